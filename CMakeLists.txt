@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.22)
+project(warpsmith VERSION 0.1.0 LANGUAGES CXX)
+
+option(WARPSMITH_TESTS "Build the tests" OFF)
+option(WARPSMITH_BENCHMARKS "Build the benchmarks" OFF)
+option(WARPSMITH_WERROR "Treat warnings as errors" OFF)
+set(WARPSMITH_TOOLS "${CMAKE_SOURCE_DIR}/build/tools" CACHE PATH
+    "The virtual environment that holds scripts/requirements.txt")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+# Rounding is always written out: g++ would otherwise fuse a product with a sum, even across intrinsics.
+add_compile_options(-ffp-contract=off -fno-math-errno -fno-semantic-interposition
+                    -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi)
+if(WARPSMITH_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+warpsmith_add_layers(src)
+
+if(WARPSMITH_TESTS OR WARPSMITH_BENCHMARKS)
+  include(cmake/testing.cmake)
+  add_subdirectory(tests/support)
+endif()
+if(WARPSMITH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(WARPSMITH_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

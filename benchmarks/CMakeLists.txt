@@ -1,0 +1,1 @@
+warpsmith_add_layers(.)

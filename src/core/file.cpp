@@ -1,0 +1,113 @@
+#include "core/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstring>
+
+#include "core/errors.h"
+#include "core/fail.h"
+#include "core/text.h"
+
+namespace warpsmith {
+namespace {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_{number} {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (is_open()) ::close(number_);
+  }
+
+  bool is_open() const { return number_ >= 0; }
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+[[noreturn]] void cannot_read(const std::string& path) {
+  fail(errors::kCannotRead, "cannot read {}: {}", path, std::strerror(errno));
+}
+
+[[noreturn]] void cannot_write(const std::string& path, int cause) {
+  fail(errors::kCannotWrite, "cannot write {}: {}", path, std::strerror(cause));
+}
+
+FileContents read_to_end(const Descriptor& file, const std::string& path) {
+  auto bytes = std::make_shared<Bytes>();
+  std::array<std::byte, 65536> chunk;
+  while (const ssize_t count = ::read(file.number(), chunk.data(), chunk.size())) {
+    if (count < 0 && errno != EINTR) cannot_read(path);
+    if (count > 0) bytes->insert(bytes->end(), chunk.begin(), chunk.begin() + count);
+  }
+  return {*bytes, bytes};
+}
+
+bool write_pieces(const Descriptor& file, std::span<const std::span<const std::byte>> pieces) {
+  for (std::span<const std::byte> rest : pieces) {
+    while (!rest.empty()) {
+      const ssize_t count = ::write(file.number(), rest.data(), rest.size());
+      if (count < 0 && errno != EINTR) return false;
+      if (count > 0) rest = rest.subspan(count);
+    }
+  }
+  return true;
+}
+
+// Renaming over a symbolic link would replace the link and not the file that it names.
+std::string follow_links(const std::string& path) {
+  std::array<char, PATH_MAX> resolved;
+  return ::realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
+}
+
+}  // namespace
+
+FileContents read_file(const std::string& path) {
+  const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  struct stat status {};
+  if (!file.is_open() || ::fstat(file.number(), &status) != 0) cannot_read(path);
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (!S_ISREG(status.st_mode) || size == 0) return read_to_end(file, path);
+  void* mapped = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.number(), 0);
+  if (mapped == MAP_FAILED) return read_to_end(file, path);
+  return {{static_cast<std::byte*>(mapped), size},
+          std::shared_ptr<void>{mapped, [size](void* start) { ::munmap(start, size); }}};
+}
+
+std::string read_text_file(const std::string& path) { return decode_text(as_text(read_file(path).bytes), path); }
+
+void write_file(const std::string& path, std::span<const std::span<const std::byte>> pieces) {
+  struct stat existing {};
+  const bool exists = ::stat(path.c_str(), &existing) == 0;
+  if (exists && !S_ISREG(existing.st_mode)) {
+    const Descriptor stream{::open(path.c_str(), O_WRONLY | O_CLOEXEC)};
+    if (!stream.is_open() || !write_pieces(stream, pieces)) cannot_write(path, errno);
+    return;
+  }
+  if (exists && ::access(path.c_str(), W_OK) != 0) cannot_write(path, errno);
+
+  const std::string destination = follow_links(path);
+  const std::string draft = strf("{}.warpsmith-{}", destination.substr(0, destination.rfind('/') + 1), ::gettid());
+  const Descriptor file{::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666)};
+  if (!file.is_open()) cannot_write(path, errno);
+  if (exists) ::fchmod(file.number(), existing.st_mode & 0777);
+  if (!write_pieces(file, pieces) || ::rename(draft.c_str(), destination.c_str()) != 0) {
+    const int cause = errno;
+    ::unlink(draft.c_str());
+    cannot_write(path, cause);
+  }
+}
+
+void write_file(const std::string& path, std::span<const std::byte> bytes) { write_file(path, std::span{&bytes, 1}); }
+
+void write_file(const std::string& path, std::string_view text) { write_file(path, std::as_bytes(std::span{text})); }
+
+}  // namespace warpsmith

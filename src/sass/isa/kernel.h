@@ -1,0 +1,72 @@
+// A kernel apart from its container: what the compiler makes, a cubin holds, and the checker and emulator take.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/launch_shape.h"
+#include "sass/isa/target.h"
+#include "sass/isa/word.h"
+
+namespace warpsmith::sass {
+
+struct Parameter {
+  std::uint32_t offset = 0;  // From the kernel's parameter base.
+  std::uint32_t size = 0;
+};
+
+// A variable in global memory, such as `__device__` data.
+struct GlobalVariable {
+  std::string name;
+  std::uint64_t size = 0;
+  std::vector<std::byte> initial;  // Empty for zeros.
+};
+
+// A constant bank other than 0: literals and jump tables, `__constant__` data, or the addresses of variables.
+struct ConstantBank {
+  // The loader writes the 64-bit address of `symbol`, plus `addend`, at `offset` in the bank.
+  struct Address {
+    std::uint32_t offset = 0;
+    std::string symbol;
+    std::int64_t addend = 0;
+  };
+
+  int number = 0;
+  std::vector<std::byte> bytes;
+  std::vector<Address> addresses;
+};
+
+// Where the indirect branch at a byte offset of the code may go.
+struct IndirectBranch {
+  std::uint32_t offset = 0;
+  std::vector<std::uint32_t> targets;
+};
+
+struct Kernel {
+  std::string name;
+  const Target* target = nullptr;
+  std::vector<Word> code;  // As read from a cubin, it ends in padding; the writer adds that where it is missing.
+
+  std::uint32_t parameter_base = 0;  // In constant bank 0.
+  std::vector<Parameter> parameters;
+
+  // Resources, as declared.
+  int registers = 0;
+  int barriers = 0;
+  std::uint32_t shared_bytes = 0;  // Static, less the part that the target reserves.
+  std::uint32_t local_bytes = 0;   // For each thread.
+  std::optional<Dim3> max_block;
+  std::optional<Dim3> required_block;
+
+  std::vector<ConstantBank> banks;
+  std::vector<GlobalVariable> globals;
+  std::vector<IndirectBranch> indirect_branches;
+
+  // Why the code cannot run as it stands, such as a relocation that a loader must apply. Usually empty.
+  std::string obstacle;
+};
+
+}  // namespace warpsmith::sass

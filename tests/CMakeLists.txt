@@ -1,0 +1,6 @@
+warpsmith_add_layers(.)
+foreach(folder corpus fake_cuda fuzz)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -1,0 +1,76 @@
+#include "core/file.h"
+
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+
+#include <array>
+#include <csignal>
+#include <filesystem>
+
+#include "core/sha256.h"
+#include "core/text.h"
+#include "support/expect.h"
+#include "support/tools.h"
+
+namespace warpsmith {
+namespace {
+
+using namespace std::string_view_literals;
+using test::fails_with;
+
+TEST(Text, EveryWayOfSavingGivesTheSameText) {
+  for (const std::string_view saved :
+       {"a\n\xc3\xa9\xf0\x9f\x98\x80"sv, "\xef\xbb\xbf\x61\r\n\xc3\xa9\xf0\x9f\x98\x80"sv,
+        "a\r\xc3\xa9\xf0\x9f\x98\x80"sv, "\xff\xfe\x61\0\r\0\n\0\xe9\0\x3d\xd8\0\xde"sv,
+        "\xfe\xff\0a\0\n\0\xe9\xd8\x3d\xde\0"sv}) {
+    EXPECT_EQ(decode_text(saved, "f"), "a\né😀");
+  }
+  EXPECT_TRUE(fails_with([] { decode_text("a\0b\0"sv, "f.ws"); }, "WS-FILE-003", {"f.ws", "UTF-8"}));
+}
+
+TEST(Text, SuggestsOnlyCloseNames) {
+  constexpr std::array kKnown{"sqrt"sv, "rsqrt"sv, "tanh"sv, "x"sv};
+  EXPECT_EQ(suggestion("sqr", kKnown), "; did you mean 'sqrt'?");
+  EXPECT_EQ(suggestion("TANH", kKnown), "; did you mean 'tanh'?");
+  EXPECT_EQ(suggestion("y", kKnown), "");
+  EXPECT_EQ(suggestion("convolve", kKnown), "");
+}
+
+TEST(File, MissingFilesAndFoldersAreNamed) {
+  const test::Scratch scratch;
+  EXPECT_TRUE(fails_with([&] { read_file(scratch.path("absent")); }, "WS-FILE-001", {"absent", "No such file"}));
+  EXPECT_TRUE(fails_with([&] { read_file(scratch.path("")); }, "WS-FILE-001", {"directory"}));
+  EXPECT_TRUE(fails_with([&] { write_file(scratch.path("no/out"), "x"); }, "WS-FILE-002", {"no/out"}));
+}
+
+TEST(File, WritingThroughALinkKeepsTheLink) {
+  const test::Scratch scratch;
+  write_file(scratch.path("real"), "old");
+  std::filesystem::create_symlink(scratch.path("real"), scratch.path("link"));
+  write_file(scratch.path("link"), "new");
+  EXPECT_TRUE(std::filesystem::is_symlink(scratch.path("link")));
+  EXPECT_EQ(read_text_file(scratch.path("real")), "new");
+}
+
+TEST(File, AFailedWriteKeepsTheOldFileAndLeavesNothingElse) {
+  const test::Scratch scratch;
+  write_file(scratch.path("out"), "old");
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tiny{16, usual.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tiny);
+  const auto failed = fails_with([&] { write_file(scratch.path("out"), std::string(100, 'x')); }, "WS-FILE-002");
+  setrlimit(RLIMIT_FSIZE, &usual);
+  EXPECT_TRUE(failed);
+  EXPECT_EQ(read_text_file(scratch.path("out")), "old");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator{scratch.path("")}, {}), 1);
+}
+
+TEST(Sha256, MatchesTheExampleInFips180) {
+  EXPECT_EQ(to_hex(sha256(std::as_bytes(std::span{"abc"sv.data(), 3}))),
+            "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+}
+
+}  // namespace
+}  // namespace warpsmith
