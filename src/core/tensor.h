@@ -37,8 +37,8 @@ class Tensor {
   static Tensor zeros(DType dtype, Shape shape);
   static Tensor from_bytes(DType dtype, Shape shape, std::span<const std::byte> bytes);
   template <typename T>
-  static Tensor from(Shape shape, const std::vector<T>& values) {
-    return from_bytes(dtype_of<T>(), std::move(shape), std::as_bytes(std::span{values}));
+  static Tensor from(const Shape& shape, const std::vector<T>& values) {
+    return from_bytes(dtype_of<T>(), shape, std::as_bytes(std::span{values}));
   }
 
   // A view of the caller's memory, which `owner`, if given, keeps alive. No strides means row-major.
