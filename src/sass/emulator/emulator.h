@@ -1,0 +1,66 @@
+// Runs a kernel's machine code on the CPU, and stops at the first thing that a GPU would get wrong or refuse.
+//
+// A fault is an Error of ErrorKind::kKernelFault that names the instruction, the block and the thread; errors.h has
+// a code for each kind. Results and reports are the same on any number of threads. After a fault, the contents of
+// writable memory are unspecified.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "core/launch_shape.h"
+#include "sass/isa/kernel.h"
+
+namespace warpsmith::emulator {
+
+// A piece of global memory. It is the caller's own, and its device address is its host address.
+// Regions may overlap. Pages that the kernel does not touch cost nothing.
+struct Region {
+  std::string_view name;  // For reports.
+  std::span<std::byte> bytes;
+  bool writable = true;
+};
+
+struct Options {
+  // Control codes, races and reads of unwritten shared memory. Bounds, alignment and deadlock are always checked.
+  bool checks = true;
+
+  // With a seed, each MUFU result is moved within its documented error, as a function of the seed and the input.
+  // Without, it is the nearest float, which nvcc's division and root sequences need.
+  std::optional<std::uint64_t> mufu_seed;
+
+  int threads = 0;  // 0 for all cores.
+
+  // A warp that issues more instructions than this is reported as a runaway loop.
+  std::uint64_t instruction_budget = 20'000'000;
+};
+
+struct Statistics {
+  std::uint64_t blocks = 0;
+  std::uint64_t warp_instructions = 0;  // Issued, whether or not a guard let any thread take part.
+  std::uint64_t issue_cycles = 0;       // The sum of their stall counts.
+
+  bool operator==(const Statistics&) const = default;
+};
+
+// A kernel, decoded once, with its `__device__` variables, which keep their values from one launch to the next.
+// Copies share both. Several threads may launch it at once.
+class Executable {
+ public:
+  // An instruction that the emulator lacks is refused only when a thread reaches it.
+  explicit Executable(const sass::Kernel& kernel);
+
+  // `parameters` holds each argument at its Parameter::offset. A shape that a GPU would refuse is refused.
+  Statistics launch(const LaunchShape& shape, std::span<const std::byte> parameters, std::span<const Region> memory,
+                    const Options& options = {}) const;
+
+ private:
+  struct Loaded;
+  std::shared_ptr<const Loaded> loaded_;
+};
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/error.h"
+
+namespace warpsmith::errors {
+
+// A GPU would refuse the launch: its grid, block, registers or shared memory pass a limit.
+inline constexpr ErrorCode kLaunchRefused{"WS-EMU-001"};
+// The arguments of a launch do not match the kernel's parameters in count or size.
+inline constexpr ErrorCode kBadKernelArguments{"WS-EMU-002"};
+// The kernel needs an instruction, a modifier or a loader's service that the emulator lacks.
+inline constexpr ErrorCode kNotEmulated{"WS-EMU-003"};
+
+// A thread reached outside global, shared, local or constant memory, or wrote to memory that is read-only.
+inline constexpr ErrorCode kAccessOutOfBounds{"WS-EMU-010", ErrorKind::kKernelFault};
+// A thread used an address that is not a multiple of the size of its access.
+inline constexpr ErrorCode kAccessMisaligned{"WS-EMU-011", ErrorKind::kKernelFault};
+// A thread read shared memory that its block had not written.
+inline constexpr ErrorCode kUnwrittenShared{"WS-EMU-012", ErrorKind::kKernelFault};
+// Two threads used the same shared memory, at least one writing, with no barrier between them.
+inline constexpr ErrorCode kSharedRace{"WS-EMU-013", ErrorKind::kKernelFault};
+// Two threads used the same global memory, at least one writing, with nothing to order them.
+inline constexpr ErrorCode kGlobalRace{"WS-EMU-014", ErrorKind::kKernelFault};
+// Threads wait at a barrier that the others can never reach.
+inline constexpr ErrorCode kBarrierDeadlock{"WS-EMU-015", ErrorKind::kKernelFault};
+// A warp used up its instruction budget, most likely in a loop that never ends.
+inline constexpr ErrorCode kRunawayLoop{"WS-EMU-016", ErrorKind::kKernelFault};
+// A register was used without a wait for the scoreboard of an earlier instruction that still needs it.
+inline constexpr ErrorCode kUnwaitedScoreboard{"WS-EMU-017", ErrorKind::kKernelFault};
+// An instruction issued before the stall counts ahead of it had covered the latency of its operands.
+inline constexpr ErrorCode kStallTooShort{"WS-EMU-018", ErrorKind::kKernelFault};
+// A thread left the code, or reached an instruction that uses a register or barrier the kernel does not declare.
+inline constexpr ErrorCode kIllegalInstruction{"WS-EMU-019", ErrorKind::kKernelFault};
+// A thread executed a trap, as `__trap()` does.
+inline constexpr ErrorCode kKernelTrapped{"WS-EMU-020", ErrorKind::kKernelFault};
+
+}  // namespace warpsmith::errors
