@@ -1,0 +1,56 @@
+// The registers and predicates that an instruction reads and writes, each with what timing.h needs to know of it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "sass/isa/instruction.h"
+#include "sass/isa/target.h"
+
+namespace warpsmith::sass {
+
+enum class RegisterFile : std::uint8_t { kGeneral, kUniform, kPredicate, kUniformPredicate };
+
+// The way a value enters or leaves the hardware, which alone decides the distance between two accesses.
+enum class Port : std::uint8_t;
+
+// The queue in which a variable-latency instruction waits its turn.
+enum class Queue : std::uint8_t;
+
+// A run of consecutive registers. RZ, URZ, PT and UPT are never listed.
+struct Access {
+  static constexpr std::int8_t kGuard = -1;
+
+  RegisterFile file = RegisterFile::kGeneral;
+  Port port{};
+  std::uint16_t first = 0;
+  std::uint8_t count = 0;
+  std::int8_t operand = kGuard;  // Its index in Instruction::operands. One operand may make several accesses.
+
+  // It happens at some unknown time after issue, so only a scoreboard can cover it: the write barrier for a write,
+  // and either barrier for a read.
+  bool late = false;
+};
+
+struct Footprint {
+  static constexpr int kMaxAccesses = 12;
+
+  bool variable_latency = false;
+  Queue queue{};
+  std::uint8_t write_count = 0;
+  std::uint8_t count = 0;
+  std::array<Access, kMaxAccesses> accesses;
+
+  std::span<const Access> writes() const { return {accesses.data(), write_count}; }
+  std::span<const Access> reads() const { return {accesses.data() + write_count, accesses.data() + count}; }
+};
+
+// Throws if the target has no such form. Register numbers are not checked, so they may be virtual.
+Footprint footprint(const Target& target, const Instruction& instruction);
+
+// "R4", "UR4", "P0" or "UP0".
+std::string register_name(RegisterFile file, int index);
+
+}  // namespace warpsmith::sass

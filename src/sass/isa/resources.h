@@ -1,0 +1,38 @@
+// What a cubin must declare about code, derived from the code itself; and the padding that ends it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "sass/isa/instruction.h"
+#include "sass/isa/target.h"
+#include "sass/isa/word.h"
+
+namespace warpsmith::sass {
+
+// The hardware keeps two registers above the highest one that a kernel names.
+inline constexpr int kReservedRegisters = 2;
+inline constexpr int kMaxRegisters = 255;
+inline constexpr int kMaxBarriers = 16;
+
+struct Resources {
+  int registers = 0;                        // Those named, and the reserved ones.
+  int barriers = 0;                         // All of them, if a BAR takes its number from a register.
+  std::vector<std::uint32_t> exit_offsets;  // In bytes.
+  int unknown_words = 0;                    // Those that do not decode, and so may need more than is counted here.
+
+  // Counts in the instruction at a byte offset.
+  void add(const Target& target, const Instruction& instruction, std::uint32_t offset);
+};
+
+Resources resources_of(const Target& target, std::span<const Word> code);
+
+// Ends the code as ptxas does, unless it ends so already: a branch to itself, then at least eight NOPs, up to a
+// multiple of 128 bytes.
+void pad(const Target& target, std::vector<Word>& code);
+
+// The code before that closing branch; all of it, if it has none.
+std::span<const Word> without_padding(const Target& target, std::span<const Word> code);
+
+}  // namespace warpsmith::sass

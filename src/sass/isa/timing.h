@@ -1,0 +1,48 @@
+// The one timing model, which the scheduler obeys, the checker proves and the emulator enforces.
+//
+// The distance between two instructions is the sum of the stalls from the first up to, but not including, the second.
+// Each function of two accesses gives the least distance, 1 or more, if they touch the same register. Where the earlier
+// access is `late`, no distance is enough without a scoreboard as well.
+#pragma once
+
+#include <string>
+
+#include "sass/isa/footprint.h"
+#include "sass/isa/instruction.h"
+#include "sass/isa/target.h"
+
+namespace warpsmith::sass {
+
+inline constexpr int kMaxStall = 15;
+inline constexpr int kMaxStallWithoutYield = 11;
+
+// The least distance from an instruction that takes a scoreboard to one that waits on it.
+inline constexpr int kScoreboardSetup = 2;
+
+// No function here gives more.
+inline constexpr int kLongestDistance = 40;
+
+int read_after_write(const Target& target, const Access& write, const Access& read);
+int write_after_write(const Target& target, const Access& first, const Access& second);
+int write_after_read(const Target& target, const Access& read, const Access& write);
+
+// ptxas leaves the barriers off some variable-latency instructions and waits for a later one instead. These say whether
+// an instruction in the queue `earlier` has read its sources, or written its results, by the time that one issued after
+// it in `later` has. The later one then needs no wait to overwrite the same registers, either.
+bool reads_in_order(Queue earlier, Queue later);
+bool writes_in_order(Queue earlier, Queue later);
+
+// The least stall that an instruction needs whatever follows it, such as 5 for a branch. At least 1.
+int least_stall(const Target& target, const Instruction& instruction);
+
+// The cycles that a control code really holds the warp for, which for a stall of 0, or of 12 or more without a yield,
+// is not its stall.
+int cycles(const Control& control);
+
+// Whether ptxas always lets the warp keep issuing after this instruction. Its stall must then be 11 or less.
+bool never_yields(Opcode opcode);
+
+// Why the instruction's control code is illegal and what would do, or nothing if it is legal.
+std::string control_fault(const Target& target, const Instruction& instruction);
+
+}  // namespace warpsmith::sass
