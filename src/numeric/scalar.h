@@ -1,5 +1,5 @@
 // The bits of each operation on one value: the definition that every back end is held to.
-// A NaN's sign and payload mean nothing until `store` makes it canonical.
+// A NaN's sign and payload mean nothing until `store` makes it canonical. The caller holds a StandardFloatMode.
 #pragma once
 
 #include <bit>

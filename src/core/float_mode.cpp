@@ -1,0 +1,52 @@
+#include "core/float_mode.h"
+
+namespace warpsmith {
+namespace {
+
+#if defined(__x86_64__)
+
+constexpr std::uint64_t kStandardMode = 0x1F80;  // MXCSR with every exception masked.
+constexpr std::uint64_t kStickyFlags = 0x3F;
+
+std::uint64_t read_mode() {
+  std::uint32_t mode = 0;
+  asm volatile("stmxcsr %0" : "=m"(mode) : : "memory");
+  return mode;
+}
+
+void write_mode(std::uint64_t mode) {
+  const auto word = static_cast<std::uint32_t>(mode);
+  asm volatile("ldmxcsr %0" : : "m"(word) : "memory");
+}
+
+#elif defined(__aarch64__)
+
+constexpr std::uint64_t kStandardMode = 0;  // FPCR. The flags are in another register.
+constexpr std::uint64_t kStickyFlags = 0;
+
+std::uint64_t read_mode() {
+  std::uint64_t mode = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(mode) : : "memory");
+  return mode;
+}
+
+void write_mode(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
+
+#else
+#error "Warpsmith runs on x86-64 and AArch64."
+#endif
+
+// Writing the register is slow, and seldom needed.
+bool is_standard(std::uint64_t mode) { return (mode & ~kStickyFlags) == kStandardMode; }
+
+}  // namespace
+
+StandardFloatMode::StandardFloatMode() : saved_(read_mode()) {
+  if (!is_standard(saved_)) write_mode(kStandardMode);
+}
+
+StandardFloatMode::~StandardFloatMode() {
+  if (!is_standard(saved_)) write_mode(saved_);
+}
+
+}  // namespace warpsmith

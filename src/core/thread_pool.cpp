@@ -1,0 +1,180 @@
+#include "core/thread_pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+#include "core/float_mode.h"
+
+namespace warpsmith {
+namespace {
+
+// Longer than the serial stretches between a model's products, and about what waking a sleeping thread costs.
+constexpr std::chrono::microseconds kSpinTime{100};
+
+// One call of parallel_for. It lives on the caller's stack.
+class Job {
+ public:
+  Job(std::int64_t count, detail::LoopBody body, const void* closure) : count_(count), body_(body), closure_(closure) {}
+
+  void work() {
+    const StandardFloatMode mode;
+    for (std::int64_t index = next_++; index < count_; index = next_++) {
+      try {
+        body_(closure_, index);
+      } catch (...) {
+        record_failure(index);
+      }
+    }
+  }
+
+  void rethrow_failure() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  // Every lower index has been handed out already, so the lowest that fails is always seen.
+  void record_failure(std::int64_t index) {
+    next_ = count_;
+    const std::lock_guard lock(failure_mutex_);
+    if (failure_ && failed_index_ < index) return;
+    failure_ = std::current_exception();
+    failed_index_ = index;
+  }
+
+  std::int64_t count_;
+  detail::LoopBody body_;
+  const void* closure_;
+  std::atomic<std::int64_t> next_ = 0;
+  std::mutex failure_mutex_;
+  std::exception_ptr failure_;
+  std::int64_t failed_index_ = 0;
+};
+
+void relax_processor() {
+#if defined(__x86_64__)
+  asm volatile("pause");
+#else
+  asm volatile("yield");
+#endif
+}
+
+// A caller owns a worker from a successful `offer` until `release`.
+class alignas(64) Worker {
+ public:
+  bool offer(Job& job) {
+    if (!advance(kIdle, kReserved)) return false;
+    if (!started_ && !start()) {
+      state_ = kIdle;
+      return false;
+    }
+    job_ = &job;
+    announce(kOffered);
+    return true;
+  }
+
+  // An offer that the worker has not yet taken up is withdrawn, so that a short loop never waits for a thread to wake.
+  void release() {
+    if (advance(kOffered, kIdle)) return;
+    await(kDone);
+    state_ = kIdle;
+  }
+
+  // Only the thread that called fork exists in the child.
+  void forget_thread() {
+    started_ = false;
+    state_ = kIdle;
+  }
+
+ private:
+  enum State : int { kIdle, kReserved, kOffered, kRunning, kDone };
+
+  bool start() {
+    try {
+      std::thread([this] { serve(); }).detach();
+      started_ = true;
+    } catch (const std::exception&) {
+      // The system has no thread to spare. The loop runs on those it has.
+    }
+    return started_;
+  }
+
+  [[noreturn]] void serve() {
+    for (;;) {
+      await(kOffered);
+      if (!advance(kOffered, kRunning)) continue;
+      job_->work();
+      announce(kDone);
+    }
+  }
+
+  bool advance(int from, State to) { return state_.compare_exchange_strong(from, to); }
+
+  void announce(State state) {
+    state_ = state;
+    state_.notify_all();
+  }
+
+  void await(State wanted) const {
+    auto sleep_at = std::chrono::steady_clock::now() + kSpinTime;
+    for (int spins = 1, state = state_; state != wanted; ++spins, state = state_) {
+      relax_processor();
+      if (spins % 64 != 0 || std::chrono::steady_clock::now() < sleep_at) continue;
+      state_.wait(state);
+      sleep_at = std::chrono::steady_clock::now() + kSpinTime;  // Even a withdrawn offer means that more are coming.
+    }
+  }
+
+  std::atomic<int> state_ = kIdle;
+  Job* job_ = nullptr;
+  bool started_ = false;
+};
+
+using Workers = std::array<Worker, kMaxThreads - 1>;
+
+// Workers have no destructor, so their threads may outlive main.
+Workers& pool_workers() {
+  static Workers workers;
+  return workers;
+}
+
+void forget_pool_threads() {
+  for (Worker& worker : pool_workers()) worker.forget_thread();
+}
+
+// Registered at load, when no other thread can be in the middle of a fork.
+[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, forget_pool_threads);
+
+}  // namespace
+
+int default_thread_count() {
+  cpu_set_t allowed;
+  const bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+  const int count = known ? CPU_COUNT(&allowed) : static_cast<int>(std::thread::hardware_concurrency());
+  return std::clamp(count, 1, kMaxThreads);
+}
+
+void detail::run_parallel(std::int64_t count, int threads, LoopBody body, const void* closure) {
+  if (count > 1 && threads <= 0) threads = default_thread_count();
+  const std::int64_t wanted = std::min<std::int64_t>(count, std::min(threads, kMaxThreads)) - 1;
+
+  Job job(count, body, closure);
+  std::array<Worker*, kMaxThreads> helpers;
+  int helper_count = 0;
+  for (int i = 0; i < wanted; ++i) {
+    Worker& worker = pool_workers()[i];
+    if (worker.offer(job)) helpers[helper_count++] = &worker;
+  }
+  job.work();
+  for (int i = 0; i < helper_count; ++i) helpers[i]->release();
+  job.rethrow_failure();
+}
+
+}  // namespace warpsmith
