@@ -18,21 +18,25 @@ struct Parameter {
   std::uint32_t size = 0;
 };
 
+// The loader writes the 64-bit address of `symbol`, plus `addend`, at `offset` in a bank or variable.
+struct Address {
+  std::uint32_t offset = 0;
+  std::string symbol;
+  std::int64_t addend = 0;
+};
+
 // A variable in global memory, such as `__device__` data.
 struct GlobalVariable {
   std::string name;
   std::uint64_t size = 0;
   std::vector<std::byte> initial;  // Empty for zeros.
+  std::uint32_t alignment = 8;
+  std::vector<Address> addresses;
 };
 
 // A constant bank other than 0: literals and jump tables, `__constant__` data, or the addresses of variables.
 struct ConstantBank {
-  // The loader writes the 64-bit address of `symbol`, plus `addend`, at `offset` in the bank.
-  struct Address {
-    std::uint32_t offset = 0;
-    std::string symbol;
-    std::int64_t addend = 0;
-  };
+  using Address = sass::Address;
 
   int number = 0;
   std::vector<std::byte> bytes;

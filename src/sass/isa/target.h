@@ -7,9 +7,13 @@
 
 namespace warpsmith::sass {
 
+// The instruction sets that differ from one another.
+enum class Family : std::uint8_t { kGa100, kGa10x, kAda, kHopper };
+
 struct Target {
   std::string_view name;  // "sm_86"
   int sm = 0;             // 86: the compute capability, as the cubin and the driver state it.
+  Family family = Family::kGa10x;
 
   // Byte offsets in constant bank 0.
   std::uint32_t parameter_base = 0;
@@ -19,6 +23,13 @@ struct Target {
   std::uint32_t max_shared_bytes = 0;
 
   bool constant_operands = false;  // Arithmetic reads c[bank][offset] directly, without LDC or ULDC.
+  bool scaled_shared = false;      // A shared address may be [R2.X4].
+  bool has_i2fp = false;           // I2FP converts 32-bit integers at a fixed latency.
+  bool has_vimnmx = false;         // VIMNMX and REDG stand where IMNMX and RED did.
+
+  // The cubin has the register count in the code's section header, bank 0 before the code, and REL relocations.
+  bool ampere_container = false;
+  bool sw2861232_workaround = false;  // The cubin has this .nv.info record.
 };
 
 std::span<const Target> all_targets();
