@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/error.h"
+
+namespace warpsmith::errors {
+
+// A kernel keeps more values alive at once than a thread has registers; split the program into shorter ones.
+inline constexpr ErrorCode kTooManyLiveValues{"WS-CODEGEN-001"};
+
+// A kernel asks for more threads, shared memory or parameters than a block can have.
+inline constexpr ErrorCode kKernelTooLarge{"WS-CODEGEN-002"};
+
+}  // namespace warpsmith::errors
