@@ -1,0 +1,8 @@
+warpsmith_layer()
+target_link_libraries(warpsmith_cli PRIVATE warpsmith_dependency::cli11 warpsmith_dependency::json)
+target_compile_definitions(warpsmith_cli PRIVATE WARPSMITH_VERSION="${PROJECT_VERSION}")
+target_compile_options(warpsmith_cli PRIVATE -O1)  # CLI11 is slow to compile, and nothing here is hot.
+
+add_executable(warpsmith main.cpp)
+target_link_libraries(warpsmith PRIVATE warpsmith_cli)
+set_target_properties(warpsmith PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/error.h"
+
+namespace warpsmith::errors {
+
+// The command line has an unknown, missing or malformed argument.
+inline constexpr ErrorCode kUsage{"WS-CLI-001"};
+// The process ran out of memory, or the system refused it some other resource.
+inline constexpr ErrorCode kSystemRefused{"WS-CLI-002"};
+
+}  // namespace warpsmith::errors

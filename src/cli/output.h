@@ -1,0 +1,18 @@
+// What commands print. Results go to standard output and remarks to standard error.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string_view>
+
+namespace warpsmith::cli {
+
+using Json = nlohmann::ordered_json;
+
+// Flushes, and throws if the text cannot be written.
+void print(std::string_view text);
+void print_json(const Json& json);
+
+// One line on standard error.
+void remark(std::string_view line);
+
+}  // namespace warpsmith::cli

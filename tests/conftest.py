@@ -1,0 +1,70 @@
+"""Fixtures for the tests that drive the built program as a user would."""
+
+import os
+import re
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("WARPSMITH_BUILD", ROOT / "build"))
+
+
+class Warpsmith:
+    """Runs the program in a scratch folder."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.program = BUILD / "warpsmith"
+        self.env = dict(os.environ)
+
+    def attempt(self, *arguments):
+        command = [self.program, *map(str, arguments)]
+        return subprocess.run(
+            command, cwd=self.folder, env=self.env, capture_output=True, text=True, errors="replace", check=False
+        )
+
+    def __call__(self, *arguments):
+        """Expects success."""
+        result = self.attempt(*arguments)
+        assert result.returncode == 0, result.stderr
+        return result
+
+    def fails(self, code, *arguments, status=2):
+        """Expects one error with this code, and no file changed. Gives the error's text."""
+        before = self._files()
+        result = self.attempt(*arguments)
+        assert re.findall(r"^error\[([\w-]+)\]: ", result.stderr, re.MULTILINE) == [code], result.stderr
+        assert result.returncode == status, result.stderr
+        assert self._files() == before
+        return result.stderr
+
+    def _files(self):
+        return {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in self.folder.iterdir()}
+
+
+@pytest.fixture
+def warpsmith(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Warpsmith(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def build():
+    return BUILD
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def nvidia_tools():
+    """The folder with nvcc, ptxas, nvdisasm and cuobjdump."""
+    folder = Path(sysconfig.get_path("purelib")) / "nvidia/cu13/bin"
+    if not folder.exists():
+        (pytest.fail if "CI" in os.environ else pytest.skip)("scripts/test installs NVIDIA's tools")
+    return folder
