@@ -32,3 +32,13 @@ if(NOT WARPSMITH_CORPUS_DIR AND EXISTS ${WARPSMITH_CUDA_13}/bin/nvcc)
   endforeach()
 endif()
 add_custom_target(corpus_cubins DEPENDS ${cubins})
+
+file(GLOB cases CONFIGURE_DEPENDS cases/*.cpp)
+add_library(warpsmith_corpus STATIC corpus.cpp ${cases})
+target_link_libraries(warpsmith_corpus PUBLIC warpsmith_test_support)
+target_compile_options(warpsmith_corpus PRIVATE -O0)  # The references are tiny, and many.
+target_compile_definitions(warpsmith_corpus PRIVATE CORPUS_FOLDER="${folder}")
+set_target_properties(warpsmith_corpus PROPERTIES UNITY_BUILD ON)
+add_dependencies(warpsmith_corpus corpus_cubins)
+
+warpsmith_tests(warpsmith_corpus)
