@@ -1,0 +1,177 @@
+// Between a module, whose functions share data, and kernels that each stand alone.
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+#include <set>
+#include <utility>
+
+#include "core/fail.h"
+#include "core/text.h"
+#include "sass/cubin/cubin.h"
+#include "sass/cubin/errors.h"
+#include "sass/cubin/module.h"
+#include "sass/cubin/records.h"
+
+namespace warpsmith::sass {
+namespace {
+
+// ptxas keeps `__constant__` data and the addresses of variables in these, for all the kernels of a file.
+bool is_module_bank(int number) { return number == 3 || number == 4; }
+
+std::vector<Relocation> relocations_of(std::span<const Address> addresses, std::uint32_t type) {
+  std::vector<Relocation> relocations;
+  for (const Address& address : addresses)
+    relocations.push_back({address.offset, type, address.symbol, address.addend});
+  return relocations;
+}
+
+std::vector<Address> addresses_of(std::span<const Relocation> relocations, Kernel& kernel) {
+  std::vector<Address> addresses;
+  for (const Relocation& relocation : relocations) {
+    if (relocation.is_whole_address()) {
+      addresses.push_back({relocation.offset, relocation.symbol, relocation.addend});
+    } else {
+      kernel.obstacle =
+          strf("its data has a relocation of type {:#x} against '{}'", relocation.type, relocation.symbol);
+    }
+  }
+  return addresses;
+}
+
+// Adds an item to those of the module, unless an equal one is there.
+template <typename Item, typename Key>
+void share(std::vector<Item>& shared, Item item, Key Item::*key, const Kernel& kernel) {
+  const auto found = std::find_if(shared.begin(), shared.end(), [&](const Item& i) { return i.*key == item.*key; });
+  if (found == shared.end()) return shared.push_back(std::move(item));
+  if (*found != item) {
+    fail(errors::kUnwritableCubin, "'{}' and an earlier kernel differ on the bank or variable {}; write them apart",
+         kernel.name, item.*key);
+  }
+}
+
+void add_kernel(Module& module, const Kernel& kernel) {
+  Function& function = module.functions.emplace_back(Function{.body = kernel});
+  for (ConstantBank& own : std::exchange(function.body.banks, {})) {
+    const std::uint32_t type = own.number == 4 ? Relocation::kAddress : Relocation::kGenericAddress;
+    Bank bank{.number = own.number, .bytes = std::move(own.bytes), .relocations = relocations_of(own.addresses, type)};
+    if (is_module_bank(bank.number)) {
+      share(module.banks, std::move(bank), &Bank::number, kernel);
+    } else {
+      function.banks.push_back(std::move(bank));
+    }
+  }
+  for (GlobalVariable& global : std::exchange(function.body.globals, {})) {
+    Variable variable{.name = std::move(global.name),
+                      .size = global.size,
+                      .alignment = global.alignment,
+                      .initial = std::move(global.initial),
+                      .relocations = relocations_of(global.addresses, Relocation::kGenericAddress)};
+    share(module.variables, std::move(variable), &Variable::name, kernel);
+  }
+}
+
+std::string obstacle_in(const Function& function) {
+  if (!function.relocations.empty()) {
+    return strf("a loader must patch the address of '{}' into its code", function.relocations.front().symbol);
+  }
+  if (!function.calls.empty()) return strf("it calls '{}', which is outside its code", function.calls.front());
+  for (const Record& record : function.records) {
+    if (record.attribute == attribute::kClusterShape) return "it runs in clusters of blocks";
+  }
+  return {};
+}
+
+// "ns::scale<float>" for the mangling of `void ns::scale<float>(float*)`.
+std::string plain_name(const std::string& mangled) {
+  constexpr std::size_t kLongestDemangled = 1024;
+  if (!mangled.starts_with("_Z") || mangled.size() > kLongestDemangled) return mangled;
+  const std::unique_ptr<char, decltype(&std::free)> text{
+      abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free};
+  if (text == nullptr) return mangled;
+  std::string_view name = text.get();
+  if (name.starts_with("void ")) name.remove_prefix(5);
+  for (int depth = 0; !name.empty() && (depth > 0 || name.ends_with(')'));) {
+    depth += name.back() == ')' ? 1 : name.back() == '(' ? -1 : 0;
+    name.remove_suffix(1);
+  }
+  return std::string{name};
+}
+
+[[noreturn]] void fail_to_find(std::string_view name, const std::set<std::string_view>& kernels) {
+  constexpr std::size_t kMostListed = 12;
+  const std::vector<std::string_view> all(kernels.begin(), kernels.end());
+  const auto listed = std::span{all}.first(std::min(all.size(), kMostListed));
+  fail(errors::kNoSuchKernel, "there is no kernel '{}'; the file has {}{}{}", name, all.empty() ? "none" : join(listed),
+       all.size() > kMostListed ? strf(" and {} more", all.size() - kMostListed) : "", suggestion(name, all));
+}
+
+}  // namespace
+
+Module module_of(std::span<const Kernel> kernels) {
+  Module module{.target = kernels.empty() ? nullptr : kernels.front().target};
+  module.functions.reserve(kernels.size());
+  for (const Kernel& kernel : kernels) add_kernel(module, kernel);
+  return module;
+}
+
+Kernel kernel_of(const Module& module, const Function& function) {
+  Kernel kernel = function.body;
+  kernel.obstacle = obstacle_in(function);
+  for (const std::vector<Bank>* banks : {&function.banks, &module.banks}) {
+    for (const Bank& bank : *banks)
+      kernel.banks.push_back({bank.number, bank.bytes, addresses_of(bank.relocations, kernel)});
+  }
+  for (const Variable& variable : module.variables) {
+    kernel.globals.push_back({.name = variable.name, .size = variable.size, .initial = variable.initial});
+    kernel.globals.back().alignment = variable.alignment;
+    kernel.globals.back().addresses = addresses_of(variable.relocations, kernel);
+  }
+  return kernel;
+}
+
+std::string resolve_kernel_name(std::span<const Module> modules, std::string_view name) {
+  std::set<std::string_view> kernels;
+  for (const Module& module : modules) {
+    for (const Function& function : module.functions) {
+      if (function.is_kernel) kernels.insert(function.body.name);
+    }
+  }
+  if (kernels.contains(name)) return std::string{name};
+  std::vector<std::string_view> matches;
+  for (const std::string_view kernel : kernels) {
+    const std::string plain = plain_name(std::string{kernel});
+    if (plain == name || std::string_view{plain}.substr(0, plain.find('<')) == name) matches.push_back(kernel);
+  }
+  if (matches.empty()) fail_to_find(name, kernels);
+  if (matches.size() > 1) fail(errors::kNoSuchKernel, "'{}' fits several kernels; use one of {}", name, join(matches));
+  return std::string{matches.front()};
+}
+
+Bytes write_cubin(const Kernel& kernel) { return write_cubin(std::span{&kernel, 1}); }
+
+Bytes write_cubin(std::span<const Kernel> kernels) { return write_cubin(module_of(kernels)); }
+
+std::vector<Kernel> read_kernels(std::span<const std::byte> file, const Target* target) {
+  std::vector<Kernel> kernels;
+  for (const Module& module : read_modules(file, target)) {
+    for (const Function& function : module.functions) {
+      if (function.is_kernel) kernels.push_back(kernel_of(module, function));
+    }
+  }
+  return kernels;
+}
+
+Kernel read_kernel(std::span<const std::byte> file, std::string_view name, const Target* target) {
+  const std::vector<Module> modules = read_modules(file, target);
+  const std::string mangled = resolve_kernel_name(modules, name);
+  for (const Module& module : modules) {
+    for (const Function& function : module.functions) {
+      if (function.is_kernel && function.body.name == mangled) return kernel_of(module, function);
+    }
+  }
+  WS_UNREACHABLE();
+}
+
+}  // namespace warpsmith::sass

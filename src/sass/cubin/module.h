@@ -1,0 +1,110 @@
+// The whole of a cubin: what a driver needs to load it, and no more. Debug information and tool notes are left out.
+//
+// Things refer to each other by name. A name that the module does not define is the driver's to supply, as `vprintf`
+// is. Code offsets count bytes from the start of their function.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/file.h"
+#include "sass/isa/kernel.h"
+
+namespace warpsmith::sass {
+
+// The loader patches the address of `symbol`, plus `addend`, into the code or data at `offset`.
+struct Relocation {
+  static constexpr std::uint32_t kAddress = 2;         // 64 bits.
+  static constexpr std::uint32_t kGenericAddress = 4;  // 64 bits, in the generic address space.
+
+  std::uint32_t offset = 0;
+  std::uint32_t type = kAddress;
+  std::string symbol;
+  std::int64_t addend = 0;
+
+  bool is_whole_address() const { return type == kAddress || type == kGenericAddress; }
+  bool operator==(const Relocation&) const = default;
+};
+
+// A named part of a constant bank, or a subroutine within a function's code.
+struct Symbol {
+  std::string name;
+  std::uint32_t offset = 0;
+  std::uint32_t size = 0;
+
+  bool operator==(const Symbol&) const = default;
+};
+
+struct Bank {
+  int number = 0;
+  std::uint32_t alignment = 8;
+  Bytes bytes;
+  std::vector<Relocation> relocations;
+  std::vector<Symbol> symbols;
+
+  bool operator==(const Bank&) const = default;
+};
+
+// A `__device__` or `__managed__` variable.
+struct Variable {
+  std::string name;
+  std::uint64_t size = 0;
+  std::uint32_t alignment = 8;
+  bool managed = false;
+  Bytes initial;  // Empty for zeros, else `size` long.
+  std::vector<Relocation> relocations;
+
+  bool operator==(const Variable&) const = default;
+};
+
+// A record of a `.nv.info` section. records.h names the attributes.
+struct Record {
+  enum class Format : std::uint8_t { kFlag = 1, kByte = 2, kHalf = 3, kWords = 4 };
+
+  std::uint8_t attribute = 0;
+  Format format = Format::kFlag;
+  std::vector<std::uint32_t> values;  // None for a flag, and one for a byte or a half.
+
+  bool operator==(const Record&) const = default;
+};
+
+struct Function {
+  Kernel body;                         // Its banks and globals are empty: they are held here and in the module.
+  bool is_kernel = true;               // False for a device function with a section of its own.
+  bool unbounded_stack = false;        // It may recurse, so `body.local_bytes` is only a lower bound.
+  std::uint32_t shared_alignment = 0;  // Zero leaves it to the writer.
+  std::vector<Bank> banks;             // Its literals and jump tables.
+  std::vector<Symbol> subroutines;
+  std::vector<std::string> calls;  // Other functions that it may reach.
+  std::vector<Relocation> relocations;
+  std::vector<Record> records;  // Those that the writer would not derive from the rest.
+};
+
+struct Module {
+  const Target* target = nullptr;
+  bool architecture_specific = false;  // Such as sm_90a.
+  std::vector<Bank> banks;
+  std::vector<Variable> variables;
+  std::vector<Function> functions;
+};
+
+// Every cubin in the file for `target`, or for any of our targets if that is null. Never empty: it throws instead.
+std::vector<Module> read_modules(std::span<const std::byte> file, const Target* target = nullptr);
+
+Bytes write_cubin(const Module& module);
+
+// An uncompressed fatbin.
+Bytes write_fatbin(std::span<const Module> modules);
+
+Module module_of(std::span<const Kernel> kernels);
+
+// One function of the module, with its own copy of the data that it can reach.
+Kernel kernel_of(const Module& module, const Function& function);
+
+// The mangled name of the kernel that `name` means: itself, or else the only kernel of that plain name.
+std::string resolve_kernel_name(std::span<const Module> modules, std::string_view name);
+
+}  // namespace warpsmith::sass

@@ -1,0 +1,376 @@
+// One cubin to a Module. Sections are found by name and by their links, never by position.
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <map>
+#include <set>
+
+#include "core/fail.h"
+#include "sass/cubin/container.h"
+#include "sass/cubin/errors.h"
+#include "sass/cubin/info_reader.h"
+#include "sass/cubin/records.h"
+
+namespace warpsmith::sass::container {
+namespace {
+
+constexpr std::uint8_t kCompatArchitectureSpecific = 9;  // An attribute of ABI 8's `.nv.compat`.
+constexpr std::uint64_t kMostBankBytes = 65536;
+
+// The call graph is a list of pairs, cut into parts by these.
+enum class CallGraphPart : std::int32_t { kCalls = -1, kAddressTaken = -2, kIndirectCalls = -3, kReferences = -4 };
+
+std::uint32_t alignment_of(const Elf64_Shdr& section) {
+  constexpr std::uint64_t kLargest = 1 << 20;
+  return std::bit_floor(std::clamp<std::uint64_t>(section.sh_addralign, 1, kLargest));
+}
+
+// The 3 of ".nv.constant3" or the 2 of ".nv.constant2.kernel".
+std::optional<int> bank_number(std::string_view section_name) {
+  constexpr std::string_view kPrefix = ".nv.constant";
+  if (!section_name.starts_with(kPrefix)) return std::nullopt;
+  int number = 0;
+  const auto parsed = std::from_chars(section_name.begin() + kPrefix.size(), section_name.end(), number);
+  if (parsed.ec != std::errc{} || number < 0 || number >= kBankCount) return std::nullopt;
+  return number;
+}
+
+// A REL entry keeps its addend in the bytes that it patches.
+void add_data_relocation(Relocation relocation, bool addend_in_place, Bytes& bytes, std::vector<Relocation>& all) {
+  const auto in_place = load<std::int64_t>(bytes, relocation.offset, "a relocation");
+  if (relocation.is_whole_address()) {
+    if (addend_in_place) relocation.addend = in_place;
+    std::fill_n(bytes.begin() + relocation.offset, sizeof in_place, std::byte{0});
+  }
+  all.push_back(std::move(relocation));
+}
+
+class ModuleReader {
+ public:
+  ModuleReader(const ElfReader& elf, const Target& target) : elf_(elf), module_{.target = &target} {}
+
+  Module read() && {
+    read_symbol_table();
+    read_functions();
+    for (std::uint32_t index = 0; index < elf_.sections().size(); ++index) read_section(index);
+    for (const Elf64_Sym* symbol : symbols_by_place()) read_symbol(*symbol);
+    for (const Elf64_Shdr& section : elf_.sections()) {
+      if (section.sh_type == SHT_REL || section.sh_type == SHT_RELA) read_relocations(section);
+    }
+    for (Function& function : module_.functions) put_in_order(function);
+    for (Bank& bank : module_.banks) sort_by_offset(bank.relocations);
+    for (Variable& variable : module_.variables) sort_by_offset(variable.relocations);
+    if (elf_.header().e_ident[EI_ABIVERSION] == 7) {
+      module_.architecture_specific = (elf_.header().e_flags & kAbi7ArchitectureSpecific) != 0;
+    }
+    return std::move(module_);
+  }
+
+ private:
+  struct BankPlace {
+    Function* owner = nullptr;  // Null for a bank of the module.
+    std::size_t index = 0;
+  };
+
+  template <typename Item>
+  static void sort_by_offset(std::vector<Item>& items) {
+    std::stable_sort(items.begin(), items.end(), [](const Item& a, const Item& b) { return a.offset < b.offset; });
+  }
+
+  static void put_in_order(Function& function) {
+    sort_by_offset(function.relocations);
+    for (Bank& bank : function.banks) sort_by_offset(bank.relocations);
+    std::sort(function.calls.begin(), function.calls.end());
+    function.calls.erase(std::unique(function.calls.begin(), function.calls.end()), function.calls.end());
+  }
+
+  void read_symbol_table() {
+    for (const Elf64_Shdr& section : elf_.sections()) {
+      if (section.sh_type != SHT_SYMTAB) continue;
+      symbols_ = elf_.entries<Elf64_Sym>(section);
+      symbol_names_ = elf_.contents(elf_.section(section.sh_link));
+      return;
+    }
+    fail(errors::kDamagedCubin, "the cubin has no symbol table");
+  }
+
+  std::vector<const Elf64_Sym*> symbols_by_place() const {
+    std::vector<const Elf64_Sym*> sorted;
+    sorted.reserve(symbols_.size());
+    for (const Elf64_Sym& symbol : symbols_) sorted.push_back(&symbol);
+    std::stable_sort(sorted.begin(), sorted.end(), [](const Elf64_Sym* a, const Elf64_Sym* b) {
+      return std::pair{a->st_shndx, a->st_value} < std::pair{b->st_shndx, b->st_value};
+    });
+    return sorted;
+  }
+
+  const Elf64_Sym& symbol_at(std::uint64_t index) const {
+    if (index >= symbols_.size()) {
+      fail(errors::kDamagedCubin, "the cubin refers to symbol {}, but has only {}", index, symbols_.size());
+    }
+    return symbols_[index];
+  }
+
+  std::string name_of(const Elf64_Sym& symbol) const {
+    const std::string_view name = elf_.string_at(symbol_names_, symbol.st_name);
+    const auto is_plain = [](char c) { return c > ' ' && c <= '~' && c != '"'; };
+    if (name.empty() || !std::all_of(name.begin(), name.end(), is_plain)) {
+      fail(errors::kDamagedCubin, "the name of symbol {} is empty or is not printable", &symbol - symbols_.data());
+    }
+    return std::string{name};
+  }
+
+  Function* function_in(std::uint32_t section) {
+    const auto found = functions_.find(section);
+    return found == functions_.end() ? nullptr : &module_.functions[found->second];
+  }
+
+  // Null for a subroutine, or a function that the driver supplies.
+  Function* function_of(std::uint32_t symbol_index) {
+    const Elf64_Sym& symbol = symbol_at(symbol_index);
+    return symbol.st_value == 0 ? function_in(symbol.st_shndx) : nullptr;
+  }
+
+  Bank* bank_in(std::uint32_t section) {
+    const auto found = banks_.find(section);
+    if (found == banks_.end()) return nullptr;
+    const BankPlace& place = found->second;
+    return &(place.owner != nullptr ? place.owner->banks : module_.banks)[place.index];
+  }
+
+  // The variable that holds an offset of a section, which is then made relative to the variable.
+  Variable* variable_at(std::uint32_t section, std::uint64_t& offset) {
+    auto found = variables_.upper_bound({section, offset});
+    if (found == variables_.begin() || (--found)->first.first != section) return nullptr;
+    offset -= found->first.second;
+    return &module_.variables[found->second];
+  }
+
+  void read_functions() {
+    for (const Elf64_Sym& symbol : symbols_) {
+      if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF || symbol.st_value != 0) continue;
+      if (!functions_.emplace(symbol.st_shndx, module_.functions.size()).second) continue;
+      const Elf64_Shdr& text = elf_.section(symbol.st_shndx);
+      Function& function = module_.functions.emplace_back();
+      function.is_kernel = (symbol.st_other & kEntryPoint) != 0;
+      function.body = {.name = name_of(symbol),
+                       .target = module_.target,
+                       .code = elf_.entries<Word>(text),
+                       .parameter_base = module_.target->parameter_base,
+                       .registers = static_cast<int>(text.sh_info >> kRegisterShift),
+                       .barriers = static_cast<int>(text.sh_flags >> kBarrierShift & 0x1f)};
+      if (function.body.code.empty()) fail(errors::kDamagedCubin, "'{}' has no code", function.body.name);
+    }
+  }
+
+  void read_section(std::uint32_t index) {
+    const Elf64_Shdr& section = elf_.section(index);
+    const std::string_view name = elf_.name(section);
+    Function* owner = function_in(section.sh_info);
+    if (section.sh_type == kInfoSection) {
+      std::vector<Record> records = read_records(elf_.contents(section), name);
+      if (name == ".nv.info") {
+        for (const Record& record : records) read_symbol_record(record);
+      } else if (owner != nullptr) {
+        read_function_records(std::move(records), *owner);
+      }
+    } else if (section.sh_type == kCallGraphSection) {
+      read_call_graph(section);
+    } else if (name == ".nv.compat") {
+      for (const Record& record : read_records(elf_.contents(section), name)) {
+        if (record == Record{kCompatArchitectureSpecific, Record::Format::kByte, {1}}) {
+          module_.architecture_specific = true;
+        }
+      }
+    } else if (name.starts_with(".nv.shared.") && owner != nullptr) {
+      read_shared(section, *owner);
+    } else if (const std::optional<int> number = bank_number(name); number.value_or(0) != 0) {
+      read_bank(index, *number, owner);
+    }
+  }
+
+  void read_shared(const Elf64_Shdr& section, Function& owner) const {
+    const std::uint64_t bytes = section.sh_size - std::min<std::uint64_t>(section.sh_size, module_.target->shared_base);
+    if (bytes > module_.target->max_shared_bytes) {
+      fail(errors::kDamagedCubin, "'{}' declares {} bytes of shared memory, but {} has {}", owner.body.name, bytes,
+           module_.target->name, module_.target->max_shared_bytes);
+    }
+    owner.body.shared_bytes = bytes;
+    owner.shared_alignment = alignment_of(section);
+  }
+
+  void read_bank(std::uint32_t index, int number, Function* owner) {
+    const Elf64_Shdr& section = elf_.section(index);
+    const ByteSpan bytes = elf_.contents(section);
+    if (bytes.size() > kMostBankBytes) {
+      fail(errors::kDamagedCubin, "{} has {} bytes, but a bank holds {}", elf_.name(section), bytes.size(),
+           kMostBankBytes);
+    }
+    std::vector<Bank>& banks = owner != nullptr ? owner->banks : module_.banks;
+    banks_[index] = {owner, banks.size()};
+    banks.push_back({.number = number, .alignment = alignment_of(section), .bytes = {bytes.begin(), bytes.end()}});
+  }
+
+  void read_symbol_record(const Record& record) {
+    const bool is_stack = record.attribute == attribute::kFrameSize || record.attribute == attribute::kMinStackSize;
+    if ((!is_stack && record.attribute != attribute::kRegisters) || record.values.size() != 2) return;
+    Function* function = function_of(record.values[0]);
+    if (function == nullptr) return;
+    const std::uint32_t value = record.values[1];
+    if (!is_stack) {
+      if (value > 255) fail(errors::kDamagedCubin, "'{}' declares {} registers, of 255", function->body.name, value);
+      function->body.registers = static_cast<int>(value);
+    } else if (value == kUnboundedStack) {
+      function->unbounded_stack = true;
+    } else {
+      function->body.local_bytes = std::max(function->body.local_bytes, value);
+    }
+  }
+
+  void read_function_records(std::vector<Record> records, Function& function) const {
+    for (const Record& record : records) {
+      if (record.attribute != attribute::kExterns) continue;
+      for (const std::uint32_t symbol : record.values) function.calls.push_back(name_of(symbol_at(symbol)));
+    }
+    elf_.charge(function.body.code.size());
+    apply_records(std::move(records), function);
+  }
+
+  // An indirect call is taken to reach every function whose address is taken, whatever its prototype.
+  void read_call_graph(const Elf64_Shdr& section) {
+    std::set<std::uint32_t> address_taken;
+    std::set<std::uint32_t> indirect_callers;
+    auto part = CallGraphPart::kCalls;
+    for (const auto& [from, to] : elf_.entries<std::array<std::uint32_t, 2>>(section)) {
+      if (from == 0) {
+        part = static_cast<CallGraphPart>(to);
+      } else if (part == CallGraphPart::kAddressTaken) {
+        address_taken.insert(from);
+      } else if (part == CallGraphPart::kIndirectCalls) {
+        indirect_callers.insert(from);
+      } else {
+        add_call(from, to);
+      }
+    }
+    for (const std::uint32_t from : indirect_callers) {
+      for (const std::uint32_t to : address_taken) add_call(from, to);
+    }
+  }
+
+  void add_call(std::uint32_t from, std::uint32_t to) {
+    elf_.charge(1);
+    if (Function* caller = function_of(from)) caller->calls.push_back(name_of(symbol_at(to)));
+  }
+
+  void read_symbol(const Elf64_Sym& symbol) {
+    const int type = ELF64_ST_TYPE(symbol.st_info);
+    if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= SHN_LORESERVE) return;
+    if (Function* function = function_in(symbol.st_shndx)) {
+      if (type != STT_FUNC || symbol.st_value == 0) return;
+      function->subroutines.push_back(part_of(std::as_bytes(std::span{function->body.code}), symbol));
+    } else if (type == STT_OBJECT) {
+      if (Bank* bank = bank_in(symbol.st_shndx)) {
+        bank->symbols.push_back(part_of(bank->bytes, symbol));
+      } else if (elf_.name(elf_.section(symbol.st_shndx)).starts_with(".nv.global")) {
+        read_variable(symbol);
+      }
+    }
+  }
+
+  Symbol part_of(ByteSpan whole, const Elf64_Sym& symbol) const {
+    std::string name = name_of(symbol);
+    slice(whole, symbol.st_value, symbol.st_size, name);
+    return {std::move(name), static_cast<std::uint32_t>(symbol.st_value), static_cast<std::uint32_t>(symbol.st_size)};
+  }
+
+  void read_variable(const Elf64_Sym& symbol) {
+    const Elf64_Shdr& section = elf_.section(symbol.st_shndx);
+    Variable variable{.name = name_of(symbol), .size = symbol.st_size, .managed = (symbol.st_other & kManaged) != 0};
+    // The file does not say what the variable needs, so it keeps all the alignment that it has.
+    variable.alignment = std::uint32_t{1} << std::countr_zero(symbol.st_value | alignment_of(section));
+    if (symbol.st_size > section.sh_size || symbol.st_value > section.sh_size - symbol.st_size) {
+      fail(errors::kDamagedCubin, "variable '{}' does not lie within {}", variable.name, elf_.name(section));
+    }
+    if (section.sh_type != SHT_NOBITS) {
+      Elf64_Shdr part = section;
+      part.sh_offset += symbol.st_value;
+      part.sh_size = symbol.st_size;
+      const ByteSpan initial = elf_.contents(part);
+      variable.initial.assign(initial.begin(), initial.end());
+    }
+    variables_[{symbol.st_shndx, symbol.st_value}] = module_.variables.size();
+    module_.variables.push_back(std::move(variable));
+  }
+
+  Relocation relocation_of(const Elf64_Rela& entry) {
+    const Elf64_Sym& symbol = symbol_at(ELF64_R_SYM(entry.r_info));
+    Relocation relocation{.offset = static_cast<std::uint32_t>(entry.r_offset),
+                          .type = static_cast<std::uint32_t>(ELF64_R_TYPE(entry.r_info)),
+                          .symbol = name_of(symbol),
+                          .addend = entry.r_addend};
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_SECTION) return relocation;
+    auto offset = static_cast<std::uint64_t>(entry.r_addend);
+    if (const Function* function = function_in(symbol.st_shndx)) {
+      relocation.symbol = function->body.name;
+    } else if (const Variable* variable = variable_at(symbol.st_shndx, offset)) {
+      relocation.symbol = variable->name;
+      relocation.addend = static_cast<std::int64_t>(offset);
+    }
+    elf_.charge(relocation.symbol.size());
+    return relocation;
+  }
+
+  void read_relocations(const Elf64_Shdr& section) {
+    const bool addend_in_place = section.sh_type == SHT_REL;
+    std::vector<Elf64_Rela> entries;
+    if (addend_in_place) {
+      for (const Elf64_Rel& entry : elf_.entries<Elf64_Rel>(section))
+        entries.push_back({entry.r_offset, entry.r_info, 0});
+    } else {
+      entries = elf_.entries<Elf64_Rela>(section);
+    }
+    for (Elf64_Rela& entry : entries) {
+      if (ELF64_R_SYM(entry.r_info) == 0) continue;
+      if (Function* function = function_in(section.sh_info)) {
+        slice(std::as_bytes(std::span{function->body.code}), entry.r_offset, 1, "a relocation");
+        function->relocations.push_back(relocation_of(entry));
+      } else if (Bank* bank = bank_in(section.sh_info)) {
+        add_data_relocation(relocation_of(entry), addend_in_place, bank->bytes, bank->relocations);
+      } else if (Variable* variable = variable_at(section.sh_info, entry.r_offset)) {
+        add_data_relocation(relocation_of(entry), addend_in_place, variable->initial, variable->relocations);
+      }
+    }
+  }
+
+  const ElfReader& elf_;
+  Module module_;
+  std::vector<Elf64_Sym> symbols_;
+  ByteSpan symbol_names_;
+  // What each section became: by its index, and for a variable also by the offset in it.
+  std::map<std::uint32_t, std::size_t> functions_;
+  std::map<std::uint32_t, BankPlace> banks_;
+  std::map<std::pair<std::uint32_t, std::uint64_t>, std::size_t> variables_;
+};
+
+}  // namespace
+
+int compute_capability(const ElfReader& cubin) {
+  const int abi = cubin.header().e_ident[EI_ABIVERSION];
+  if (abi != 7 && abi != 8) {
+    fail(errors::kUnreadableCubin, "the cubin has ELF ABI version {}; versions 7 (CUDA 12) and 8 (CUDA 13) can be read",
+         abi);
+  }
+  return static_cast<int>(cubin.header().e_flags >> (abi == 7 ? 0 : 8) & 0xff);
+}
+
+Module read_module(const ElfReader& cubin, const Target& target) {
+  if (cubin.header().e_type != ET_EXEC) {
+    fail(errors::kUnreadableCubin,
+         "the cubin is not linked (its ELF type is {}); link it with nvlink, or compile without -rdc",
+         cubin.header().e_type);
+  }
+  return ModuleReader{cubin, target}.read();
+}
+
+}  // namespace warpsmith::sass::container
