@@ -8,6 +8,10 @@ foreach(row IN LISTS layer_rows)
   list(POP_FRONT words layer)
   list(APPEND WARPSMITH_LAYERS ${layer})
   set(WARPSMITH_USES_${layer} ${words})
+  foreach(used IN LISTS words)
+    list(APPEND WARPSMITH_USES_${layer} ${WARPSMITH_USES_${used}})
+  endforeach()
+  list(REMOVE_DUPLICATES WARPSMITH_USES_${layer})
 endforeach()
 
 # Adds the folder of every layer that `root` has, lowest first.

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/error.h"
+
+namespace warpsmith::errors {
+
+// A program has a character or a number that the language does not.
+inline constexpr ErrorCode kBadToken{"WS-PARSE-001"};
+// A program's words are not in an order that the grammar allows.
+inline constexpr ErrorCode kSyntax{"WS-PARSE-002"};
+// A function does not exist.
+inline constexpr ErrorCode kUnknownFunction{"WS-PARSE-003"};
+// A function has too many or too few arguments.
+inline constexpr ErrorCode kArgumentCount{"WS-PARSE-004"};
+// An annotation is not f32, f64, i32, i64, bf16, f16 or bool.
+inline constexpr ErrorCode kUnknownType{"WS-PARSE-005"};
+// An expression is nested past the limit. Name a part of it with `let`.
+inline constexpr ErrorCode kTooDeep{"WS-PARSE-006"};
+// A program has no output, or `let` names something that is already one.
+inline constexpr ErrorCode kBadOutputs{"WS-PARSE-007"};
+
+}  // namespace warpsmith::errors

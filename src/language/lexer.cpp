@@ -1,0 +1,109 @@
+#include "language/lexer.h"
+
+#include <algorithm>
+
+#include "core/format.h"
+
+namespace warpsmith {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+constexpr std::string_view kNoBreakSpace = "\xc2\xa0";  // Comes with text pasted from a web page.
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
+bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+bool continues_character(char c) { return (c & 0xc0) == 0x80; }
+
+}  // namespace
+
+std::string describe(const Token& token) {
+  if (token.kind == Token::Kind::kEnd) return "the end of the program";
+  if (token.kind == Token::Kind::kLineEnd) return "the end of the line";
+  const auto lead = static_cast<unsigned char>(token.text[0]);
+  if (lead >= ' ' && lead < 0x7f) return strf("'{}'", token.text.substr(0, 60));
+  if (token.text.size() != static_cast<std::size_t>(std::countl_one(lead)) || token.text.size() == 1) {
+    return strf("the byte {:#04x}", lead);
+  }
+  std::uint32_t code = lead & (0x7f >> token.text.size());
+  for (const char c : token.text.substr(1)) code = code << 6 | (c & 0x3f);
+  return strf("U+{:04X} '{}'", code, token.text);
+}
+
+Lexer::Lexer(std::string_view text) : text_{text}, at_{text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0} {}
+
+Token Lexer::next() {
+  skip_blanks_and_comments();
+  const std::size_t start = at_;
+  const TextPosition position = position_;
+  if (at_ == text_.size()) return {Token::Kind::kEnd, {}, position};
+  if (is_line_end(peek())) {
+    skip_line_end();
+    return {Token::Kind::kLineEnd, {}, position};
+  }
+  const Token::Kind kind = scan();
+  position_.column += static_cast<int>(at_ - start);
+  return {kind, text_.substr(start, at_ - start), position};
+}
+
+void Lexer::skip_blanks_and_comments() {
+  while (true) {
+    if (peek() == ' ' || peek() == '\t' || peek() == '\f' || text_.substr(at_).starts_with(kNoBreakSpace)) {
+      at_ += peek() == kNoBreakSpace[0] ? kNoBreakSpace.size() : 1;
+      ++position_.column;
+    } else if (peek() == '#') {
+      at_ = std::min(text_.find_first_of("\r\n", at_), text_.size());
+    } else if (is_line_end(peek()) && open_brackets_ > 0) {
+      skip_line_end();
+    } else {
+      return;
+    }
+  }
+}
+
+void Lexer::skip_line_end() {
+  at_ += peek() == '\r' && peek(1) == '\n' ? 2 : 1;
+  position_ = {position_.line + 1, 1};
+}
+
+Token::Kind Lexer::scan() {
+  if (is_letter(peek())) return scan_word();
+  if (is_digit(peek()) || (peek() == '.' && is_digit(peek(1)))) return scan_number();
+  return scan_symbol();
+}
+
+Token::Kind Lexer::scan_word() {
+  const std::size_t start = at_;
+  while (is_letter(peek()) || is_digit(peek())) ++at_;
+  const std::string_view word = text_.substr(start, at_ - start);
+  if (word == "inf" || word == "nan") return Token::Kind::kNumber;
+  return word == "let" || word == "and" || word == "or" || word == "not" ? Token::Kind::kSymbol : Token::Kind::kName;
+}
+
+// Takes trailing letters too, so that "2x" and "1.0f" are refused whole.
+Token::Kind Lexer::scan_number() {
+  while (is_letter(peek()) || is_digit(peek()) || peek() == '.') {
+    const bool signed_exponent = (peek() == 'e' || peek() == 'E') && (peek(1) == '+' || peek(1) == '-');
+    at_ += signed_exponent ? 2 : 1;
+  }
+  return Token::Kind::kNumber;
+}
+
+Token::Kind Lexer::scan_symbol() {
+  const char first = text_[at_++];
+  if (first == '(' || first == '[') ++open_brackets_;
+  if (first == ')' || first == ']') --open_brackets_;
+  if (std::string_view{"<>=!"}.find(first) != std::string_view::npos && peek() == '=') {
+    ++at_;
+    return Token::Kind::kSymbol;
+  }
+  if (first == '*' && peek() == '*') {
+    ++at_;
+    return Token::Kind::kInvalid;
+  }
+  if (std::string_view{"+-*/<>=()[],:;"}.find(first) != std::string_view::npos) return Token::Kind::kSymbol;
+  while (continues_character(peek())) ++at_;
+  return Token::Kind::kInvalid;
+}
+
+}  // namespace warpsmith
