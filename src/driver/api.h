@@ -1,0 +1,67 @@
+// The part of NVIDIA's driver interface that we call, in our own declarations. Private to this folder.
+// The tests hold every name, signature and number here to cuda.h.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace warpsmith::driver {
+
+using Result = int;
+using Handle = void*;
+using Address = std::uint64_t;
+
+// The member of Api, the exported symbol, and its parameters. A symbol without its _v2 would be the 32-bit form.
+// cuEventElapsedTime is the exception: its _v2 is only in drivers from CUDA 12.8 on.
+#define WS_DRIVER_FUNCTIONS(X)                                                                                    \
+  X(init, cuInit, unsigned)                                                                                       \
+  X(version, cuDriverGetVersion, int*)                                                                            \
+  X(device_count, cuDeviceGetCount, int*)                                                                         \
+  X(device_get, cuDeviceGet, int*, int)                                                                           \
+  X(device_name, cuDeviceGetName, char*, int, int)                                                                \
+  X(device_attribute, cuDeviceGetAttribute, int*, int, int)                                                       \
+  X(device_memory, cuDeviceTotalMem_v2, std::size_t*, int)                                                        \
+  X(context_retain, cuDevicePrimaryCtxRetain, Handle*, int)                                                       \
+  X(context_push, cuCtxPushCurrent_v2, Handle)                                                                    \
+  X(context_pop, cuCtxPopCurrent_v2, Handle*)                                                                     \
+  X(context_synchronize, cuCtxSynchronize, void)                                                                  \
+  X(allocate, cuMemAlloc_v2, Address*, std::size_t)                                                               \
+  X(free, cuMemFree_v2, Address)                                                                                  \
+  X(upload, cuMemcpyHtoDAsync_v2, Address, const void*, std::size_t, Handle)                                      \
+  X(download, cuMemcpyDtoHAsync_v2, void*, Address, std::size_t, Handle)                                          \
+  X(copy, cuMemcpyDtoDAsync_v2, Address, Address, std::size_t, Handle)                                            \
+  X(fill, cuMemsetD8Async, Address, unsigned char, std::size_t, Handle)                                           \
+  X(module_load, cuModuleLoadData, Handle*, const void*)                                                          \
+  X(module_unload, cuModuleUnload, Handle)                                                                        \
+  X(module_function, cuModuleGetFunction, Handle*, Handle, const char*)                                           \
+  X(function_attribute, cuFuncGetAttribute, int*, int, Handle)                                                    \
+  X(function_set_attribute, cuFuncSetAttribute, Handle, int, int)                                                 \
+  X(launch, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, \
+    void**, void**)                                                                                               \
+  X(stream_synchronize, cuStreamSynchronize, Handle)                                                              \
+  X(event_create, cuEventCreate, Handle*, unsigned)                                                               \
+  X(event_record, cuEventRecord, Handle, Handle)                                                                  \
+  X(event_synchronize, cuEventSynchronize, Handle)                                                                \
+  X(event_elapsed, cuEventElapsedTime, float*, Handle, Handle)                                                    \
+  X(event_destroy, cuEventDestroy_v2, Handle)
+
+struct Api {
+#define WS_DECLARE(member, symbol, ...) std::add_pointer_t<Result(__VA_ARGS__)> member = nullptr;
+  WS_DRIVER_FUNCTIONS(WS_DECLARE)
+#undef WS_DECLARE
+};
+
+inline constexpr int kDeviceMultiprocessors = 16;
+inline constexpr int kDeviceMajor = 75;
+inline constexpr int kDeviceMinor = 76;
+inline constexpr int kDeviceMaxSharedBytes = 97;
+inline constexpr int kFunctionStaticSharedBytes = 1;
+inline constexpr int kFunctionMaxDynamicSharedBytes = 8;
+inline constexpr std::uintptr_t kLaunchBuffer = 1;
+inline constexpr std::uintptr_t kLaunchBufferSize = 2;
+
+// Opens and starts the driver the first time that it succeeds. Throws if there is no GPU to use.
+const Api& api();
+
+}  // namespace warpsmith::driver

@@ -1,0 +1,231 @@
+#include "driver/driver.h"
+
+#include <array>
+
+#include "core/fail.h"
+#include "driver/api.h"
+#include "driver/result.h"
+
+namespace warpsmith::driver {
+namespace {
+
+// A block may have more shared memory than this only if its function has asked for it.
+constexpr std::uint32_t kDefaultSharedBytes = 48 << 10;
+
+// Makes a context current on this thread for a while.
+class Current {
+ public:
+  explicit Current(Handle context) { require(api().context_push(context), "enter the GPU's context"); }
+  Current(const Current&) = delete;
+  Current& operator=(const Current&) = delete;
+  ~Current() {
+    Handle popped = nullptr;
+    api().context_pop(&popped);
+  }
+};
+
+// Destructors cannot report, and their calls do fail: after a fault, after a fork, and while the process exits.
+template <typename Release>
+void release_quietly(Handle context, Release release) {
+  if (api().context_push(context) != 0) return;
+  release();
+  api().context_pop(&context);
+}
+
+Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
+
+int count_gpus() {
+  int count = 0;
+  require(api().device_count(&count), "count the GPUs");
+  return count;
+}
+
+int device_at(int index) {
+  const int count = count_gpus();
+  if (index < 0 || index >= count) {
+    fail(errors::kNoGpu, "there is no GPU {}; the driver sees {}, numbered from 0", index, count);
+  }
+  int device = 0;
+  require(api().device_get(&device, index), "find the GPU");
+  return device;
+}
+
+GpuInfo describe_gpu(int index) {
+  const int device = device_at(index);
+  const auto attribute = [device](int which) {
+    int value = 0;
+    require(api().device_attribute(&value, which, device), "read the GPU's properties");
+    return value;
+  };
+  std::array<char, 256> name{};
+  require(api().device_name(name.data(), name.size() - 1, device), "read the GPU's name");
+  std::size_t memory = 0;
+  require(api().device_memory(&memory, device), "read the size of the GPU's memory");
+  return {.index = index,
+          .name = name.data(),
+          .major = attribute(kDeviceMajor),
+          .minor = attribute(kDeviceMinor),
+          .multiprocessors = attribute(kDeviceMultiprocessors),
+          .max_shared_bytes = static_cast<std::uint32_t>(attribute(kDeviceMaxSharedBytes)),
+          .memory_bytes = memory};
+}
+
+}  // namespace
+
+std::optional<Error> why_no_gpu() {
+  try {
+    count_gpus();
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error;
+  }
+}
+
+std::vector<GpuInfo> gpus() {
+  std::vector<GpuInfo> all(count_gpus());
+  for (int index = 0; index < std::ssize(all); ++index) all[index] = describe_gpu(index);
+  return all;
+}
+
+std::string cuda_version() {
+  int version = 0;
+  require(api().version(&version), "read the driver's version");
+  return strf("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+// The context is never released. Its last release would destroy it, the next Gpu would pay to make it anew, and the
+// driver frees it at exit anyway.
+struct Gpu::Context {
+  GpuInfo info;
+  Handle handle = nullptr;
+};
+
+Gpu::Gpu(int index) {
+  auto context = std::make_shared<Context>(Context{describe_gpu(index)});
+  require(api().context_retain(&context->handle, device_at(index)), strf("open GPU {}", index));
+  context_ = std::move(context);
+}
+
+const GpuInfo& Gpu::info() const { return context_->info; }
+
+Tensor Gpu::allocate(DType dtype, Shape shape) const {
+  const std::size_t bytes = element_count(shape) * size_of(dtype);
+  if (bytes == 0) return Tensor::view(nullptr, dtype, std::move(shape), {}, {}, Place::kGpu);  // The driver refuses 0.
+  const Current current{context_->handle};
+  Address address = 0;
+  if (const Result result = api().allocate(&address, bytes)) {
+    throw_result(result, strf("allocate {} bytes for {} on {}", bytes, describe(dtype, shape), info().name));
+  }
+  const std::shared_ptr<void> owner{reinterpret_cast<void*>(address), [context = context_->handle](void* memory) {
+                                      release_quietly(context, [memory] { api().free(address_of(memory)); });
+                                    }};
+  return Tensor::view(owner.get(), dtype, std::move(shape), {}, owner, Place::kGpu);
+}
+
+void Gpu::upload(std::byte* to_gpu, std::span<const std::byte> from_host, Stream stream) const {
+  if (from_host.empty()) return;
+  const Current current{context_->handle};
+  require(api().upload(address_of(to_gpu), from_host.data(), from_host.size(), stream.handle), "copy to the GPU");
+  require(api().stream_synchronize(stream.handle), "copy to the GPU");
+}
+
+void Gpu::download(std::span<std::byte> to_host, const std::byte* from_gpu, Stream stream) const {
+  if (to_host.empty()) return;
+  const Current current{context_->handle};
+  require(api().download(to_host.data(), address_of(from_gpu), to_host.size(), stream.handle), "copy from the GPU");
+  require(api().stream_synchronize(stream.handle), "copy from the GPU");
+}
+
+void Gpu::copy(std::byte* to, const std::byte* from, std::size_t bytes, Stream stream) const {
+  if (bytes == 0) return;
+  const Current current{context_->handle};
+  require(api().copy(address_of(to), address_of(from), bytes, stream.handle), "copy within the GPU");
+}
+
+void Gpu::fill(std::byte* to, std::uint8_t value, std::size_t bytes, Stream stream) const {
+  if (bytes == 0) return;
+  const Current current{context_->handle};
+  require(api().fill(address_of(to), value, bytes, stream.handle), "fill the GPU's memory");
+}
+
+void Gpu::synchronize(Stream stream) const {
+  const Current current{context_->handle};
+  require(api().stream_synchronize(stream.handle), "finish the GPU's work");
+}
+
+struct Function::Loaded {
+  Gpu gpu;
+  std::string name;
+  std::shared_ptr<void> module;
+  Handle function = nullptr;
+  std::uint32_t static_shared_bytes = 0;
+};
+
+Function::Function(const Gpu& gpu, std::span<const std::byte> cubin, const std::string& name) {
+  Handle context = gpu.context_->handle;
+  const Current current{context};
+  const auto require_loaded = [&](Result result) {
+    if (result == 0) return;
+    const GpuInfo& info = gpu.info();
+    throw_result(result, strf("load '{}' on {} (compute capability {}.{})", name, info.name, info.major, info.minor),
+                 errors::kDriverRefusedCode);
+  };
+
+  Handle module = nullptr;
+  require_loaded(api().module_load(&module, cubin.data()));
+  const auto unload = [context](Handle unused) {
+    release_quietly(context, [unused] {
+      api().context_synchronize();  // NVIDIA does not promise that unloading waits for launches in flight.
+      api().module_unload(unused);
+    });
+  };
+  auto loaded = std::make_shared<Loaded>(Loaded{gpu, name, {module, unload}});
+  require_loaded(api().module_function(&loaded->function, module, name.c_str()));
+  int static_shared_bytes = 0;
+  require_loaded(api().function_attribute(&static_shared_bytes, kFunctionStaticSharedBytes, loaded->function));
+  loaded->static_shared_bytes = static_shared_bytes;
+  loaded_ = std::move(loaded);
+}
+
+void Function::launch(const LaunchShape& shape, std::span<const std::byte> parameters, Stream stream) const {
+  const auto& [grid, block, dynamic_shared_bytes] = shape;
+  const Current current{loaded_->gpu.context_->handle};
+  Result result = 0;
+  if (std::uint64_t{dynamic_shared_bytes} + loaded_->static_shared_bytes > kDefaultSharedBytes) {
+    // Always the most there is, so that threads that launch with different sizes cannot undo each other's request.
+    const std::uint32_t most = loaded_->gpu.info().max_shared_bytes - loaded_->static_shared_bytes;
+    result = api().function_set_attribute(loaded_->function, kFunctionMaxDynamicSharedBytes, static_cast<int>(most));
+  }
+  std::size_t size = parameters.size();
+  std::array<void*, 5> extra{reinterpret_cast<void*>(kLaunchBuffer), const_cast<std::byte*>(parameters.data()),
+                             reinterpret_cast<void*>(kLaunchBufferSize), &size, nullptr};
+  if (result == 0) {
+    result = api().launch(loaded_->function, grid.x, grid.y, grid.z, block.x, block.y, block.z, dynamic_shared_bytes,
+                          stream.handle, nullptr, parameters.empty() ? nullptr : extra.data());
+  }
+  if (result == 0) return;
+  throw_result(result,
+               strf("launch '{}' with grid {},{},{}, block {},{},{} and {} bytes of dynamic shared memory",
+                    loaded_->name, grid.x, grid.y, grid.z, block.x, block.y, block.z, dynamic_shared_bytes),
+               errors::kDriverRefusedLaunch);
+}
+
+Event::Event(const Gpu& gpu, Stream stream) : gpu_{gpu} {
+  Handle context = gpu.context_->handle;
+  const Current current{context};
+  Handle event = nullptr;
+  require(api().event_create(&event, 0), "make an event");
+  handle_ = {event, [context](Handle unused) { release_quietly(context, [unused] { api().event_destroy(unused); }); }};
+  require(api().event_record(event, stream.handle), "record an event");
+}
+
+double Event::seconds_since(const Event& earlier) const {
+  const Current current{gpu_.context_->handle};
+  for (const Event* event : {&earlier, this})
+    require(api().event_synchronize(event->handle_.get()), "wait for an event");
+  float milliseconds = 0;
+  require(api().event_elapsed(&milliseconds, earlier.handle_.get(), handle_.get()), "time two events");
+  return milliseconds / 1e3;
+}
+
+}  // namespace warpsmith::driver

@@ -1,0 +1,100 @@
+// NVIDIA's driver, opened at run time, so that nothing of CUDA is needed to build Warpsmith or to run it without a GPU.
+//
+// Everything happens in a GPU's primary context, which the CUDA runtime and PyTorch use too, so their pointers and
+// streams work here. Each call makes that context current and then restores the thread's own. All the classes are
+// handles: copies share one resource, the last copy frees it, and any thread may use them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/error.h"
+#include "core/launch_shape.h"
+#include "core/tensor.h"
+
+namespace warpsmith::driver {
+
+struct GpuInfo {
+  int index = 0;
+  std::string name;
+  int major = 0;  // The compute capability.
+  int minor = 0;
+  int multiprocessors = 0;
+  std::uint32_t max_shared_bytes = 0;  // For one block, static and dynamic together.
+  std::uint64_t memory_bytes = 0;
+};
+
+// Why no GPU can be used, or nothing if one can. In the first case the other functions throw this error.
+std::optional<Error> why_no_gpu();
+
+std::vector<GpuInfo> gpus();
+
+// The newest CUDA version that the driver supports, such as "12.4".
+std::string cuda_version();
+
+// A CUstream or cudaStream_t, which stays the caller's. Null is the default stream.
+struct Stream {
+  void* handle = nullptr;
+};
+
+class Gpu {
+ public:
+  explicit Gpu(int index = 0);
+
+  const GpuInfo& info() const;
+
+  // A row-major tensor in Place::kGpu, aligned to 256 bytes. Freeing it waits for the GPU's work.
+  Tensor allocate(DType dtype, Shape shape) const;
+
+  // These two wait for the stream, so the host's memory is free for other use once they return.
+  void upload(std::byte* to_gpu, std::span<const std::byte> from_host, Stream stream = {}) const;
+  void download(std::span<std::byte> to_host, const std::byte* from_gpu, Stream stream = {}) const;
+
+  // These two only join the stream's queue. All their addresses are on the GPU.
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes, Stream stream = {}) const;
+  void fill(std::byte* to, std::uint8_t value, std::size_t bytes, Stream stream = {}) const;
+
+  // Waits for the stream. A kernel's fault is thrown here, or by whichever later call first meets it.
+  void synchronize(Stream stream = {}) const;
+
+ private:
+  friend class Function;
+  friend class Event;
+  struct Context;
+  std::shared_ptr<const Context> context_;
+};
+
+// One kernel, loaded on a GPU. Unloading it waits for the GPU's work.
+class Function {
+ public:
+  // The driver takes no length and trusts `cubin`, so one from outside must have been through our reader.
+  Function(const Gpu& gpu, std::span<const std::byte> cubin, const std::string& name);
+
+  // Joins the stream's queue, and neither waits nor allocates. `parameters` holds each argument at its offset, and
+  // ends with the last.
+  void launch(const LaunchShape& shape, std::span<const std::byte> parameters, Stream stream = {}) const;
+
+ private:
+  struct Loaded;
+  std::shared_ptr<const Loaded> loaded_;
+};
+
+// The moment at which the GPU finishes the work that a stream holds when this is made.
+class Event {
+ public:
+  explicit Event(const Gpu& gpu, Stream stream = {});
+
+  // Waits for both moments.
+  double seconds_since(const Event& earlier) const;
+
+ private:
+  Gpu gpu_;
+  std::shared_ptr<void> handle_;
+};
+
+}  // namespace warpsmith::driver

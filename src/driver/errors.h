@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/error.h"
+
+namespace warpsmith::errors {
+
+// A GPU was asked for, but NVIDIA's driver library, libcuda.so.1, is not installed or cannot be loaded.
+inline constexpr ErrorCode kNoDriver{"WS-GPU-001"};
+// The libcuda.so.1 that was found is the CUDA toolkit's stub, or is too old.
+inline constexpr ErrorCode kUnusableDriver{"WS-GPU-002"};
+// NVIDIA's driver is installed, but sees no GPU, or none with the number that was asked for.
+inline constexpr ErrorCode kNoGpu{"WS-GPU-003"};
+// NVIDIA's driver library does not match its kernel module, or cannot start for another reason.
+inline constexpr ErrorCode kDriverCannotStart{"WS-GPU-004"};
+// The GPU has too little free memory.
+inline constexpr ErrorCode kGpuOutOfMemory{"WS-GPU-005"};
+// The driver refused a cubin, as damaged or as made for another architecture, or found no such kernel in it.
+inline constexpr ErrorCode kDriverRefusedCode{"WS-GPU-006"};
+// The driver refused a launch: its grid, block, registers, shared memory or arguments pass a limit.
+inline constexpr ErrorCode kDriverRefusedLaunch{"WS-GPU-007"};
+// A kernel faulted on the GPU, after which the process cannot use that GPU again.
+inline constexpr ErrorCode kGpuFault{"WS-GPU-008", ErrorKind::kKernelFault};
+// Some other call to NVIDIA's driver failed.
+inline constexpr ErrorCode kDriverCallFailed{"WS-GPU-009"};
+
+}  // namespace warpsmith::errors

@@ -1,0 +1,188 @@
+#include "io/safetensors.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/fail.h"
+#include "core/text.h"
+#include "io/errors.h"
+#include "io/stored.h"
+
+namespace warpsmith::io {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::size_t kLengthBytes = 8;
+constexpr std::size_t kMaxHeaderBytes = 100'000'000;  // The safetensors package has the same limit.
+constexpr std::string_view kMetadataKey = "__metadata__";
+constexpr std::size_t kNamesToList = 8;
+
+// The format's names for types are ours in capitals.
+std::string safetensors_name(DType dtype) {
+  std::string name{name_of(dtype)};
+  for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
+  return name;
+}
+
+std::optional<DType> safetensors_dtype(std::string name) {
+  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return dtype_named(name);
+}
+
+std::string_view header_text(std::span<const std::byte> file) {
+  const bool has_length = file.size() >= kLengthBytes;
+  const std::uint64_t length = has_length ? read_little_endian(file.first(kLengthBytes)) : 0;
+  if (has_length && length <= kMaxHeaderBytes && length <= file.size() - kLengthBytes) {
+    return as_text(file.subspan(kLengthBytes, length));
+  }
+  const std::string guess = mistaken_format(as_text(file));
+  if (!guess.empty()) fail(errors::kBadSafetensors, "not a safetensors file: {}", guess);
+  if (length > kMaxHeaderBytes) {
+    fail(errors::kBadSafetensors, "not a safetensors file: its header would be {} bytes long, and the limit is {}",
+         length, kMaxHeaderBytes);
+  }
+  fail(errors::kBadSafetensors, "it is cut short: its {} bytes end in the header", file.size());
+}
+
+Json parse_header_json(std::string_view text) {
+  Json header = Json::parse(text, nullptr, false);
+  if (!header.is_object()) fail(errors::kBadSafetensors, "its header is not a JSON object in UTF-8");
+  return header;
+}
+
+std::vector<std::int64_t> whole_numbers(const Json& entry, const char* key, std::string_view name) {
+  const auto is_whole = [](const Json& item) { return item.is_number_unsigned() && item.get<std::int64_t>() >= 0; };
+  const auto list = entry.find(key);
+  if (list == entry.end() || !list->is_array() || !std::all_of(list->begin(), list->end(), is_whole)) {
+    fail(errors::kBadSafetensors, "'{}' needs \"{}\" to be a list of whole numbers", name, key);
+  }
+  return list->get<std::vector<std::int64_t>>();
+}
+
+std::span<std::byte> bytes_of_entry(const Json& entry, std::string_view name, std::span<std::byte> data) {
+  const std::vector<std::int64_t> offsets = whole_numbers(entry, "data_offsets", name);
+  if (offsets.size() != 2 || offsets[0] > offsets[1]) {
+    fail(errors::kBadSafetensors, "'{}' needs \"data_offsets\" to be a start and an end, in that order", name);
+  }
+  if (offsets[1] > std::ssize(data)) {
+    fail(errors::kBadSafetensors, "it is cut short: '{}' ends at byte {} of the data, but there are {}", name,
+         offsets[1], data.size());
+  }
+  return data.subspan(offsets[0], offsets[1] - offsets[0]);
+}
+
+std::string what_there_is(std::string_view wanted, const std::vector<std::string>& names) {
+  std::vector<std::string_view> views{names.begin(), names.end()};
+  if (std::string close = suggestion(wanted, views); !close.empty()) return close;
+  if (names.empty()) return "; it has none at all";
+  views.resize(std::min(views.size(), kNamesToList));
+  return strf("; it has {}{}", join(views),
+              names.size() > views.size() ? strf(" and {} more", names.size() - views.size()) : "");
+}
+
+std::string quoted_tensor_name(const std::string& name, const std::string& path) {
+  if (name == kMetadataKey) fail(errors::kNotStorable, "{}: safetensors reserves the name '{}'", path, name);
+  try {
+    return Json(name).dump();
+  } catch (const Json::type_error&) {
+    fail(errors::kNotStorable, "{}: a tensor's name must be UTF-8, and '{}' is not", path, name);
+  }
+}
+
+}  // namespace
+
+Safetensors::Safetensors(std::string path) : path_{std::move(path)}, file_{read_file(path_)} {
+  try {
+    read_header();
+    require_disjoint_entries();
+  } catch (const Error& error) {
+    throw error.at(path_);
+  }
+}
+
+void Safetensors::read_header() {
+  const std::string_view text = header_text(file_.bytes);
+  const std::span<std::byte> data = file_.bytes.subspan(kLengthBytes + text.size());
+  const Json header = parse_header_json(text);
+  for (const auto& [name, entry] : header.get_ref<const Json::object_t&>()) {
+    if (name == kMetadataKey) continue;
+    const auto dtype = entry.find("dtype");
+    if (dtype == entry.end() || !dtype->is_string()) fail(errors::kBadSafetensors, "'{}' needs a \"dtype\"", name);
+    entries_[name] = {dtype->get<std::string>(), whole_numbers(entry, "shape", name),
+                      bytes_of_entry(entry, name, data)};
+  }
+}
+
+void Safetensors::require_disjoint_entries() const {
+  std::map<const std::byte*, const std::string*> names_by_start;
+  const auto overlap = [](const std::string& a, const std::string& b) {
+    fail(errors::kBadSafetensors, "'{}' and '{}' overlap; each tensor needs bytes of its own", a, b);
+  };
+  for (const auto& [name, entry] : entries_) {
+    if (entry.bytes.empty()) continue;
+    const auto [place, is_new] = names_by_start.emplace(entry.bytes.data(), &name);
+    if (!is_new) overlap(*place->second, name);
+  }
+  for (const auto& [name, entry] : entries_) {
+    const auto next = names_by_start.upper_bound(entry.bytes.data());
+    if (next != names_by_start.end() && next->first < entry.bytes.data() + entry.bytes.size())
+      overlap(name, *next->second);
+  }
+}
+
+std::vector<std::string> Safetensors::names() const {
+  std::vector<std::string> names;
+  names.reserve(entries_.size());
+  for (const auto& entry : entries_) names.push_back(entry.first);
+  return names;
+}
+
+Tensor Safetensors::tensor(std::string_view name) const {
+  const auto found = entries_.find(name);
+  if (found == entries_.end()) {
+    fail(errors::kNoSuchTensor, "{} has no tensor called '{}'{}", path_, name, what_there_is(name, names()));
+  }
+  const Entry& entry = found->second;
+  try {
+    const std::optional<DType> dtype = safetensors_dtype(entry.dtype);
+    if (!dtype) {
+      fail(errors::kUnsupportedFileType,
+           "its type is {}; convert it, as with tensor.to(torch.bfloat16) or tensor.float(), and save it again",
+           entry.dtype);
+    }
+    const std::size_t needed = element_count(entry.shape) * size_of(*dtype);
+    if (needed != entry.bytes.size()) {
+      fail(errors::kBadSafetensors, "{} takes {} bytes, but its offsets span {}", describe(*dtype, entry.shape), needed,
+           entry.bytes.size());
+    }
+    return stored_tensor(file_, entry.bytes, *dtype, entry.shape);
+  } catch (const Error& error) {
+    throw error.at(strf("{}: tensor '{}'", path_, name));
+  }
+}
+
+void write_safetensors(const std::string& path, const Tensors& tensors) {
+  std::vector<std::string> entries;
+  std::vector<Tensor> elements;
+  std::size_t offset = 0;
+  // The format allows no gaps, so wide elements go first to keep each tensor aligned.
+  for (const int size : {8, 4, 2, 1}) {
+    for (const auto& [name, tensor] : tensors) {
+      if (size_of(tensor.dtype()) != size) continue;
+      entries.push_back(strf(R"({}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}})",
+                             quoted_tensor_name(name, path), safetensors_name(tensor.dtype()),
+                             join(tensor.shape(), ","), offset, offset + tensor.size_bytes()));
+      elements.push_back(tensor.row_major());
+      offset += tensor.size_bytes();
+    }
+  }
+  std::string json = "{" + join(entries, ",") + "}";
+  json.append((kDataAlignment - (kLengthBytes + json.size()) % kDataAlignment) % kDataAlignment, ' ');
+  const std::string header = little_endian(json.size(), kLengthBytes) + json;
+  std::vector<std::span<const std::byte>> pieces{std::as_bytes(std::span{header})};
+  for (const Tensor& tensor : elements) pieces.emplace_back(tensor.bytes());
+  write_file(path, pieces);
+}
+
+}  // namespace warpsmith::io

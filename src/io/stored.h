@@ -1,0 +1,27 @@
+// What the file formats share. Private to this folder.
+#pragma once
+
+#include <string>
+
+#include "core/file.h"
+#include "core/tensor.h"
+
+namespace warpsmith::io {
+
+enum class ByteOrder { kLittle, kBig };
+
+// The row-major tensor in `bytes`, which lie in `file` and are of the right length. It is a view unless the
+// elements are misaligned, big-endian, or bools other than 0 and 1.
+Tensor stored_tensor(const FileContents& file, std::span<std::byte> bytes, DType dtype, Shape shape,
+                     ByteOrder order = ByteOrder::kLittle);
+
+// What a file of the wrong format seems to be and what to do with it, or nothing if we cannot tell.
+std::string mistaken_format(std::string_view contents);
+
+std::uint64_t read_little_endian(std::span<const std::byte> bytes);
+std::string little_endian(std::uint64_t value, std::size_t bytes);
+
+// Both formats pad their headers with spaces. At this alignment a mapped tensor starts a cache line.
+inline constexpr std::size_t kDataAlignment = 64;
+
+}  // namespace warpsmith::io
