@@ -1,0 +1,41 @@
+// Each Op as GPU instructions. The exact provider gives the bits of numeric::evaluate. The fast one uses the
+// hardware's approximations for f32 division, roots and elementary functions, and is otherwise the same.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kernels/ieee.h"
+#include "kernels/values.h"
+#include "numeric/op.h"
+
+namespace warpsmith::kernels {
+
+class Arithmetic {
+ public:
+  Arithmetic(Builder& b, Math math) : b_{&b}, math_{math} {}
+
+  // Any operation but a division. Operands past its arity are ignored.
+  AnyValue apply(Op op, const AnyValue& x, const AnyValue& y = {}, const AnyValue& z = {}) const;
+
+  // kDivide and kRecip take all of a thread's values at once, so that those can share a slow path.
+  static bool is_division(Op op) { return op == Op::kDivide || op == Op::kRecip; }
+  std::vector<AnyValue> divide(std::span<const Division> divisions) const;
+
+  // Whether the last instruction of `op` already gives the canonical NaN, whatever NaN it is given.
+  bool makes_canonical_nan(Op op, Type type) const;
+
+  // A float with its NaN made canonical. Other types pass.
+  static AnyValue canonical(const AnyValue& x);
+
+  // 0 or 1, say, as a float of this type.
+  AnyValue literal(Type type, double value) const;
+
+ private:
+  bool approximates(Type type) const { return math_ == Math::kFast && type == Type::kF32; }
+
+  Builder* b_;
+  Math math_;
+};
+
+}  // namespace warpsmith::kernels

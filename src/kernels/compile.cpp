@@ -1,0 +1,32 @@
+#include "kernels/compile.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "kernels/shapes.h"
+#include "kernels/values.h"
+#include "sass/codegen/errors.h"
+
+namespace warpsmith::kernels {
+
+LaunchShape Partition::launch_shape(std::span<const std::int64_t> sizes) const {
+  constexpr std::int64_t kMaxGrid = std::numeric_limits<std::int32_t>::max();
+  std::int64_t pieces = 1;
+  for (const Axis& axis : axes) pieces *= divide_up(axis.extent.value(sizes), axis.piece);
+  const std::int64_t blocks = std::clamp<std::int64_t>(divide_up(pieces, pieces_per_block), 1, kMaxGrid);
+  return {.grid = {static_cast<std::uint32_t>(blocks)}, .block = block};
+}
+
+LoopKernel compile_loop(const ops::Loop& loop, const sass::Target& target, std::string_view name) {
+  const bool reduces = std::any_of(loop.nodes.begin(), loop.nodes.end(),
+                                   [](const ops::Node& node) { return node.kind == ops::NodeKind::kReduce; });
+  const auto compile = reduces ? compile_rows : compile_pointwise;
+  try {
+    return compile(loop, target, name, Holding::kMany);
+  } catch (const Error& error) {
+    if (error.code() != errors::kTooManyLiveValues.id) throw;
+  }
+  return compile(loop, target, name, Holding::kOne);
+}
+
+}  // namespace warpsmith::kernels

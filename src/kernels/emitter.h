@@ -1,0 +1,96 @@
+// Writes the code for a loop's nodes and stores at some elements of one row. Every kernel shape uses it.
+//
+// A thread's elements are numbered from 0, vector by vector. A per_row node is computed once for them all. Whoever owns
+// the emitter supplies the values of kReduce and kProduct nodes before anything that needs them.
+//
+//   Emitter emitter{frame, {.index = frame.unflatten(i, loop.extents)}};
+//   emitter.supply(product_node, std::array{total});
+//   emitter.store_all();
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kernels/arithmetic.h"
+#include "kernels/frame.h"
+#include "kernels/storage.h"
+
+namespace warpsmith::kernels {
+
+// The elements of a row that one thread holds: `vectors` runs of `width` neighbours, which start `step` apart.
+struct Strip {
+  std::vector<Index> index;  // Of the first element, along each axis. The row must exist.
+  int width = 1;  // Above 1, it promises vectors_are_aligned, and that each vector starts at a multiple of it.
+  int vectors = 1;
+  std::int64_t step = 0;
+  std::vector<Pred> inside{};  // For each vector, whether it is in the row. If this is empty, all are.
+
+  int elements() const { return width * vectors; }
+  std::int64_t distance(int element) const { return element / width * step + element % width; }
+  Pred holds(int element) const { return inside.empty() ? Pred{true} : inside[element / width]; }
+};
+
+class Emitter {
+ public:
+  Emitter(Frame& frame, Strip strip);
+
+  // Other elements of the same row. It starts with the per_row values that `row` has.
+  Emitter(const Emitter& row, Strip strip);
+
+  const Strip& strip() const { return strip_; }
+
+  // One value for a per_row node, or one for each element.
+  void supply(int node, std::span<const AnyValue> values);
+
+  // Computes `roots` and whatever they need, or only the per_row part of that. Nothing is computed twice.
+  void compute(std::span<const int> roots) { compute_needed(roots, false); }
+  void compute_per_row(std::span<const int> roots) { compute_needed(roots, true); }
+
+  const AnyValue& value(int node, int element) const { return values_[cell(node, element)]; }
+
+  // Computes and performs the stores that are not per_row, after all the loads that they need.
+  void store_elements();
+
+  // Computes and performs a per_row store where `guard` holds, `run` steps along its last stride.
+  void store_row(const ops::Store& store, const Pred& guard, const Index& run);
+
+  // All stores: the per_row ones by the thread that has the row's first element.
+  void store_all();
+
+ private:
+  const ops::Node& node_at(int node) const { return frame_->loop().nodes[node]; }
+  int count_of(int node) const { return node_at(node).per_row ? 1 : strip_.elements(); }
+  std::size_t cell(int node, int element) const {
+    return static_cast<std::size_t>(node) * strip_.elements() + (node_at(node).per_row ? 0 : element);
+  }
+  Pred wanted(int node, int element) const { return node_at(node).per_row ? Pred{true} : strip_.holds(element); }
+
+  std::vector<int> needed_by(std::span<const int> roots) const;
+  void compute_needed(std::span<const int> roots, bool only_per_row);
+  void compute_by_element(std::span<const int> nodes);
+  AnyValue compute_element(int node, int element);
+  void divide(int node);
+  void load(int node);
+  void look_up(int node);
+  Pred check_id(int node, int element);
+
+  Index first_element(const ops::Access& access, bool per_row);
+  Address address_of(const ops::Access& access, const Index& first, int element);
+  int run_length(const ops::Access& access, const ops::Size& row_stride) const;
+
+  bool has_canonical_nan(int node) const;
+  void store_run_at(const ops::Store& store, const Address& to, int first, int length, const Pred& guard);
+
+  Frame* frame_;
+  Arithmetic arithmetic_;
+  Strip strip_;
+  std::vector<bool> done_;  // By node.
+  std::vector<AnyValue> values_;
+  std::vector<RawElement> raw_;  // Of loads and lookups.
+};
+
+// The nodes that a loop stores: those of its per_row stores, or those of the others.
+std::vector<int> stored_nodes(const ops::Loop& loop, bool per_row);
+
+}  // namespace warpsmith::kernels

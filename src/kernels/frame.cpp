@@ -1,0 +1,77 @@
+#include "kernels/frame.h"
+
+#include <algorithm>
+#include <string>
+
+namespace warpsmith::kernels {
+
+Frame::Frame(const ops::Loop& loop, const sass::Target& target, std::string_view name, Dim3 block)
+    : loop_{&loop}, builder_{target, std::string{name}, block} {
+  for (const ops::LoopBuffer& buffer : loop.buffers) {
+    buffers_.push_back({.base = builder_.param(Type::kU64, "buffer" + std::to_string(buffers_.size())),
+                        .space = buffer.written ? codegen::Space::kGlobal : codegen::Space::kReadOnly});
+  }
+  for (const DType type : loop.numbers) {
+    numbers_.push_back(builder_.param(value_type(type), "number" + std::to_string(numbers_.size())));
+  }
+  for (int i = 0; i < loop.size_arguments; ++i) sizes_.push_back(builder_.param<I64>("size" + std::to_string(i)));
+}
+
+I64 Frame::full_size(const ops::Size& size) {
+  return size.is_fixed() ? builder_.constant<I64>(size.fixed) : sizes_[size.argument];
+}
+
+Index Frame::index(const ops::Size& size) { return size.is_fixed() ? index(size.fixed) : index(sizes_[size.argument]); }
+
+Index Frame::index(std::int64_t literal) {
+  const auto bits = static_cast<std::uint64_t>(literal);
+  return {builder_.constant(index_type(), loop_->wide ? bits : static_cast<std::uint32_t>(bits))};
+}
+
+Index Frame::index(const AnyValue& integer) const { return {untyped::convert(index_type(), integer)}; }
+
+Index Frame::product(std::span<const ops::Size> extents) {
+  Index product = index(1);
+  for (const ops::Size& extent : extents) product = product * index(extent);
+  return product;
+}
+
+std::vector<Index> Frame::unflatten(Index flat, std::span<const ops::Size> extents) {
+  std::vector<Index> at(extents.size());
+  for (std::size_t axis = extents.size(); axis-- > 1;) {
+    const Index extent = index(extents[axis]);
+    const Index outer = flat / extent;
+    at[axis] = flat - outer * extent;
+    flat = outer;
+  }
+  if (!at.empty()) at[0] = flat;
+  return at;
+}
+
+Index Frame::element(const ops::Access& access, std::span<const Index> at) {
+  Index element = index(access.offset);
+  for (std::size_t axis = 0; axis < at.size(); ++axis) element = at[axis] * index(access.strides[axis]) + element;
+  return element;
+}
+
+Address Frame::address(int buffer, const Index& element) const {
+  return buffers_[buffer].advanced(element.as_signed(), size_of(dtype(buffer)));
+}
+
+bool Frame::strides() const {
+  const auto fixed = [](const ops::Size& extent) { return extent.is_fixed(); };
+  return loop_->wide || !std::all_of(loop_->extents.begin(), loop_->extents.end(), fixed);
+}
+
+Frame::GridWalk Frame::walk_grid(std::int64_t per_block, int item_size) {
+  const U32 block = builder_.block_index();
+  U32 blocks = builder_.grid_size();
+  if (strides() && !loop_->wide && per_block * item_size > 1) {
+    const U32 enough = divide_up(std::int64_t{1} << 31, per_block * item_size);
+    builder_.exit_if(block >= enough);
+    blocks = minimum(blocks, enough);
+  }
+  return {index(block) * index(per_block), index(blocks) * index(per_block)};
+}
+
+}  // namespace warpsmith::kernels

@@ -1,0 +1,65 @@
+// What every kernel of a loop starts from: a builder with the loop's parameters declared, and index arithmetic at the
+// loop's width.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "kernels/values.h"
+#include "ops/loop.h"
+
+namespace warpsmith::kernels {
+
+class Frame {
+ public:
+  Frame(const ops::Loop& loop, const sass::Target& target, std::string_view name, Dim3 block);
+
+  sass::Kernel finish() && { return std::move(builder_).finish(); }
+
+  const ops::Loop& loop() const { return *loop_; }
+  Builder& builder() { return builder_; }
+
+  const Address& buffer(int buffer) const { return buffers_[buffer]; }
+  DType dtype(int buffer) const { return loop_->buffers[buffer].dtype; }
+  const AnyValue& number(int item) const { return numbers_[item]; }
+
+  // A size with all its bits.
+  I64 full_size(const ops::Size& size);
+
+  Index index(const ops::Size& size);
+  Index index(std::int64_t literal);
+  Index index(const AnyValue& integer) const;
+
+  Index product(std::span<const ops::Size> extents);
+
+  // The index along each axis of element `flat`, where the last axis counts fastest.
+  std::vector<Index> unflatten(Index flat, std::span<const ops::Size> extents);
+
+  // offset + sum(at[axis] * strides[axis]), over as many axes as `at` has.
+  Index element(const ops::Access& access, std::span<const Index> at);
+  Address address(int buffer, const Index& element) const;
+
+  // Whether the kernel may be launched with fewer or more blocks than its work needs, and so has to loop.
+  bool strides() const;
+
+  // For blocks that take `per_block` items at a time: this block's first item, and the step to its next. Blocks that no
+  // work could reach exit here, so that stepping cannot wrap, even in indices of which an item has `item_size`.
+  struct GridWalk {
+    Index first;
+    Index step;
+  };
+  GridWalk walk_grid(std::int64_t per_block, int item_size = 1);
+
+ private:
+  Type index_type() const { return loop_->wide ? Type::kU64 : Type::kU32; }
+
+  const ops::Loop* loop_;
+  Builder builder_;
+  std::vector<Address> buffers_;
+  std::vector<AnyValue> numbers_;
+  std::vector<I64> sizes_;
+};
+
+}  // namespace warpsmith::kernels

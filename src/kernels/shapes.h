@@ -1,0 +1,20 @@
+// The kernel shapes that compile_loop chooses among.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "kernels/compile.h"
+
+namespace warpsmith::kernels {
+
+// How many elements a thread holds at once: as many as is fastest, or one, for a loop that needs the registers.
+enum class Holding : std::uint8_t { kMany, kOne };
+
+// For a loop with no reduction and no product.
+LoopKernel compile_pointwise(const ops::Loop& loop, const sass::Target& target, std::string_view name, Holding holding);
+
+// For a loop with reductions.
+LoopKernel compile_rows(const ops::Loop& loop, const sass::Target& target, std::string_view name, Holding holding);
+
+}  // namespace warpsmith::kernels

@@ -1,0 +1,76 @@
+#include "kernels/vectors.h"
+
+#include <algorithm>
+
+#include "kernels/storage.h"
+
+namespace warpsmith::kernels {
+namespace {
+
+// Calls visit(access, row_stride) for each load and store that differs along the row.
+template <typename Visit>
+void for_each_row_access(const ops::Loop& loop, Visit visit) {
+  for (const ops::Node& node : loop.nodes) {
+    if (node.per_row) continue;
+    if (node.kind == ops::NodeKind::kLoad) visit(loop.accesses[node.item], ops::Size{});
+    if (node.kind == ops::NodeKind::kLookup && loop.nodes[node.operands[0]].per_row) {
+      visit(loop.lookups[node.item].table, loop.lookups[node.item].row_stride);
+    }
+  }
+  for (const ops::Store& store : loop.stores) {
+    if (!store.per_row) visit(store.access, ops::Size{});
+  }
+}
+
+// Calls visit(size) for each size of which the element number of a row's start is a sum of multiples.
+template <typename Visit>
+void for_each_row_term(const ops::Loop& loop, const ops::Access& access, const ops::Size& row_stride, Visit visit) {
+  visit(access.offset);
+  visit(row_stride);
+  for (std::size_t axis = 0; axis + 1 < loop.extents.size(); ++axis) {
+    if (!loop.extents[axis].is(1)) visit(access.strides[axis]);
+  }
+}
+
+// In elements.
+int alignment_of(DType dtype, int width) { return std::min(width, kVectorBytes / size_of(dtype)); }
+
+}  // namespace
+
+int choose_vector_width(const ops::Loop& loop, bool whole_rows) {
+  const ops::Size& extent = loop.extents.back();
+  int widest = 1;
+  for_each_row_access(loop, [&](const ops::Access& access, const ops::Size& row_stride) {
+    const DType dtype = loop.buffers[access.buffer].dtype;
+    int width = dtype == DType::kBool ? 4 : kVectorBytes / size_of(dtype);  // A bool takes a predicate, which are few.
+    while (whole_rows && extent.is_fixed() && extent.fixed % width != 0) width /= 2;
+    if (moves_vectors(loop, access, row_stride, width)) widest = std::max(widest, width);
+  });
+  return widest;
+}
+
+bool moves_vectors(const ops::Loop& loop, const ops::Access& access, const ops::Size& row_stride, int width) {
+  const int alignment = alignment_of(loop.buffers[access.buffer].dtype, width);
+  bool possible = width > 1 && access.strides.back().is(1);
+  for_each_row_term(loop, access, row_stride, [&](const ops::Size& size) {
+    if (size.is_fixed() && size.fixed % alignment != 0) possible = false;
+  });
+  return possible;
+}
+
+Pred vectors_are_aligned(Frame& frame, int width, bool whole_rows) {
+  const ops::Loop& loop = frame.loop();
+  U32 stray_bits = whole_rows ? low_word(frame.full_size(loop.extents.back())) & (width - 1) : 0;
+  for_each_row_access(loop, [&](const ops::Access& access, const ops::Size& row_stride) {
+    if (!moves_vectors(loop, access, row_stride, width)) return;
+    const DType dtype = frame.dtype(access.buffer);
+    const int alignment = alignment_of(dtype, width);
+    stray_bits = stray_bits | (low_word(frame.buffer(access.buffer).base) & (alignment * size_of(dtype) - 1));
+    for_each_row_term(loop, access, row_stride, [&](const ops::Size& size) {
+      if (!size.is_fixed()) stray_bits = stray_bits | (low_word(frame.full_size(size)) & (alignment - 1));
+    });
+  });
+  return stray_bits == 0;
+}
+
+}  // namespace warpsmith::kernels
