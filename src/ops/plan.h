@@ -1,0 +1,65 @@
+// The fusion plan: a graph as a sequence of loops over buffers. docs/architecture.md gives the rules of fusion.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ops/graph.h"
+#include "ops/loop.h"
+
+namespace warpsmith::ops {
+
+struct PlanOptions {
+  Math math = Math::kExact;
+
+  // A wider row is reduced in several loops, so that many blocks or threads can share it. From kSumTile to
+  // kMaxRowWidth.
+  std::int64_t widest_row = kMaxRowWidth;
+
+  // For each output, the input whose memory it is, or -1. They are alike and row-major. Empty means none.
+  std::vector<int> in_place;
+};
+
+struct Buffer {
+  enum class Role : std::uint8_t {
+    kInput,    // Graph::inputs[index]. It is written only if some output is in its place.
+    kOutput,   // Graph::outputs[index].
+    kScratch,  // Passes values from one step to later ones.
+    kStatus,   // Starts as zeros, and records ids that are outside their table; see Lookup.
+  };
+
+  Role role = Role::kScratch;
+  int index = -1;
+  DType dtype = DType::kF32;
+  Lengths shape;  // Row-major, unless this is an input.
+};
+
+// A number that a loop takes: Graph::inputs[input] or, if that is -1, a length.
+struct NumberSource {
+  int input = -1;
+  Length length;
+};
+
+// A loop and where its arguments come from.
+struct Step {
+  Loop loop;
+  std::vector<int> buffers;
+  std::vector<NumberSource> numbers;
+  Lengths sizes;
+};
+
+struct Plan {
+  Graph graph;
+  std::vector<Buffer> buffers;
+  std::vector<int> output_buffers;
+  int status_buffer = -1;
+  std::vector<Step> steps;  // To be run in order.
+};
+
+Plan make_plan(Graph graph, const PlanOptions& options);
+
+// Two loops have the same key exactly when they are the same loop.
+std::string key_of(const Loop& loop);
+
+}  // namespace warpsmith::ops
