@@ -14,10 +14,31 @@ namespace warpsmith::sass {
 enum class RegisterFile : std::uint8_t { kGeneral, kUniform, kPredicate, kUniformPredicate };
 
 // The way a value enters or leaves the hardware, which alone decides the distance between two accesses.
-enum class Port : std::uint8_t;
+enum class Port : std::uint8_t {
+  kAlu,
+  kFma,
+  kWideFactor,  // IMAD.WIDE and IMAD.HI read their factors early, and take and give their two halves in turn.
+  kWideLow,
+  kWideHigh,
+  kHalf,
+  kHalfMma,
+  kDouble,
+  kShortTensor,
+  kTensor,
+  kLongTensor,
+  kClock,
+  kGuard,  // Also the predicate of a branch or vote.
+  kUniformAlu,
+  kUniformMove,
+  kUniformVote,
+  kToUniform,
+  kConstantIndex,
+  kTranscendental,
+  kMemory,
+};
 
 // The queue in which a variable-latency instruction waits its turn.
-enum class Queue : std::uint8_t;
+enum class Queue : std::uint8_t { kNone, kTranscendental, kDouble, kTensor, kShared, kGlobal, kConstant, kSystem };
 
 // A run of consecutive registers. RZ, URZ, PT and UPT are never listed.
 struct Access {
@@ -49,6 +70,9 @@ struct Footprint {
 
 // Throws if the target has no such form. Register numbers are not checked, so they may be virtual.
 Footprint footprint(const Target& target, const Instruction& instruction);
+
+// Which run of registers starts where no pair or quad can, or ends past the last register; nothing if none does.
+std::string alignment_fault(const Footprint& footprint);
 
 // "R4", "UR4", "P0" or "UP0".
 std::string register_name(RegisterFile file, int index);

@@ -13,50 +13,63 @@
 #include <string_view>
 
 // clang-format off
-#define WS_SASS_MODIFIERS(X) \
+#define WS_SASS_MODIFIERS(_) \
   /* Rounding. The default is to nearest even. F2I and FRND spell theirs out */ \
-  X(RM, "RM") X(RP, "RP") X(RZ, "RZ") X(FLOOR, "FLOOR") X(CEIL, "CEIL") X(TRUNC, "TRUNC") X(FTZ, "FTZ") X(FMZ, "FMZ") \
-  X(SAT, "SAT") X(NTZ, "NTZ") X(RELU, "RELU") X(Nan, "NAN") X(XORSIGN, "XORSIGN") X(SATFINITE, "SATFINITE") \
-  X(D2, "D2") X(D4, "D4") X(D8, "D8") X(M2, "M2") X(M4, "M4") X(M8, "M8") \
+  _(RM, "RM") _(RP, "RP") _(RZ, "RZ") _(FLOOR, "FLOOR") _(CEIL, "CEIL") _(TRUNC, "TRUNC") _(FTZ, "FTZ") _(FMZ, "FMZ") \
+  _(SAT, "SAT") _(NTZ, "NTZ") _(RELU, "RELU") _(Nan, "NAN") _(XORSIGN, "XORSIGN") _(SATFINITE, "SATFINITE") \
+  _(D2, "D2") _(D4, "D4") _(D8, "D8") _(M2, "M2") _(M4, "M4") _(M8, "M8") \
   /* Comparisons, and how their result joins a predicate. AND, OR and XOR are also atomic operations */ \
-  X(F, "F") X(LT, "LT") X(EQ, "EQ") X(LE, "LE") X(GT, "GT") X(NE, "NE") X(GE, "GE") X(T, "T") X(NUM, "NUM") \
-  X(LTU, "LTU") X(EQU, "EQU") X(LEU, "LEU") X(GTU, "GTU") X(NEU, "NEU") X(GEU, "GEU") X(AND, "AND") X(OR, "OR") \
-  X(XOR, "XOR") X(EX, "EX") X(BF, "BF") \
+  _(F, "F") _(LT, "LT") _(EQ, "EQ") _(LE, "LE") _(GT, "GT") _(NE, "NE") _(GE, "GE") _(T, "T") _(NUM, "NUM") \
+  _(LTU, "LTU") _(EQU, "EQU") _(LEU, "LEU") _(GTU, "GTU") _(NEU, "NEU") _(GEU, "GEU") _(AND, "AND") _(OR, "OR") \
+  _(XOR, "XOR") _(EX, "EX") _(BF, "BF") \
   /* The type of an operation, or of a conversion's result */ \
-  X(U8, "U8") X(S8, "S8") X(U16, "U16") X(S16, "S16") X(U32, "U32") X(S32, "S32") X(U64, "U64") X(S64, "S64") \
-  X(F16, "F16") X(BF16, "BF16") X(TF32, "TF32") X(F32, "F32") X(F64, "F64") X(F16x2, "F16x2") X(BF16x2, "BF16x2") \
-  X(BF16V2, "BF16_V2") X(U16x2, "U16x2") X(S16x2, "S16x2") X(E4M3, "E4M3") X(E5M2, "E5M2") \
+  _(U8, "U8") _(S8, "S8") _(U16, "U16") _(S16, "S16") _(U32, "U32") _(S32, "S32") _(U64, "U64") _(S64, "S64") \
+  _(F16, "F16") _(BF16, "BF16") _(TF32, "TF32") _(F32, "F32") _(F64, "F64") _(F16x2, "F16x2") _(BF16x2, "BF16x2") \
+  _(BF16V2, "BF16_V2") _(U16x2, "U16x2") _(S16x2, "S16x2") _(E4M3, "E4M3") _(E5M2, "E5M2") \
   /* The type of a conversion's source, or of a product's first factor */ \
-  X(FromU8, "U8") X(FromS8, "S8") X(FromU16, "U16") X(FromS16, "S16") X(FromU32, "U32") X(FromS32, "S32") \
-  X(FromU64, "U64") X(FromS64, "S64") X(FromF16, "F16") X(FromBF16, "BF16") X(FromTF32, "TF32") X(FromF32, "F32") \
-  X(FromF64, "F64") X(FromE4M3, "E4M3") X(FromE5M2, "E5M2") \
+  _(FromU8, "U8") _(FromS8, "S8") _(FromU16, "U16") _(FromS16, "S16") _(FromU32, "U32") _(FromS32, "S32") \
+  _(FromU64, "U64") _(FromS64, "S64") _(FromF16, "F16") _(FromBF16, "BF16") _(FromTF32, "TF32") _(FromF32, "F32") \
+  _(FromF64, "F64") _(FromE4M3, "E4M3") _(FromE5M2, "E5M2") \
   /* The type of a product's second factor */ \
-  X(ByU8, "U8") X(ByS8, "S8") \
+  _(ByU8, "U8") _(ByS8, "S8") \
   /* Integer arithmetic */ \
-  X(X, "X") X(WIDE, "WIDE") X(HI, "HI") X(LO, "LO") X(SX32, "SX32") X(L, "L") X(R, "R") X(W, "W") X(SH, "SH") \
-  X(Dot2A, "2A") X(Dot4A, "4A") X(F4E, "F4E") X(B4E, "B4E") X(RC8, "RC8") X(ECL, "ECL") X(ECR, "ECR") X(RC16, "RC16") \
-  X(ACC, "ACC") \
+  _(X, "X") _(WIDE, "WIDE") _(HI, "HI") _(LO, "LO") _(SX32, "SX32") _(L, "L") _(R, "R") _(W, "W") _(SH, "SH") \
+  _(Dot2A, "2A") _(Dot4A, "4A") _(F4E, "F4E") _(B4E, "B4E") _(RC8, "RC8") _(ECL, "ECL") _(ECR, "ECR") _(RC16, "RC16") \
+  _(ACC, "ACC") \
   /* MUFU's functions */ \
-  X(COS, "COS") X(SIN, "SIN") X(EX2, "EX2") X(LG2, "LG2") X(RCP, "RCP") X(RSQ, "RSQ") X(RCP64H, "RCP64H") \
-  X(RSQ64H, "RSQ64H") X(SQRT, "SQRT") X(TANH, "TANH") \
+  _(COS, "COS") _(SIN, "SIN") _(EX2, "EX2") _(LG2, "LG2") _(RCP, "RCP") _(RSQ, "RSQ") _(RCP64H, "RCP64H") \
+  _(RSQ64H, "RSQ64H") _(SQRT, "SQRT") _(TANH, "TANH") \
   /* Packing and tensor cores */ \
-  X(PackAB, "PACK_AB") X(MMA, "MMA") X(Shape884, "884") X(Shape1684, "1684") X(Shape1688, "1688") \
-  X(Shape8816, "8816") X(Shape16816, "16816") X(Shape16832, "16832") X(M88, "M88") X(MT88, "MT88") X(Count2, "2") \
-  X(Count4, "4") \
+  _(PackAB, "PACK_AB") _(MMA, "MMA") _(Shape884, "884") _(Shape1684, "1684") _(Shape1688, "1688") \
+  _(Shape8816, "8816") _(Shape16816, "16816") _(Shape16832, "16832") _(M88, "M88") _(MT88, "MT88") _(Count2, "2") \
+  _(Count4, "4") \
   /* Memory: address size, access size, caching, ordering and scope */ \
-  X(E, "E") X(Bits32, "32") X(Bits64, "64") X(Bits128, "128") X(EF, "EF") X(EL, "EL") X(LU, "LU") X(EU, "EU") \
-  X(NA, "NA") X(LTC64B, "LTC64B") X(LTC128B, "LTC128B") X(LTC256B, "LTC256B") X(BYPASS, "BYPASS") X(ZFILL, "ZFILL") \
-  X(CONSTANT, "CONSTANT") X(STRONG, "STRONG") X(MMIO, "MMIO") X(PRIVATE, "PRIVATE") X(CTA, "CTA") X(SM, "SM") \
-  X(GPU, "GPU") X(SYS, "SYS") X(SC, "SC") X(ALL, "ALL") X(IVALL, "IVALL") \
+  _(E, "E") _(Bits32, "32") _(Bits64, "64") _(Bits128, "128") _(EF, "EF") _(EL, "EL") _(LU, "LU") _(EU, "EU") \
+  _(NA, "NA") _(LTC64B, "LTC64B") _(LTC128B, "LTC128B") _(LTC256B, "LTC256B") _(BYPASS, "BYPASS") _(ZFILL, "ZFILL") \
+  _(CONSTANT, "CONSTANT") _(STRONG, "STRONG") _(MMIO, "MMIO") _(PRIVATE, "PRIVATE") _(CTA, "CTA") _(SM, "SM") \
+  _(GPU, "GPU") _(SYS, "SYS") _(SC, "SC") _(ALL, "ALL") _(IVALL, "IVALL") \
   /* Atomics and reductions. Their float types print a rounding, which is implied */ \
-  X(ADD, "ADD") X(MIN, "MIN") X(MAX, "MAX") X(INC, "INC") X(DEC, "DEC") X(EXCH, "EXCH") X(CAS, "CAS") X(CAST, "CAST") \
-  X(SPIN, "SPIN") X(POPC, "POPC") X(SUM, "SUM") \
+  _(ADD, "ADD") _(MIN, "MIN") _(MAX, "MAX") _(INC, "INC") _(DEC, "DEC") _(EXCH, "EXCH") _(CAS, "CAS") _(CAST, "CAST") \
+  _(SPIN, "SPIN") _(POPC, "POPC") _(SUM, "SUM") \
   /* Across a warp or block */ \
-  X(IDX, "IDX") X(UP, "UP") X(DOWN, "DOWN") X(BFLY, "BFLY") X(ANY, "ANY") X(SYNC, "SYNC") X(ARV, "ARV") X(RED, "RED") \
-  X(RESULT, "RESULT") X(DeferBlocking, "DEFER_BLOCKING") X(COLLECTIVE, "COLLECTIVE") X(EXCLUSIVE, "EXCLUSIVE") \
+  _(IDX, "IDX") _(UP, "UP") _(DOWN, "DOWN") _(BFLY, "BFLY") _(ANY, "ANY") _(SYNC, "SYNC") _(ARV, "ARV") _(RED, "RED") \
+  _(RESULT, "RESULT") _(DeferBlocking, "DEFER_BLOCKING") _(COLLECTIVE, "COLLECTIVE") _(EXCLUSIVE, "EXCLUSIVE") \
+  /* Further shapes and types of tensor cores and packs */ \
+  _(Shape8832, "8832") _(Shape16864, "16864") _(Shape88128, "88128") _(Shape168128, "168128") \
+  _(Shape168256, "168256") _(Shape8x8x4, "8x8x4") _(Shape16x8x4, "16x8x4") _(Shape16x8x8, "16x8x8") \
+  _(Shape16x8x16, "16x8x16") _(FromU4, "U4") _(FromS4, "S4") _(ByU4, "U4") _(ByS4, "S4") _(ByE4M3, "E4M3") \
+  _(ByE5M2, "E5M2") _(PackB, "PACK_B") _(UnpackB, "UNPACK_B") _(PackABMergeC, "PACK_AB_MERGE_C") \
+  _(UnpackBMergeC, "UNPACK_B_MERGE_C") _(Packed16x2, "16x2") _(B1, "B1") _(B2, "B2") _(B3, "B3") _(HAnd, "H_AND") \
+  /* Address spaces, prefetches and asynchronous barriers */ \
+  _(G, "G") _(S, "S") _(D, "D") _(PF1, "PF1") _(PF2, "PF2") _(RML2, "RML2") _(IV, "IV") _(VIEW, "VIEW") \
+  _(ASYNC, "ASYNC") _(ARRIVE, "ARRIVE") _(LDGSTSBAR, "LDGSTSBAR") _(ARVCNT, "ARVCNT") _(TRANSCNT, "TRANSCNT") \
+  _(TRANS64, "TRANS64") _(PHASECHK, "PHASECHK") _(TRYWAIT, "TRYWAIT") _(CCTL, "CCTL") _(A1T0, "A1T0") \
+  _(A0T1, "A0T1") _(A0TR, "A0TR") _(A0TX, "A0TX") _(ART0, "ART0") \
+  /* Printed, but never in a set, since they carry no choice */ \
+  _(LUT, "LUT") _(RN, "RN") _(Element16, "16") \
   /* Control */ \
-  X(U, "U") X(DIV, "DIV") X(CONV, "CONV") X(REL, "REL") X(ABS, "ABS") X(NOINC, "NOINC") X(NODEC, "NODEC") \
-  X(CLEAR, "CLEAR") X(TRAP, "TRAP")
+  _(U, "U") _(DIV, "DIV") _(CONV, "CONV") _(REL, "REL") _(ABS, "ABS") _(NOINC, "NOINC") _(NODEC, "NODEC") \
+  _(CLEAR, "CLEAR") _(TRAP, "TRAP")
 // clang-format on
 
 namespace warpsmith::sass {
@@ -79,7 +92,7 @@ class Modifiers {
   }
 
   constexpr bool has(Mod modifier) const { return (bits_[word(modifier)] & bit(modifier)) != 0; }
-  constexpr bool empty() const { return *this == Modifiers{}; }
+  constexpr bool empty() const { return (bits_[0] | bits_[1] | bits_[2] | bits_[3]) == 0; }
   constexpr void add(Mod modifier) { bits_[word(modifier)] |= bit(modifier); }
   constexpr void remove(Mod modifier) { bits_[word(modifier)] &= ~bit(modifier); }
 
@@ -89,6 +102,13 @@ class Modifiers {
       if (has(choice)) return choice;
     }
     return Mod::kNone;
+  }
+
+  constexpr bool contains(const Modifiers& others) const { return (*this | others) == *this; }
+
+  constexpr Modifiers operator|(Modifiers others) const {
+    for (std::size_t i = 0; i < bits_.size(); ++i) others.bits_[i] |= bits_[i];
+    return others;
   }
 
   constexpr bool operator==(const Modifiers&) const = default;

@@ -5,30 +5,30 @@
 #include <string_view>
 
 // clang-format off
-#define WS_SASS_OPCODES(X) \
+#define WS_SASS_OPCODES(_) \
   /* Moves and selection */ \
-  X(MOV) X(SEL) X(PRMT) X(P2R) X(R2P) X(CS2R) X(S2R) X(LEPC) \
+  _(MOV) _(SEL) _(PRMT) _(P2R) _(R2P) _(CS2R) _(S2R) _(LEPC) \
   /* Integer arithmetic */ \
-  X(IADD3) X(IMAD) X(IABS) X(IMNMX) X(ISETP) X(LEA) X(LOP3) X(PLOP3) X(SHF) X(SGXT) X(BMSK) X(BREV) X(FLO) X(POPC) \
-  X(IDP) X(VABSDIFF) X(VABSDIFF4) X(VIADD) X(VIMNMX) X(VIADDMNMX) X(VIMNMX3) \
+  _(IADD3) _(IMAD) _(IABS) _(IMNMX) _(ISETP) _(LEA) _(LOP3) _(PLOP3) _(SHF) _(SGXT) _(BMSK) _(BREV) _(FLO) _(POPC) \
+  _(IDP) _(VABSDIFF) _(VABSDIFF4) _(VIADD) _(VIMNMX) _(VIADDMNMX) _(VIMNMX3) \
   /* Floating point */ \
-  X(FADD) X(FMUL) X(FFMA) X(FMNMX) X(FSEL) X(FSET) X(FSETP) X(FCHK) X(FSWZADD) X(MUFU) X(DADD) X(DMUL) X(DFMA) \
-  X(DSETP) X(HADD2) X(HMUL2) X(HFMA2) X(HMNMX2) X(HSET2) X(HSETP2) \
+  _(FADD) _(FMUL) _(FFMA) _(FMNMX) _(FSEL) _(FSET) _(FSETP) _(FCHK) _(FSWZADD) _(MUFU) _(DADD) _(DMUL) _(DFMA) \
+  _(DSETP) _(HADD2) _(HMUL2) _(HFMA2) _(HMNMX2) _(HSET2) _(HSETP2) \
   /* Conversions */ \
-  X(F2F) X(F2I) X(I2F) X(I2I) X(FRND) X(F2FP) X(I2FP) X(F2IP) X(I2IP) \
+  _(F2F) _(F2I) _(I2F) _(I2I) _(FRND) _(F2FP) _(I2FP) _(F2IP) _(I2IP) \
   /* Tensor cores */ \
-  X(HMMA) X(IMMA) X(DMMA) X(BMMA) X(LDSM) X(STSM) X(MOVM) \
+  _(HMMA) _(IMMA) _(DMMA) _(BMMA) _(QMMA) _(LDSM) _(STSM) _(MOVM) \
   /* Memory */ \
-  X(LD) X(LDG) X(LDL) X(LDS) X(LDC) X(ST) X(STG) X(STL) X(STS) X(LDGSTS) X(LDGDEPBAR) X(ATOM) X(ATOMG) X(ATOMS) \
-  X(RED) X(REDG) X(QSPC) X(CCTL) X(MEMBAR) X(FENCE) X(ERRBAR) X(CGAERRBAR) X(ARRIVES) X(SYNCS) \
+  _(LD) _(LDG) _(LDL) _(LDS) _(LDC) _(ST) _(STG) _(STL) _(STS) _(LDGSTS) _(LDGDEPBAR) _(ATOM) _(ATOMG) _(ATOMS) \
+  _(RED) _(REDG) _(QSPC) _(CCTL) _(MEMBAR) _(FENCE) _(ERRBAR) _(CGAERRBAR) _(ARRIVES) _(SYNCS) \
   /* Across a warp or block */ \
-  X(SHFL) X(VOTE) X(MATCH) X(REDUX) X(BAR) X(B2R) X(WARPSYNC) X(ENDCOLLECTIVE) X(ELECT) \
+  _(SHFL) _(VOTE) _(MATCH) _(REDUX) _(BAR) _(B2R) _(WARPSYNC) _(ENDCOLLECTIVE) _(ELECT) \
   /* Control */ \
-  X(BRA) X(BRX) X(BRXU) X(CALL) X(RET) X(EXIT) X(BSSY) X(BSYNC) X(BREAK) X(BMOV) X(BPT) X(YIELD) X(NANOSLEEP) \
-  X(DEPBAR) X(NOP) \
+  _(BRA) _(BRX) _(BRXU) _(CALL) _(RET) _(EXIT) _(BSSY) _(BSYNC) _(BREAK) _(BMOV) _(BPT) _(YIELD) _(NANOSLEEP) \
+  _(DEPBAR) _(NOP) \
   /* The uniform datapath */ \
-  X(UMOV) X(ULDC) X(USEL) X(UPRMT) X(UIADD3) X(UIMAD) X(UISETP) X(ULEA) X(ULOP3) X(UPLOP3) X(USHF) X(USGXT) X(UBMSK) \
-  X(UBREV) X(UFLO) X(UPOPC) X(UP2UR) X(R2UR) X(S2UR) X(VOTEU)
+  _(UMOV) _(ULDC) _(USEL) _(UPRMT) _(UIADD3) _(UIMAD) _(UISETP) _(ULEA) _(ULOP3) _(UPLOP3) _(USHF) _(USGXT) _(UBMSK) \
+  _(UBREV) _(UFLO) _(UPOPC) _(UP2UR) _(UR2UP) _(R2UR) _(S2UR) _(VOTEU)
 // clang-format on
 
 namespace warpsmith::sass {

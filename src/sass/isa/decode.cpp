@@ -1,0 +1,181 @@
+#include <algorithm>
+
+#include "sass/isa/encoding.h"
+#include "sass/isa/float_text.h"
+#include "sass/isa/table/fields.h"
+#include "sass/isa/table/table.h"
+
+namespace warpsmith::sass {
+namespace {
+
+// Reads a word by one row, keeping note of the bits that the row has explained.
+class Decoder {
+ public:
+  Decoder(const Target& target, const table::Row& row, Word word, Instruction& instruction)
+      : target_(target), row_(row), word_(word), instruction_(instruction) {}
+
+  bool run() {
+    instruction_.opcode = row_.opcode;
+    take(table::kOperationBits);
+    form_ = take(table::kFormBits);
+    if (!take_modifiers()) return false;
+    take_guard();
+    take_control();
+    for (int i = 0; i < row_.operands.count; ++i) {
+      const table::Slot& slot = row_.operands[i];
+      const Operand operand = take_operand(slot);
+      if (is_left_out(i, operand)) continue;
+      slot.result ? instruction_.add_result(operand) : instruction_.add_source(operand);
+    }
+    return valid_ && (instruction_.control.reuse & ~ports_) == 0 &&
+           Word{word_.low & ~explained_.low, word_.high & ~explained_.high} == row_.operands.fixed;
+  }
+
+ private:
+  std::uint64_t take(table::Bits bits) {
+    bits.put(explained_, ~std::uint64_t{0});
+    return bits.get(word_);
+  }
+
+  std::int64_t take_signed(table::Bits bits) {
+    const int spare = 64 - bits.size();
+    return static_cast<std::int64_t>(take(bits) << spare) >> spare;
+  }
+
+  void take_flag(std::uint8_t at, Operand::Flag flag, Operand& operand) {
+    if (at != 0 && take(table::bit(at)) != 0) operand.flags |= flag;
+  }
+
+  bool take_modifiers() {
+    for (int field = 0; field < row_.modifiers.size(); ++field) {
+      const std::uint64_t value = take(row_.modifiers.bits(field));
+      const auto choices = row_.modifiers.choices(field);
+      const auto choice = std::find_if(choices.begin(), choices.end(), [&](const table::Choice& one) {
+        return one.value == value && table::exists_on(target_, one.families);
+      });
+      if (choice == choices.end()) return false;
+      for (int i = 0; i < choice->stated; ++i) instruction_.modifiers.add(choice->mods[i]);
+    }
+    return true;
+  }
+
+  void take_guard() {
+    instruction_.guard.index = take(table::kGuardBits);
+    take_flag(table::kGuardNegatedBit.at, Operand::kNegate, instruction_.guard);
+    if (instruction_.is_guarded() && row_.has_uniform_guard()) instruction_.guard.kind = OperandKind::kUniformPredicate;
+  }
+
+  void take_control() {
+    Control& control = instruction_.control;
+    control.stall = take(table::kStallBits);
+    control.yield = take(table::kKeepIssuingBit) == 0;
+    control.write_barrier = take(table::kWriteBarrierBits);
+    control.read_barrier = take(table::kReadBarrierBits);
+    control.wait = take(table::kWaitBits);
+    control.reuse = take(table::kReuseBits);
+  }
+
+  // A blank first carry of IADD3 stays if the second is in use, which would otherwise take its place.
+  bool is_left_out(int index, const Operand& operand) const {
+    const table::Slot& slot = row_.operands[index];
+    if (!slot.optional || !table::is_blank(slot, operand)) return false;
+    if (index + 1 == row_.operands.count) return true;
+    const table::Slot& next = row_.operands[index + 1];
+    return !next.optional || next.kind != slot.kind || next.bits.get(word_) == next.blank();
+  }
+
+  void take_constant(const table::Slot& slot, Operand& operand) {
+    operand.bank = take(table::kBankBits);
+    operand.index = kZeroRegister;
+    if (slot.place != table::Place::kFixed) {
+      operand.value = take(table::kConstantWordBits) * 4;
+      return;
+    }
+    if (slot.bits.width != 0) operand.index = take(slot.bits);
+    if (slot.uniform.width != 0) {
+      operand.uniform = take(slot.uniform);
+      operand.flags |= Operand::kAddsUniform;
+    }
+    const bool indexed = operand.index != kZeroRegister || operand.has(Operand::kAddsUniform);
+    operand.value = indexed ? take_signed(slot.offset) : take(slot.offset);
+  }
+
+  void take_address(const table::Slot& slot, Operand& operand) {
+    operand.index = take(slot.bits);
+    operand.value = take_signed(slot.offset);
+    if (slot.uniform.width == 0 || form_ < table::kUniformBit) return;
+    operand.uniform = take(slot.uniform);
+    take_flag(slot.wide, Operand::kWide, operand);
+    take_flag(slot.descriptor, Operand::kDescriptor, operand);
+    if (operand.has(Operand::kDescriptor)) {
+      take_flag(table::kShownDescriptorBit.at, Operand::kShownDescriptor, operand);
+      valid_ &= operand.has(Operand::kWide);
+    } else {
+      operand.flags |= Operand::kAddsUniform;
+    }
+  }
+
+  std::uint32_t take_label(const table::Slot& slot) {
+    const std::int64_t distance = take_signed(slot.bits) * 4;
+    valid_ &= take(slot.offset) == (distance < 0 ? slot.offset.max() : 0);
+    valid_ &= distance == static_cast<std::int32_t>(distance);
+    return distance;
+  }
+
+  Operand take_operand(const table::Slot& slot) {
+    if (slot.place == table::Place::kEcho) return instruction_.operands[instruction_.operand_count - 1];
+    const table::Layout layout = table::layout_of(slot, form_);
+    Operand operand{.kind = layout.kind, .select = slot.selects[0]};
+    take_flag(layout.marks.negate, Operand::kNegate, operand);
+    take_flag(layout.marks.absolute, Operand::kAbsolute, operand);
+    if (const std::uint64_t select = layout.marks.select.width == 0 ? 0 : take(layout.marks.select); select != 0) {
+      operand.select = select < slot.selects.size() ? slot.selects[select] : Select::kNone;
+      valid_ &= operand.select != Select::kNone;
+    }
+    switch (layout.kind) {
+      case OperandKind::kImmediate:
+        operand.value = take(layout.bits);
+        valid_ &= operand.value <= 0xffff || !is_single_half(float_format(slot.spelling, instruction_.modifiers));
+        break;
+      case OperandKind::kConstant:
+        take_constant(slot, operand);
+        break;
+      case OperandKind::kAddress:
+        take_address(slot, operand);
+        break;
+      case OperandKind::kLabel:
+        operand.value = take_label(slot);
+        break;
+      default:
+        operand.index = take(layout.bits);
+    }
+    if (layout.kind == OperandKind::kRegister && slot.port != table::Slot::kNoPort) ports_ |= 1 << slot.port;
+    if (layout.kind == OperandKind::kSpecial) valid_ &= !table::special_name(target_, operand.index).empty();
+    return operand;
+  }
+
+  const Target& target_;
+  const table::Row& row_;
+  const Word word_;
+  Instruction& instruction_;
+  Word explained_;
+  int form_ = 0;
+  int ports_ = 0;
+  bool valid_ = true;
+};
+
+}  // namespace
+
+std::optional<Instruction> decode(const Target& target, Word word) {
+  const int form = table::kFormBits.get(word);
+  std::optional<Instruction> instruction;
+  for (const std::uint16_t index : table::rows_of_operation(table::kOperationBits.get(word))) {
+    const table::Row& row = table::all_rows()[index];
+    if (!table::exists_on(target, row.families) || !row.has_form(form)) continue;
+    if (Decoder{target, row, word, instruction.emplace()}.run()) return instruction;
+  }
+  instruction.reset();
+  return instruction;
+}
+
+}  // namespace warpsmith::sass

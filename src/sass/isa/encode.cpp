@@ -1,0 +1,234 @@
+#include <algorithm>
+
+#include "core/fail.h"
+#include "sass/isa/encoding.h"
+#include "sass/isa/errors.h"
+#include "sass/isa/float_text.h"
+#include "sass/isa/footprint.h"
+#include "sass/isa/table/fields.h"
+#include "sass/isa/table/table.h"
+
+namespace warpsmith::sass {
+namespace {
+
+using table::Bits;
+using table::Slot;
+
+// kCounts is whether to keep telemetry, which would otherwise slow every call.
+template <bool kCounts>
+class Encoder {
+ public:
+  Encoder(const Target& target, const Instruction& instruction, EncoderTelemetry* telemetry)
+      : target_(target),
+        instruction_(instruction),
+        matched_(table::match(target, instruction)),
+        telemetry_(telemetry) {}
+
+  Word run() {
+    const table::Row& row = *matched_.row;
+    word_ = row.operands.fixed;
+    put(table::kOperationBits, row.operation());
+    put(table::kFormBits, matched_.form);
+    put_guard();
+    for (int i = 0; i < row.modifiers.size(); ++i) put(row.modifiers.bits(i), matched_.choices[i]->value);
+    for (int i = 0; i < row.operands.count; ++i) {
+      position_ = matched_.operand_of_slot[i];
+      if (position_ == table::Match::kLeftOut) {
+        put(row.operands[i].bits, row.operands[i].blank());
+      } else {
+        put_operand(row.operands[i], instruction_.operands[position_]);
+      }
+    }
+    put_control(instruction_.control);
+    return word_;
+  }
+
+ private:
+  void put(Bits bits, std::uint64_t value) {
+    bits.put(word_, value);
+    if constexpr (kCounts) {
+      if (bits.size() == 0) return;
+      telemetry_->fields += 1;
+      telemetry_->bits += bits.size();
+      telemetry_->highest_bit =
+          std::max({telemetry_->highest_bit, bits.at + bits.width - 1, bits.upper_at + bits.upper_width - 1});
+    }
+  }
+
+  [[noreturn]] void refuse(const ErrorCode& code, std::string_view why) const {
+    fail(code, "operand {} of {} {}", position_ + 1, name_of(instruction_.opcode), why);
+  }
+
+  void put_unsigned(Bits bits, std::uint64_t value, const char* what) {
+    if (value > bits.max())
+      fail(errors::kFieldOverflow, "{} of {} is {}, but the largest is {}", what, name_of(instruction_.opcode), value,
+           bits.max());
+    put(bits, value);
+  }
+
+  void put_signed(Bits bits, std::int64_t value) {
+    const auto limit = static_cast<std::int64_t>(bits.max() / 2);
+    if (value > limit || value < -limit - 1) {
+      refuse(errors::kFieldOverflow,
+             strf("has the offset {:#x}, but it must be from {:#x} to {:#x}", value, -limit - 1, limit));
+    }
+    put(bits, value);
+  }
+
+  void put_register(Bits bits, int index, int width) {
+    put_unsigned(bits, index, "a register's number");
+    if (width == 1 || static_cast<std::uint64_t>(index) == bits.max()) return;
+    if (index % std::min(width, 4) != 0 || static_cast<std::uint64_t>(index) + width > bits.max()) {
+      refuse(errors::kMisalignedRegister, "is misplaced: " + alignment_fault(footprint(target_, instruction_)));
+    }
+  }
+
+  void put_guard() {
+    const Operand& guard = instruction_.guard;
+    const OperandKind kind =
+        matched_.row->has_uniform_guard() ? OperandKind::kUniformPredicate : OperandKind::kPredicate;
+    if (instruction_.is_guarded() && !guard.is(kind)) {
+      fail(errors::kNoSuchForm, "the guard of {} is {}, but it must be {}", name_of(instruction_.opcode),
+           table::name_of(guard.kind), table::name_of(kind));
+    }
+    put_unsigned(table::kGuardBits, guard.index, "the guard");
+    put(table::kGuardNegatedBit, guard.negated());
+  }
+
+  void put_control(const Control& control) {
+    put_unsigned(table::kStallBits, control.stall, "the stall");
+    put(table::kKeepIssuingBit, !control.yield);
+    put_unsigned(table::kWriteBarrierBits, control.write_barrier, "the write barrier");
+    put_unsigned(table::kReadBarrierBits, control.read_barrier, "the read barrier");
+    put_unsigned(table::kWaitBits, control.wait, "the wait mask");
+    if ((control.reuse & ~ports_) != 0) {
+      fail(errors::kNoSuchForm, "{} has the reuse flags {:#x}, but its registers allow only {:#x}",
+           name_of(instruction_.opcode), control.reuse, ports_);
+    }
+    put(table::kReuseBits, control.reuse);
+  }
+
+  void put_flag(std::uint8_t at, bool set, const char* otherwise) {
+    if (at != 0) {
+      put(table::bit(at), set);
+    } else if (set) {
+      refuse(errors::kNoSuchForm, otherwise);
+    }
+  }
+
+  void put_marks(const Slot& slot, const table::Marks& marks, const Operand& operand) {
+    put_flag(marks.negate, operand.negated(), "cannot be negated");
+    put_flag(marks.absolute, operand.absolute(), "cannot take an absolute value");
+    std::uint64_t select = 0;
+    if (operand.select != slot.selects[0]) {
+      select = std::find(slot.selects.begin(), slot.selects.end(), operand.select) - slot.selects.begin();
+      if (operand.select == Select::kNone)
+        refuse(errors::kNoSuchForm, strf("needs .{}", table::name_of(slot.selects[0])));
+      if (select == slot.selects.size() || select > marks.select.max()) {
+        refuse(errors::kNoSuchForm, strf("cannot take .{}", table::name_of(operand.select)));
+      }
+    }
+    if (marks.select.width != 0) put(marks.select, select);
+  }
+
+  void put_constant(const Slot& slot, const Operand& operand) {
+    put_unsigned(table::kBankBits, operand.bank, "the constant bank");
+    const bool is_load = slot.place == table::Place::kFixed;
+    if (is_load && slot.bits.width != 0) {
+      put_register(slot.bits, operand.index, 1);
+    } else if (operand.index != kZeroRegister) {
+      refuse(errors::kNoSuchForm, "cannot be indexed by a register; load it with LDC");
+    }
+    if (slot.uniform.width != 0) {
+      put_register(slot.uniform, operand.uniform, 1);
+    } else if (operand.has(Operand::kAddsUniform)) {
+      refuse(errors::kNoSuchForm, "cannot be indexed by a uniform register; load it with ULDC");
+    }
+    if (operand.offset() < -0x8000 || operand.offset() > 0xffff || (!is_load && operand.value % 4 != 0)) {
+      refuse(errors::kFieldOverflow, strf("is at {:#x} in its bank, but must be {}below 0x10000", operand.offset(),
+                                          is_load ? "" : "a multiple of 4, and "));
+    }
+    put(is_load ? slot.offset : table::kConstantWordBits, is_load ? operand.value : operand.value / 4);
+  }
+
+  void put_address(const Slot& slot, const Operand& operand) {
+    put_register(slot.bits, operand.index, table::base_width(slot, operand));
+    put_signed(slot.offset, operand.offset());
+    const bool descriptor = operand.has(Operand::kDescriptor);
+    if (!descriptor && !operand.has(Operand::kAddsUniform)) {
+      if (operand.has(Operand::kWide)) refuse(errors::kNoSuchForm, "takes no .64 in this form");
+      return;
+    }
+    if (descriptor && (!operand.has(Operand::kWide) || operand.has(Operand::kAddsUniform))) {
+      refuse(errors::kNoSuchForm, "has a descriptor, so it must be desc[UR][R.64+offset]");
+    }
+    put_register(slot.uniform, operand.uniform, table::uniform_width(slot));
+    put_flag(slot.wide, operand.has(Operand::kWide), "takes no .64");
+    put_flag(slot.descriptor, descriptor, "takes no descriptor");
+    if (descriptor) put(table::kShownDescriptorBit, operand.has(Operand::kShownDescriptor));
+  }
+
+  void put_immediate(const Slot& slot, Bits bits, std::uint32_t value) {
+    if (is_single_half(float_format(slot.spelling, instruction_.modifiers))) bits.width = 16;
+    put_unsigned(bits, value, "an immediate");
+  }
+
+  void put_label(const Slot& slot, std::int32_t distance) {
+    if (distance % 4 != 0)
+      refuse(errors::kFieldOverflow, strf("is {} bytes away, which is not a multiple of 4", distance));
+    put_signed(slot.bits, distance / 4);
+    put(slot.offset, distance < 0 ? slot.offset.max() : 0);
+  }
+
+  void put_operand(const Slot& slot, const Operand& operand) {
+    const table::Layout layout = table::layout_of(slot, matched_.form);
+    put_marks(slot, layout.marks, operand);
+    switch (layout.kind) {
+      case OperandKind::kRegister:
+        if (slot.place == table::Place::kEcho) {
+          if (operand != instruction_.operands[position_ - 1])
+            refuse(errors::kNoSuchForm, "must be the same register as the one before");
+          return;
+        }
+        if (slot.port != Slot::kNoPort) ports_ |= 1 << slot.port;
+        [[fallthrough]];
+      case OperandKind::kUniform:
+        return put_register(layout.bits, operand.index,
+                            slot.width == table::Width::kOne ? 1 : table::width_of(slot, instruction_));
+      case OperandKind::kImmediate:
+        return put_immediate(slot, layout.bits, operand.value);
+      case OperandKind::kConstant:
+        return put_constant(slot, operand);
+      case OperandKind::kAddress:
+        return put_address(slot, operand);
+      case OperandKind::kLabel:
+        return put_label(slot, operand.offset());
+      case OperandKind::kSpecial:
+        if (table::special_name(target_, operand.index).empty())
+          refuse(errors::kNoSuchForm, strf("is no special register of {}", target_.name));
+        [[fallthrough]];
+      default:
+        return put_unsigned(layout.bits, operand.index, "a register's number");
+    }
+  }
+
+  const Target& target_;
+  const Instruction& instruction_;
+  const table::Match matched_;
+  EncoderTelemetry* telemetry_;
+  Word word_;
+  int position_ = 0;  // Of the operand in hand.
+  int ports_ = 0;     // Those that a register uses, and so may reuse.
+};
+
+}  // namespace
+
+Word encode(const Target& target, const Instruction& instruction) {
+  return Encoder<false>{target, instruction, nullptr}.run();
+}
+
+Word encode(const Target& target, const Instruction& instruction, EncoderTelemetry& telemetry) {
+  return Encoder<true>{target, instruction, &telemetry}.run();
+}
+
+}  // namespace warpsmith::sass

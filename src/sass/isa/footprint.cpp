@@ -1,0 +1,211 @@
+#include "sass/isa/footprint.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/format.h"
+#include "sass/isa/table/table.h"
+
+namespace warpsmith::sass {
+namespace {
+
+using table::Unit;
+
+constexpr int blank_of(RegisterFile file) {
+  return file == RegisterFile::kGeneral   ? kZeroRegister
+         : file == RegisterFile::kUniform ? kZeroUniform
+                                          : kTruePredicate;
+}
+
+// kNone for a fixed latency.
+Queue queue_of(const Target& target, const table::Row& row) {
+  const bool hopper = target.family == Family::kHopper;
+  switch (row.unit) {
+    case Unit::kDouble:
+      return hopper ? Queue::kNone : Queue::kDouble;
+    case Unit::kTensor:
+      return row.opcode == Opcode::kDMMA ? Queue::kDouble : Queue::kNone;
+    case Unit::kToUniform:
+      return hopper ? Queue::kNone : Queue::kSystem;
+    case Unit::kTranscendental:
+      return Queue::kTranscendental;
+    case Unit::kShared:
+      return Queue::kShared;
+    case Unit::kGlobal:
+      return Queue::kGlobal;
+    case Unit::kConstant:
+      return Queue::kConstant;
+    case Unit::kSystem:
+      return Queue::kSystem;
+    default:
+      return Queue::kNone;
+  }
+}
+
+// A product's latency grows with the registers of its first factor.
+Port tensor_port(const table::Row& row, const Instruction& product) {
+  const int width = table::width_of(row.operands[1], product);
+  return width == 4 ? Port::kLongTensor : width == 2 ? Port::kTensor : Port::kShortTensor;
+}
+
+Port port_of(const table::Row& row, const Instruction& instruction) {
+  switch (row.unit) {
+    case Unit::kAlu:
+      return Port::kAlu;
+    case Unit::kFma:
+      return Port::kFma;
+    case Unit::kWideFma:
+      return Port::kWideFactor;
+    case Unit::kHalf:
+      return Port::kHalf;
+    case Unit::kHalfMma:
+      return Port::kHalfMma;
+    case Unit::kDouble:
+      return Port::kDouble;
+    case Unit::kTensor:
+      return tensor_port(row, instruction);
+    case Unit::kClock:
+      return Port::kClock;
+    case Unit::kUniformAlu:
+      return Port::kUniformAlu;
+    case Unit::kUniformMove:
+      return Port::kUniformMove;
+    case Unit::kUniformVote:
+      return Port::kUniformVote;
+    case Unit::kToUniform:
+      return Port::kToUniform;
+    case Unit::kTranscendental:
+      return Port::kTranscendental;
+    default:
+      return Port::kMemory;
+  }
+}
+
+class FootprintBuilder {
+ public:
+  FootprintBuilder(const Target& target, const Instruction& instruction, Footprint& footprint)
+      : instruction_(instruction),
+        matched_(table::match(target, instruction)),
+        row_(*matched_.row),
+        port_(port_of(row_, instruction)),
+        footprint_(footprint) {
+    footprint_.queue = queue_of(target, row_);
+    footprint_.variable_latency = footprint_.queue != Queue::kNone;
+  }
+
+  void run() {
+    for (int i = 0; i < row_.operands.count; ++i) {
+      operand_ = matched_.operand_of_slot[i];
+      if (operand_ == table::Match::kLeftOut) continue;
+      add_operand(row_.operands[i], instruction_.operands[operand_]);
+      if (row_.operands[i].result) footprint_.write_count = footprint_.count;
+    }
+    operand_ = Access::kGuard;
+    const bool uniform = instruction_.guard.is(OperandKind::kUniformPredicate);
+    add(uniform ? RegisterFile::kUniformPredicate : RegisterFile::kPredicate, instruction_.guard.index, 1, Port::kGuard,
+        false);
+  }
+
+ private:
+  void add(RegisterFile file, int first, int count, Port port, bool late) {
+    if (first == blank_of(file)) return;
+    footprint_.accesses[footprint_.count++] = {
+        file, port, static_cast<std::uint16_t>(first), static_cast<std::uint8_t>(count), operand_, late};
+  }
+
+  void add_registers(const table::Slot& slot, int first) {
+    const int width = table::width_of(slot, instruction_);
+    if (row_.unit != Unit::kWideFma || (width == 1 && !slot.result)) {
+      add(RegisterFile::kGeneral, first, width, port_, footprint_.variable_latency);
+    } else if (first != kZeroRegister) {
+      if (width == 2) add(RegisterFile::kGeneral, first, 1, Port::kWideLow, false);
+      add(RegisterFile::kGeneral, first + width - 1, 1, Port::kWideHigh, false);
+    }
+  }
+
+  // Predicates are read at issue, even by a variable-latency instruction.
+  void add_predicate(const table::Slot& slot, RegisterFile file, int index) {
+    const bool votes = row_.opcode == Opcode::kVOTE || row_.unit == Unit::kUniformVote;
+    const bool like_guard = !slot.result && (votes || row_.unit == Unit::kBranch);
+    add(file, index, 1, like_guard ? Port::kGuard : port_, slot.result && footprint_.variable_latency);
+  }
+
+  // P2R and R2P touch the predicates in their mask, or any if that is not an immediate.
+  void add_masked_predicates() {
+    const Operand& mask = instruction_.operands[instruction_.operand_count - 1];
+    const RegisterFile file = row_.has_uniform_guard() ? RegisterFile::kUniformPredicate : RegisterFile::kPredicate;
+    std::uint32_t left = (mask.is(OperandKind::kImmediate) ? mask.value : ~0U) & ((1U << kTruePredicate) - 1);
+    while (left != 0) {
+      const int first = std::countr_zero(left);
+      const int count = std::countr_one(left >> first);
+      add(file, first, count, port_, false);
+      left &= ~0U << (first + count);
+    }
+  }
+
+  void add_operand(const table::Slot& slot, const Operand& operand) {
+    const bool late = footprint_.variable_latency;
+    const bool has_uniform = operand.has(Operand::kAddsUniform) || operand.has(Operand::kDescriptor);
+    switch (operand.kind) {
+      case OperandKind::kRegister:
+        return add_registers(slot, operand.index);
+      case OperandKind::kUniform:
+        return add(RegisterFile::kUniform, operand.index, table::width_of(slot, instruction_), port_,
+                   late && slot.result);
+      case OperandKind::kPredicate:
+        return add_predicate(slot, RegisterFile::kPredicate, operand.index);
+      case OperandKind::kUniformPredicate:
+        return add_predicate(slot, RegisterFile::kUniformPredicate, operand.index);
+      case OperandKind::kAllPredicates:
+        return add_masked_predicates();
+      case OperandKind::kConstant:
+        if (has_uniform) add(RegisterFile::kUniform, operand.uniform, 1, Port::kConstantIndex, false);
+        return add(RegisterFile::kGeneral, operand.index, 1, port_, late);
+      case OperandKind::kAddress:
+        if (has_uniform) add(RegisterFile::kUniform, operand.uniform, table::uniform_width(slot), port_, false);
+        return add(RegisterFile::kGeneral, operand.index, table::base_width(slot, operand), port_, late);
+      default:
+        return;
+    }
+  }
+
+  const Instruction& instruction_;
+  const table::Match matched_;
+  const table::Row& row_;
+  const Port port_;
+  Footprint& footprint_;
+  std::int8_t operand_ = 0;
+};
+
+}  // namespace
+
+Footprint footprint(const Target& target, const Instruction& instruction) {
+  Footprint made;
+  FootprintBuilder{target, instruction, made}.run();
+  return made;
+}
+
+std::string alignment_fault(const Footprint& footprint) {
+  for (const Access& access : std::span{footprint.accesses.data(), footprint.count}) {
+    if (access.file != RegisterFile::kGeneral && access.file != RegisterFile::kUniform) continue;
+    const int width = access.port == Port::kWideLow ? 2 : access.count;
+    const int alignment = std::min(width, 4);
+    if (access.first % alignment != 0) {
+      return strf("a {}-bit operand starts at {}, but must start at {}, such as {}", width * 32,
+                  register_name(access.file, access.first), width == 2 ? "an even register" : "a multiple of four",
+                  register_name(access.file, access.first / alignment * alignment));
+    }
+    if (access.first + width > blank_of(access.file)) {
+      return strf("a {}-bit operand starts at {}, but must end by {}", width * 32,
+                  register_name(access.file, access.first), register_name(access.file, blank_of(access.file) - 1));
+    }
+  }
+  return {};
+}
+
+std::string register_name(RegisterFile file, int index) {
+  constexpr std::array<std::string_view, 4> kPrefixes{"R", "UR", "P", "UP"};
+  return strf("{}{}", kPrefixes[static_cast<int>(file)], index);
+}
+
+}  // namespace warpsmith::sass

@@ -1,0 +1,65 @@
+#include "sass/isa/resources.h"
+
+#include <algorithm>
+
+#include "sass/isa/encoding.h"
+#include "sass/isa/footprint.h"
+
+namespace warpsmith::sass {
+namespace {
+
+constexpr std::size_t kLeastPadding = 8;
+constexpr std::size_t kWordsPerLine = 128 / kWordBytes;
+
+Word with_no_stall(const Target& target, Instruction instruction) {
+  instruction.control.stall = 0;
+  return encode(target, instruction);
+}
+
+Word closing_branch(const Target& target) {
+  return with_no_stall(target, {Opcode::kBRA, {}, {}, {label(-static_cast<int>(kWordBytes))}});
+}
+
+}  // namespace
+
+void Resources::add(const Target& target, const Instruction& instruction, std::uint32_t offset) {
+  const Footprint touched = footprint(target, instruction);
+  registers = std::max(registers, kReservedRegisters);
+  for (const Access& access : std::span{touched.accesses.data(), touched.count}) {
+    if (access.file == RegisterFile::kGeneral)
+      registers = std::max(registers, access.first + access.count + kReservedRegisters);
+  }
+  if (instruction.opcode == Opcode::kEXIT) exit_offsets.push_back(offset);
+  if (instruction.opcode == Opcode::kBAR) {
+    const Operand& number = instruction.operands[0];
+    barriers = std::max(barriers, number.is(OperandKind::kImmediate) ? number.offset() + 1 : kMaxBarriers);
+  }
+}
+
+Resources resources_of(const Target& target, std::span<const Word> code) {
+  Resources resources;
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    if (const std::optional<Instruction> instruction = decode(target, code[i])) {
+      resources.add(target, *instruction, i * kWordBytes);
+    } else {
+      ++resources.unknown_words;
+    }
+  }
+  return resources;
+}
+
+void pad(const Target& target, std::vector<Word>& code) {
+  const std::size_t body = without_padding(target, code).size();
+  if (body == code.size()) code.push_back(closing_branch(target));
+  const std::size_t least = std::max(code.size(), body + 1 + kLeastPadding);
+  code.resize((least + kWordsPerLine - 1) / kWordsPerLine * kWordsPerLine, with_no_stall(target, {}));
+}
+
+std::span<const Word> without_padding(const Target& target, std::span<const Word> code) {
+  const Word nop = with_no_stall(target, {});
+  std::size_t end = code.size();
+  while (end > 0 && code[end - 1] == nop) --end;
+  return end > 0 && code[end - 1] == closing_branch(target) ? code.first(end - 1) : code;
+}
+
+}  // namespace warpsmith::sass

@@ -1,0 +1,110 @@
+// Branches, convergence, barriers, and exchanges across a warp.
+#pragma once
+
+#include "sass/isa/table/vocabulary.h"
+
+namespace warpsmith::sass::table {
+
+// A distance in units of four bytes, with its sign repeated through `sign`.
+constexpr Slot target_in(Bits bits, Bits sign) { return {.kind = OperandKind::kLabel, .bits = bits, .offset = sign}; }
+constexpr Slot after_space(Slot slot) { return having(slot, &Slot::no_comma, true); }
+constexpr Slot convergence_at(std::uint8_t at) { return {.kind = OperandKind::kConvergence, .bits = {at, 4}}; }
+
+inline constexpr Slot kCondition = optional(kPp);
+inline constexpr Slot kWarpMask = having(uniform_at(24), &Slot::marks, Marks{.negate = 30});
+inline constexpr Slot kCodeAddress = pair(register_at(24));
+
+// clang-format off
+// Hopper moved the low eight bits of a branch's distance, so these rows are made once for each layout.
+constexpr auto branch_rows(Families families, Slot target) {
+  const Slot base = after_space(target);
+  const Slot distance = spelled(base, Spelling::kDistance);
+  return rows({
+      {Opcode::kBRA, 0x947, kOneForm, Unit::kBranch, {kCondition, target},
+       {{{32, 2, 84, 1}, {kNone, kU, kDIV, kCONV, valued(5, on(kHopperOnly, {kU, kANY}))}}}, families},
+      {Opcode::kBRA, 0x1947, kOneForm, Unit::kBranch, {kCondition, having(kWarpMask, &Slot::inverts, true), target},
+       {{{32, 2}, {valued(2, kDIV), kCONV}}}, families},
+      {Opcode::kBRX, 0x949, kOneForm, Unit::kBranch, {kCondition, kCodeAddress, distance}, {}, families},
+      {Opcode::kBRXU, 0x1958, kOneForm, Unit::kBranch, {kCondition, pair(uniform_at(24)), distance}, {}, families},
+      {Opcode::kCALL, 0x944, kOneForm, Unit::kBranch, {kCondition, target}, {always(kREL), flag(kNOINC, 86)}, families},
+      {Opcode::kCALL, 0x344, kOneForm, Unit::kBranch, {kCondition, kCodeAddress, base},
+       {always(kREL), flag(kNOINC, 86)}, families},
+      {Opcode::kRET, 0x950, kOneForm, Unit::kBranch, {kCondition, kCodeAddress, base},
+       {always(kREL), flag(kNODEC, 86)}, families},
+  });
+}
+
+inline constexpr Slot kAmpereTarget = target_in({34, 30}, {64, 18});
+inline constexpr Slot kHopperTarget = target_in({16, 8, 34, 30}, {64, 18});
+inline constexpr auto kAmpereBranchRows = branch_rows(kBeforeHopper, kAmpereTarget);
+inline constexpr auto kHopperBranchRows = branch_rows(kHopperOnly, kHopperTarget);
+
+inline constexpr Slot kBarrierNumber = value_in({54, 4});
+inline constexpr Slot kThreadCount = value_in({42, 12});
+inline constexpr Slot kSameRegister{.kind = OperandKind::kRegister, .place = Place::kEcho};
+inline constexpr Slot kScoreboardSet = spelled(value_in({32, 6}), Spelling::kSet);
+inline constexpr Slot kLane = value_in({53, 5});
+inline constexpr Slot kClamp = value_in({40, 13});
+inline constexpr Fields kBarrierSync{always(kSYNC), flag(kDeferBlocking, 80)};
+inline constexpr Fields kBarrierArrive{always(kARV, 77)};
+inline constexpr Fields kBarrierReduce{always(kRED, 78), {{74, 2}, {kPOPC, kAND, kOR}}, flag(kDeferBlocking, 80)};
+inline constexpr Field kShuffle{{58, 2}, {kIDX, kUP, kDOWN, kBFLY}};
+inline constexpr Field kVote{{72, 2}, {kALL, kANY, kEQ}};
+
+inline constexpr auto kControlRows = rows({
+    {Opcode::kNOP, 0x918, kOneForm, Unit::kAlu},
+    {Opcode::kEXIT, 0x94d, kOneForm, Unit::kBranch, {kCondition}},
+    {Opcode::kBSSY, 0x945, kOneForm, Unit::kBranch, {kCondition, convergence_at(16), target_in({34, 30}, {})}},
+    {Opcode::kBSYNC, 0x941, kOneForm, Unit::kBranch, {kCondition, convergence_at(16)}},
+    {Opcode::kBREAK, 0x942, kOneForm, Unit::kBranch, {kCondition, convergence_at(16)}},
+    {Opcode::kYIELD, 0x946, kOneForm, Unit::kBranch, {kCondition}},
+    {Opcode::kCALL, 0x343, kOneForm, Unit::kBranch, {kCondition, kCodeAddress}, {always(kABS), flag(kNOINC, 86)}},
+    {Opcode::kLEPC, 0x34e, kOneForm, Unit::kSystem, {pair(kRd)}},
+    {Opcode::kBMOV, 0x355, kOneForm, Unit::kSystem, {kRd, convergence_at(24)}, {always(kBits32), flag(kCLEAR, 84)}},
+    {Opcode::kBMOV, 0x356, kOneForm, Unit::kSystem, {result(convergence_at(24)), register_at(32)}, {always(kBits32)}},
+    {Opcode::kBPT, 0x95c, kOneForm, Unit::kBranch, {optional(value_in({34, 3}))}, {always(kTRAP, {84, 3}, 3)}},
+    {Opcode::kNANOSLEEP, 0x35d, kAnyB, Unit::kBranch, {kCondition, no_reuse(kB)}},
+    {Opcode::kDEPBAR, 0x91a, kOneForm, Unit::kBranch,
+     {{.kind = OperandKind::kScoreboard, .bits = {44, 3}}, value_in({38, 6}), optional(kScoreboardSet)}, {always(kLE, 47)}},
+    {Opcode::kDEPBAR, 0x91a, kOneForm, Unit::kBranch, {optional(kScoreboardSet)}},
+
+    {Opcode::kWARPSYNC, 0x348, kAnyB, Unit::kBranch, {kCondition, no_reuse(kB)}, {}, kBeforeHopper},
+    {Opcode::kWARPSYNC, 0x348, kOneForm, Unit::kBranch, {kCondition, register_at(32)}, {always(kEXCLUSIVE, 86)}, kBeforeHopper},
+    {Opcode::kWARPSYNC, 0x948, kOneForm, Unit::kBranch, {kCondition}, {always(kALL)}, kHopperOnly},
+    {Opcode::kWARPSYNC, 0x348, kOneForm, Unit::kBranch, {kCondition, register_at(24)}, {flag(kEXCLUSIVE, 85)}, kHopperOnly},
+    {Opcode::kWARPSYNC, 0x348, kOneForm, Unit::kBranch, {kCondition, register_at(24), kHopperTarget},
+     {always(kCOLLECTIVE, 86)}, kHopperOnly},
+    {Opcode::kWARPSYNC, 0x948, kOneForm, Unit::kBranch, {kCondition, kHopperTarget}, {always({kCOLLECTIVE, kALL}, 86)}, kHopperOnly},
+    {Opcode::kENDCOLLECTIVE, 0x91b, kOneForm, Unit::kBranch, {kCondition}, {}, kHopperOnly},
+    {Opcode::kELECT, 0x82f, kOneForm, Unit::kUniformVote, {kPu, kURd, kPp}, {}, kHopperOnly},
+
+    // With two registers, BAR takes both its number and its thread count from one.
+    {Opcode::kBAR, 0xb1d, kOneForm, Unit::kSystem, {kBarrierNumber, optional(kThreadCount)}, kBarrierSync},
+    {Opcode::kBAR, 0x51d, kOneForm, Unit::kSystem, {register_at(32), optional(kThreadCount)}, kBarrierSync},
+    {Opcode::kBAR, 0x91d, kOneForm, Unit::kSystem, {kBarrierNumber, register_at(32)}, kBarrierSync},
+    {Opcode::kBAR, 0x31d, kOneForm, Unit::kSystem, {register_at(32), kSameRegister}, kBarrierSync},
+    {Opcode::kBAR, 0xb1d, kOneForm, Unit::kSystem, {kBarrierNumber, kThreadCount}, kBarrierArrive},
+    {Opcode::kBAR, 0x51d, kOneForm, Unit::kSystem, {register_at(32), kThreadCount}, kBarrierArrive},
+    {Opcode::kBAR, 0x91d, kOneForm, Unit::kSystem, {kBarrierNumber, register_at(32)}, kBarrierArrive},
+    {Opcode::kBAR, 0x31d, kOneForm, Unit::kSystem, {register_at(32), kSameRegister}, kBarrierArrive},
+    {Opcode::kBAR, 0xb1d, kOneForm, Unit::kSystem, {kBarrierNumber, optional(kThreadCount), kPp}, kBarrierReduce},
+    {Opcode::kBAR, 0x51d, kOneForm, Unit::kSystem, {register_at(32), optional(kThreadCount), kPp}, kBarrierReduce},
+    {Opcode::kBAR, 0x91d, kOneForm, Unit::kSystem, {kBarrierNumber, register_at(32), kPp}, kBarrierReduce},
+    {Opcode::kBAR, 0x31d, kOneForm, Unit::kSystem, {register_at(32), kSameRegister, kPp}, kBarrierReduce},
+    {Opcode::kB2R, 0x31c, kOneForm, Unit::kSystem, {kRd, optional(kPu)}, {always(kRESULT, 78)}},
+
+    {Opcode::kSHFL, 0xf89, kOneForm, Unit::kShared, {kPu, kRd, register_at(24), kLane, kClamp}, {kShuffle}},
+    {Opcode::kSHFL, 0x589, kOneForm, Unit::kShared, {kPu, kRd, register_at(24), register_at(32), kClamp}, {kShuffle}},
+    {Opcode::kSHFL, 0x989, kOneForm, Unit::kShared, {kPu, kRd, register_at(24), kLane, register_at(64)}, {kShuffle}},
+    {Opcode::kSHFL, 0x389, kOneForm, Unit::kShared, {kPu, kRd, register_at(24), register_at(32), register_at(64)}, {kShuffle}},
+    {Opcode::kVOTE, 0x806, kOneForm, Unit::kAlu, {optional(kRd), kPu, kPp}, {kVote}},
+    {Opcode::kVOTEU, 0x886, kOneForm, Unit::kUniformVote, {optional(kURd), on_uniform_path(kPu), kPp}, {kVote}},
+    {Opcode::kMATCH, 0x3a1, kOneForm, Unit::kSystem, {kPu, kRd, typed(register_at(24))}, {always(kALL), flag(kU64, 73)}},
+    {Opcode::kMATCH, 0x3a1, kOneForm, Unit::kSystem, {unused(kPu), kRd, typed(register_at(24))},
+     {always(kANY, 79), flag(kU64, 73)}},
+    {Opcode::kREDUX, 0x3c4, kOneForm, Unit::kSystem, {kURd, register_at(24)},
+     {{{78, 3}, {kNone, kOR, kXOR, kSUM, kMIN, kMAX}}, flag(kS32, 73)}},
+});
+// clang-format on
+
+}  // namespace warpsmith::sass::table

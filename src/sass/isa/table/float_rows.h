@@ -1,0 +1,220 @@
+// Floating-point arithmetic in every precision, conversions, and the tensor cores.
+#pragma once
+
+#include "sass/isa/table/vocabulary.h"
+
+namespace warpsmith::sass::table {
+
+constexpr Slot whole_halves(Slot slot) {
+  slot = real(slot, Spelling::kHalves);
+  slot.marks_at_c = {.negate = 84, .absolute = 83};
+  return slot;
+}
+
+// Two halves, which may be swizzled.
+constexpr Slot halves(Slot slot) {
+  slot = whole_halves(slot);
+  slot.marks.select = slot.place == Place::kFixed ? Bits{74, 2} : Bits{60, 2};
+  slot.marks_at_c.select = {81, 2};
+  slot.selects = {Select::kNone, Select::kNone, Select::kH0H0, Select::kH1H1, Select::kH0NH1};
+  return slot;
+}
+
+// HFMA2's second factor alone has a third bit of swizzle, for H0_NH1.
+constexpr Slot second_factor() {
+  Slot slot = halves(kB);
+  slot.marks.select = {60, 2, 86, 1};
+  slot.marks_at_c.select = {81, 2, 86, 1};
+  return slot;
+}
+
+inline constexpr Slot kOwnType = typed(real(no_reuse(kB), Spelling::kFloatOfType));
+inline constexpr Slot kFloatSource = sized(real(no_reuse(kB), Spelling::kFloatOfSourceType), Width::kBySourceType);
+inline constexpr Slot kIntegerSource = sized(no_reuse(kB), Width::kBySourceType);
+inline constexpr Slot kPackedF32 = spelled(kB, Spelling::kF32);
+
+inline constexpr Field kFlush = flag(kFTZ, 80);
+inline constexpr Field kFlushProduct{{76, 1, 80, 1}, {kNone, kFMZ, kFTZ}};
+inline constexpr Field kSaturate = flag(kSAT, 77);
+inline constexpr Field kRounding{{78, 2}, {kNone, kRM, kRP, kRZ}};
+inline constexpr Field kToInteger{{78, 2}, {kNone, kFLOOR, kCEIL, kTRUNC}};
+inline constexpr Field kComparison{
+    {76, 4}, {kF, kLT, kEQ, kLE, kGT, kNE, kGE, kNUM, kNan, kLTU, kEQU, kLEU, kGTU, kNEU, kGEU, kT}};
+inline constexpr Field kDoubleComparison{
+    {76, 4}, {kMIN, kLT, kEQ, kLE, kGT, kNE, kGE, kNUM, kNan, kLTU, kEQU, kLEU, kGTU, kNEU, kGEU, kMAX}};
+inline constexpr Field kHalfCombine{{69, 2}, {kAND, kOR, kXOR}};
+inline constexpr Field kHopperBf16{bit(85), {kNone, on(kHopperOnly, kBF16V2)}};
+inline constexpr Field kComparedBf16{bit(65), {kNone, on(kHopperOnly, kBF16V2)}};
+inline constexpr Families kWithHalfMma = only(Family::kGa100) | kHopperOnly;
+
+// clang-format off
+inline constexpr auto kFloatRows = rows({
+    {Opcode::kFSEL, 0x208, kAnyB, Unit::kAlu, {kRd, f32(kA), f32(kB), kPp}, {kFlush}},
+    {Opcode::kFMNMX, 0x209, kAnyB, Unit::kAlu, {kRd, f32(kA), f32(kB), kPp},
+     {kFlush, flag(kNan, 81), {bit(82), {kNone, on(kSinceGa10x, kXORSIGN)}}}},
+    {Opcode::kFSET, 0x20a, kAnyB, Unit::kAlu, {kRd, f32(kA), f32(kB), kPp}, {always(kBF), kComparison, kFlush, kCombine}},
+    {Opcode::kFSETP, 0x20b, kAnyB, Unit::kAlu, {kPu, kPv, f32(kA), f32(kB), kPp}, {kComparison, kFlush, kCombine}},
+    {Opcode::kFMUL, 0x220, kAnyB, Unit::kFma, {kRd, f32(kA), f32(kB)},
+     {kFlushProduct, {{84, 3}, {kGap, kD8, kD4, kD2, kNone, kM2, kM4, kM8}}, kRounding, kSaturate}},
+    {Opcode::kFADD, 0x221, kAnyC, Unit::kFma, {kRd, f32(kA), f32(kBOrC)}, {kFlush, kRounding, kSaturate}},
+    {Opcode::kFFMA, 0x223, kAnyBC, Unit::kFma, {kRd, f32(kA), f32(kB), f32(kC)}, {kFlushProduct, kRounding, kSaturate}},
+    {Opcode::kFCHK, 0x302, kAnyB, Unit::kTranscendental, {kPu, f32(no_reuse(kA)), f32(no_reuse(kB))}},
+    {Opcode::kMUFU, 0x308, kAnyB, Unit::kTranscendental, {kRd, kOwnType},
+     {{{74, 4}, {kCOS, kSIN, kEX2, kLG2, kRCP, kRSQ, kRCP64H, kRSQ64H, kSQRT, kTANH}}}},
+    {Opcode::kMUFU, 0x308, kAnyB, Unit::kTranscendental, {kRd, either_half(kOwnType, 60)},
+     {{{74, 4}, {valued(2, kEX2), valued(9, kTANH)}},
+      {{72, 2}, {valued(1, on(kHopperOnly, kF16)), on(kHopperOnly, kBF16), valued(2, on(kBeforeHopper, kF16))}}}},
+
+    {Opcode::kDMUL, 0x228, kAnyB, Unit::kDouble, {pair(kRd), f64(kA), f64(kB)}, {kRounding}},
+    {Opcode::kDADD, 0x229, kAnyC, Unit::kDouble, {pair(kRd), f64(kA), f64(kC)}, {kRounding}},
+    {Opcode::kDSETP, 0x22a, kAnyC, Unit::kDouble, {kPu, kPv, f64(kA), f64(kBOrC), kPp}, {kDoubleComparison, kCombine}},
+    {Opcode::kDFMA, 0x22b, kAnyBC, Unit::kDouble, {pair(kRd), f64(kA), f64(kB), f64(kC)}, {kRounding}},
+
+    {Opcode::kHADD2, 0x230, kAnyC, Unit::kHalf, {kRd, halves(kA), halves(kBOrC)}, {kHopperBf16, kFlush, kSaturate}},
+    {Opcode::kHADD2, 0x230, kAnyC & ~(1 << kImmediateC), Unit::kHalf, {kRd, negatable(kA), halves(kBOrC)},
+     {always(kF32, 78), kFlush, kSaturate}},
+    {Opcode::kHFMA2, 0x231, kAnyBC, Unit::kHalf, {kRd, halves(kA), second_factor(), halves(kC)},
+     {flag(kBF16V2, 85), kFlushProduct, kSaturate}},
+    {Opcode::kHFMA2, 0x231, kAnyBC, Unit::kHalf, {kRd, halves(kA), second_factor(), halves(kC), optional(kPp)},
+     {flag(kBF16V2, 85), kFlushProduct, always(kRELU, 79)}},
+    {Opcode::kHFMA2, 0x235, kAnyBC, Unit::kHalfMma, {kRd, whole_halves(kA), whole_halves(kB), whole_halves(kC)},
+     {always(kMMA), kHopperBf16, kFlushProduct, kSaturate}, kWithHalfMma},
+    {Opcode::kHFMA2, 0x235, kAnyBC, Unit::kHalfMma,
+     {kRd, whole_halves(kA), whole_halves(kB), whole_halves(kC), optional(kPp)},
+     {always(kMMA), kHopperBf16, kFlushProduct, always(kRELU, 79)}, kWithHalfMma},
+    {Opcode::kHMUL2, 0x232, kAnyB, Unit::kHalf, {kRd, halves(kA), halves(kB)}, {kHopperBf16, kFlushProduct, kSaturate}},
+    {Opcode::kHSET2, 0x233, kAnyC, Unit::kHalf, {kRd, halves(kA), halves(kBOrC), kPp},
+     {kComparedBf16, flag(kBF, 71), kComparison, kFlush, kHalfCombine}},
+    {Opcode::kHSETP2, 0x234, kAnyC, Unit::kHalf, {kPu, kPv, halves(kA), halves(kBOrC), kPp},
+     {kComparedBf16, kComparison, flag(kHAnd, 71), kFlush, kHalfCombine}},
+    {Opcode::kHMNMX2, 0x240, kAnyB, Unit::kHalf, {kRd, halves(kA), halves(kB), kPp},
+     {flag(kBF16V2, 85), kFlush, flag(kNan, 81), {bit(82), {kNone, on(kSinceGa10x, kXORSIGN)}}}},
+});
+
+// A conversion keeps its result's format in bits 75 to 77, and its source's in bits 84 to 86. One that has a 64-bit
+// side has an opcode of its own.
+inline constexpr Bits kResultFormat{75, 3};
+inline constexpr Bits kSourceFormat{84, 3};
+inline constexpr Bits kResultInteger{72, 1, 75, 2};
+inline constexpr Bits kSourceInteger{74, 1, 84, 2};
+inline constexpr Choice kToBf16 = valued(4, on(kHopperOnly, kBF16));
+inline constexpr Choice kOfBf16 = valued(4, on(kHopperOnly, kFromBF16));
+inline constexpr Field kToNarrowInteger{kResultInteger, {kU8, kS8, kU16, kS16, kU32, kNone}};
+inline constexpr Field kToNarrowFloat{kResultFormat, {kGap, kF16, kNone, kToBf16}};
+inline constexpr Field kToDouble = always(kF64, kResultFormat, 3);
+inline constexpr Field kOfByte{kSourceInteger, {kFromU8, kFromS8}};
+inline constexpr Field kOfShort{kSourceInteger, {valued(2, kFromU16), kFromS16}};
+inline constexpr Field kOfWord{kSourceInteger, {valued(4, kFromU32), kNone}};
+inline constexpr Field kPackRounding{{79, 2}, {kNone, valued(3, kRZ)}};
+inline constexpr Field kToFp8{{76, 1, 87, 1}, {valued(2, kE5M2), kE4M3}};
+
+inline constexpr auto kConversionRows = rows({
+    {Opcode::kF2F, 0x304, kAnyB, Unit::kTranscendental, {kRd, kFloatSource},
+     {kFlush, {kResultFormat, {kGap, kF16, valued(4, kBF16)}}, always(kFromF32, kSourceFormat, 2), kRounding}},
+    {Opcode::kF2F, 0x304, kAnyB, Unit::kTranscendental, {kRd, either_half(kFloatSource, 60)},
+     {kFlush, {kResultFormat, {kGap, kF16, kF32}}, {kSourceFormat, {kOfBf16}}, kRounding}, kHopperOnly},
+    {Opcode::kF2F, 0x304, kAnyB, Unit::kTranscendental, {kRd, either_half(kFloatSource, 60)},
+     {kFlush, {kResultFormat, {valued(2, kF32), kToBf16}}, always(kFromF16, kSourceFormat, 1), kRounding}},
+    {Opcode::kF2F, 0x310, kAnyB, Unit::kTranscendental, {pair(kRd), kFloatSource},
+     {kFlush, kToDouble, always(kFromF32, kSourceFormat, 2), kRounding}},
+    {Opcode::kF2F, 0x310, kAnyB, Unit::kTranscendental, {pair(kRd), either_half(kFloatSource, 60)},
+     {kFlush, kToDouble, {kSourceFormat, {kGap, kFromF16, kOfBf16}}, kRounding}},
+    {Opcode::kF2F, 0x310, kAnyB, Unit::kTranscendental, {kRd, kFloatSource},
+     {kFlush, {kResultFormat, {kGap, kF16, kF32, kToBf16}}, always(kFromF64, kSourceFormat, 3), kRounding}},
+
+    {Opcode::kF2I, 0x305, kAnyB, Unit::kTranscendental, {kRd, kFloatSource},
+     {kFlush, kToNarrowInteger, always(kNone, kSourceFormat, 2), kToInteger, flag(kNTZ, 77)}},
+    {Opcode::kF2I, 0x305, kAnyB, Unit::kTranscendental, {kRd, either_half(kFloatSource, 60)},
+     {kFlush, kToNarrowInteger, {kSourceFormat, {kGap, kFromF16, kOfBf16}}, kToInteger, flag(kNTZ, 77)}},
+    {Opcode::kF2I, 0x311, kAnyB, Unit::kTranscendental, {kRd, kFloatSource},
+     {kFlush, kToNarrowInteger, always(kFromF64, kSourceFormat, 3), kToInteger, flag(kNTZ, 77)}},
+    {Opcode::kF2I, 0x311, kAnyB, Unit::kTranscendental, {pair(kRd), kFloatSource},
+     {kFlush, {kResultInteger, {valued(6, kU64), kS64}}, {kSourceFormat, {valued(2, kNone), kFromF64}}, kToInteger,
+      flag(kNTZ, 77)}},
+    {Opcode::kF2I, 0x311, kAnyB, Unit::kTranscendental, {pair(kRd), either_half(kFloatSource, 60)},
+     {kFlush, {kResultInteger, {valued(6, kU64), kS64}}, {kSourceFormat, {kGap, kFromF16, kOfBf16}}, kToInteger,
+      flag(kNTZ, 77)}},
+
+    {Opcode::kI2F, 0x306, kAnyB, Unit::kTranscendental, {kRd, kIntegerSource}, {kToNarrowFloat, kOfWord, kRounding}},
+    {Opcode::kI2F, 0x306, kAnyB & ~(1 << kImmediateB), Unit::kTranscendental, {kRd, either_half(kIntegerSource, 60)},
+     {kToNarrowFloat, kOfShort, kRounding}},
+    {Opcode::kI2F, 0x306, kAnyB & ~(1 << kImmediateB), Unit::kTranscendental, {kRd, any_byte(kIntegerSource, 60)},
+     {kToNarrowFloat, kOfByte, kRounding}},
+    {Opcode::kI2F, 0x312, kAnyB, Unit::kTranscendental, {typed(kRd), kIntegerSource},
+     {{kResultFormat, {kGap, kF16, kNone, kF64, kToBf16}}, {kSourceInteger, {valued(6, kFromU64), kFromS64}}, kRounding}},
+    {Opcode::kI2F, 0x312, kAnyB, Unit::kTranscendental, {pair(kRd), kIntegerSource}, {kToDouble, kOfWord, kRounding}},
+    {Opcode::kI2F, 0x312, kAnyB & ~(1 << kImmediateB), Unit::kTranscendental,
+     {pair(kRd), either_half(kIntegerSource, 60)}, {kToDouble, kOfShort, kRounding}},
+    {Opcode::kI2F, 0x312, kAnyB & ~(1 << kImmediateB), Unit::kTranscendental, {pair(kRd), any_byte(kIntegerSource, 60)},
+     {kToDouble, kOfByte, kRounding}},
+
+    {Opcode::kFRND, 0x307, kAnyB, Unit::kTranscendental, {kRd, kOwnType},
+     {kFlush, always(kNone, {75, 3, 84, 3}, 022), kToInteger}},
+    {Opcode::kFRND, 0x307, kAnyB, Unit::kTranscendental, {kRd, either_half(kOwnType, 60)},
+     {kFlush, {{75, 3, 84, 3}, {valued(011, kF16), valued(044, on(kHopperOnly, kBF16))}}, kToInteger}},
+    {Opcode::kFRND, 0x313, kAnyB, Unit::kTranscendental, {pair(kRd), kOwnType},
+     {kFlush, always(kF64, {75, 3, 84, 3}, 033), kToInteger}},
+
+    {Opcode::kI2FP, 0x245, kAnyB, Unit::kAlu, {kRd, kB},
+     {always(kF32, kResultFormat, 2), {kSourceInteger, {valued(4, kFromU32), kFromS32}},
+      {{78, 2}, {kNone, valued(3, kRZ)}}}, kSinceGa10x},
+    {Opcode::kI2I, 0x238, kAnyB, Unit::kAlu, {kRd, kB}, {{{76, 2}, {kU8, kS8, kU16, kS16}}, always({kFromS32, kSAT})}},
+    {Opcode::kI2IP, 0x239, kAnyB, Unit::kAlu, {kRd, kA, kB, either_half(kC, 72)},
+     {{{76, 2}, {kU8, kS8}}, always(kFromS32), {bit(74), {on(kBeforeHopper, kSAT), on(kHopperOnly, kSAT)}}}},
+    {Opcode::kI2IP, 0x239, kAnyB, Unit::kAlu, {kRd, kA, kB, kC},
+     {{{76, 2}, {valued(2, kU16), kS16}}, always(kFromS32), {bit(74), {on(kBeforeHopper, kSAT), on(kHopperOnly, kSAT)}}}},
+    {Opcode::kF2IP, 0x243, kAnyB, Unit::kAlu, {kRd, kA, kPackedF32, either_half(kC, 72)},
+     {{bit(76), {kU8, kS8}}, always(kFromF32), {{78, 2}, {kNone, valued(3, kTRUNC)}}, flag(kNTZ, 74), flag(kRELU, 75)},
+     kSinceGa10x},
+
+    {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, kA, kPackedF32, unused(kC)},
+     {flag(kSATFINITE, 77), flag(kRELU, 75), flag(kBF16, 76), always(kPackAB), kPackRounding}, kBeforeAda},
+    {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, kA, kPackedF32, unused(kC)},
+     {flag(kSATFINITE, 77), flag(kRELU, 75), {bit(76), {implied(kF16), kBF16}}, always(implied(kFromF32)),
+      always(kPackAB), kPackRounding}, kSinceAda},
+    {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, unused(kA), kPackedF32, unused(kC)},
+     {flag(kSATFINITE, 77), flag(kRELU, 75), always({kTF32, kFromF32}, {76, 1, 86, 1}, 3),
+      always(kPackB, {78, 1, 89, 1}, 3), kPackRounding}, kHopperOnly},
+    {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, kA, kPackedF32, kC},
+     {always(kSATFINITE, 77), flag(kRELU, 75), kToFp8, always({kFromF32, kPackABMergeC}, {78, 1, 90, 1}, 3)}, kSinceAda},
+    {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, unused(kA), kPackedF32, kC},
+     {always(kSATFINITE, 77), flag(kRELU, 75), kToFp8, always({kFromF16, kUnpackBMergeC}, {73, 1, 90, 1}, 3)}, kSinceAda},
+    {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, unused(kA), either_half(kPackedF32, 88), unused(kC)},
+     {flag(kRELU, 75), always(kF16), {{73, 2}, {valued(2, kFromE5M2), kFromE4M3}}, always(kUnpackB, 89)}, kSinceAda},
+});
+
+inline constexpr Slot kMatrixD = sized(kRd, Width::kMatrixC);
+inline constexpr Slot kMatrixA = sized(kA, Width::kMatrixA);
+inline constexpr Slot kMatrixB = sized(kB, Width::kMatrixB);
+inline constexpr Slot kMatrixC = sized(no_reuse(kC), Width::kMatrixC);
+inline constexpr Slots kRowByColumn{kMatrixD, spelled(kMatrixA, Spelling::kRow), spelled(kMatrixB, Spelling::kColumn), kMatrixC};
+inline constexpr Field kColumnMajorB = always(kNone, 74);
+inline constexpr Bits kIntegerShape{75, 1, 85, 2};
+
+inline constexpr auto kTensorRows = rows({
+    {Opcode::kHMMA, 0x23c, kOneForm, Unit::kTensor, {kMatrixD, negatable(kMatrixA), negatable(kMatrixB), kMatrixC},
+     {{bit(75), {kShape1688, kShape16816}}, {{76, 1, 82, 1}, {kF16, kF32, kGap, {kF32, kFromBF16}}}}},
+    {Opcode::kHMMA, 0x23c, kOneForm, Unit::kTensor, {kMatrixD, negatable(kMatrixA), negatable(kMatrixB), kMatrixC},
+     {{bit(78), {kShape1688, kShape1684}}, always(kF32, 76), always(kFromTF32, 83)}},
+    {Opcode::kIMMA, 0x237, kOneForm, Unit::kTensor, kRowByColumn,
+     {{kIntegerShape, {kShape8816, valued(4, kShape16816), kShape16832}}, {bit(76), {kFromU8, kFromS8}},
+      {bit(78), {kByU8, kByS8}}, flag(kSAT, 82), kColumnMajorB}},
+    {Opcode::kIMMA, 0x237, kOneForm, Unit::kTensor, kRowByColumn,
+     {{kIntegerShape, {valued(2, kShape8832), valued(5, kShape16832), kShape16864}},
+      {{76, 1, 83, 1}, {valued(2, kFromU4), kFromS4}}, {{78, 1, 84, 1}, {valued(2, kByU4), kByS4}}, flag(kSAT, 82),
+      kColumnMajorB}, kBeforeHopper},
+    {Opcode::kBMMA, 0x23d, kOneForm, Unit::kTensor, kRowByColumn,
+     {{{75, 2}, {kShape88128, kShape168128, kShape168256}}, {bit(78), {on(kBeforeHopper, kXOR), kAND}},
+      always(kPOPC, 80), kColumnMajorB}},
+    {Opcode::kQMMA, 0x27a, kOneForm, Unit::kTensor, kRowByColumn,
+     {{bit(75), {kShape16816, kShape16832}}, {bit(77), {kF16, kF32}}, {bit(78), {kFromE4M3, kFromE5M2}},
+      {bit(79), {kByE4M3, kByE5M2}}, kColumnMajorB}, only(Family::kAda)},
+    {Opcode::kDMMA, 0x23f, kOneForm, Unit::kTensor, {kMatrixD, f32(kMatrixA), f32(kMatrixB), f32(kMatrixC)},
+     {always(kShape884), kRounding}, kBeforeHopper},
+    {Opcode::kDMMA, 0x23f, kOneForm, Unit::kTensor, {kMatrixD, f32(kMatrixA), f32(kMatrixB), f32(kMatrixC)},
+     {{{76, 2}, {kShape8x8x4, kShape16x8x4, kShape16x8x8, kShape16x8x16}}, kRounding}, kHopperOnly},
+    {Opcode::kMOVM, 0x23a, kOneForm, Unit::kShared, {kRd, register_at(24)}, {always(implied(kElement16)), always(kMT88)}},
+});
+// clang-format on
+
+}  // namespace warpsmith::sass::table

@@ -1,0 +1,141 @@
+// Loads, stores, atomics and fences.
+#pragma once
+
+#include "sass/isa/table/vocabulary.h"
+
+namespace warpsmith::sass::table {
+
+// [R + offset], to which the form kUniformAddress adds the uniform register at `uniform`.
+constexpr Slot address_with(std::uint8_t uniform, Bits offset = {40, 24}, std::uint8_t base = 24) {
+  return {.kind = OperandKind::kAddress,
+          .bits = {base, 8},
+          .offset = offset,
+          .uniform = {uniform, static_cast<std::uint8_t>(uniform != 0 ? 6 : 0)}};
+}
+
+constexpr Slot shared_address(std::uint8_t uniform) {
+  return selecting(address_with(uniform), {78, 2}, {Select::kNone, Select::kX4, Select::kX8, Select::kX16});
+}
+
+// It is 64 bits wide with .E. In the uniform form, one bit says whether the register is a pair, and another whether the
+// uniform register is a descriptor or an addend.
+constexpr Slot global(Slot slot, std::uint8_t wide = 0, std::uint8_t descriptor = 0) {
+  slot.wide = wide;
+  slot.descriptor = descriptor;
+  return pair(slot);
+}
+
+inline constexpr Slot kLoadAddress = global(address_with(32), 90, 76);
+inline constexpr Slot kStoreAddress = global(address_with(64), 90, 76);
+inline constexpr Slot kAtomicAddress = global(address_with(64), 70, 71);
+inline constexpr Slot kReductionAddress = global(address_with(64), 90, 71);
+inline constexpr Slot kPlainAddress = global(address_with(0));
+inline constexpr Slot kLongAddress = global(address_with(0, {32, 32}));
+inline constexpr Slot kData = typed(register_at(32));
+inline constexpr Slot kMoreData = typed(register_at(64));
+inline constexpr Slot kFixedConstant{.kind = OperandKind::kConstant, .offset = {38, 16}};
+inline constexpr Slot kIndexedConstant = having(kFixedConstant, &Slot::bits, Bits{24, 8});
+inline constexpr Slot kUniformConstant = having(kFixedConstant, &Slot::uniform, Bits{24, 6});
+
+inline constexpr Field kLong = always(kE, 72);
+inline constexpr Field kSize{{73, 3}, {kU8, kS8, kU16, kS16, kNone, kBits64, kBits128}};
+inline constexpr Field kConstantSize{{73, 3}, {kU8, kS8, kU16, kS16, kNone, kBits64}};
+inline constexpr Field kEviction{{84, 3}, {kEF, kNone, kEL, kLU, kEU, kNA}};
+inline constexpr Field kPrefetch{{68, 2}, {kNone, kLTC64B, kLTC128B, kLTC256B}};
+inline constexpr Field kMatrixCount{{72, 2}, {kNone, kCount2, kCount4}};
+inline constexpr Field kTransposed{bit(78), {kM88, kMT88}};
+
+// clang-format off
+inline constexpr Field kOrder{{77, 4},
+    {kNone, valued(5, {kSTRONG, kSM}), valued(7, {kSTRONG, kGPU}), {kMMIO, kGPU}, valued(10, {kSTRONG, kSYS}),
+     valued(12, {kMMIO, kSYS})}};
+inline constexpr Field kLoadOrder{{77, 4},
+    {kNone, valued(4, kCONSTANT), {kSTRONG, kSM}, valued(7, {kSTRONG, kGPU}), {kMMIO, kGPU}, valued(10, {kSTRONG, kSYS}),
+     valued(12, {kMMIO, kSYS})}};
+inline constexpr Field kAtomic{{87, 4}, {kADD, kMIN, kMAX, kINC, kDEC, kAND, kOR, kXOR, kEXCH}};
+inline constexpr Field kReduction{{87, 3}, {kADD, kMIN, kMAX, kINC, kDEC, kAND, kOR, kXOR}};
+inline constexpr Field kSwap{{87, 2}, {kCAS, kCAST, kGap, {kCAST, kSPIN}}};
+inline constexpr Field kSwappedType{{73, 3}, {kNone, kS32, kBits64, kGap, on(kHopperOnly, kBits128)}};
+inline constexpr Field kAtomicType{{73, 3},
+    {kNone, kS32, kBits64, on(kBeforeHopper, {kF32, kFTZ, kRN}), on(kBeforeHopper, {kF16x2, kRN}),
+     on(kBeforeHopper, kS64), on(kBeforeHopper, {kF64, kRN}), valued(3, on(kHopperOnly, kS64))}};
+inline constexpr Field kFloatAtomic{{88, 2}, {kADD, kMIN, kMAX}};
+inline constexpr Field kFloatAtomicType{{73, 4},
+    {{kF16x2, kRN}, valued(3, {kBF16x2, kRN}), valued(9, {kF32, kFTZ, kRN}), valued(12, {kF32, kRN}),
+     valued(15, {kF64, kRN})}};
+inline constexpr Field kSpace{{73, 2}, {kG, kL, kS, on(kHopperOnly, kD)}};
+inline constexpr Fields kAsyncCopy{
+    always(kE), {bit(81), {kBYPASS, kNone}}, kEviction, {{71, 2}, {kNone, kLTC64B, kLTC128B, kLTC256B}},
+    {{73, 3}, {valued(4, kNone), kBits64, kBits128}}, flag(kZFILL, 82), {{77, 4}, {kNone, valued(4, kCONSTANT)}}};
+
+inline constexpr auto kMemoryRows = rows({
+    {Opcode::kLDG, 0x381, kAnyAddress, Unit::kGlobal, {optional(kPu), typed(kRd), kLoadAddress},
+     {kLong, kEviction, kPrefetch, kSize, kLoadOrder}},
+    {Opcode::kSTG, 0x386, kAnyAddress, Unit::kGlobal, {kStoreAddress, kData}, {kLong, kEviction, kSize, kOrder}},
+    {Opcode::kLD, 0x1980, kOneForm, Unit::kGlobal, {typed(kRd), kLoadAddress}, {kLong, kEviction, kPrefetch, kSize, kLoadOrder}},
+    {Opcode::kLD, 0x980, kOneForm, Unit::kGlobal, {typed(kRd), kLongAddress}, {kLong, kEviction, kPrefetch, kSize, kLoadOrder}},
+    {Opcode::kST, 0x1985, kOneForm, Unit::kGlobal, {kStoreAddress, kData}, {kLong, kEviction, kSize, kOrder}},
+    {Opcode::kST, 0x385, kOneForm, Unit::kGlobal, {kLongAddress, kMoreData}, {kLong, kEviction, kSize, kOrder}},
+    {Opcode::kLDL, 0x983, kAnyAddress, Unit::kGlobal, {typed(kRd), address_with(32)}, {kEviction, kSize}},
+    {Opcode::kSTL, 0x387, kAnyAddress, Unit::kGlobal, {address_with(64), kData}, {kEviction, kSize}},
+    {Opcode::kLDS, 0x984, kAnyAddress, Unit::kShared, {typed(kRd), shared_address(32)}, {kSize}},
+    {Opcode::kSTS, 0x388, kAnyAddress, Unit::kShared, {shared_address(64), kData}, {kSize}},
+    {Opcode::kLDSM, 0x83b, kAnyAddress, Unit::kShared, {sized(kRd, Width::kByCount), address_with(32)},
+     {always(implied(kElement16)), kTransposed, kMatrixCount}},
+    {Opcode::kSTSM, 0x844, kAnyAddress, Unit::kShared, {address_with(64), sized(register_at(32), Width::kByCount)},
+     {always(implied(kElement16)), kTransposed, kMatrixCount}, kHopperOnly},
+    {Opcode::kLDC, 0xb82, kOneForm, Unit::kConstant, {typed(kRd), kIndexedConstant}, {kConstantSize}},
+    {Opcode::kULDC, 0xab9, kOneForm, Unit::kUniformMove, {typed(kURd), kFixedConstant}, {kConstantSize}},
+    {Opcode::kULDC, 0x1abb, kOneForm, Unit::kUniformMove, {typed(kURd), kUniformConstant}, {kConstantSize}},
+
+    // The one uniform register belongs to the global address in the first row, and to the shared one in the second.
+    {Opcode::kLDGSTS, 0x1fae, kOneForm, Unit::kGlobal,
+     {address_with(0, {44, 20}, 16), global(address_with(64, {32, 12}), 70, 76), optional(kPp)}, kAsyncCopy},
+    {Opcode::kLDGDEPBAR, 0x9af, kOneForm, Unit::kGlobal},
+
+    {Opcode::kATOMG, 0x3a8, kAnyAddress, Unit::kGlobal, {kPu, typed(kRd), kAtomicAddress, kData},
+     {kLong, kAtomic, kEviction, kAtomicType, kOrder}},
+    {Opcode::kATOMG, 0x3a9, kOneForm, Unit::kGlobal, {kPu, typed(kRd), kPlainAddress, kData, kMoreData},
+     {kLong, always(kCAS), kEviction, kSwappedType, kOrder}},
+    {Opcode::kATOMG, 0x19a3, kOneForm, Unit::kGlobal, {kPu, typed(kRd), kAtomicAddress, kData},
+     {kLong, kFloatAtomic, kEviction, kFloatAtomicType, kOrder}, kHopperOnly},
+    {Opcode::kATOM, 0x38a, kAnyAddress, Unit::kGlobal, {kPu, typed(kRd), kAtomicAddress, kData},
+     {kLong, kAtomic, kEviction, kAtomicType, kOrder}},
+    {Opcode::kATOM, 0x38b, kOneForm, Unit::kGlobal, {kPu, typed(kRd), kPlainAddress, kData, kMoreData},
+     {kLong, kSwap, kEviction, kSwappedType, kOrder}},
+    {Opcode::kATOM, 0x19a2, kOneForm, Unit::kGlobal, {kPu, typed(kRd), kAtomicAddress, kData},
+     {kLong, kFloatAtomic, kEviction, kFloatAtomicType, kOrder}, kHopperOnly},
+    {Opcode::kRED, 0x98e, kAnyAddress, Unit::kGlobal, {kReductionAddress, kData},
+     {kLong, kReduction, kEviction, kAtomicType, kOrder}, kBeforeHopper},
+    {Opcode::kREDG, 0x98e, kAnyAddress, Unit::kGlobal, {kReductionAddress, kData},
+     {kLong, kReduction, kEviction, kAtomicType, kOrder}, kHopperOnly},
+    {Opcode::kREDG, 0x9a6, kAnyAddress, Unit::kGlobal, {kReductionAddress, kData},
+     {kLong, kFloatAtomic, kEviction, kFloatAtomicType, kOrder}, kHopperOnly},
+    {Opcode::kATOMS, 0x38c, kAnyAddress, Unit::kShared, {typed(kRd), shared_address(64), kData}, {kAtomic, kSwappedType}},
+    {Opcode::kATOMS, 0x38d, kOneForm, Unit::kShared, {typed(kRd), shared_address(0), kData, kMoreData}, {kSwap, kSwappedType}},
+    {Opcode::kATOMS, 0x1f8c, kOneForm, Unit::kShared, {kRd, shared_address(64)},
+     {{{87, 4}, {valued(10, on(kBeforeHopper, {kPOPC, kINC})), on(kHopperOnly, {kPOPC, kINC})}}, always(kBits32)}},
+    {Opcode::kATOMS, 0x1f8c, kOneForm, Unit::kShared, {pair(kRd), shared_address(64)},
+     {always(kARRIVE, {87, 4}, 9), always(kBits64, 74)}, kBeforeHopper},
+
+    {Opcode::kQSPC, 0x3aa, kAnyAddress, Unit::kGlobal, {kPu, kRd, global(address_with(32), 90)}, {kLong, kSpace}},
+    {Opcode::kCCTL, 0x98f, kOneForm, Unit::kGlobal, {unused(kA)}, {always(kIVALL, {87, 4}, 4)}},
+    {Opcode::kCCTL, 0x98f, kOneForm, Unit::kGlobal, {kLongAddress}, {kLong, {{87, 4}, {kPF1, kPF2, valued(11, kRML2)}}}},
+    {Opcode::kMEMBAR, 0x992, kOneForm, Unit::kGlobal, {}, {{bit(79), {kSC, kALL}}, {{76, 2}, {kCTA, kSM, kGPU, kSYS}}}},
+    {Opcode::kERRBAR, 0x9ab, kOneForm, Unit::kBranch},
+    {Opcode::kCGAERRBAR, 0x5ab, kOneForm, Unit::kSystem, {}, {}, kHopperOnly},
+    {Opcode::kFENCE, 0x3c6, kOneForm, Unit::kSystem, {}, {always({kVIEW, kASYNC}), {bit(72), {kS, kG}}}, kHopperOnly},
+
+    // Barriers in shared memory, as cuda::barrier uses.
+    {Opcode::kARRIVES, 0x19b0, kOneForm, Unit::kGlobal, {address_with(64)},
+     {always({kLDGSTSBAR, kBits64}, {73, 3}, 5),
+      {{70, 2}, {on(kBeforeHopper, kNone), on(kHopperOnly, kARVCNT), on(kHopperOnly, kTRANSCNT)}}}},
+    {Opcode::kSYNCS, 0x15a7, kOneForm, Unit::kShared, {kPu, address_with(64), register_at(32)},
+     {always({kPHASECHK, kTRANS64}, 70), flag(kTRYWAIT, 72)}, kHopperOnly},
+    {Opcode::kSYNCS, 0x19a7, kOneForm, Unit::kShared, {pair(kRd), address_with(64), register_at(32)},
+     {always({kARRIVE, kTRANS64}), flag(kRED, 74), {{84, 3}, {kNone, kA1T0, kA0T1, kA0TR, kA0TX, kART0}}}, kHopperOnly},
+    {Opcode::kSYNCS, 0x19b1, kOneForm, Unit::kShared, {address_with(64)}, {always({kCCTL, kIV})}, kHopperOnly},
+});
+// clang-format on
+
+}  // namespace warpsmith::sass::table

@@ -1,0 +1,262 @@
+// A row of the instruction table: where one family of forms keeps each operand and modifier in the word.
+//
+// A row explains every bit. What no operand, modifier, guard or control field covers must equal the row's fixed bits.
+// All positions were learned by flipping bits of ptxas's words under nvdisasm; none was confirmed on a GPU.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+
+#include "sass/isa/instruction.h"
+#include "sass/isa/target.h"
+#include "sass/isa/word.h"
+
+namespace warpsmith::sass::table {
+
+// A field of one or two runs of bits, the low run first. No run crosses from bit 63 to bit 64.
+struct Bits {
+  std::uint8_t at = 0;
+  std::uint8_t width = 0;
+  std::uint8_t upper_at = 0;
+  std::uint8_t upper_width = 0;
+
+  constexpr int size() const { return width + upper_width; }
+  constexpr std::uint64_t max() const { return ones(size()); }
+
+  constexpr std::uint64_t get(const Word& word) const {
+    const std::uint64_t low = run(word, at, width);
+    return upper_width == 0 ? low : low | run(word, upper_at, upper_width) << width;
+  }
+
+  // Sets the value's bits, dropping those that do not fit.
+  constexpr void put(Word& word, std::uint64_t value) const {
+    (at < 64 ? word.low : word.high) |= (value & ones(width)) << (at % 64);
+    if (upper_width != 0)
+      (upper_at < 64 ? word.low : word.high) |= (value >> width & ones(upper_width)) << (upper_at % 64);
+  }
+
+ private:
+  static constexpr std::uint64_t ones(int count) { return (std::uint64_t{1} << count) - 1; }
+  static constexpr std::uint64_t run(const Word& word, int from, int count) {
+    return (from < 64 ? word.low : word.high) >> (from % 64) & ones(count);
+  }
+};
+
+// One bit, or no field at all if `at` is 0.
+constexpr Bits bit(std::uint8_t at) { return {at, at != 0}; }
+
+using Families = std::uint8_t;
+constexpr Families only(Family family) { return 1 << static_cast<int>(family); }
+inline constexpr Families kEveryFamily = 0xf;
+inline constexpr Families kHopperOnly = only(Family::kHopper);
+inline constexpr Families kBeforeHopper = kEveryFamily & ~kHopperOnly;
+inline constexpr Families kSinceAda = only(Family::kAda) | kHopperOnly;
+inline constexpr Families kBeforeAda = kEveryFamily & ~kSinceAda;
+inline constexpr Families kSinceGa10x = kEveryFamily & ~only(Family::kGa100);
+
+// The form, bits 9 to 11 with bit 91 above them, says which source is not a register. That one takes bits 32 to 63.
+// If it is C, register B moves to C's bits.
+enum Form : std::uint8_t {
+  kImmediateC = 2,
+  kConstantC = 3,
+  kImmediateB = 4,
+  kConstantB = 5,
+  kUniformBit = 8,
+  kUniformAddress = 12,
+  kUniformB = 14,
+  kUniformC = 15,
+};
+inline constexpr Bits kOperationBits{0, 9};
+inline constexpr Bits kFormBits{9, 3, 91, 1};
+
+// Sets of the forms that a row has besides the one in its code.
+using Forms = std::uint16_t;
+inline constexpr Forms kOneForm = 0;
+inline constexpr Forms kAnyB = 1 << kImmediateB | 1 << kConstantB | 1 << kUniformB;
+inline constexpr Forms kAnyC = 1 << kImmediateC | 1 << kConstantC | 1 << kUniformC;
+inline constexpr Forms kAnyBC = kAnyB | kAnyC;
+inline constexpr Forms kAnyAddress = 1 << kUniformAddress;
+
+enum class Place : std::uint8_t {
+  kFixed,
+  kB,
+  kC,
+  kBOrC,  // A register sits where B does, and anything else takes C's forms.
+  kEcho,  // The operand before, printed again.
+};
+
+// How many registers an operand covers.
+enum class Width : std::uint8_t { kOne, kTwo, kByType, kBySourceType, kByCount, kMatrixA, kMatrixB, kMatrixC };
+
+enum class Spelling : std::uint8_t {
+  kHex,
+  kSigned,
+  kF32,
+  kF64,
+  kHalves,
+  kFloatOfType,
+  kFloatOfSourceType,
+  kSet,       // {0,3}
+  kDistance,  // A label that is printed as it is stored, not as an address.
+  kRow,       // R4.ROW
+  kColumn,    // R4.COL
+};
+
+// What each value of a select field means. kNone after the first is a value that means nothing.
+using Selects = std::array<Select, 5>;
+
+// Where an operand's marks are. 0 is nowhere.
+struct Marks {
+  std::uint8_t negate = 0;
+  std::uint8_t absolute = 0;
+  Bits select;
+};
+
+struct Slot {
+  static constexpr std::uint8_t kNoPort = 0xff;
+
+  OperandKind kind = OperandKind::kNone;
+  Bits bits;                    // The register's number, or the value.
+  std::uint8_t port = kNoPort;  // Its bit in Control::reuse.
+  Place place = Place::kFixed;
+  Marks marks;
+  Marks marks_at_c;  // Of B or C, when it is in bits 64 to 71.
+  Selects selects{};
+  Width width = Width::kOne;
+  Spelling spelling = Spelling::kHex;
+  bool result = false;
+  bool optional = false;  // Left out when it is RZ, PT or 0.
+  bool unused = false;    // Never written, and always RZ or PT: negated, if `inverts`.
+  bool inverts = false;   // Its negation is written ~.
+  bool no_comma = false;  // A space alone comes before it.
+
+  // Of an address or constant. A label keeps its sign in `offset`.
+  Bits offset;
+  Bits uniform;
+  std::uint8_t wide = 0;
+  std::uint8_t descriptor = 0;
+
+  // The number that means "nothing": RZ, URZ, PT, or a value of 0.
+  constexpr std::uint32_t blank() const { return kind == OperandKind::kImmediate ? 0 : bits.max(); }
+};
+
+// One value of a modifier field, and the suffixes that it prints.
+struct Choice {
+  static constexpr std::uint8_t kByPosition = 0xff;
+
+  std::array<Mod, 3> mods{};
+  std::uint8_t stated = 0;  // How many of them are in Instruction::modifiers. The rest are implied.
+  std::uint8_t value = kByPosition;
+  Families families = kEveryFamily;
+
+  constexpr Choice(Mod first = Mod::kNone, Mod second = Mod::kNone, Mod third = Mod::kNone)
+      : mods{first, second, third} {
+    for (const Mod mod : mods) stated += mod != Mod::kNone && mod != Mod::kRN;
+  }
+};
+
+struct Field {
+  Bits bits;
+  std::array<Choice, 16> choices{};
+  std::uint8_t count = 0;
+
+  constexpr Field(Bits where, std::initializer_list<Choice> values) : bits(where) {
+    std::uint8_t position = 0;
+    for (Choice choice : values) {
+      if (choice.value == Choice::kByPosition) choice.value = position;
+      position = choice.value + 1;
+      if (choice.families != 0) choices.at(count++) = choice;
+    }
+  }
+};
+
+// A row's modifier fields, in the order that they print, packed so that the table holds no pointers.
+class Fields {
+ public:
+  static constexpr int kMax = 8;
+
+  constexpr Fields(std::initializer_list<Field> fields = {}) {
+    for (const Field& field : fields) {
+      std::uint8_t end = ends_[count_];
+      for (int i = 0; i < field.count; ++i) choices_.at(end++) = field.choices[i];
+      bits_.at(count_) = field.bits;
+      ends_[++count_] = end;
+    }
+  }
+
+  constexpr int size() const { return count_; }
+  constexpr Bits bits(int field) const { return bits_[field]; }
+  constexpr std::span<const Choice> choices(int field) const {
+    return {choices_.data() + ends_[field], choices_.data() + ends_[field + 1]};
+  }
+
+ private:
+  std::uint8_t count_ = 0;
+  std::array<std::uint8_t, kMax + 1> ends_{};
+  std::array<Bits, kMax> bits_{};
+  std::array<Choice, 36> choices_{};
+};
+
+// A row's operands, in the order that they print.
+struct Slots {
+  std::uint8_t count = 0;
+  std::array<Slot, Instruction::kMaxOperands> slots{};
+  Word fixed;  // The blanks in the unused ones.
+
+  constexpr Slots(std::initializer_list<Slot> all = {}) {
+    for (const Slot& slot : all) {
+      if (slot.unused) {
+        slot.bits.put(fixed, slot.blank());
+        bit(slot.marks.negate).put(fixed, slot.inverts);
+      } else {
+        slots.at(count++) = slot;
+      }
+    }
+  }
+
+  constexpr const Slot& operator[](int i) const { return slots[i]; }
+};
+
+// Where an instruction executes, which decides its timing.
+enum class Unit : std::uint8_t {
+  kAlu,
+  kFma,
+  kWideFma,
+  kHalf,
+  kHalfMma,
+  kDouble,
+  kTensor,
+  kClock,
+  kBranch,
+  kUniformAlu,
+  kUniformMove,
+  kUniformVote,
+  kToUniform,
+  // The rest have a variable latency on every target.
+  kTranscendental,
+  kShared,
+  kGlobal,
+  kConstant,
+  kSystem,
+};
+
+struct Row {
+  Opcode opcode{};
+  std::uint16_t code = 0;  // Bits 0 to 11 when every source is a register, with bit 91 as 0x1000.
+  Forms forms = kOneForm;
+  Unit unit{};
+  Slots operands;
+  Fields modifiers;
+  Families families = kEveryFamily;
+
+  constexpr int operation() const { return code & 0x1ff; }
+  constexpr int plain_form() const { return code >> 9; }
+  constexpr bool has_form(int form) const { return form == plain_form() || (forms >> form & 1) != 0; }
+  constexpr bool has_uniform_guard() const {
+    return unit == Unit::kUniformAlu || unit == Unit::kUniformMove || opcode == Opcode::kS2UR;
+  }
+};
+
+}  // namespace warpsmith::sass::table

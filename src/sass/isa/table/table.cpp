@@ -1,0 +1,208 @@
+#include "sass/isa/table/table.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "sass/isa/errors.h"
+#include "sass/isa/table/control_rows.h"
+#include "sass/isa/table/float_rows.h"
+#include "sass/isa/table/integer_rows.h"
+#include "sass/isa/table/memory_rows.h"
+
+namespace warpsmith::sass::table {
+namespace {
+
+template <std::size_t... kSizes>
+constexpr auto concatenate(const std::array<Row, kSizes>&... parts) {
+  std::array<Row, (kSizes + ...)> all;
+  auto next = all.begin();
+  ((next = std::copy(parts.begin(), parts.end(), next)), ...);
+  return all;
+}
+
+constexpr auto kRows = concatenate(kIntegerRows, kUniformRows, kFloatRows, kConversionRows, kTensorRows, kMemoryRows,
+                                   kAmpereBranchRows, kHopperBranchRows, kControlRows);
+
+// The rows grouped by a key below kKeys, in the table's order within a group.
+template <int kKeys>
+class Index {
+ public:
+  template <typename Key>
+  constexpr explicit Index(Key key) {
+    for (const Row& row : kRows) ++starts_[key(row) + 2];
+    for (int i = 2; i < kKeys + 2; ++i) starts_[i] += starts_[i - 1];
+    for (std::uint16_t i = 0; i < kRows.size(); ++i) rows_[starts_[key(kRows[i]) + 1]++] = i;
+  }
+
+  std::span<const std::uint16_t> operator[](int key) const {
+    return {rows_.data() + starts_[key], rows_.data() + starts_[key + 1]};
+  }
+
+ private:
+  std::array<std::uint16_t, kKeys + 2> starts_{};
+  std::array<std::uint16_t, kRows.size()> rows_{};
+};
+
+constexpr Index<static_cast<int>(Opcode::kCount)> kByOpcode{
+    [](const Row& row) { return static_cast<int>(row.opcode); }};
+constexpr Index<512> kByOperation{[](const Row& row) { return row.operation(); }};
+
+// The form that an operand of this kind asks for in a B or C slot, or 0 if it cannot go there.
+int form_for(const Slot& slot, OperandKind kind, int plain_form) {
+  const bool is_b = slot.place == Place::kB;
+  if (kind == OperandKind::kImmediate) return (plain_form & kUniformBit) | (is_b ? kImmediateB : kImmediateC);
+  if (kind == OperandKind::kConstant) return is_b ? kConstantB : kConstantC;
+  if (kind == OperandKind::kUniform) return is_b ? kUniformB : kUniformC;
+  return 0;
+}
+
+bool takes(const Row& row, const Slot& slot, const Operand& operand, int& form) {
+  if (operand.kind != slot.kind) {
+    if (slot.place == Place::kFixed || slot.place == Place::kEcho || form != row.plain_form()) return false;
+    form = form_for(slot, operand.kind, form);
+    return form != 0;
+  }
+  if (slot.kind != OperandKind::kAddress && slot.kind != OperandKind::kConstant) return true;
+  const bool has_uniform = operand.has(Operand::kAddsUniform) || operand.has(Operand::kDescriptor);
+  if (slot.uniform.width == 0) return !has_uniform;
+  if (row.plain_form() >= kUniformBit) return has_uniform;
+  if (has_uniform) form = kUniformAddress;
+  return true;
+}
+
+bool match_operands(const Row& row, const Instruction& instruction, Match& matched) {
+  std::int8_t next = 0;
+  matched.form = row.plain_form();
+  for (int i = 0; i < row.operands.count; ++i) {
+    const Slot& slot = row.operands[i];
+    if (next < instruction.operand_count && takes(row, slot, instruction.operands[next], matched.form)) {
+      matched.operand_of_slot[i] = next++;
+    } else if (slot.optional) {
+      matched.operand_of_slot[i] = Match::kLeftOut;
+    } else {
+      return false;
+    }
+  }
+  return next == instruction.operand_count && row.has_form(matched.form);
+}
+
+bool match_modifiers(const Target& target, const Row& row, Modifiers left, Match& matched) {
+  for (int field = 0; field < row.modifiers.size(); ++field) {
+    const Choice* best = nullptr;
+    for (const Choice& choice : row.modifiers.choices(field)) {
+      if (choice.stated > 0 && !left.has(choice.mods[0])) continue;
+      if (choice.stated > 1 && !left.has(choice.mods[1])) continue;
+      if (choice.stated > 2 && !left.has(choice.mods[2])) continue;
+      if (exists_on(target, choice.families) && (best == nullptr || choice.stated > best->stated)) best = &choice;
+    }
+    if (best == nullptr) return false;
+    if (best->mods[0] != kNone) {
+      for (const Mod mod : best->mods) left.remove(mod);
+    }
+    matched.choices[field] = best;
+  }
+  return left.empty();
+}
+
+struct Shape {
+  Mod name;
+  int m;
+  int k;  // Every product has n = 8.
+};
+constexpr std::array<Shape, 15> kShapes{{
+    {kShape16816, 16, 16},
+    {kShape1688, 16, 8},
+    {kShape1684, 16, 4},
+    {kShape884, 8, 4},
+    {kShape8816, 8, 16},
+    {kShape8832, 8, 32},
+    {kShape16832, 16, 32},
+    {kShape16864, 16, 64},
+    {kShape88128, 8, 128},
+    {kShape168128, 16, 128},
+    {kShape168256, 16, 256},
+    {kShape8x8x4, 8, 4},
+    {kShape16x8x4, 16, 4},
+    {kShape16x8x8, 16, 8},
+    {kShape16x8x16, 16, 16},
+}};
+
+int factor_bits(const Instruction& product) {
+  switch (product.opcode) {
+    case Opcode::kDMMA:
+      return 64;
+    case Opcode::kHMMA:
+      return product.has(kFromTF32) ? 32 : 16;
+    case Opcode::kBMMA:
+      return 1;
+    default:
+      return product.has(kFromU4) || product.has(kFromS4) ? 4 : 8;
+  }
+}
+
+// A matrix is spread evenly over the 32-bit registers of a warp's 32 threads.
+int matrix_width(Width matrix, const Instruction& product) {
+  constexpr int kWarpBits = 32 * 32;
+  const Shape& shape =
+      *std::find_if(kShapes.begin(), kShapes.end(), [&](const Shape& s) { return product.has(s.name); });
+  if (matrix == Width::kMatrixA) return shape.m * shape.k * factor_bits(product) / kWarpBits;
+  if (matrix == Width::kMatrixB) return 8 * shape.k * factor_bits(product) / kWarpBits;
+  const int sum_bits = product.opcode == Opcode::kDMMA ? 64 : product.has(kF16) ? 16 : 32;
+  return shape.m * 8 * sum_bits / kWarpBits;
+}
+
+std::string describe_kinds(const Instruction& instruction) {
+  std::string text{name_of(instruction.opcode)};
+  for (int mod = 1; mod < static_cast<int>(Mod::kCount); ++mod) {
+    if (instruction.has(static_cast<Mod>(mod))) text.append(".").append(name_of(static_cast<Mod>(mod)));
+  }
+  for (int i = 0; i < instruction.operand_count; ++i) {
+    text.append(i == 0 ? " " : ", ").append(name_of(instruction.operands[i].kind));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::span<const Row> all_rows() { return kRows; }
+std::span<const std::uint16_t> rows_of(Opcode opcode) { return kByOpcode[static_cast<int>(opcode)]; }
+std::span<const std::uint16_t> rows_of_operation(int operation) { return kByOperation[operation]; }
+
+Match match(const Target& target, const Instruction& instruction) {
+  Match matched;
+  for (const std::uint16_t index : rows_of(instruction.opcode)) {
+    const Row& row = kRows[index];
+    matched.row = &row;
+    if (exists_on(target, row.families) && match_operands(row, instruction, matched) &&
+        match_modifiers(target, row, instruction.modifiers, matched)) {
+      return matched;
+    }
+  }
+  fail(errors::kNoSuchForm, "{} has no '{}'; {}", target.name, describe_kinds(instruction),
+       usage(target, instruction.opcode));
+}
+
+int width_of(const Slot& slot, const Instruction& instruction) {
+  const Modifiers& has = instruction.modifiers;
+  switch (slot.width) {
+    case Width::kOne:
+      return 1;
+    case Width::kTwo:
+      return 2;
+    case Width::kByType:
+      return has.has(kBits128) ? 4 : has.which({kBits64, kF64, kS64, kU64}) != kNone ? 2 : 1;
+    case Width::kBySourceType:
+      return has.which({kFromF64, kFromS64, kFromU64}) != kNone ? 2 : 1;
+    case Width::kByCount:
+      return has.has(kCount4) ? 4 : has.has(kCount2) ? 2 : 1;
+    default:
+      return matrix_width(slot.width, instruction);
+  }
+}
+
+int base_width(const Slot& slot, const Operand& address) {
+  const bool offset_from_uniform = address.has(Operand::kAddsUniform) && !address.has(Operand::kWide);
+  return slot.width == Width::kTwo && !offset_from_uniform ? 2 : 1;
+}
+
+}  // namespace warpsmith::sass::table
