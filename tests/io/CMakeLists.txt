@@ -1,4 +1,4 @@
-# test_files.py has NumPy and the safetensors package write files, and read them again after this has copied them.
+# test_formats.py has NumPy and the safetensors package write files, and read them again after this has copied them.
 add_executable(convert_tensors convert_tensors.cpp)
 target_link_libraries(convert_tensors PRIVATE warpsmith_io)
 

@@ -1,0 +1,40 @@
+"""Fixtures for comparing Warpsmith with transformers and tokenizers, which live in an environment of their own."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+class Oracle:
+    """Calls the functions of oracle.py, in one process for the whole session since PyTorch is slow to import."""
+
+    def __init__(self, process):
+        self._process = process
+
+    def __getattr__(self, function):
+        def call(*arguments, **keywords):
+            print(json.dumps([function, arguments, keywords], default=str), file=self._process.stdin, flush=True)
+            reply = json.loads(self._process.stdout.readline())
+            assert "error" not in reply, reply["error"]
+            return reply["value"]
+
+        return call
+
+
+@pytest.fixture(scope="session")
+def torch_programs(root):
+    """The folder with the `python` and `hf` that scripts/install-torch installs."""
+    folder = Path(os.environ.get("WARPSMITH_TORCH", root / "build/torch")) / "bin"
+    if not (folder / "python").exists():
+        (pytest.fail if "CI" in os.environ else pytest.skip)("scripts/install-torch installs PyTorch")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def oracle(torch_programs):
+    command = [torch_programs / "python", Path(__file__).with_name("oracle.py")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        yield Oracle(process)
