@@ -42,6 +42,9 @@ namespace ir {
 using Id = std::uint32_t;
 inline constexpr Id kNone = ~Id{0};
 
+// The offset of a memory operation is in [-kOffsetLimit, kOffsetLimit).
+inline constexpr std::int64_t kOffsetLimit = 1 << 23;
+
 enum class Code : std::uint8_t {
   kConstant,     // `immediate`.
   kParameter,    // At byte offset `immediate`.
@@ -56,10 +59,10 @@ enum class Code : std::uint8_t {
   kMultiplyHigh,  // 32 bits.
   kMultiplyWide,  // `type` is the 64-bit result's.
   kFma,           // mode: Rounding.
-  kNegate,
-  kAbs,      // Not i64.
-  kMinimum,  // 32 bits.
-  kMaximum,  // 32 bits.
+  kNegate,        // Floats.
+  kAbs,           // Not i64.
+  kMinimum,       // 32 bits.
+  kMaximum,       // 32 bits.
   kAnd,
   kOr,
   kXor,
@@ -76,8 +79,8 @@ enum class Code : std::uint8_t {
   kJoin,         // Two or four values of `type` side by side, lowest first. detail: how many.
   kExtract,      // The value of `type` that starts `mode` words into the operand.
 
-  // These have effects, or depend on more than their operands. Memory operations take the address, the guard (or
-  // kNone) and the data. mode: Space. detail: bytes. immediate: a signed byte offset.
+  // These have effects, or depend on more than their operands. Memory operations take the address, the guard
+  // and the data. mode: Space. detail: bytes. immediate: a signed byte offset.
   kLoad,
   kLoadOrZero,
   kStore,
@@ -98,6 +101,8 @@ enum class Code : std::uint8_t {
   kExitIf,  // Condition.
 };
 
+// Its result may be used anywhere, whichever construct first asked for it.
+constexpr bool is_everywhere(Code code) { return code <= Code::kSharedBase; }
 constexpr bool is_pure(Code code) { return code < Code::kLoad; }
 
 struct Operation {

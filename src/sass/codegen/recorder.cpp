@@ -55,9 +55,8 @@ ir::Id Recorder::id_of(const AnyValue& value) {
 }
 
 ir::Id Recorder::append(const ir::Operation& operation) {
-  const bool everywhere = operation.code <= ir::Code::kSharedBase;
   program_.operations.push_back(operation);
-  notes_.push_back({.scope = everywhere ? 0 : scope_});
+  notes_.push_back({.scope = ir::is_everywhere(operation.code) ? 0 : scope_});
   return static_cast<ir::Id>(notes_.size() - 1);
 }
 

@@ -1,0 +1,256 @@
+// From steps to lines: real registers, a prologue, and branches for the markers.
+//
+// As in ptxas's code, a construct where a warp may part is bracketed by BSSY and BSYNC, so the warp is whole again
+// after it. Inside one, a shuffle, vote or barrier has a WARPSYNC before it.
+#include <algorithm>
+#include <bitset>
+#include <utility>
+
+#include "sass/codegen/passes.h"
+
+namespace warpsmith::codegen {
+namespace {
+
+using sass::Instruction;
+using sass::Operand;
+
+constexpr std::uint32_t kStackPointerOffset = 0x28;  // In bank 0, as ptxas reads it.
+constexpr int kConvergenceBarriers = 16;
+
+class Layout {
+ public:
+  Layout(const sass::Target& target, const Machine& machine, const Allocation& allocation)
+      : target_{target}, steps_{machine.steps}, places_{allocation.places}, closers_(steps_.size()) {
+    lines_.reserve(steps_.size() + 16);
+    std::vector<std::size_t> open;
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+      if (steps_[i].role == Role::kIf || steps_[i].role == Role::kLoop) open.push_back(i);
+      if (steps_[i].role != Role::kEndIf && steps_[i].role != Role::kEndLoop) continue;
+      closers_[open.back()] = static_cast<std::uint32_t>(i);
+      open.pop_back();
+    }
+    tail_ = steps_.size();
+    while (tail_ > 0 && steps_[tail_ - 1].role == Role::kEndIf) --tail_;
+  }
+
+  std::vector<Line> run() && {
+    prologue();
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+      const Step& step = steps_[i];
+      switch (step.role) {
+        case Role::kInstruction:
+          instruction(step);
+          break;
+        case Role::kCopy:
+          copy(step);
+          break;
+        case Role::kUndefined:
+          break;
+        case Role::kExit:
+          append({Opcode::kEXIT}, step.guard());
+          break;
+        case Role::kIf:
+        case Role::kLoop:
+          open(i);
+          break;
+        case Role::kElse:
+          otherwise();
+          break;
+        case Role::kBreak:
+          leave_loop(i);
+          break;
+        case Role::kEndIf:
+        case Role::kEndLoop:
+          close(i);
+          break;
+      }
+    }
+    append({Opcode::kEXIT});
+    return std::move(lines_);
+  }
+
+ private:
+  struct Construct {
+    bool diverges = false;
+    bool ends_kernel = false;  // Nothing follows it.
+    int top = 0;
+    int bssy = Line::kNoTarget;
+    int last_jump = Line::kNoTarget;  // To what comes next. Until that is known, each names the jump before it.
+  };
+
+  int here() const { return static_cast<int>(lines_.size()); }
+
+  Operand operand(const Arg& arg) const {
+    Operand result{.kind = arg.kind, .flags = arg.flags, .select = arg.select};
+    switch (arg.kind) {
+      case OperandKind::kImmediate:
+        result.value = arg.value;
+        break;
+      case OperandKind::kConstant:
+        result = sass::cbank(0, arg.value);
+        result.flags = arg.flags;
+        break;
+      case OperandKind::kUniform:
+      case OperandKind::kSpecial:
+        result.index = static_cast<std::uint16_t>(arg.value);
+        break;
+      case OperandKind::kPredicate:
+        result.index = arg.is_virtual() ? places_[arg.value] : sass::kTruePredicate;
+        break;
+      default:
+        result.index = arg.is_virtual() ? places_[arg.value] : sass::kZeroRegister;
+    }
+    return result;
+  }
+
+  Line& append(Instruction instruction, const Arg& guard = kTrueArg) {
+    instruction.guard = operand(guard);
+    return lines_.emplace_back(target_, instruction);
+  }
+
+  void prologue() {
+    // The kernel has no stack, but debuggers and trap handlers look for the pointer.
+    const Opcode load = target_.constant_operands ? Opcode::kMOV : Opcode::kLDC;
+    append({load, {}, {sass::reg(kStackPointer)}, {sass::cbank(0, kStackPointerOffset)}});
+
+    std::bitset<sass::kZeroUniform + 1> used;
+    for (const Step& step : steps_) {
+      for (const Arg& arg : step.reads()) {
+        if (arg.is(OperandKind::kAddress) && step.space != Space::kShared) used[kDescriptorUniform] = true;
+        if (arg.is(OperandKind::kUniform)) used[arg.value] = used[arg.value + arg.width - 1] = true;
+      }
+    }
+    const auto load_uniform = [&](std::uint32_t index, bool pair, std::uint32_t offset) {
+      const Operand result = sass::ureg(static_cast<int>(index));
+      append({Opcode::kULDC, {pair ? Mod::kBits64 : Mod::kNone}, {result}, {sass::cbank(0, offset)}});
+    };
+    if (used[kDescriptorUniform]) load_uniform(kDescriptorUniform, true, target_.descriptor_offset);
+    for (std::uint32_t index = kFirstParameterUniform; index < sass::kZeroUniform; ++index) {
+      if (!used[index]) continue;
+      const bool pair = index % 2 == 0 && used[index + 1];
+      load_uniform(index, pair, target_.parameter_base + 4 * (index - kFirstParameterUniform));
+      if (pair) ++index;
+    }
+  }
+
+  void instruction(const Step& step) {
+    if (step.is_collective() && diverged_ > 0) {
+      // The targets that have VIMNMX are those that spell a full mask as ALL.
+      append(target_.has_vimnmx ? Instruction{Opcode::kWARPSYNC, {Mod::kALL}}
+                                : Instruction{Opcode::kWARPSYNC, {}, {}, {sass::imm(~0U)}});
+    }
+    Instruction result{step.opcode};
+    for (const Mod modifier : step.mods) result.modifiers.add(modifier);
+    result.result_count = step.result_count;
+    result.operand_count = step.operand_count;
+    for (int i = 0; i < step.operand_count; ++i) {
+      Operand& to = result.operands[i] = operand(step.args[i]);
+      if (!to.is(OperandKind::kAddress)) continue;
+      to = step.space == Space::kShared ? sass::address(to.index, step.offset)
+                                        : sass::global_address(kDescriptorUniform, to.index, step.offset);
+    }
+    append(result, step.guard());
+  }
+
+  void copy(const Step& step) {
+    const Operand to = operand(step.args[0]);
+    const Operand from = operand(step.args[1]);
+    if (to == from) return;
+    if (to.is(OperandKind::kPredicate)) {
+      constexpr std::uint32_t kAllThree = 0x80;
+      append({Opcode::kPLOP3, {}, {to, sass::kPT}, {from, sass::kPT, sass::kPT, sass::imm(kAllThree), sass::imm(0)}},
+             step.guard());
+      return;
+    }
+    for (int lane = 0; lane < step.args[0].width; ++lane) {
+      append({Opcode::kMOV, {}, {sass::reg(to.index + lane)}, {sass::reg(from.index + lane)}}, step.guard());
+    }
+  }
+
+  void branch(const Arg& condition, int target) {
+    append({Opcode::kBRA, {}, {}, {sass::label(0)}}, condition).target = target;
+  }
+
+  void jump_ahead(const Arg& condition) {
+    branch(condition, open_.back().last_jump);
+    open_.back().last_jump = here() - 1;
+  }
+
+  void land(int last_jump) {
+    while (last_jump != Line::kNoTarget) last_jump = std::exchange(lines_[last_jump].target, here());
+  }
+
+  void open(std::size_t i) {
+    const Step& step = steps_[i];
+    const std::size_t after = closers_[i] + 1;
+    Construct construct{.diverges = step.diverges, .ends_kernel = after >= tail_};
+    // The BSYNC of the branch around this one serves for both, if nothing comes between.
+    const bool joins_outside =
+        construct.ends_kernel || (steps_[after].role == Role::kEndIf && open_.back().bssy != Line::kNoTarget);
+    if (step.diverges && !joins_outside && barriers_ < kConvergenceBarriers) {
+      construct.bssy = here();
+      append({Opcode::kBSSY, {}, {}, {sass::convergence(barriers_++), sass::label(0)}});
+    }
+    diverged_ += static_cast<int>(step.diverges);
+    construct.top = here();
+    open_.push_back(construct);
+    if (step.role == Role::kIf) jump_ahead(!step.guard());
+  }
+
+  void otherwise() {
+    const int to_else = std::exchange(open_.back().last_jump, Line::kNoTarget);
+    if (open_.back().ends_kernel) {
+      append({Opcode::kEXIT});
+    } else {
+      jump_ahead(kTrueArg);
+    }
+    land(to_else);
+  }
+
+  void leave_loop(std::size_t i) {
+    if (steps_[i + 1].role == Role::kEndLoop) {
+      branch(!steps_[i].guard(), open_.back().top);
+    } else {
+      jump_ahead(steps_[i].guard());
+    }
+  }
+
+  void close(std::size_t i) {
+    const Construct construct = open_.back();
+    open_.pop_back();
+    if (steps_[i].role == Role::kEndLoop && steps_[i - 1].role != Role::kBreak) branch(kTrueArg, construct.top);
+    land(construct.last_jump);
+    diverged_ -= static_cast<int>(construct.diverges);
+    if (construct.bssy == Line::kNoTarget) return;
+    append({Opcode::kBSYNC, {}, {}, {sass::convergence(--barriers_)}});
+    lines_[construct.bssy].target = here();
+  }
+
+  const sass::Target& target_;
+  std::span<const Step> steps_;
+  std::span<const std::uint8_t> places_;
+  std::vector<std::uint32_t> closers_;  // For each step that opens a construct.
+  std::size_t tail_ = 0;                // From here on, steps only close branches.
+  std::vector<Line> lines_;
+  std::vector<Construct> open_;
+  int barriers_ = 0;
+  int diverged_ = 0;
+};
+
+}  // namespace
+
+std::vector<Line> lay_out(const sass::Target& target, const Machine& machine, const Allocation& allocation) {
+  std::vector<Line> lines = Layout{target, machine, allocation}.run();
+  // A branch to the final EXIT may as well be one.
+  const int last = static_cast<int>(lines.size()) - 1;
+  for (Line& line : lines) {
+    if (!line.branches() || line.target != last) continue;
+    const Operand guard = line.instruction.guard;
+    line.instruction = {Opcode::kEXIT};
+    line.instruction.guard = guard;
+    line.target = Line::kNoTarget;
+  }
+  return lines;
+}
+
+}  // namespace warpsmith::codegen
