@@ -35,8 +35,8 @@ struct Options {
 
   int threads = 0;  // 0 for all cores.
 
-  // A warp that issues more instructions than this is reported as a runaway loop.
-  std::uint64_t instruction_budget = 20'000'000;
+  // A block whose warps issue more instructions than this is reported as a runaway loop.
+  std::uint64_t instruction_budget = 50'000'000;
 };
 
 struct Statistics {

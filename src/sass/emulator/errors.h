@@ -23,7 +23,7 @@ inline constexpr ErrorCode kSharedRace{"WS-EMU-013", ErrorKind::kKernelFault};
 inline constexpr ErrorCode kGlobalRace{"WS-EMU-014", ErrorKind::kKernelFault};
 // Threads wait at a barrier that the others can never reach.
 inline constexpr ErrorCode kBarrierDeadlock{"WS-EMU-015", ErrorKind::kKernelFault};
-// A warp used up its instruction budget, most likely in a loop that never ends.
+// A block used up its instruction budget, most likely in a loop that never ends.
 inline constexpr ErrorCode kRunawayLoop{"WS-EMU-016", ErrorKind::kKernelFault};
 // A register was used without a wait for the scoreboard of an earlier instruction that still needs it.
 inline constexpr ErrorCode kUnwaitedScoreboard{"WS-EMU-017", ErrorKind::kKernelFault};

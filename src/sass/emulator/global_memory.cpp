@@ -1,0 +1,112 @@
+#include "sass/emulator/global_memory.h"
+
+#include <algorithm>
+#include <cstring>
+#include <thread>
+
+#include "core/format.h"
+
+namespace warpsmith::emulator {
+namespace {
+
+// An address further than this from every region is not described by one.
+constexpr std::uint64_t kNearby = std::uint64_t{1} << 36;
+
+std::uint64_t begin_of(const Region& region) { return reinterpret_cast<std::uintptr_t>(region.bytes.data()); }
+
+}  // namespace
+
+void GlobalMemory::Page::lock() {
+  while (busy.test_and_set(std::memory_order_acquire)) std::this_thread::yield();
+}
+
+GlobalMemory::GlobalMemory(std::vector<Region> regions)
+    : regions_(std::move(regions)), readable_(merged(regions_, false)), writable_(merged(regions_, true)) {}
+
+// Regions that merely touch stay apart, so that an access across their border is still out of bounds.
+std::vector<GlobalMemory::Extent> GlobalMemory::merged(std::span<const Region> regions, bool only_writable) {
+  std::vector<Extent> sorted;
+  for (const Region& region : regions) {
+    if (region.bytes.empty() || (only_writable && !region.writable)) continue;
+    sorted.push_back({begin_of(region), begin_of(region) + region.bytes.size()});
+  }
+  std::ranges::sort(sorted, {}, &Extent::begin);
+  std::vector<Extent> extents;
+  for (const Extent& extent : sorted) {
+    if (extents.empty() || extent.begin >= extents.back().end) extents.push_back(extent);
+    extents.back().end = std::max(extents.back().end, extent.end);
+  }
+  return extents;
+}
+
+const GlobalMemory::Extent* GlobalMemory::first_ending_after(const std::vector<Extent>& extents,
+                                                             std::uint64_t address) {
+  const auto found = std::ranges::upper_bound(extents, address, {}, &Extent::end);
+  return found == extents.end() ? nullptr : &*found;
+}
+
+bool GlobalMemory::covers(const std::vector<Extent>& extents, std::uint64_t first, std::uint64_t last) {
+  const Extent* extent = first_ending_after(extents, first);
+  return extent != nullptr && extent->begin <= first && last < extent->end;
+}
+
+bool GlobalMemory::any_writable(std::uint64_t first, std::uint64_t last) const {
+  const Extent* extent = first_ending_after(writable_, first);
+  return extent != nullptr && extent->begin <= last;
+}
+
+std::string GlobalMemory::describe(std::uint64_t address) const {
+  const auto distance = [&](const Region& region) {
+    const std::uint64_t begin = begin_of(region);
+    const std::uint64_t offset = address - begin;
+    if (address < begin) return (begin - address) * 2;  // Running past an end is the likelier mistake.
+    return offset < region.bytes.size() ? 0 : offset - region.bytes.size() + 1;
+  };
+  const auto nearest = std::ranges::min_element(regions_, {}, distance);
+  if (nearest == regions_.end() || distance(*nearest) > kNearby || address < ShadowPage::kBytes) {
+    return strf("global address {:#x}", address);
+  }
+  return strf("byte {} of '{}', which has {} bytes", static_cast<std::int64_t>(address - begin_of(*nearest)),
+              nearest->name, nearest->bytes.size());
+}
+
+GlobalMemory::Page& GlobalMemory::page_of(std::uint64_t address) {
+  const std::uint64_t base = address - address % ShadowPage::kBytes;
+  const std::scoped_lock lock{pages_mutex_};
+  const auto [entry, is_new] = pages_.try_emplace(base);
+  if (is_new) entry->second.base = base;
+  return entry->second;
+}
+
+// The rest of a page is not the kernel's, and may not even be readable.
+template <typename Action>
+void GlobalMemory::for_writable_parts(const Page& page, const Action& action) const {
+  const std::uint64_t page_end = page.base + ShadowPage::kBytes;
+  for (std::uint64_t next = page.base; next < page_end;) {
+    const Extent* extent = first_ending_after(writable_, next);
+    if (extent == nullptr || extent->begin >= page_end) return;
+    const std::uint64_t begin = std::max(next, extent->begin);
+    next = std::min(page_end, extent->end);
+    action(reinterpret_cast<std::byte*>(begin), begin - page.base, next - begin);
+  }
+}
+
+void GlobalMemory::keep_original(Page& page) const {
+  page.original.resize(ShadowPage::kBytes);
+  for_writable_parts(page, [&](const std::byte* memory, std::size_t offset, std::size_t size) {
+    std::memcpy(&page.original[offset], memory, size);
+  });
+}
+
+void GlobalMemory::undo() {
+  for (const auto& entry : pages_) {
+    const Page& page = entry.second;
+    if (page.original.empty()) continue;
+    for_writable_parts(page, [&](std::byte* memory, std::size_t offset, std::size_t size) {
+      std::memcpy(memory, &page.original[offset], size);
+    });
+  }
+  pages_.clear();
+}
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,89 @@
+// One launch: what its blocks share, and the rules that make it come out the same on any number of threads.
+//
+// A launch means what it would if its blocks ran one after another, in order. Blocks that touch different memory cannot
+// tell, so they run at once. A block's first atomic or volatile access to global memory waits for all earlier blocks.
+// And if blocks that ran at once turn out to have shared memory, the launch is undone and run again on one thread.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "sass/emulator/emulator.h"
+#include "sass/emulator/global_memory.h"
+#include "sass/emulator/program.h"
+
+namespace warpsmith::emulator {
+
+// The generic addresses at which a thread sees its shared and local memory. No host address is this high.
+inline constexpr std::uint64_t kSharedWindow = 0x00FE'0000'0000'0000;
+inline constexpr std::uint64_t kLocalWindow = 0x00FD'0000'0000'0000;
+
+// The stack grows down from this local address.
+inline constexpr std::uint32_t kStackTop = 0x00FF'FDC0;
+
+using ConstantBanks = std::array<std::span<const std::byte>, 32>;
+
+// Thrown through a block whose result no longer matters, because an earlier one has failed.
+struct Cancelled {};
+
+class Grid {
+ public:
+  Grid(const Program& program, const LaunchShape& shape, const Options& options, const ConstantBanks& constants,
+       std::vector<Region> regions);
+
+  Statistics run();
+
+  const Program& program() const { return program_; }
+  const LaunchShape& shape() const { return shape_; }
+  const Options& options() const { return options_; }
+  const ConstantBanks& constants() const { return constants_; }
+  GlobalMemory& memory() { return memory_; }
+  bool is_parallel() const { return running_.size() > 1; }
+
+  // Both throw Cancelled if an earlier block has failed.
+  void go_on(std::uint64_t block) const;
+  void wait_for_earlier_blocks(std::uint64_t block) const;
+
+  // What a block did up to its last fence is behind any later block that has made an atomic access.
+  void note_fence(std::uint32_t block, Time time);
+  bool was_fenced(const Visit& visit) const;
+
+  // Such as "block (3,0,0), thread (17,0,0)".
+  std::string describe(std::uint64_t block, int thread) const;
+
+ private:
+  void run_on(int threads);
+  void work(std::atomic<std::uint64_t>& running);
+  void note_failure(std::uint64_t block);
+
+  const Program& program_;
+  const LaunchShape& shape_;
+  const Options& options_;
+  const ConstantBanks& constants_;
+  GlobalMemory memory_;
+
+  std::atomic<std::uint64_t> next_block_ = 0;
+  std::atomic<std::uint64_t> failed_block_ = 0;
+  std::vector<std::atomic<std::uint64_t>> running_;  // For each worker, no later than the block that it is on.
+  std::unordered_map<std::uint32_t, Time> fences_;   // Used on one thread only.
+
+  std::mutex mutex_;  // For the rest.
+  std::exception_ptr failure_;
+  bool blocks_collided_ = false;
+  Statistics statistics_;
+};
+
+// The coordinates of the element with this index, x first.
+constexpr Dim3 coordinates(std::uint64_t index, const Dim3& size) {
+  return {static_cast<std::uint32_t>(index % size.x), static_cast<std::uint32_t>(index / size.x % size.y),
+          static_cast<std::uint32_t>(index / size.x / size.y)};
+}
+
+}  // namespace warpsmith::emulator

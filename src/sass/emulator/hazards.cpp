@@ -1,0 +1,185 @@
+#include "sass/emulator/hazards.h"
+
+#include <algorithm>
+
+#include "sass/emulator/fault.h"
+#include "sass/isa/timing.h"
+
+namespace warpsmith::emulator {
+namespace {
+
+using sass::Access;
+
+// A loop may store for ever without a wait. The hardware's queues are shorter than this, so the oldest are done.
+constexpr std::size_t kMaxInFlight = 256;
+
+Mask lanes_of(const Access& access, Mask active, Mask lanes) {
+  return access.operand == Access::kGuard ? active : lanes;
+}
+
+// A set of queues, as the bits of a mask.
+template <typename InOrder>
+bool is_behind(sass::Queue queue, Mask finished, const InOrder& in_order) {
+  bool behind = false;
+  for_lanes(finished, [&](int later) { behind = behind || in_order(queue, static_cast<sass::Queue>(later)); });
+  return behind;
+}
+
+std::string remedy(const sass::Control& earlier, bool is_write) {
+  const bool by_read_barrier = !is_write && earlier.read_barrier != sass::kNoScoreboard;
+  const int scoreboard = by_read_barrier ? earlier.read_barrier : earlier.write_barrier;
+  if (scoreboard != sass::kNoScoreboard) return strf("wait on scoreboard {} first", scoreboard);
+  return strf("give that instruction a {} barrier and wait on it", is_write ? "write" : "read");
+}
+
+}  // namespace
+
+void Hazards::reset(const Program& program) {
+  program_ = &program;
+  cycle_ += sass::kLongestDistance;  // Puts every recorded access out of reach.
+  slots_.resize(kFirstGeneralSlot + program.registers());
+  in_flight_.clear();
+  being_read_.reset();
+  being_written_.reset();
+  copies_committed_ = copies_complete_ = 0;
+}
+
+void Hazards::issue(const Step& step, Mask active, Mask lanes) {
+  const int lane = first_lane(active);
+  if (!step.legal_control) {
+    fault(errors::kStallTooShort, lane, "{}", sass::control_fault(program_->target(), step.instruction));
+  }
+  for_lanes(step.instruction.control.wait, [&](int scoreboard) { wait(step, scoreboard, 0, lane); });
+  if (step.touched.any()) {
+    if ((step.touched & being_written_).any() || (step.written & being_read_).any()) {
+      check_in_flight(step, active, lanes);
+    }
+    check_distances(step, active, lanes);
+  }
+  if (step.instruction.opcode == sass::Opcode::kDEPBAR && lanes != 0) wait_for_count(step, lane);
+  record(step, active, lanes);
+  cycle_ += step.cycles;
+}
+
+// DEPBAR.LE SB0, n lets the newest n be. A further operand is a mask of scoreboards that must be free.
+void Hazards::wait_for_count(const Step& step, int lane) {
+  std::span<const sass::Operand> sources = step.instruction.sources();
+  if (sources.size() >= 2 && sources[0].is(sass::OperandKind::kScoreboard)) {
+    if (sources[0].index < sass::kScoreboards) wait(step, sources[0].index, sources[1].value, lane);
+    sources = sources.subspan(2);
+  }
+  if (sources.empty()) return;
+  const Mask scoreboards = sources[0].value & ((1U << sass::kScoreboards) - 1);
+  for_lanes(scoreboards, [&](int scoreboard) { wait(step, scoreboard, 0, lane); });
+}
+
+// Completes all but the newest `allowed` holders of the scoreboard, and whatever is ahead of them in their queues.
+void Hazards::wait(const Step& step, int scoreboard, unsigned allowed, int lane) {
+  const Touch& taken = taken_[scoreboard];
+  if (cycle_ - taken.cycle < sass::kScoreboardSetup && step.instruction.opcode != sass::Opcode::kDEPBAR) {
+    fault(errors::kStallTooShort, lane, "waits on scoreboard {} only 1 cycle after {} takes it; stall that for {}",
+          scoreboard, program_->describe(taken.step->index), sass::kScoreboardSetup);
+  }
+  Mask have_read = 0;
+  Mask have_written = 0;
+  being_read_.reset();
+  being_written_.reset();
+  for (auto entry = in_flight_.rbegin(); entry != in_flight_.rend(); ++entry) {
+    const sass::Control& control = entry->step->instruction.control;
+    const sass::Queue queue = entry->step->footprint.queue;
+    bool written = control.write_barrier == scoreboard;
+    bool read = written || control.read_barrier == scoreboard;
+    if (read && allowed > 0) --allowed, read = written = false;
+    written = written || is_behind(queue, have_written, sass::writes_in_order);
+    read = read || written || is_behind(queue, have_read, sass::reads_in_order);
+
+    if (written) entry->writing = false, have_written |= kLaneBit[static_cast<int>(queue)];
+    if (read) entry->reading = false, have_read |= kLaneBit[static_cast<int>(queue)];
+    if (written) copies_complete_ = std::max(copies_complete_, entry->copy_group);
+    if (entry->reading) being_read_ |= entry->step->late_reads;
+    if (entry->writing) being_written_ |= entry->step->late_writes;
+  }
+  std::erase_if(in_flight_, [](const InFlight& entry) {
+    const bool holds_scoreboard = entry.step->instruction.control.write_barrier != sass::kNoScoreboard;
+    return !entry.reading && !(entry.writing && (holds_scoreboard || entry.step->late_writes.any()));
+  });
+}
+
+void Hazards::check_in_flight(const Step& step, Mask active, Mask lanes) const {
+  for (auto earlier = in_flight_.rbegin(); earlier != in_flight_.rend(); ++earlier) {
+    if (((step.touched & earlier->step->late_writes) | (step.written & earlier->step->late_reads)).none()) continue;
+    for (const Access& read : step.footprint.reads()) {
+      check_against(*earlier, step, read, false, lanes_of(read, active, lanes));
+    }
+    for (const Access& write : step.footprint.writes()) check_against(*earlier, step, write, true, lanes);
+  }
+}
+
+void Hazards::check_against(const InFlight& earlier, const Step& step, const Access& access, bool writes,
+                            Mask lanes) const {
+  lanes &= earlier.lanes;
+  if (lanes == 0) return;
+  const sass::Queue before = earlier.step->footprint.queue;
+  const bool queued = writes && access.late;
+  const bool still_writing = earlier.writing && !(queued && sass::writes_in_order(before, step.footprint.queue));
+  const bool still_reading = earlier.reading && !(queued && sass::reads_in_order(before, step.footprint.queue));
+  for (int i = 0; i < access.count; ++i) {
+    const bool after_write = still_writing && earlier.step->late_writes[first_slot(access) + i];
+    const bool after_read = writes && still_reading && earlier.step->late_reads[first_slot(access) + i];
+    if (!after_write && !after_read) continue;
+    fault(errors::kUnwaitedScoreboard, first_lane(lanes), "{} {} while {} may still be {} it; {}",
+          writes ? "writes" : "reads", sass::register_name(access.file, access.first + i),
+          program_->describe(earlier.step->index), after_write ? "writing" : "reading",
+          remedy(earlier.step->instruction.control, after_write));
+  }
+}
+
+void Hazards::check_distances(const Step& step, Mask active, Mask lanes) const {
+  const auto check = [&](const Access& access, Touch Slot::*kind, auto least_distance, const char* verb) {
+    for (int i = 0; i < access.count; ++i) {
+      const Touch& earlier = slots_[first_slot(access) + i].*kind;
+      const std::uint64_t distance = cycle_ - earlier.cycle;
+      const Mask both = lanes_of(access, active, lanes) & earlier.lanes;
+      if (distance >= sass::kLongestDistance || both == 0) continue;
+      const int needed = least_distance(program_->target(), *earlier.access, access);
+      if (static_cast<int>(distance) >= needed) continue;
+      fault(errors::kStallTooShort, first_lane(both),
+            "{} {} at a distance of {} from {}, which {} it, but needs {} cycles; raise the stalls between them", verb,
+            sass::register_name(access.file, access.first + i), distance, program_->describe(earlier.step->index),
+            kind == &Slot::write ? "writes" : "reads", needed);
+    }
+  };
+  for (const Access& read : step.footprint.reads()) check(read, &Slot::write, sass::read_after_write, "reads");
+  for (const Access& write : step.footprint.writes()) {
+    check(write, &Slot::write, sass::write_after_write, "writes");
+    check(write, &Slot::read, sass::write_after_read, "writes");
+  }
+}
+
+void Hazards::record(const Step& step, Mask active, Mask lanes) {
+  const auto touch = [&](const Access& access, Touch Slot::*kind) {
+    const Mask who = lanes_of(access, active, lanes);
+    if (who == 0) return;
+    for (int i = 0; i < access.count; ++i) slots_[first_slot(access) + i].*kind = {&step, &access, cycle_, who};
+  };
+  if (step.touched.any()) {
+    for (const Access& read : step.footprint.reads()) touch(read, &Slot::read);
+    for (const Access& write : step.footprint.writes()) touch(write, &Slot::write);
+  }
+
+  const sass::Control& control = step.instruction.control;
+  bool takes_scoreboard = false;
+  for (const std::uint8_t scoreboard : {control.write_barrier, control.read_barrier}) {
+    if (scoreboard >= sass::kScoreboards) continue;
+    taken_[scoreboard] = {.step = &step, .cycle = cycle_};
+    takes_scoreboard = true;
+  }
+  if (!takes_scoreboard && !step.footprint.variable_latency) return;
+  if (in_flight_.size() == kMaxInFlight) in_flight_.erase(in_flight_.begin(), in_flight_.begin() + kMaxInFlight / 2);
+  const bool commits = step.instruction.opcode == sass::Opcode::kLDGDEPBAR && lanes != 0;
+  in_flight_.push_back({.step = &step, .lanes = lanes, .copy_group = commits ? ++copies_committed_ : 0});
+  being_read_ |= step.late_reads;
+  being_written_ |= step.late_writes;
+}
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,61 @@
+#include "sass/emulator/launch_limits.h"
+
+#include "core/fail.h"
+#include "sass/emulator/block.h"
+#include "sass/emulator/errors.h"
+#include "sass/isa/resources.h"
+
+namespace warpsmith::emulator {
+namespace {
+
+constexpr Dim3 kLargestGrid{0x7FFF'FFFF, 65535, 65535};
+constexpr Dim3 kLargestBlock{1024, 1024, 64};
+constexpr std::uint64_t kMaxBlockThreads = std::uint64_t{kMaxWarps} * kWarpSize;
+constexpr std::uint64_t kMaxStaticShared = 48 * 1024;
+constexpr std::uint64_t kMaxLocalBytes = 512 * 1024;
+
+// Warps are dealt to four schedulers, each with a quarter of the registers, which it gives out 256 at a time.
+constexpr std::uint64_t kBlockRegisters = 65536;
+constexpr std::uint64_t kSchedulers = 4;
+constexpr std::uint64_t kRegisterUnit = 256;
+
+constexpr std::uint64_t rounded_up(std::uint64_t value, std::uint64_t unit) { return (value + unit - 1) / unit * unit; }
+
+std::string text_of(const Dim3& size) { return strf("({},{},{})", size.x, size.y, size.z); }
+
+}  // namespace
+
+void require_launchable(const sass::Kernel& kernel, const LaunchShape& shape) {
+  const auto require = [&](std::string_view what, std::uint64_t value, std::uint64_t least, std::uint64_t most) {
+    if (value >= least && value <= most) return;
+    fail(errors::kLaunchRefused, "kernel '{}': {} is {}, but on {} it must be from {} to {}", kernel.name, what, value,
+         kernel.target->name, least, most);
+  };
+  require("the grid's x", shape.grid.x, 1, kLargestGrid.x);
+  require("the grid's y", shape.grid.y, 1, kLargestGrid.y);
+  require("the grid's z", shape.grid.z, 1, kLargestGrid.z);
+  require("the block's x", shape.block.x, 1, kLargestBlock.x);
+  require("the block's y", shape.block.y, 1, kLargestBlock.y);
+  require("the block's z", shape.block.z, 1, kLargestBlock.z);
+  const std::uint64_t threads = shape.block.count();
+  require("the number of threads in a block", threads, 1, kMaxBlockThreads);
+
+  require("the number of registers for a thread", kernel.registers, 0, sass::kMaxRegisters);
+  const std::uint64_t warps = rounded_up(rounded_up(threads, kWarpSize) / kWarpSize, kSchedulers);
+  require("the number of registers for a block", warps * rounded_up(kernel.registers * kWarpSize, kRegisterUnit), 0,
+          kBlockRegisters);
+  require("the size of static shared memory", kernel.shared_bytes, 0, kMaxStaticShared);
+  require("the size of shared memory", shared_bytes_of(kernel, shape), 0, kernel.target->max_shared_bytes);
+  require("the size of a thread's local memory", kernel.local_bytes, 0, kMaxLocalBytes);
+
+  if (kernel.max_block && threads > kernel.max_block->count()) {
+    fail(errors::kLaunchRefused, "kernel '{}': a block has {} threads, but the kernel's launch bounds allow {}",
+         kernel.name, threads, kernel.max_block->count());
+  }
+  if (kernel.required_block && shape.block != *kernel.required_block) {
+    fail(errors::kLaunchRefused, "kernel '{}': the block is {}, but the kernel requires {}", kernel.name,
+         text_of(shape.block), text_of(*kernel.required_block));
+  }
+}
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,76 @@
+// A kernel's code, decoded once into steps that a warp can run without looking anything up.
+// There is a step for each word, and one more that faults, so no instruction counter needs a bounds check.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "sass/isa/footprint.h"
+#include "sass/isa/instruction.h"
+#include "sass/isa/kernel.h"
+
+namespace warpsmith::emulator {
+
+class Issue;
+using Handler = void (*)(const Issue&);
+
+// The four register files are numbered as one: predicates, uniform predicates, uniform and then general registers.
+inline constexpr int kFirstGeneralSlot = 80;
+using SlotSet = std::bitset<kFirstGeneralSlot + 256>;
+
+constexpr int first_slot(const sass::Access& access) {
+  constexpr std::array kBases{kFirstGeneralSlot, 16, 0, 8};  // In the order of RegisterFile.
+  return kBases[static_cast<int>(access.file)] + access.first;
+}
+
+struct Step {
+  Handler run = nullptr;
+  sass::Instruction instruction;
+  sass::Operand result = sass::kRZ;  // The first result that is a register.
+  std::array<sass::Operand, 2> predicate_results{sass::kPT, sass::kPT};
+  std::uint32_t index = 0;
+  std::uint8_t cycles = 0;
+  bool decoded = false;
+
+  // A load that is meant to see the writes of others: it feeds a compare-and-swap, or a loop spins on it.
+  bool polls = false;
+
+  // For the checks alone.
+  bool legal_control = true;
+  sass::Footprint footprint;
+  SlotSet touched;
+  SlotSet written;
+  SlotSet late_reads;
+  SlotSet late_writes;
+};
+
+class Program {
+ public:
+  explicit Program(const sass::Kernel& kernel);
+
+  const sass::Kernel& kernel() const { return kernel_; }
+  const sass::Target& target() const { return *kernel_.target; }
+  const std::vector<Step>& steps() const { return steps_; }
+
+  // One more than the highest general register that any runnable step touches.
+  int registers() const { return registers_; }
+
+  bool uses(sass::Opcode opcode) const { return opcodes_[static_cast<std::size_t>(opcode)]; }
+
+  // Such as "0x0120 `FADD R0, R2, R3`".
+  std::string describe(std::uint32_t index) const;
+
+ private:
+  void prepare(Step& step);
+  void mark_polling_loads();
+
+  sass::Kernel kernel_;
+  std::vector<Step> steps_;
+  int registers_ = 0;
+  std::bitset<static_cast<std::size_t>(sass::Opcode::kCount)> opcodes_;
+};
+
+}  // namespace warpsmith::emulator

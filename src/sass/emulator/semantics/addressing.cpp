@@ -1,0 +1,180 @@
+#include "sass/emulator/semantics/addressing.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace warpsmith::emulator {
+namespace {
+
+// The hardware adds the parts of a shared or local address in this many bits.
+constexpr std::uint32_t kWindowMask = (1U << 24) - 1;
+
+std::uint32_t scale_of(const Operand& address) {
+  using sass::Select;
+  return address.select == Select::kX4    ? 4
+         : address.select == Select::kX8  ? 8
+         : address.select == Select::kX16 ? 16
+                                          : 1;
+}
+
+}  // namespace
+
+Space space_of(Opcode opcode) {
+  using enum Opcode;
+  if (opcode == kLDG || opcode == kSTG || opcode == kATOMG || opcode == kRED || opcode == kREDG) return Space::kGlobal;
+  if (opcode == kLDS || opcode == kSTS || opcode == kATOMS) return Space::kShared;
+  return opcode == kLDL || opcode == kSTL ? Space::kLocal : Space::kGeneric;
+}
+
+std::uint32_t access_size(const Issue& issue) {
+  if (issue.has(Mod::kBits128)) return 16;
+  if (issue.has(Mod::kBits64) || issue.has(Mod::kS64) || issue.has(Mod::kU64) || issue.has(Mod::kF64)) return 8;
+  if (issue.has(Mod::kU16) || issue.has(Mod::kS16)) return 2;
+  return issue.has(Mod::kU8) || issue.has(Mod::kS8) ? 1 : 4;
+}
+
+Pairs addresses_of(const Issue& issue, const Operand& address, Space space) {
+  const bool adds_uniform = address.has(Operand::kAddsUniform) && address.uniform != sass::kZeroUniform;
+  const Operand base = sass::reg(address.index);
+  if (space == Space::kShared || space == Space::kLocal) {
+    const std::uint32_t offset = address.value + (adds_uniform ? issue.uniform(address.uniform) : 0);
+    const std::uint32_t scale = scale_of(address);
+    return issue.read(base, 0,
+                      [&](std::uint32_t word) { return std::uint64_t{(word * scale + offset) & kWindowMask}; });
+  }
+  if (address.has(Operand::kDescriptor) && issue.uniform(address.uniform) == kGarbage) {
+    issue.fail(errors::kIllegalInstruction, "its descriptor, UR{}, was never set; load it from c[0x0][{:#x}] first",
+               address.uniform, issue.target().descriptor_offset);
+  }
+  std::uint64_t offset = std::int64_t{address.offset()};
+  if (adds_uniform) offset += std::uint64_t{issue.uniform(address.uniform + 1)} << 32 | issue.uniform(address.uniform);
+  const bool is_pair = address.has(Operand::kWide) || (issue.has(Mod::kE) && !address.has(Operand::kAddsUniform));
+  const Words low = issue.words(base, 0);
+  const Words high = issue.words(is_pair ? base : sass::kRZ, 1);
+  return each([&](int l) { return (std::uint64_t{high[l]} << 32 | low[l]) + offset; });
+}
+
+Mask lanes_in(Space space, const Pairs& addresses) {
+  if (space == Space::kGlobal) return ~(lanes_in(Space::kShared, addresses) | lanes_in(Space::kLocal, addresses));
+  const std::uint64_t window = space == Space::kShared ? kSharedWindow : kLocalWindow;
+  return lanes_where([&](int l) { return addresses[l] - window <= kWindowMask; });
+}
+
+Places::Places(const Issue& issue, Space space, const Pairs& addresses, Mask lanes, std::uint32_t size, Use use)
+    : issue_(issue),
+      size_(size),
+      use_(use),
+      atomic_(use == Use::kUpdate || issue.has(Mod::kSTRONG) || issue.has(Mod::kMMIO)),
+      host_(addresses) {
+  const auto in = [&](Space part) {
+    return space == Space::kGeneric ? lanes & lanes_in(part, addresses) : space == part ? lanes : 0;
+  };
+  const Mask global = in(Space::kGlobal);
+  if (const Mask misaligned =
+          lanes & lanes_where([&](int l) { return (static_cast<std::uint32_t>(addresses[l]) & (size - 1)) != 0; })) {
+    const int lane = first_lane(misaligned);
+    const std::uint64_t address = addresses[lane];
+    fault(errors::kAccessMisaligned, lane, "{} at {}, but the address must be a multiple of {}", action(),
+          has_lane(global, lane)
+              ? issue.block.grid().memory().describe(address)
+              : strf("{} address {:#x}", has_lane(in(Space::kLocal), lane) ? "local" : "shared", address & kWindowMask),
+          size);
+  }
+  if (global != 0) locate_global(global);
+  locate_shared(in(Space::kShared));
+  locate_local(in(Space::kLocal));
+
+  if (atomic_ && global != 0) issue.block.wait_for_earlier_blocks();
+  Races* races = issue.block.races();
+  if (races == nullptr) watched_ = 0;
+  if (watched_ == 0) return;
+  races->ordering().tick(issue.warp.index, issue.warp.flow.active(), issue.warp.flow.live());
+  if (use != Use::kWrite && (atomic_ || issue.step.polls)) races->acquire(issue.warp.index, global != 0);
+}
+
+std::string Places::action() const {
+  return strf("{} {} byte{}", use_ == Use::kRead ? "reads" : "writes", size_, size_ == 1 ? "" : "s");
+}
+
+void Places::locate_global(Mask lanes) {
+  const GlobalMemory& memory = issue_.block.grid().memory();
+  const auto allows = [&](std::uint64_t first, std::uint64_t last) {
+    last += size_ - 1;  // An aligned access cannot wrap.
+    return use_ == Use::kRead ? memory.is_readable(first, last) : memory.is_writable(first, last);
+  };
+  std::uint64_t lowest = ~std::uint64_t{0};
+  std::uint64_t highest = 0;
+  for_lanes(lanes, [&](int l) {
+    lowest = std::min(lowest, host_[l]);
+    highest = std::max(highest, host_[l]);
+  });
+  if (!allows(lowest, highest)) {
+    for_lanes(lanes, [&](int l) {
+      if (allows(host_[l], host_[l])) return;
+      fault(errors::kAccessOutOfBounds, l, "{} at {}{}", action(), memory.describe(host_[l]),
+            memory.is_readable(host_[l], host_[l] + size_ - 1) ? " and is read-only" : ": out of bounds");
+    });
+  }
+  if (issue_.block.races() != nullptr && memory.any_writable(lowest, highest + size_ - 1)) watched_ |= lanes;
+}
+
+void Places::locate_shared(Mask lanes) {
+  if (lanes == 0) return;
+  const std::span<std::byte> memory = issue_.block.shared();
+  const std::uint32_t base = issue_.target().shared_base;
+  const auto offsets = each([&](int l) { return static_cast<std::int32_t>((host_[l] & kWindowMask) - base); });
+  const auto last = static_cast<std::int32_t>(memory.size() - size_);
+  if (const Mask outside = lanes & lanes_where([&](int l) { return (offsets[l] < 0) | (offsets[l] > last); })) {
+    const std::int32_t offset = offsets[first_lane(outside)];
+    fault(errors::kAccessOutOfBounds, first_lane(outside),
+          "{} at byte {} of shared memory, which has {} bytes: out of bounds", action(), offset << 8 >> 8,
+          memory.size());
+  }
+  const auto start = reinterpret_cast<std::uintptr_t>(memory.data());
+  for_lanes(lanes, [&](int l) { host_[l] = start + offsets[l]; });
+  shared_ = lanes;
+  watched_ |= lanes;
+}
+
+void Places::locate_local(Mask lanes) {
+  for_lanes(lanes, [&](int l) {
+    const std::span<std::byte> stack = issue_.block.stack(issue_.thread(l));
+    const auto offset = static_cast<std::int64_t>((host_[l] & kWindowMask) - (kStackTop - stack.size()));
+    if (offset < 0 || offset + size_ > std::ssize(stack)) {
+      fault(errors::kAccessOutOfBounds, l, "{} at byte {} of its local memory, which has {} bytes: out of bounds",
+            action(), offset, stack.size());
+    }
+    host_[l] = reinterpret_cast<std::uintptr_t>(&stack[offset]);
+  });
+}
+
+Probe Places::probe(int lane) const {
+  const bool shared = has_lane(shared_, lane);
+  Block& block = issue_.block;
+  return {.address = shared ? (*this)[lane] - block.shared().data() : host_[lane],
+          .size = size_,
+          .shared = shared,
+          .reads = use_ == Use::kRead || (use_ == Use::kUpdate && !issue_.has(Mod::kEXCH)),
+          .writes = use_ != Use::kRead,
+          .polls = issue_.step.polls,
+          .visit = {.time = block.races()->ordering().now(),
+                    .block = static_cast<std::uint32_t>(block.index()),
+                    .step = issue_.step.index,
+                    .thread = static_cast<std::uint32_t>(issue_.thread(lane)),
+                    .atomic = atomic_}};
+}
+
+void Places::watch() const {
+  for_lanes(watched_, [&](int lane) { issue_.block.races()->check(probe(lane)); });
+}
+
+void Places::store(int lane, const void* bytes) const {
+  if (has_lane(watched_, lane)) {
+    Probe write = probe(lane);
+    write.changes = std::memcmp((*this)[lane], bytes, size_) != 0;
+    issue_.block.races()->check(write);
+  }
+  std::memcpy((*this)[lane], bytes, size_);
+}
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,66 @@
+// The memory that one instruction touches: each lane's address, proved in bounds and aligned before any is used.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "sass/emulator/semantics/meaning.h"
+
+namespace warpsmith::emulator {
+
+enum class Space : std::uint8_t { kGlobal, kShared, kLocal, kGeneric };
+enum class Use : std::uint8_t { kRead, kWrite, kUpdate };
+
+Space space_of(Opcode opcode);
+
+// The bytes that a load, a store or an atomic moves for each lane.
+std::uint32_t access_size(const Issue& issue);
+
+Pairs addresses_of(const Issue& issue, const Operand& address, Space space);
+
+// The lanes whose generic address lies in a space.
+Mask lanes_in(Space space, const Pairs& addresses);
+
+class Places {
+ public:
+  // Only `lanes` take part, which may be none.
+  Places(const Issue& issue, Space space, const Pairs& addresses, Mask lanes, std::uint32_t size, Use use);
+
+  std::byte* operator[](int lane) const { return reinterpret_cast<std::byte*>(host_[lane]); }
+
+  // The lanes whose accesses the race detector must see: none with the checks off, or in memory that is read-only.
+  Mask watched() const { return watched_; }
+  Probe probe(int lane) const;
+
+  // Shows the race detector the accesses of an instruction that reads or updates.
+  void watch() const;
+
+  // Writes a lane's bytes, in sight of the race detector.
+  void store(int lane, const void* bytes) const;
+
+ private:
+  void locate_global(Mask lanes);
+  void locate_shared(Mask lanes);
+  void locate_local(Mask lanes);
+  std::string action() const;
+
+  const Issue& issue_;
+  std::uint32_t size_;
+  Use use_;
+  bool atomic_;
+  Mask shared_ = 0;
+  Mask watched_ = 0;
+  Pairs host_;
+};
+
+inline constexpr sass::Modifiers kAccessSizes{Mod::kU8,     Mod::kS8,     Mod::kU16,    Mod::kS16,
+                                              Mod::kBits32, Mod::kBits64, Mod::kBits128};
+
+// Caching and scope, which change no result here.
+inline constexpr sass::Modifiers kMemoryHints{Mod::kE,        Mod::kEF,     Mod::kEL,      Mod::kLU,      Mod::kEU,
+                                              Mod::kNA,       Mod::kLTC64B, Mod::kLTC128B, Mod::kLTC256B, Mod::kBYPASS,
+                                              Mod::kCONSTANT, Mod::kSTRONG, Mod::kMMIO,    Mod::kPRIVATE, Mod::kCTA,
+                                              Mod::kSM,       Mod::kGPU,    Mod::kSYS,     Mod::kU};
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,114 @@
+// Atomics and reductions in memory. Lanes take their turns from the lowest up, and blocks in the order of the grid.
+#include <algorithm>
+#include <cstring>
+
+#include "sass/emulator/semantics/addressing.h"
+#include "sass/emulator/semantics/numbers.h"
+
+namespace warpsmith::emulator {
+namespace {
+
+std::uint64_t float_update(const Issue& issue, std::uint64_t old, std::uint64_t operand) {
+  if (issue.has(Mod::kF64)) {
+    return std::bit_cast<std::uint64_t>(std::bit_cast<double>(old) + std::bit_cast<double>(operand));
+  }
+  if (issue.has(Mod::kF32)) {
+    const auto flush = [&](std::uint32_t bits) { return issue.has(Mod::kFTZ) ? flushed(bits) : bits; };
+    return flush(canonical_bits(std::bit_cast<float>(flush(old)) + std::bit_cast<float>(flush(operand))));
+  }
+  const HalfFormat format{issue.has(Mod::kBF16x2)};
+  const auto half = [&](int shift) {
+    const float a = format.widen(static_cast<std::uint32_t>(old >> shift));
+    const float b = format.widen(static_cast<std::uint32_t>(operand >> shift));
+    const bool adds = issue.has(Mod::kADD);
+    return format.narrow(adds ? sum_for_narrowing(a, b) : float_extreme(issue, a, b, issue.has(Mod::kMIN))) << shift;
+  };
+  return half(0) | half(16);
+}
+
+std::uint64_t updated(const Issue& issue, std::uint64_t old, std::uint64_t operand, std::uint64_t replacement) {
+  if (issue.which({Mod::kF32, Mod::kF64, Mod::kF16x2, Mod::kBF16x2}) != Mod::kNone) {
+    return float_update(issue, old, operand);
+  }
+  if (issue.has(Mod::kPOPC)) return old + 1;
+  const std::uint64_t bias = issue.has(Mod::kS32) ? kSignBit : issue.has(Mod::kS64) ? std::uint64_t{1} << 63 : 0;
+  switch (issue.which({Mod::kMIN, Mod::kMAX, Mod::kINC, Mod::kDEC, Mod::kAND, Mod::kOR, Mod::kXOR, Mod::kEXCH,
+                       Mod::kCAS, Mod::kCAST})) {
+    case Mod::kMIN:
+      return std::min(old ^ bias, operand ^ bias) ^ bias;
+    case Mod::kMAX:
+      return std::max(old ^ bias, operand ^ bias) ^ bias;
+    case Mod::kINC:
+      return old >= operand ? 0 : old + 1;
+    case Mod::kDEC:
+      return old == 0 || old > operand ? operand : old - 1;
+    case Mod::kAND:
+      return old & operand;
+    case Mod::kOR:
+      return old | operand;
+    case Mod::kXOR:
+      return old ^ operand;
+    case Mod::kEXCH:
+      return operand;
+    case Mod::kCAS:
+    case Mod::kCAST:
+      return old == operand ? replacement : old;
+    default:
+      return old + operand;
+  }
+}
+
+// Shared memory has no float atomics and few of 64 bits. A generic ATOM says so in its predicate, and ptxas follows it
+// with a loop for those lanes.
+Mask lanes_served(const Issue& issue, const Pairs& addresses, std::uint32_t size) {
+  if (issue.opcode() != Opcode::kATOM || !issue.wants_predicate(0)) return issue.lanes;
+  const bool is_float = issue.which({Mod::kF32, Mod::kF64, Mod::kF16x2, Mod::kBF16x2}) != Mod::kNone;
+  const bool in_shared = !is_float && (size == 4 || issue.has(Mod::kEXCH) || issue.has(Mod::kCAS));
+  return issue.lanes & (lanes_in(Space::kGlobal, addresses) | (in_shared ? lanes_in(Space::kShared, addresses) : 0));
+}
+
+// The result is the old value; but that of CAST is whether it stored.
+void atomic(const Issue& issue) {
+  const Space space = space_of(issue.opcode());
+  const std::uint32_t size = access_size(issue);
+  const Pairs addresses = addresses_of(issue, issue.source(0), space);
+  const Mask lanes = lanes_served(issue, addresses, size);
+  const Places places{issue, space, addresses, lanes, size, Use::kUpdate};
+  places.watch();
+
+  const auto source = [&](int n) {
+    if (size == 8) return issue.pairs(n);
+    return issue.read(issue.source(n), 0, [](std::uint32_t word) { return std::uint64_t{word}; });
+  };
+  const Pairs operand = source(1);
+  const Pairs replacement = source(2);
+  Pairs results{};
+  for_lanes(lanes, [&](int l) {
+    std::memcpy(&results[l], places[l], size);
+    const std::uint64_t value = updated(issue, results[l], operand[l], replacement[l]);
+    std::memcpy(places[l], &value, size);
+    if (issue.has(Mod::kCAST)) results[l] = results[l] == operand[l] ? 1 : 0;
+  });
+  issue.set_predicate(0, lanes);
+  if (size == 8) return issue.set(results);
+  issue.set(each([&](int l) { return static_cast<std::uint32_t>(results[l]); }));
+}
+
+}  // namespace
+
+std::span<const Meaning> atomic_meanings() {
+  using enum Opcode;
+  constexpr sass::Modifiers kAtomic =
+      kMemoryHints | sass::Modifiers{Mod::kADD,  Mod::kMIN,    Mod::kMAX,    Mod::kINC, Mod::kDEC,  Mod::kAND,
+                                     Mod::kOR,   Mod::kXOR,    Mod::kEXCH,   Mod::kCAS, Mod::kCAST, Mod::kSPIN,
+                                     Mod::kPOPC, Mod::kBits32, Mod::kBits64, Mod::kS32, Mod::kS64,  Mod::kF32,
+                                     Mod::kF64,  Mod::kF16x2,  Mod::kBF16x2, Mod::kFTZ, Mod::kRN};
+  static const Meaning meanings[] = {
+      {kATOM, kATOMG, atomic, kAtomic},
+      {kATOMS, kATOMS, atomic, kAtomic},
+      {kRED, kREDG, atomic, kAtomic},
+  };
+  return meanings;
+}
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,114 @@
+// Instructions that pass values between the lanes of a warp, and the barriers of a block.
+#include <algorithm>
+
+#include "sass/emulator/semantics/numbers.h"
+
+namespace warpsmith::emulator {
+namespace {
+
+// As PTX's shfl: c holds the last lane of a segment, and from bit 8 the mask that tells segments apart.
+// What a lane that is not running would give is undefined, so it gives garbage.
+void shfl(const Issue& issue) {
+  const Words values = blend(issue.lanes, issue.words(0), each([](int) { return kGarbage; }));
+  const Words b = issue.words(1);
+  const Words c = issue.words(2);
+  const Mod mode = issue.which({Mod::kUP, Mod::kDOWN, Mod::kBFLY});
+  Mask in_range = 0;
+  issue.set(each([&](int l) {
+    const auto amount = static_cast<int>(b[l] & 31);
+    const auto segment = static_cast<int>(c[l] >> 8 & 31);
+    const int limit = (l & segment) | (static_cast<int>(c[l] & 31) & ~segment);
+    const int from = mode == Mod::kBFLY   ? l ^ amount
+                     : mode == Mod::kDOWN ? l + amount
+                     : mode == Mod::kUP   ? l - amount
+                                          : (l & segment) | (amount & ~segment);
+    if (mode == Mod::kUP ? from < limit : from > limit) return values[l];
+    in_range |= kLaneBit[l];
+    return values[from];
+  }));
+  issue.set_predicate(0, in_range);
+}
+
+void vote(const Issue& issue) {
+  const Mask ballot = issue.predicate(0, kAllLanes) & issue.lanes;
+  const bool all = ballot == issue.lanes;
+  const bool outcome = issue.has(Mod::kANY) ? ballot != 0 : issue.has(Mod::kEQ) ? all || ballot == 0 : all;
+  issue.set(each([&](int) { return ballot; }));
+  issue.set_predicate(0, outcome ? kAllLanes : 0);
+}
+
+void match(const Issue& issue) {
+  const Pairs values = issue.has(Mod::kU64)
+                           ? issue.pairs(0)
+                           : issue.read(issue.source(0), 0, [](std::uint32_t word) { return std::uint64_t{word}; });
+  const Words peers = each([&](int l) { return lanes_equal_to(values, values[l]) & issue.lanes; });
+  if (issue.has(Mod::kANY)) return issue.set(peers);
+  const bool all = peers[first_lane(issue.lanes)] == issue.lanes;
+  issue.set(each([&](int) { return all ? issue.lanes : 0; }));
+  issue.set_predicate(0, all ? kAllLanes : 0);
+}
+
+void redux(const Issue& issue) {
+  const Words values = issue.words(0);
+  const std::uint32_t bias = issue.has(Mod::kS32) ? kSignBit : 0;
+  const auto join = [&](std::uint32_t a, std::uint32_t b) {
+    switch (issue.which({Mod::kSUM, Mod::kMIN, Mod::kMAX, Mod::kOR, Mod::kXOR})) {
+      case Mod::kSUM:
+        return a + b;
+      case Mod::kMIN:
+        return std::min(a ^ bias, b ^ bias) ^ bias;
+      case Mod::kMAX:
+        return std::max(a ^ bias, b ^ bias) ^ bias;
+      case Mod::kOR:
+        return a | b;
+      case Mod::kXOR:
+        return a ^ b;
+      default:
+        return a & b;
+    }
+  };
+  std::uint32_t result = values[first_lane(issue.lanes)];
+  for_lanes(issue.lanes & (issue.lanes - 1), [&](int l) { result = join(result, values[l]); });
+  issue.set(each([&](int) { return result; }));
+}
+
+// BAR number, threads. One register for both has the number in its low bits and the threads from bit 16.
+void bar(const Issue& issue) {
+  const int lane = first_lane(issue.lanes);
+  const bool is_packed = issue.source(0).is(Kind::kRegister) && issue.source(1) == issue.source(0);
+  const std::uint32_t number = issue.words(0)[lane] % sass::kMaxBarriers;
+  const std::uint32_t threads = issue.words(1)[lane] >> (is_packed ? 16 : 0) & 0xFFF;
+  const int declared = issue.block.program().kernel().barriers;
+  if (static_cast<int>(number) >= declared) {
+    issue.fail(errors::kIllegalInstruction, "barrier {} needs the kernel to declare {} barriers, but it declares {}",
+               number, number + 1, declared);
+  }
+  if (!issue.has(Mod::kARV)) issue.warp.flow.wait(issue.lanes, Convergence::Wait::kBarrier, number);
+  issue.block.barriers().arrive(issue.warp, {.barrier = number,
+                                             .threads = threads,
+                                             .lanes = issue.lanes,
+                                             .reduction = issue.which({Mod::kPOPC, Mod::kAND, Mod::kOR}),
+                                             .votes = issue.predicate(0, kAllLanes)});
+}
+
+void b2r(const Issue& issue) {
+  issue.set(each([&](int) { return issue.warp.barrier_result; }));
+  issue.set_predicate(0, issue.warp.barrier_result != 0 ? kAllLanes : 0);
+}
+
+}  // namespace
+
+std::span<const Meaning> collective_meanings() {
+  using enum Opcode;
+  static const Meaning meanings[] = {
+      {kSHFL, kSHFL, shfl, {Mod::kIDX, Mod::kUP, Mod::kDOWN, Mod::kBFLY}},
+      {kVOTE, kVOTEU, vote, {Mod::kALL, Mod::kANY, Mod::kEQ}},
+      {kMATCH, kMATCH, match, {Mod::kALL, Mod::kANY, Mod::kU64}},
+      {kREDUX, kREDUX, redux, {Mod::kSUM, Mod::kMIN, Mod::kMAX, Mod::kAND, Mod::kOR, Mod::kXOR, Mod::kS32}},
+      {kBAR, kBAR, bar, {Mod::kSYNC, Mod::kARV, Mod::kRED, Mod::kPOPC, Mod::kAND, Mod::kOR, Mod::kDeferBlocking}},
+      {kB2R, kB2R, b2r, {Mod::kRESULT}},
+  };
+  return meanings;
+}
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,161 @@
+// Branches, calls and convergence. The code is at address 0, so an address in it is a byte offset.
+#include "sass/emulator/semantics/meaning.h"
+
+namespace warpsmith::emulator {
+namespace {
+
+using Wait = Convergence::Wait;
+
+// A predicate source narrows the guard.
+Mask taking_part(const Issue& issue) { return issue.lanes & issue.predicate(0, kAllLanes); }
+
+std::uint32_t step_at(const Issue& issue, std::int64_t address, int lane) {
+  const auto size = static_cast<std::int64_t>(issue.block.program().kernel().code.size() * sass::kWordBytes);
+  if (address < 0 || address >= size || address % sass::kWordBytes != 0) {
+    fault(errors::kIllegalInstruction, lane, "jumps to {:#x}, where there is no instruction; the code ends at {:#x}",
+          address, size);
+  }
+  return static_cast<std::uint32_t>(address / sass::kWordBytes);
+}
+
+// The last source is a distance from the next instruction.
+std::int64_t labelled_address(const Issue& issue) {
+  const Operand& last = issue.source(issue.source_count() - 1);
+  const std::int64_t distance = last.is(Kind::kLabel) || last.is(Kind::kImmediate) ? last.offset() : 0;
+  return (std::int64_t{issue.step.index} + 1) * sass::kWordBytes + distance;
+}
+
+void jump_to_label(const Issue& issue, Mask lanes) {
+  if (lanes != 0) issue.warp.flow.jump(lanes, step_at(issue, labelled_address(issue), first_lane(lanes)));
+}
+
+// Calls `action` with each set of the lanes that share a value, and the first lane of the set.
+template <typename T, typename Action>
+void for_each_value(Mask lanes, const Lanes<T>& values, const Action& action) {
+  while (lanes != 0) {
+    const Mask same = lanes & lanes_equal_to(values, values[first_lane(lanes)]);
+    action(same, first_lane(same));
+    lanes &= ~same;
+  }
+}
+
+const Operand* register_source(const Issue& issue) {
+  for (const Operand& operand : issue.step.instruction.sources()) {
+    if (operand.is(Kind::kRegister) || operand.is(Kind::kUniform)) return &operand;
+  }
+  return nullptr;
+}
+
+// BRX, RET and CALL: to the label, plus any register pair.
+void jump_indirectly(const Issue& issue) {
+  if (issue.has(Mod::kABS)) {
+    issue.fail(errors::kNotEmulated,
+               "the emulator lacks calls out of the kernel, such as printf, assert and malloc make");
+  }
+  const Operand* base = register_source(issue);
+  if (base == nullptr) return jump_to_label(issue, taking_part(issue));
+  const Pairs offsets = issue.pairs(*base);
+  for_each_value(taking_part(issue), offsets, [&](Mask lanes, int lane) {
+    const auto address = static_cast<std::int64_t>(offsets[lane] + labelled_address(issue));
+    issue.warp.flow.jump(lanes, step_at(issue, address, lane));
+  });
+}
+
+Words lane_masks(const Issue& issue, const Operand& operand) {
+  const Mask flip = operand.negated() ? kAllLanes : 0;
+  return issue.read(operand, 0, [&](Mask mask) { return mask ^ flip; });
+}
+
+// .DIV and .CONV ask whether the running lanes are just those of a mask, with the guard true in all of them.
+void bra(const Issue& issue) {
+  const Convergence& flow = issue.warp.flow;
+  const Mask lanes = taking_part(issue);
+  if (lanes == 0) return;
+  if (issue.has(Mod::kDIV) || issue.has(Mod::kCONV)) {
+    const Operand* mask = register_source(issue);
+    const Mask expected = flow.live() & (mask != nullptr ? lane_masks(issue, *mask)[0] : kAllLanes);
+    const bool converged = lanes == flow.active() && lanes == expected;
+    return jump_to_label(issue, converged == issue.has(Mod::kCONV) ? flow.active() : 0);
+  }
+  if (issue.has(Mod::kANY)) return jump_to_label(issue, flow.active());
+  jump_to_label(issue, issue.has(Mod::kU) && lanes != flow.active() ? 0 : lanes);
+}
+
+void exit_threads(const Issue& issue) {
+  issue.warp.flow.exit(taking_part(issue));
+  issue.block.barriers().note_exit(issue.warp);
+}
+
+int join_of(const Issue& issue) { return issue.step.instruction.find(Kind::kConvergence)->index % Convergence::kJoins; }
+
+void bssy(const Issue& issue) {
+  const Mask lanes = taking_part(issue);
+  issue.warp.flow.set_members(join_of(issue), lanes, each([&](int) { return lanes; }));
+}
+
+void bsync(const Issue& issue) {
+  if (const Mask lanes = taking_part(issue)) issue.warp.flow.wait(lanes, Wait::kJoin, join_of(issue));
+}
+
+void break_from_join(const Issue& issue) { issue.warp.flow.leave(join_of(issue), taking_part(issue)); }
+
+// A function saves and restores the joins of its caller.
+void bmov(const Issue& issue) {
+  Convergence& flow = issue.warp.flow;
+  const int join = join_of(issue);
+  if (!issue.source(0).is(Kind::kConvergence)) return flow.set_members(join, issue.lanes, issue.words(0));
+  issue.set(flow.members(join));
+  if (issue.has(Mod::kCLEAR)) flow.set_members(join, issue.lanes, Words{});
+}
+
+// Each lane waits for those in its own mask. Lanes with different masks stay together only if none has to wait.
+void warpsync(const Issue& issue) {
+  Convergence& flow = issue.warp.flow;
+  const Mask lanes = taking_part(issue);
+  const int mask_source = is_predicate(issue.source(0)) ? 1 : 0;
+  const Words masks =
+      issue.has(Mod::kALL) ? each([](int) { return kAllLanes; }) : lane_masks(issue, issue.source(mask_source));
+  const bool collective = issue.has(Mod::kCOLLECTIVE);
+  const Mask waiting = lanes & lanes_where([&](int l) { return (masks[l] & flow.live() & ~lanes) != 0; });
+  if (waiting == 0 && !collective && !issue.has(Mod::kEXCLUSIVE)) return;
+  if (collective && lanes != 0) {
+    const std::uint32_t after = step_at(issue, labelled_address(issue), first_lane(lanes));
+    for_lanes(lanes, [&](int l) { flow.continuations()[l] = after; });
+  }
+  for_each_value(lanes, masks, [&](Mask same, int lane) {
+    flow.wait(same, collective ? Wait::kCollective : Wait::kWarpSync, masks[lane]);
+  });
+}
+
+void endcollective(const Issue& issue) {
+  Convergence& flow = issue.warp.flow;
+  const Words& after = flow.continuations();
+  for_each_value(issue.lanes, after, [&](Mask lanes, int lane) { flow.jump(lanes, after[lane]); });
+}
+
+void yield(const Issue& issue) { issue.warp.flow.yield(); }
+
+void trap(const Issue& issue) { issue.fail(errors::kKernelTrapped, "the thread trapped"); }
+
+}  // namespace
+
+std::span<const Meaning> control_meanings() {
+  using enum Opcode;
+  static const Meaning meanings[] = {
+      {kBRA, kBRA, bra, {Mod::kU, Mod::kANY, Mod::kDIV, Mod::kCONV}},
+      {kBRX, kBRXU, jump_indirectly},
+      {kCALL, kRET, jump_indirectly, {Mod::kREL, Mod::kABS, Mod::kNOINC, Mod::kNODEC}},
+      {kEXIT, kEXIT, exit_threads},
+      {kBSSY, kBSSY, bssy},
+      {kBSYNC, kBSYNC, bsync},
+      {kBREAK, kBREAK, break_from_join},
+      {kBMOV, kBMOV, bmov, {Mod::kBits32, Mod::kCLEAR}},
+      {kWARPSYNC, kWARPSYNC, warpsync, {Mod::kALL, Mod::kEXCLUSIVE, Mod::kCOLLECTIVE}},
+      {kENDCOLLECTIVE, kENDCOLLECTIVE, endcollective},
+      {kYIELD, kNANOSLEEP, yield},
+      {kBPT, kBPT, trap, {Mod::kTRAP}},
+  };
+  return meanings;
+}
+
+}  // namespace warpsmith::emulator

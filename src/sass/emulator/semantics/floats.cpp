@@ -1,0 +1,168 @@
+// Arithmetic and comparison in f32 and f64.
+#include <initializer_list>
+
+#include "sass/emulator/semantics/numbers.h"
+
+namespace warpsmith::emulator {
+namespace {
+
+// What a GPU's f64 arithmetic gives for an invalid operation.
+constexpr std::uint64_t kInvalidDouble = 0xFFF8'0000'0000'0000;
+constexpr std::uint64_t kQuietBit = std::uint64_t{1} << 51;
+
+void set_floats(const Issue& issue, Lanes<float> values) {
+  if (issue.has(Mod::kSAT)) values = each([&](int l) { return saturated(values[l]); });
+  const std::uint32_t kept = flushes(issue) ? 0 : ~0U;
+  issue.set(each([&](int l) {
+    const std::uint32_t bits = canonical_bits(values[l]);
+    return flushed(bits) | (bits & kept);
+  }));
+}
+
+// .FMZ: a product with a zero is +0, even if the other factor is infinite or NaN.
+void zero_both_if_either(Lanes<float>& a, Lanes<float>& b) {
+  for (int l = 0; l < kWarpSize; ++l) {
+    if (a[l] == 0 || b[l] == 0) a[l] = b[l] = 0;
+  }
+}
+
+void fadd(const Issue& issue) {
+  const auto a = floats(issue, 0);
+  const auto b = floats(issue, 1);
+  set_floats(issue, each([&](int l) { return a[l] + b[l]; }));
+}
+
+double product_scale(const Issue& issue) {
+  switch (issue.which({Mod::kD2, Mod::kD4, Mod::kD8, Mod::kM2, Mod::kM4, Mod::kM8})) {
+    case Mod::kD2:
+      return 0.5;
+    case Mod::kD4:
+      return 0.25;
+    case Mod::kD8:
+      return 0.125;
+    case Mod::kM2:
+      return 2;
+    case Mod::kM4:
+      return 4;
+    case Mod::kM8:
+      return 8;
+    default:
+      return 1;
+  }
+}
+
+void fmul(const Issue& issue) {
+  auto a = floats(issue, 0);
+  auto b = floats(issue, 1);
+  if (issue.has(Mod::kFMZ)) zero_both_if_either(a, b);
+  const double scale = product_scale(issue);
+  if (scale == 1) return set_floats(issue, each([&](int l) { return a[l] * b[l]; }));
+  set_floats(issue, each([&](int l) { return static_cast<float>(scale * a[l] * b[l]); }));  // Exact until narrowed.
+}
+
+void ffma(const Issue& issue) {
+  auto a = floats(issue, 0);
+  auto b = floats(issue, 1);
+  const auto c = floats(issue, 2);
+  if (issue.has(Mod::kFMZ)) zero_both_if_either(a, b);
+  set_floats(issue, each([&](int l) { return std::fma(a[l], b[l], c[l]); }));
+}
+
+void fmnmx(const Issue& issue) {
+  auto a = floats(issue, 0);
+  const auto b = floats(issue, 1);
+  const Mask least = issue.predicate(0, kAllLanes);
+  a = each([&](int l) { return float_extreme(issue, a[l], b[l], has_lane(least, l)); });
+  if (issue.has(Mod::kXORSIGN)) {
+    const Words x = issue.words(0);
+    const Words y = issue.words(1);
+    a = each([&](int l) { return std::copysign(a[l], std::bit_cast<float>(x[l] ^ y[l])); });
+  }
+  set_floats(issue, a);
+}
+
+// A selection keeps a NaN's bits.
+void fsel(const Issue& issue) {
+  const auto a = std::bit_cast<Words>(floats(issue, 0));
+  const auto b = std::bit_cast<Words>(floats(issue, 1));
+  issue.set(blend(issue.predicate(0, kAllLanes), a, b));
+}
+
+void fsetp(const Issue& issue) { set_comparison(issue, compare(issue, floats(issue, 0), floats(issue, 1))); }
+
+void fset(const Issue& issue) {
+  const Mask outcome = compare(issue, floats(issue, 0), floats(issue, 1));
+  const Mask holds = join_predicates(issue, outcome, issue.predicate(0, kAllLanes));
+  const std::uint32_t truth = issue.has(Mod::kBF) ? std::bit_cast<std::uint32_t>(1.0F) : ~0U;
+  issue.set(each([&](int l) { return has_lane(holds, l) ? truth : 0; }));
+}
+
+// True if a / b needs the slow path of nvcc's division. NVIDIA does not document the test, but the slow path is right
+// for all operands, so this one only has to be cautious: no step of the fast path may leave the normal range.
+void fchk(const Issue& issue) {
+  const Words a = issue.words(0);
+  const Words b = issue.words(1);
+  issue.set_predicate(0, lanes_where([&](int l) {
+                        const auto above = static_cast<int>(field(a[l], 23, 8, false)) - 127;
+                        const auto below = static_cast<int>(field(b[l], 23, 8, false)) - 127;
+                        return std::abs(above) > 70 || std::abs(below) > 120 || std::abs(above - below) > 90;
+                      }));
+}
+
+// A NaN result is the first NaN among the operands, made quiet. Which comes first on a GPU is unconfirmed.
+void set_doubles(const Issue& issue, Lanes<double> values, std::initializer_list<const Lanes<double>*> operands) {
+  for_lanes(lanes_where([&](int l) { return std::isnan(values[l]); }), [&](int l) {
+    std::uint64_t bits = kInvalidDouble;
+    for (const auto* operand = operands.end(); operand-- != operands.begin();) {
+      if (std::isnan((**operand)[l])) bits = std::bit_cast<std::uint64_t>((**operand)[l]) | kQuietBit;
+    }
+    values[l] = std::bit_cast<double>(bits);
+  });
+  issue.set(values);
+}
+
+void double_arithmetic(const Issue& issue) {
+  const auto a = doubles(issue, 0);
+  const auto b = doubles(issue, 1);
+  if (issue.opcode() == Opcode::kDADD) return set_doubles(issue, each([&](int l) { return a[l] + b[l]; }), {&a, &b});
+  if (issue.opcode() == Opcode::kDMUL) return set_doubles(issue, each([&](int l) { return a[l] * b[l]; }), {&a, &b});
+  const auto c = doubles(issue, 2);
+  set_doubles(issue, each([&](int l) { return std::fma(a[l], b[l], c[l]); }), {&a, &b, &c});
+}
+
+// With .MIN or .MAX, the first result says to take a, and the second that both are NaN.
+void dsetp(const Issue& issue) {
+  const auto a = doubles(issue, 0);
+  const auto b = doubles(issue, 1);
+  if (!issue.has(Mod::kMIN) && !issue.has(Mod::kMAX)) return set_comparison(issue, compare(issue, a, b));
+  const Mask other = issue.predicate(0, kAllLanes);
+  const Mask first = lanes_where([&](int l) { return first_is_extreme(a[l], b[l], issue.has(Mod::kMIN)); });
+  const Mask both_nan = lanes_where([&](int l) { return std::isnan(a[l]) && std::isnan(b[l]); });
+  issue.set_predicate(0, join_predicates(issue, first, other));
+  issue.set_predicate(1, join_predicates(issue, both_nan, other));
+}
+
+}  // namespace
+
+std::span<const Meaning> float_meanings() {
+  using enum Opcode;
+  using sass::Modifiers;
+  constexpr Modifiers kArithmetic = kRoundings | Modifiers{Mod::kFTZ, Mod::kFMZ, Mod::kSAT};
+  constexpr Modifiers kScales{Mod::kD2, Mod::kD4, Mod::kD8, Mod::kM2, Mod::kM4, Mod::kM8};
+  static const Meaning meanings[] = {
+      {kFADD, kFADD, rounded<fadd>, kArithmetic},
+      {kFMUL, kFMUL, rounded<fmul>, kArithmetic | kScales},
+      {kFFMA, kFFMA, rounded<ffma>, kArithmetic},
+      {kFMNMX, kFMNMX, fmnmx, {Mod::kFTZ, Mod::kNan, Mod::kXORSIGN}},
+      {kFSEL, kFSEL, vectorised<fsel>(), {Mod::kFTZ}},
+      {kFSETP, kFSETP, vectorised<fsetp>(), kComparisons | Modifiers{Mod::kFTZ}},
+      {kFSET, kFSET, fset, kComparisons | Modifiers{Mod::kFTZ, Mod::kBF}},
+      {kFCHK, kFCHK, fchk},
+      {kDADD, kDMUL, rounded<double_arithmetic>, kRoundings},
+      {kDFMA, kDFMA, rounded<double_arithmetic>, kRoundings},
+      {kDSETP, kDSETP, dsetp, kComparisons | Modifiers{Mod::kMIN, Mod::kMAX}},
+  };
+  return meanings;
+}
+
+}  // namespace warpsmith::emulator

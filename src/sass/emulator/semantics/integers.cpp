@@ -1,0 +1,333 @@
+// Integer arithmetic, comparison and shifts.
+#include <algorithm>
+#include <cstdlib>
+
+#include "sass/emulator/semantics/numbers.h"
+
+namespace warpsmith::emulator {
+namespace {
+
+// A sum of 32-bit terms that keeps its carries. A negated term is its complement, plus one unless the instruction is
+// the upper part of a wider sum (.X), where that one arrives as a carry.
+class Sum {
+ public:
+  explicit Sum(const Issue& issue)
+      : issue_(issue), keeps_carries_(issue.wants_predicate(0) || issue.wants_predicate(1)) {}
+
+  void add(const Words& term, bool negated) {
+    const std::uint32_t flip = negated ? ~0U : 0;
+    add(each([&](int l) { return term[l] ^ flip; }));
+    if (negated && !issue_.has(Mod::kX)) add_one(kAllLanes);
+  }
+
+  void add_source(int n) { add(issue_.words(n), issue_.source(n).negated()); }
+
+  // Adds the carries that come in, and writes the sum and those that go out.
+  void finish() {
+    if (issue_.has(Mod::kX)) {
+      add_one(issue_.predicate(0, 0));
+      add_one(issue_.predicate(1, 0));
+    }
+    issue_.set(total_);
+    if (!keeps_carries_) return;
+    issue_.set_predicate(0, lanes_where([&](int l) { return carries_[l] >= 1; }));
+    issue_.set_predicate(1, lanes_where([&](int l) { return carries_[l] >= 2; }));
+  }
+
+ private:
+  void add(const Words& term) {
+    for (int l = 0; l < kWarpSize; ++l) {
+      total_[l] += term[l];
+      carries_[l] += total_[l] < term[l] ? 1 : 0;
+    }
+  }
+
+  void add_one(Mask lanes) {
+    if (lanes != 0) add(each([&](int l) { return has_lane(lanes, l) ? 1U : 0U; }));
+  }
+
+  const Issue& issue_;
+  bool keeps_carries_;
+  Words total_ = each([](int) { return 0U; });
+  Words carries_ = each([](int) { return 0U; });
+};
+
+void iadd3(const Issue& issue) {
+  Sum sum{issue};
+  for (int n = 0; n < 3; ++n) sum.add_source(n);
+  sum.finish();
+}
+
+Words signed_source(const Issue& issue, int n) {
+  const std::uint32_t flip = issue.source(n).negated() ? ~0U : 0;
+  return issue.read(issue.source(n), 0, [&](std::uint32_t bits) { return (bits ^ flip) - flip; });
+}
+
+// IMAD.WIDE and IMAD.HI: a 64-bit product plus a register pair.
+void imad_wide(const Issue& issue, const Words& a, const Words& b) {
+  const Pairs product =
+      issue.has(Mod::kU32) ? each([&](int l) { return std::uint64_t{a[l]} * b[l]; }) : each([&](int l) {
+        return static_cast<std::uint64_t>(std::int64_t{static_cast<std::int32_t>(a[l])} *
+                                          static_cast<std::int32_t>(b[l]));
+      });
+  const bool negated = issue.source(2).negated();
+  const std::uint64_t flip = negated ? ~std::uint64_t{0} : 0;
+  const Mask carry = issue.has(Mod::kX) ? issue.predicate(0, 0) : negated ? kAllLanes : 0;
+  const Pairs addend = issue.pairs(2);
+  Pairs sum = each([&](int l) { return product[l] + (addend[l] ^ flip); });
+  for_lanes(carry, [&](int l) { ++sum[l]; });
+  if (issue.wants_predicate(0)) {
+    issue.set_predicate(0, lanes_where([&](int l) { return sum[l] < product[l]; }) |
+                               (carry & lanes_where([&](int l) { return sum[l] == product[l]; })));
+  }
+  if (issue.has(Mod::kWIDE)) return issue.set(sum);
+  issue.set(each([&](int l) { return static_cast<std::uint32_t>(sum[l] >> 32); }));
+}
+
+void imad(const Issue& issue) {
+  const Words a = signed_source(issue, 0);
+  const Words b = signed_source(issue, 1);
+  if (issue.has(Mod::kWIDE) || issue.has(Mod::kHI)) return imad_wide(issue, a, b);
+  Sum sum{issue};
+  sum.add(each([&](int l) { return a[l] * b[l]; }), false);
+  sum.add_source(2);
+  sum.finish();
+}
+
+// The upper word of (high:low) << shift, for a shift from 0 to 31.
+constexpr std::uint32_t funnel_left(std::uint32_t low, std::uint32_t high, std::uint32_t shift) {
+  return high << shift | (low >> 1) >> (31 - shift);
+}
+
+constexpr std::uint32_t sign_of(std::uint32_t word) { return -(word >> 31); }
+
+// LEA d, a, b, shift is (a << shift) + b. With .HI, a's upper word comes before the shift, unless .SX32 implies it.
+void lea(const Issue& issue) {
+  const bool has_upper = issue.has(Mod::kHI) && !issue.has(Mod::kSX32);
+  const std::uint32_t shift = issue.source(has_upper ? 3 : 2).value & 31;
+  const Words a = issue.words(0);
+  const Words upper = has_upper ? issue.words(2) : each([&](int l) { return sign_of(a[l]); });
+  Sum sum{issue};
+  sum.add(issue.has(Mod::kHI) ? each([&](int l) { return funnel_left(a[l], upper[l], shift); })
+                              : each([&](int l) { return a[l] << shift; }),
+          issue.source(0).negated());
+  sum.add_source(1);
+  sum.finish();
+}
+
+// SHF d, low, shift, high: one word of the shifted pair. The shift stops at the type's width, or with .W wraps there.
+void shf(const Issue& issue) {
+  const std::uint32_t width = issue.has(Mod::kU64) || issue.has(Mod::kS64) ? 64 : 32;
+  const std::uint32_t wrap = issue.has(Mod::kW) ? width - 1 : ~0U;
+  const std::uint32_t extend = issue.has(Mod::kR) && (issue.has(Mod::kS32) || issue.has(Mod::kS64)) ? ~0U : 0;
+  const Words low = issue.words(0);
+  const Words amount = issue.words(1);
+  const Words high = issue.words(2);
+
+  // The result is 32 bits of the row (sign, sign, high, low, 0, 0), from a position that is 64 where `low` starts.
+  const std::uint32_t origin = issue.has(Mod::kHI) ? 96 : 64;
+  const std::uint32_t leftward = issue.has(Mod::kR) ? 0 : ~0U;
+  issue.set(each([&](int l) {
+    const std::uint32_t position = origin + ((std::min(amount[l] & wrap, width) ^ leftward) - leftward);
+    const auto word = [&](std::uint32_t n) {
+      const auto where = [](bool condition) { return -static_cast<std::uint32_t>(condition); };
+      return (low[l] & where(n == 2)) | (high[l] & where(n == 3)) | (sign_of(high[l]) & extend & where(n > 3));
+    };
+    return word(position / 32) >> (position % 32) | (word(position / 32 + 1) << 1) << (31 - position % 32);
+  }));
+}
+
+// As signed numbers, whose order is that of the instruction's type.
+Lanes<std::int32_t> ordered(const Issue& issue, const Words& words) {
+  const std::uint32_t bias = issue.has(Mod::kU32) ? 1U << 31 : 0;
+  return each([&](int l) { return static_cast<std::int32_t>(words[l] ^ bias); });
+}
+
+// With .EX these are upper words, and where they are equal the last predicate has the outcome for the lower ones.
+void isetp(const Issue& issue) {
+  const auto a = ordered(issue, issue.words(0));
+  const auto b = ordered(issue, issue.words(1));
+  const Mask less = lanes_where([&](int l) { return a[l] < b[l]; });
+  const Mask equal = lanes_where([&](int l) { return a[l] == b[l]; });
+  Mask outcome = comparison_holds(issue, less, equal, ~(less | equal));
+  if (issue.has(Mod::kEX) && !issue.has(Mod::kF) && !issue.has(Mod::kT)) {
+    outcome = (outcome & ~equal) | (issue.predicate(1, kAllLanes) & equal);
+  }
+  set_comparison(issue, outcome);
+}
+
+// Applies a function of two numbers to each word, or to both of its halves, as the instruction's type says.
+template <typename Function>
+Words by_type(const Issue& issue, const Words& a, const Words& b, const Function& function) {
+  const bool is_signed = issue.which({Mod::kU32, Mod::kU16x2}) == Mod::kNone;
+  const int width = issue.which({Mod::kU16x2, Mod::kS16x2, Mod::kPacked16x2}) != Mod::kNone ? 16 : 32;
+  return each([&](int l) {
+    std::uint64_t result = 0;
+    for (int shift = 0; shift < 32; shift += width) {
+      const std::int64_t part = function(l, field(a[l], shift, width, is_signed), field(b[l], shift, width, is_signed));
+      result |= (static_cast<std::uint64_t>(part) & low_bits(width)) << shift;
+    }
+    return static_cast<std::uint32_t>(result);
+  });
+}
+
+Words packed_sum(const Issue& issue) {
+  return by_type(issue, signed_source(issue, 0), signed_source(issue, 1),
+                 [](int, std::int64_t a, std::int64_t b) { return a + b; });
+}
+
+// The least where the predicate is true, and elsewhere the greatest.
+Words extreme(const Issue& issue, const Words& a, const Words& b) {
+  const Mask least = issue.predicate(0, kAllLanes);
+  const bool relu = issue.has(Mod::kRELU);
+  return by_type(issue, a, b, [&](int l, std::int64_t x, std::int64_t y) {
+    const std::int64_t result = has_lane(least, l) ? std::min(x, y) : std::max(x, y);
+    return relu ? std::max<std::int64_t>(result, 0) : result;
+  });
+}
+
+void imnmx(const Issue& issue) {
+  if (issue.wants_predicate(0) || issue.wants_predicate(1)) {
+    issue.fail(errors::kNotEmulated, "the emulator lacks the predicate results of VIMNMX; run this kernel on a GPU");
+  }
+  issue.set(extreme(issue, issue.words(0), issue.words(1)));
+}
+
+void vimnmx3(const Issue& issue) {
+  issue.set(extreme(issue, extreme(issue, issue.words(0), issue.words(1)), issue.words(2)));
+}
+
+void viaddmnmx(const Issue& issue) { issue.set(extreme(issue, packed_sum(issue), issue.words(2))); }
+
+void viadd(const Issue& issue) {
+  if (issue.has(Mod::kPacked16x2)) return issue.set(packed_sum(issue));
+  const Words a = signed_source(issue, 0);
+  const Words b = signed_source(issue, 1);
+  issue.set(each([&](int l) { return a[l] + b[l]; }));
+}
+
+void iabs(const Issue& issue) {
+  issue.set(issue.read(issue.source(0), 0, [](std::uint32_t x) { return (x ^ sign_of(x)) - sign_of(x); }));
+}
+
+// A position or a width stops at 32, or with .W wraps there.
+Words bit_counts(const Issue& issue, int n) {
+  const std::uint32_t wrap = issue.has(Mod::kW) ? 31 : ~0U;
+  return issue.read(issue.source(n), 0, [&](std::uint32_t count) { return std::min(count & wrap, 32U); });
+}
+
+void sgxt(const Issue& issue) {
+  const Words a = issue.words(0);
+  const Words width = bit_counts(issue, 1);
+  issue.set(each([&](int l) {
+    return width[l] == 0 ? 0 : static_cast<std::uint32_t>(field(a[l], 0, width[l], !issue.has(Mod::kU32)));
+  }));
+}
+
+void bmsk(const Issue& issue) {
+  const Words position = bit_counts(issue, 0);
+  const Words width = bit_counts(issue, 1);
+  issue.set(each([&](int l) { return static_cast<std::uint32_t>(low_bits(width[l]) << position[l]); }));
+}
+
+Words complemented_source(const Issue& issue) {
+  const std::uint32_t flip = issue.source(0).negated() ? ~0U : 0;
+  return issue.read(issue.source(0), 0, [&](std::uint32_t bits) { return bits ^ flip; });
+}
+
+void brev(const Issue& issue) {
+  issue.set(issue.read(issue.source(0), 0, [](std::uint32_t bits) {
+    std::uint32_t reversed = 0;
+    for (int bit = 0; bit < 32; ++bit) reversed |= (bits >> bit & 1) << (31 - bit);
+    return reversed;
+  }));
+}
+
+// The highest bit that is set, or for a signed type that differs from the sign; all ones if there is none.
+void flo(const Issue& issue) {
+  const Words a = complemented_source(issue);
+  const Words position = each([&](int l) -> std::uint32_t {
+    const std::uint32_t bits = issue.has(Mod::kU32) ? a[l] : a[l] ^ sign_of(a[l]);
+    if (bits == 0) return ~0U;
+    return issue.has(Mod::kSH) ? std::countl_zero(bits) : 31 - std::countl_zero(bits);
+  });
+  issue.set_predicate(0, ~lanes_equal_to(position, ~0U));
+  issue.set(position);
+}
+
+void popc(const Issue& issue) {
+  const Words a = complemented_source(issue);
+  issue.set(each([&](int l) { return std::popcount(a[l]); }));
+}
+
+// c, plus the four bytes or two halves of a times as many bytes of b.
+void idp(const Issue& issue) {
+  const Words a = issue.words(0);
+  const Words b = issue.words(1);
+  const Words c = signed_source(issue, 2);
+  const int terms = issue.has(Mod::kDot2A) ? 2 : 4;
+  const int first_byte = issue.has(Mod::kHI) ? 2 : 0;
+  const bool a_signed = issue.has(Mod::kFromS8) || issue.has(Mod::kFromS16);
+  issue.set(each([&](int l) {
+    std::int64_t sum = c[l];
+    for (int i = 0; i < terms; ++i) {
+      sum += field(a[l], i * 32 / terms, 32 / terms, a_signed) *
+             field(b[l], (first_byte + i) * 8, 8, issue.has(Mod::kByS8));
+    }
+    return static_cast<std::uint32_t>(sum);
+  }));
+}
+
+// VABSDIFF4 gives four bytes, or with .ACC adds them to c, as VABSDIFF does its one word.
+void vabsdiff(const Issue& issue) {
+  const Words a = issue.words(0);
+  const Words b = issue.words(1);
+  const Words c = issue.words(2);
+  const int width = issue.opcode() == Opcode::kVABSDIFF4 ? 8 : 32;
+  const bool is_signed = issue.which({Mod::kU8, Mod::kU32}) == Mod::kNone;
+  const bool accumulates = width == 32 || issue.has(Mod::kACC);
+  issue.set(each([&](int l) {
+    std::int64_t result = accumulates ? c[l] : 0;
+    for (int shift = 0; shift < 32; shift += width) {
+      const std::int64_t difference = field(a[l], shift, width, is_signed) - field(b[l], shift, width, is_signed);
+      result += std::abs(difference) << (accumulates ? 0 : shift);
+    }
+    return static_cast<std::uint32_t>(result);
+  }));
+}
+
+}  // namespace
+
+std::span<const Meaning> integer_meanings() {
+  using enum Opcode;
+  constexpr sass::Modifiers kPacked{Mod::kU32, Mod::kS32, Mod::kU16x2, Mod::kS16x2, Mod::kRELU};
+  static const Meaning meanings[] = {
+      {kIADD3, kUIADD3, vectorised<iadd3>(), {Mod::kX}},
+      {kIMAD, kUIMAD, vectorised<imad>(), {Mod::kX, Mod::kU32, Mod::kWIDE, Mod::kHI}},
+      {kLEA, kULEA, vectorised<lea>(), {Mod::kX, Mod::kHI, Mod::kSX32}},
+      {kSHF,
+       kUSHF,
+       vectorised<shf>(),
+       {Mod::kL, Mod::kR, Mod::kW, Mod::kHI, Mod::kU32, Mod::kS32, Mod::kU64, Mod::kS64}},
+      {kISETP, kUISETP, vectorised<isetp>(), kComparisons | sass::Modifiers{Mod::kU32, Mod::kEX}},
+      {kIMNMX, kVIMNMX, imnmx, kPacked},
+      {kVIMNMX3, kVIMNMX3, vimnmx3, kPacked},
+      {kVIADDMNMX, kVIADDMNMX, viaddmnmx, kPacked},
+      {kVIADD, kVIADD, vectorised<viadd>(), {Mod::kPacked16x2}},
+      {kIABS, kIABS, iabs},
+      {kSGXT, kUSGXT, sgxt, {Mod::kW, Mod::kU32}},
+      {kBMSK, kUBMSK, bmsk, {Mod::kW}},
+      {kBREV, kUBREV, brev},
+      {kFLO, kUFLO, flo, {Mod::kU32, Mod::kSH}},
+      {kPOPC, kUPOPC, popc},
+      {kIDP,
+       kIDP,
+       idp,
+       {Mod::kDot2A, Mod::kDot4A, Mod::kLO, Mod::kHI, Mod::kFromU8, Mod::kFromS8, Mod::kFromU16, Mod::kFromS16,
+        Mod::kByU8, Mod::kByS8}},
+      {kVABSDIFF, kVABSDIFF4, vabsdiff, {Mod::kU8, Mod::kU32, Mod::kACC}},
+  };
+  return meanings;
+}
+
+}  // namespace warpsmith::emulator

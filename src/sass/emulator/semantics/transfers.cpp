@@ -1,0 +1,174 @@
+// Loads, stores and copies. Each takes effect as it issues; Hazards and Races see to it that nothing can tell.
+#include <cstring>
+
+#include "sass/emulator/semantics/addressing.h"
+#include "sass/emulator/semantics/numbers.h"
+
+namespace warpsmith::emulator {
+namespace {
+
+// The most that a lane moves.
+using Quad = std::array<std::uint32_t, 4>;
+
+template <typename Value, typename Where>
+Words gathered(Mask lanes, const Where& where, std::size_t offset) {
+  Words words{};
+  for_lanes(lanes, [&](int l) {
+    Value value;
+    std::memcpy(&value, where[l] + offset, sizeof value);
+    words[l] = static_cast<std::uint32_t>(std::int64_t{value});
+  });
+  return words;
+}
+
+template <typename Where>
+void set_loaded(const Issue& issue, Mask lanes, const Where& where, std::uint32_t size) {
+  if (issue.has(Mod::kS8)) return issue.set(gathered<std::int8_t>(lanes, where, 0));
+  if (issue.has(Mod::kS16)) return issue.set(gathered<std::int16_t>(lanes, where, 0));
+  if (size == 1) return issue.set(gathered<std::uint8_t>(lanes, where, 0));
+  if (size == 2) return issue.set(gathered<std::uint16_t>(lanes, where, 0));
+  for (std::uint32_t word = 0; word < size / 4; ++word) {
+    issue.set(gathered<std::uint32_t>(lanes, where, word * 4), static_cast<int>(word));
+  }
+}
+
+void load(const Issue& issue) {
+  const Space space = space_of(issue.opcode());
+  const std::uint32_t size = access_size(issue);
+  const Places places{issue, space, addresses_of(issue, issue.source(0), space), issue.lanes, size, Use::kRead};
+  places.watch();
+  set_loaded(issue, issue.lanes, places, size);
+  issue.set_predicate(0, 0);  // No page is missing.
+}
+
+void store(const Issue& issue) {
+  const Space space = space_of(issue.opcode());
+  const std::uint32_t size = access_size(issue);
+  const Places places{issue, space, addresses_of(issue, issue.source(0), space), issue.lanes, size, Use::kWrite};
+  Lanes<Quad> data;
+  for (std::uint32_t word = 0; word * 4 < size; ++word) {
+    const Words words = issue.words(1, static_cast<int>(word));
+    for (int l = 0; l < kWarpSize; ++l) data[l][word] = words[l];
+  }
+  for_lanes(issue.lanes, [&](int l) { places.store(l, data[l].data()); });
+}
+
+// ULDC too.
+void ldc(const Issue& issue) {
+  const Operand& constant = issue.source(0);
+  const std::uint32_t size = access_size(issue);
+  if (constant.index == sass::kZeroRegister && size >= 4) {
+    const Words low = issue.words(0, 0);
+    if (size == 8) issue.set(issue.words(0, 1), 1);
+    return issue.set(low);
+  }
+  const Words index = issue.words(sass::reg(constant.index));
+  const std::uint32_t offset =
+      constant.value + (constant.has(Operand::kAddsUniform) ? issue.uniform(constant.uniform) : 0);
+  Lanes<const std::byte*> places{};
+  for_lanes(issue.lanes, [&](int l) { places[l] = issue.constant(constant.bank, index[l] + offset, size, l); });
+  set_loaded(issue, issue.lanes, places, size);
+}
+
+// cp.async. A lane whose predicate source is false writes zeros. With .ZFILL, the low bits of the global address count
+// the bytes at the end that are zeros rather than read.
+void ldgsts(const Issue& issue) {
+  const std::uint32_t size = access_size(issue);
+  const Mask reading = issue.lanes & issue.predicate(0, kAllLanes);
+  Pairs from = addresses_of(issue, issue.source(1), Space::kGlobal);
+  const Words unread =
+      each([&](int l) { return issue.has(Mod::kZFILL) ? static_cast<std::uint32_t>(from[l] % size) : 0; });
+  from = each([&](int l) { return from[l] - unread[l]; });
+
+  Lanes<std::array<std::byte, sizeof(Quad)>> data{};
+  const auto read = [&](Mask lanes, std::uint32_t offset, std::uint32_t bytes) {
+    const Places source{issue, Space::kGlobal, each([&](int l) { return from[l] + offset; }), lanes, bytes, Use::kRead};
+    source.watch();
+    for_lanes(lanes, [&](int l) { std::memcpy(&data[l][offset], source[l], bytes); });
+  };
+  const Mask whole = lanes_equal_to(unread, 0U);
+  read(reading & whole, 0, size);
+  for (std::uint32_t byte = 0; (reading & ~whole) != 0 && byte < size; ++byte) {
+    read(reading & ~whole & lanes_where([&](int l) { return byte + unread[l] < size; }), byte, 1);
+  }
+
+  const Places to{issue,       Space::kShared, addresses_of(issue, issue.source(0), Space::kShared),
+                  issue.lanes, size,           Use::kWrite};
+  for_lanes(to.watched(), [&](int l) {
+    Probe write = to.probe(l);
+    write.changes = std::memcmp(to[l], data[l].data(), size) != 0;
+    issue.block.races()->start_copy(write, issue.warp.hazards.copies_committed() + 1);
+  });
+  for_lanes(issue.lanes, [&](int l) { std::memcpy(to[l], data[l].data(), size); });
+}
+
+int matrix_count(const Issue& issue) { return issue.has(Mod::kCount4) ? 4 : issue.has(Mod::kCount2) ? 2 : 1; }
+
+// Each 8 x 8 matrix of halves has the addresses of its rows in eight lanes.
+Places matrix_rows(const Issue& issue, Use use) {
+  require_whole_warp(issue);
+  const auto lanes = static_cast<Mask>(low_bits(8 * matrix_count(issue)));
+  return {issue, Space::kShared, addresses_of(issue, issue.source(0), Space::kShared), lanes, sizeof(Quad), use};
+}
+
+void ldsm(const Issue& issue) {
+  const Places rows = matrix_rows(issue, Use::kRead);
+  rows.watch();
+  for (int n = 0; n < matrix_count(issue); ++n) {
+    Words matrix;
+    for (int row = 0; row < 8; ++row) std::memcpy(&matrix[row * 4], rows[n * 8 + row], sizeof(Quad));
+    issue.set(issue.has(Mod::kMT88) ? transposed_8x8(matrix) : matrix, n);
+  }
+}
+
+void stsm(const Issue& issue) {
+  const Places rows = matrix_rows(issue, Use::kWrite);
+  for (int n = 0; n < matrix_count(issue); ++n) {
+    const Words matrix = issue.has(Mod::kMT88) ? transposed_8x8(issue.words(1, n)) : issue.words(1, n);
+    for (int row = 0; row < 8; ++row) rows.store(n * 8 + row, &matrix[row * 4]);
+  }
+}
+
+// QSPC. There are no clusters, so the shared memory of one (.D) is the block's own.
+void query_space(const Issue& issue) {
+  if (issue.step.result.index != sass::kZeroRegister) {
+    issue.fail(errors::kNotEmulated, "the emulator lacks the register result of QSPC; run this kernel on a GPU");
+  }
+  const Space space = issue.has(Mod::kG) ? Space::kGlobal : issue.has(Mod::kL) ? Space::kLocal : Space::kShared;
+  issue.set_predicate(0, lanes_in(space, addresses_of(issue, issue.source(0), Space::kGeneric)));
+}
+
+void membar(const Issue& issue) {
+  if (Races* races = issue.block.races()) races->fence(issue.warp.index);
+}
+
+// There are no caches, and no errors to wait for. Hazards counts the groups of copies.
+void no_effect(const Issue&) {}
+
+}  // namespace
+
+std::span<const Meaning> transfer_meanings() {
+  using enum Opcode;
+  using sass::Modifiers;
+  constexpr Modifiers kAccess = kAccessSizes | kMemoryHints;
+  constexpr Modifiers kMatrices{Mod::kM88, Mod::kMT88, Mod::kCount2, Mod::kCount4};
+  static const Meaning meanings[] = {
+      {kLDG, kLD, load, kAccess},
+      {kLDS, kLDL, load, kAccess},
+      {kSTG, kST, store, kAccess},
+      {kSTS, kSTL, store, kAccess},
+      {kLDC, kULDC, ldc, kAccessSizes},
+      {kLDGSTS, kLDGSTS, ldgsts, kAccess | Modifiers{Mod::kZFILL}},
+      {kLDSM, kLDSM, ldsm, kMatrices},
+      {kSTSM, kSTSM, stsm, kMatrices},
+      {kMEMBAR, kMEMBAR, membar, kMemoryHints | Modifiers{Mod::kSC, Mod::kALL}},
+      {kLDGDEPBAR, kDEPBAR, no_effect, {Mod::kLE}},
+      {kERRBAR, kCGAERRBAR, no_effect},
+      {kCCTL, kNOP, no_effect, {Mod::kE, Mod::kIVALL, Mod::kPF1, Mod::kPF2, Mod::kRML2}},
+      {kFENCE, kFENCE, no_effect, {Mod::kVIEW, Mod::kASYNC, Mod::kS, Mod::kG}},
+      {kQSPC, kQSPC, query_space, {Mod::kE, Mod::kG, Mod::kL, Mod::kS, Mod::kD}},
+  };
+  return meanings;
+}
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,82 @@
+// Who last wrote and read each piece of a page of memory: what it takes to find a race.
+//
+// A page starts with one cell for each 16 bytes, and splits its cells when a narrower access comes. So a report is
+// exact to the byte, and a page that sees only vector accesses stays small.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "sass/emulator/ordering.h"
+
+namespace warpsmith::emulator {
+
+// One thread's access.
+struct Visit {
+  static constexpr Time kNever = 0;
+  static constexpr Time kInFlight = std::numeric_limits<Time>::max();  // An asynchronous copy not yet waited for.
+
+  Time time = kNever;
+  std::uint32_t block = 0;
+  std::uint32_t step : 21 = 0;
+  std::uint32_t thread : 10 = 0;
+  std::uint32_t atomic : 1 = 0;  // Or volatile. Two such accesses never race.
+
+  bool happened() const { return time != kNever; }
+};
+
+class ShadowPage {
+ public:
+  static constexpr std::uint32_t kBytes = 1024;
+
+  struct Cells {
+    std::uint32_t first = 0;
+    std::uint32_t end = 0;
+  };
+
+  // Two readers that nothing orders are enough: a later write cannot be by both.
+  using Readers = std::array<Visit, 2>;
+
+  // The cells of an aligned access of 1 to 16 bytes. Earlier results, and references to cells, become invalid.
+  Cells cells(std::uint32_t offset, std::uint32_t size) {
+    while (size < (1U << shift_)) split();
+    return {offset >> shift_, (offset + size) >> shift_};
+  }
+
+  bool has_writers() const { return !writers_.empty(); }
+  bool has_readers() const { return !readers_.empty(); }
+  Visit& writer(std::uint32_t cell) { return at(writers_, cell); }
+  Readers& readers(std::uint32_t cell) { return at(readers_, cell); }
+
+  void clear() {
+    writers_.clear();
+    readers_.clear();
+  }
+
+ private:
+  template <typename Cell>
+  Cell& at(std::vector<Cell>& all, std::uint32_t cell) {
+    if (all.empty()) all.resize(kBytes >> shift_);
+    return all[cell];
+  }
+
+  template <typename Cell>
+  static void double_each(std::vector<Cell>& all) {
+    all.resize(all.size() * 2);
+    for (std::size_t cell = all.size(); cell-- > 0;) all[cell] = all[cell / 2];
+  }
+
+  void split() {
+    --shift_;
+    double_each(writers_);
+    double_each(readers_);
+  }
+
+  std::uint32_t shift_ = 4;
+  std::vector<Visit> writers_;  // Empty until the first write.
+  std::vector<Readers> readers_;
+};
+
+}  // namespace warpsmith::emulator
