@@ -9,7 +9,8 @@
 //   constant(Real)                   a Float
 //   integer(std::uint64_t)           a Bits
 //   add, subtract, multiply, fma     IEEE, to nearest even, with denormals
-//   divide                           likewise; only the f64 recipes use it
+//   divide                           likewise, in f64 only; operands are between 2^-100 and 2^100 in magnitude,
+//                                    or NaN, or a numerator of +0
 //   abs                              of a NaN, any NaN
 //   at_least(x, c), at_most(x, c)    the larger or smaller, where c is a constant other than 0; a NaN x gives a NaN
 //   less, less_equal, equal          a mask, false for a NaN

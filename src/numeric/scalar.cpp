@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "numeric/convert.h"
 #include "numeric/half.h"
 #include "numeric/recipes.h"
 
@@ -160,17 +161,6 @@ bool compare(Op op, T a, T b) {
     default:
       return a != b;
   }
-}
-
-template <typename To, typename From>
-To convert(From value) {
-  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
-    constexpr From kLimit = -static_cast<From>(std::numeric_limits<To>::min());
-    if (std::isnan(value)) return 0;
-    if (value >= kLimit) return std::numeric_limits<To>::max();
-    if (value <= -kLimit) return std::numeric_limits<To>::min();
-  }
-  return static_cast<To>(value);
 }
 
 template <typename From>

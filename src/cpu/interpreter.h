@@ -1,0 +1,95 @@
+// The block interpreter. It runs each step of a schedule over a block of about a thousand values, which stay in the
+// nearest cache, so that choosing the step costs little and memory is crossed once.
+//
+// Adjacent elements are read and written where they lie. Others are gathered into the step's slot.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "cpu/routines.h"
+#include "cpu/schedule.h"
+#include "cpu/tasks.h"
+#include "cpu/walk.h"
+#include "ops/loop.h"
+
+namespace warpsmith::cpu {
+
+// One run of a loop: what its threads share.
+struct Run {
+  Run(const ops::Loop& of, const Schedule& steps, const Routines& table, const ops::LoopArguments& given);
+
+  std::int64_t value(const ops::Size& size) const { return size.value(arguments.sizes); }
+  // The most rows and columns to take at once, in regions this wide.
+  Extent block_for(std::int64_t columns) const;
+
+  const ops::Loop& loop;
+  const Schedule& schedule;
+  const Routines& routines;
+  const ops::LoopArguments& arguments;
+  Extent whole;
+  std::vector<Walk> walks;  // One for each of schedule.accesses.
+};
+
+// The values of the loop's product over a region. A group past the last can be read.
+struct ProductValues {
+  const float* first = nullptr;
+  std::int64_t pitch = 0;
+};
+
+// One thread's state.
+class Interpreter {
+ public:
+  Interpreter(const Run& run, Extent block);
+  ~Interpreter() { finish_streaming(); }
+  Interpreter(const Interpreter&) = delete;
+  Interpreter& operator=(const Interpreter&) = delete;
+
+  // If the loop has reductions, the region is of whole rows, or of whole tiles if it is `tiled`.
+  void run(const Block& region, ProductValues product = {});
+
+ private:
+  struct Layout {
+    std::array<std::int64_t, kHomes> lengths{};  // Values in one array.
+    std::array<std::int64_t, kHomes> starts{};
+    std::int64_t offsets = 0;
+    std::int64_t bytes = 0;
+  };
+
+  Layout lay_out() const;
+  std::byte* address(Slot slot) const;
+  std::int64_t* offsets() const { return reinterpret_cast<std::int64_t*>(scratch_.bytes() + layout_.offsets); }
+  std::byte* buffer(const Step& step) const;
+
+  void run_passes(const Block& rows);
+  void run_pass(const Pass& pass, const Block& rows);
+  void execute(int id, const Block& block);
+  Operand compute(const Step& step, const Block& block, std::byte* out);
+
+  Operand repeat(const void* value, int size, std::byte* out) const;
+  Operand spread(const Step& step, const Block& block, std::byte* out) const;
+  Operand index(const Step& step, const Block& block, std::byte* out) const;
+  Operand product(const Block& block, std::byte* out) const;
+  Operand load(const Step& step, const Block& block, const std::byte* from, std::byte* out) const;
+  Operand look_up(const Step& step, const Block& block, std::byte* out) const;
+  Operand reduce(const Step& step, const Block& block, std::byte* out) const;
+  void store(const Step& step, const Block& block, std::byte* staging) const;
+
+  const Run& run_;
+  const Schedule& schedule_;
+  Extent block_;
+  std::int64_t blocks_per_row_;  // That a reduction spans.
+  Layout layout_;
+  Scratch scratch_;
+  std::vector<Operand> results_;            // Of each step.
+  std::vector<std::vector<Operand>> kept_;  // Of a kept step, for each block along the row.
+  std::int64_t block_in_row_ = 0;
+  Block region_;
+  ProductValues product_;
+};
+
+// Runs a loop that has no product.
+void run_rows(const Run& run, int threads);
+
+}  // namespace warpsmith::cpu

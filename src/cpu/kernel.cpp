@@ -1,0 +1,116 @@
+#include "cpu/kernel.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/fail.h"
+#include "cpu/interpreter.h"
+#include "cpu/operands.h"
+#include "cpu/products.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+namespace warpsmith::cpu {
+namespace {
+
+#if defined(__x86_64__)
+
+// Everything that Highway's targets of these names may use. The builtin also asks whether the system saves the
+// registers.
+bool has_avx2() {
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  const bool f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
+  return f16c && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi") &&
+         __builtin_cpu_supports("bmi2");
+}
+
+bool has_avx512() {
+  return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+}
+
+#endif
+
+// Null if this machine cannot run them.
+const Routines* routines_for(VectorWidth width) {
+#if defined(__x86_64__)
+  static const bool avx512 = has_avx512();  // A virtual machine takes many microseconds to answer.
+  static const bool avx2 = has_avx2();
+  if (width == VectorWidth::kAvx512 && avx512) return &kAvx512Routines;
+  if (width == VectorWidth::kAvx2 && avx2) return &kAvx2Routines;
+#elif defined(__aarch64__)
+  if (width == VectorWidth::kNeon) return &kNeonRoutines;
+#endif
+  return width == VectorWidth::kPortable ? &kPortableRoutines : nullptr;
+}
+
+}  // namespace
+
+std::span<const VectorWidth> vector_widths() {
+  static const std::vector<VectorWidth> widths = [] {
+    std::vector all{VectorWidth::kAvx512, VectorWidth::kAvx2, VectorWidth::kNeon, VectorWidth::kPortable};
+    std::erase_if(all, [](VectorWidth width) { return routines_for(width) == nullptr; });
+    return all;
+  }();
+  return widths;
+}
+
+std::string_view name_of(VectorWidth width) {
+  switch (width) {
+    case VectorWidth::kPortable:
+      return "portable";
+    case VectorWidth::kNeon:
+      return "neon";
+    case VectorWidth::kAvx2:
+      return "avx2";
+    case VectorWidth::kAvx512:
+      return "avx512";
+  }
+  WS_UNREACHABLE();
+}
+
+PackedMatrix::PackedMatrix(const Matrix& matrix, int threads)
+    : panels_(Tensor::uninitialized(matrix.dtype,
+                                    {divide_up(matrix.columns, kStripColumns), matrix.depth, kStripColumns})) {
+  const std::int64_t strip_bytes = matrix.depth * kStripColumns * size_of(matrix.dtype);
+  parallel_for(panels_.shape()[0], useful_threads(static_cast<double>(panels_.size()), threads),
+               [&](std::int64_t strip) {
+                 copy_strip(matrix, 0, matrix.depth, strip * kStripColumns, panels_.data() + strip * strip_bytes);
+               });
+}
+
+struct Kernel::Compiled {
+  ops::Loop loop;
+  const Routines& routines;
+  Schedule schedule;
+};
+
+Kernel::Kernel(const ops::Loop& loop, VectorWidth width) {
+  const Routines* routines = routines_for(width);
+  WS_CHECK(routines != nullptr);
+  compiled_ = std::make_shared<const Compiled>(Compiled{loop, *routines, Schedule(loop, *routines)});
+}
+
+std::optional<Matrix> Kernel::packable_operand(const ops::LoopArguments& arguments) const {
+  const auto* matmul = std::get_if<ops::Matmul>(&compiled_->loop.product);
+  const auto matrix = matmul != nullptr ? shared_right_operand(compiled_->loop, *matmul, arguments) : std::nullopt;
+  // Packing must not swell it, by spelling out a broadcast or by adding over a quarter to fill the last strip.
+  if (!matrix || matrix->depth_stride == 0 || matrix->column_stride == 0) return std::nullopt;
+  return round_up(matrix->columns, kStripColumns) - matrix->columns <= matrix->columns / 4 ? matrix : std::nullopt;
+}
+
+void Kernel::run(const ops::LoopArguments& arguments, int threads, const PackedMatrix* packed) const {
+  const ops::Loop& loop = compiled_->loop;
+  const Run run(loop, compiled_->schedule, compiled_->routines, arguments);
+  if (const auto* matmul = std::get_if<ops::Matmul>(&loop.product)) {
+    run_matmul(run, *matmul, packed != nullptr ? packed->panels().data() : nullptr, threads);
+  } else if (const auto* convolution = std::get_if<ops::Convolution>(&loop.product)) {
+    run_convolution(run, *convolution, threads);
+  } else {
+    run_rows(run, threads);
+  }
+}
+
+}  // namespace warpsmith::cpu

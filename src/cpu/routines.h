@@ -1,0 +1,106 @@
+// The innermost loops, as a table of functions for each vector width. Only simd/ knows an instruction set.
+//
+// Values are arrays of their arithmetic type, with no alignment promised. A bool is 32 bits, all zeros or all ones.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/dtype.h"
+#include "numeric/op.h"
+
+namespace warpsmith::cpu {
+
+// Maps work on whole groups of values, so that they have no tails. It is a multiple of every vector's length.
+inline constexpr std::int64_t kGroup = 32;
+
+constexpr std::int64_t divide_up(std::int64_t count, std::int64_t unit) { return (count + unit - 1) / unit; }
+constexpr std::int64_t round_up(std::int64_t count, std::int64_t unit) { return divide_up(count, unit) * unit; }
+
+constexpr int value_size(DType type) { return type == DType::kBool ? 4 : size_of(type); }
+constexpr std::uint64_t register_bits(DType type, std::uint64_t bits) {
+  return type == DType::kBool && bits != 0 ? ~std::uint64_t{0} : bits;
+}
+
+inline constexpr int kCacheLine = 64;
+
+// A hint, so the address need not be valid.
+inline void prefetch(const void* base, std::int64_t bytes) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes));
+}
+
+struct Operand {
+  const std::byte* data = nullptr;
+  bool repeats = false;  // There is just one group, which stands for all.
+};
+
+// out[i] = f(operands[0][i], ...), with `count` rounded up to whole groups. `out` is none of the operands.
+using Map = void (*)(const Operand* operands, std::int64_t count, std::byte* out);
+
+// Reduces adjacent rows, of at most kSumTile values in all. It may write a group past the last result and, unless
+// the width is whole groups, read kReadAhead values past the last row.
+using Reduce = void (*)(const std::byte* values, std::int64_t rows, std::int64_t width, std::byte* out);
+inline constexpr std::int64_t kReadAhead = 256;
+
+// out[row][column] = starts[row] + column * step, in wrapping integers. It may write a group past the end.
+using Ramp = void (*)(const std::byte* starts, std::int64_t rows, std::int64_t columns, std::int64_t step,
+                      std::byte* out);
+
+// Products read their right operand in strips of this many columns.
+inline constexpr std::int64_t kStripColumns = 32;
+inline constexpr std::int64_t kTransposedDepth = 16;
+
+enum class StripOrder : std::uint8_t {
+  kRows,        // Element (k, column) is at k * stride + column.
+  kTransposed,  // It is at column * stride + k, and the depth is a multiple of kTransposedDepth.
+};
+
+struct Strip {
+  const std::byte* data = nullptr;
+  std::int64_t stride = 0;
+  std::int64_t depth = 0;
+};
+
+struct StripRoutines {
+  // sums[column] = fma(row[k], strip[k][column], sums[column]), for each k in order.
+  void (*chain)(const Strip& strip, const float* row, float* sums);
+  // Copies the strip as f32 to panels, each of kProductBlock rows of Routines::panel_columns.
+  void (*widen)(const Strip& strip, float* panels);
+};
+
+// Rows of a product's left operand are copied this far apart, which keeps them out of each other's cache sets.
+inline constexpr std::int64_t kLeftPitch = kProductBlock + 16;
+// Their number is a multiple of this, and so of every register tile's height.
+inline constexpr std::int64_t kTileRows = 12;
+
+// Takes `left` times `panel` into `totals`. It may also touch the rows up to the next multiple of kTileRows.
+using MultiplyPanel = void (*)(const float* left, std::int64_t rows, const float* panel, std::int64_t depth,
+                               float* totals, std::int64_t pitch);
+
+struct Routines {
+  // `type` is that of the last operand.
+  Map (*operation)(Op op, DType type);
+  // From and to the form in memory, as numeric::load and numeric::store. Null where that changes no bit.
+  Map (*widen)(DType stored);
+  Map (*narrow)(DType stored);
+  Reduce (*reduction)(Reduction reduction, DType type);
+  Ramp ramp32;
+  Ramp ramp64;
+  Ramp ramp(int size) const { return size == 4 ? ramp32 : ramp64; }
+
+  StripRoutines (*strips)(DType stored, StripOrder order);
+  std::int64_t panel_columns;
+  MultiplyPanel add_fma_chain;         // Adds to each total one fma chain from +0.
+  MultiplyPanel add_rounded_products;  // Adds to each total the rounded products, one at a time.
+};
+
+// Each is defined only for its own architecture, and may be used only where the processor has those instructions.
+extern const Routines kPortableRoutines;
+extern const Routines kNeonRoutines;
+extern const Routines kAvx2Routines;
+extern const Routines kAvx512Routines;
+
+// The operations that few processors have as vector instructions, one value at a time.
+Map scalar_routine(Op op, DType type);
+
+}  // namespace warpsmith::cpu

@@ -1,0 +1,263 @@
+#include "cpu/schedule.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <tuple>
+
+#include "core/fail.h"
+
+namespace warpsmith::cpu {
+namespace {
+
+using ops::NodeKind;
+
+// Turns nodes and stores into steps whose inputs are all of the step's own level, or uniform.
+class Lowering {
+ public:
+  Lowering(const ops::Loop& loop, const Routines& routines, Schedule& schedule)
+      : loop_(loop), routines_(routines), schedule_(schedule), is_read_(loop.buffers.size()) {}
+
+  void lower() {
+    for (const ops::Node& node : loop_.nodes) {
+      const int stored = add(step_for(node));
+      stored_.push_back(stored);
+      values_.push_back(widened(stored));
+    }
+    for (const ops::Store& store : loop_.stores) add(step_for(store));
+  }
+
+ private:
+  int add(const Step& step) {
+    schedule_.steps.push_back(step);
+    return static_cast<int>(schedule_.steps.size()) - 1;
+  }
+
+  int add_access(const ops::Access& access, Span span) {
+    schedule_.accesses.push_back({access, span, access.buffer >= 0 && is_read_[access.buffer]});
+    return static_cast<int>(schedule_.accesses.size()) - 1;
+  }
+
+  const ops::LoopBuffer& buffer_of(const Step& step) const {
+    return loop_.buffers[schedule_.accesses[step.access].access.buffer];
+  }
+
+  static bool reads_memory(const Step& step) { return step.action == Action::kLoad || step.action == Action::kLookup; }
+
+  int widened(int id) {
+    const Step& step = schedule_.steps[id];
+    const Map widen = reads_memory(step) ? routines_.widen(buffer_of(step).dtype) : nullptr;
+    return widen == nullptr ? id : add({.level = step.level, .inputs = {id, -1, -1}, .map = widen});
+  }
+
+  // Maps take a repeated group as it is. Other steps need a whole array.
+  int at_level(int id, Level level, bool whole) {
+    const Level from = result_level(schedule_.steps[id]);
+    if (from == level || (from == Level::kUniform && !whole)) return id;
+    const auto [known, is_new] = spreads_.try_emplace({id, level, whole});
+    if (is_new) {
+      const int size = schedule_.steps[id].size;
+      known->second = add({Action::kSpread, level, size, {id, -1, -1}});
+      schedule_.steps.back().in_slot = whole;
+    }
+    return known->second;
+  }
+
+  Level highest_operand(const ops::Node& node) const {
+    Level level = Level::kUniform;
+    for (const int operand : node.operands) {
+      if (operand >= 0) level = std::max(level, result_level(schedule_.steps[values_[operand]]));
+    }
+    return level;
+  }
+
+  Step step_for(const ops::Node& node) {
+    const Level level = node.per_row ? Level::kRow : Level::kElement;
+    const int size = value_size(node.type);
+    switch (node.kind) {
+      case NodeKind::kConstant:
+        return {.action = Action::kConstant,
+                .level = Level::kUniform,
+                .size = size,
+                .bits = register_bits(node.type, node.bits)};
+      case NodeKind::kNumber:
+        return {.action = Action::kNumber, .level = Level::kUniform, .size = size, .item = node.item};
+      case NodeKind::kLoad:
+        return memory_step(Action::kLoad, level, loop_.accesses[node.item]);
+      case NodeKind::kLookup:
+        return lookup_step(node, level);
+      case NodeKind::kIndex:
+        return {.action = Action::kIndex,
+                .level = level,
+                .size = size,
+                .access = add_access(loop_.accesses[node.item], node.per_row ? Span::kRow : Span::kElement)};
+      case NodeKind::kApply:
+        return map_step(node);
+      case NodeKind::kReduce:
+        return {.action = Action::kReduce,
+                .size = size,
+                .inputs = {at_level(values_[node.operands[0]], Level::kElement, true), -1, -1},
+                .reduce = routines_.reduction(node.reduction, node.type)};
+      case NodeKind::kProduct:
+        return {.action = Action::kProduct};
+    }
+    WS_UNREACHABLE();
+  }
+
+  Step memory_step(Action action, Level level, const ops::Access& access) {
+    if (action != Action::kStore) is_read_[access.buffer] = true;
+    return {.action = action,
+            .level = level,
+            .size = size_of(loop_.buffers[access.buffer].dtype),
+            .access = add_access(access, level == Level::kRow ? Span::kRow : Span::kElement)};
+  }
+
+  // The ids stay one to a row where they can, even when the lookup has a value for each element.
+  Step lookup_step(const ops::Node& node, Level level) {
+    Step step = memory_step(Action::kLookup, level, loop_.lookups[node.item].table);
+    const Level ids = std::max(Level::kRow, highest_operand(node));
+    for (int i = 0; i < 2; ++i) step.inputs[i] = at_level(values_[node.operands[i]], ids, true);
+    step.item = node.item;
+    return step;
+  }
+
+  Step map_step(const ops::Node& node) {
+    const int count = arity(node.op);
+    Step step{.level = highest_operand(node), .size = value_size(node.type)};
+    for (int i = 0; i < count; ++i) step.inputs[i] = at_level(values_[node.operands[i]], step.level, false);
+    step.map = routines_.operation(node.op, loop_.nodes[node.operands[count - 1]].type);
+    return step;
+  }
+
+  Step step_for(const ops::Store& store) {
+    Step step = memory_step(Action::kStore, store.per_row ? Level::kRow : Level::kElement, store.access);
+    if (loop_.tiled && loop_.nodes[store.node].kind == NodeKind::kReduce) {
+      schedule_.accesses[step.access].span = Span::kSumTile;
+    }
+    const DType type = buffer_of(step).dtype;
+    const bool as_stored = store.keeps_bits && type != DType::kBool;
+    if (!as_stored) step.map = routines_.narrow(type);
+    step.inputs[0] = at_level((as_stored ? stored_ : values_)[store.node], step.level, true);
+
+    // An earlier store, as in a swap, could overwrite a view.
+    Step& source = schedule_.steps[step.inputs[0]];
+    if (reads_memory(source) && buffer_of(source).written) source.in_slot = true;
+    return step;
+  }
+
+  const ops::Loop& loop_;
+  const Routines& routines_;
+  Schedule& schedule_;
+  std::vector<bool> is_read_;
+  std::vector<int> stored_;  // Each node's step before it is widened,
+  std::vector<int> values_;  // and after.
+  std::map<std::tuple<int, Level, bool>, int> spreads_;
+};
+
+constexpr int kNoPass = std::numeric_limits<int>::max();
+
+// A reduction runs as soon as it can and a store at the end. Any other step waits until its first use, so that as
+// little as possible is kept. A step with no use gets kNoPass.
+std::vector<int> choose_passes(const std::vector<Step>& steps) {
+  std::vector<int> ready(steps.size());
+  for (std::size_t id = 0; id < steps.size(); ++id) {
+    for (const int input : steps[id].inputs) {
+      if (input >= 0) ready[id] = std::max(ready[id], ready[input]);
+    }
+    if (steps[id].action == Action::kReduce) ++ready[id];
+  }
+  const int last = steps.empty() ? 0 : *std::max_element(ready.begin(), ready.end());
+
+  std::vector<int> passes(steps.size(), kNoPass);
+  for (std::size_t id = steps.size(); id-- > 0;) {
+    if (steps[id].action == Action::kStore) passes[id] = last;
+    if (steps[id].action == Action::kReduce) passes[id] = ready[id] - 1;
+    if (steps[id].action == Action::kLookup) passes[id] = std::min(passes[id], last);  // It may have a fault to report.
+    for (const int input : steps[id].inputs) {
+      if (input >= 0) passes[input] = std::min(passes[input], passes[id]);
+    }
+  }
+  return passes;
+}
+
+void add_once(std::vector<int>& list, int id) {
+  if (std::find(list.begin(), list.end(), id) == list.end()) list.push_back(id);
+}
+
+void fill_passes(Schedule& schedule) {
+  const std::vector<int> pass_of = choose_passes(schedule.steps);
+  schedule.passes.resize(1);
+  for (int id = 0; id < static_cast<int>(pass_of.size()); ++id) {
+    if (pass_of[id] == kNoPass) continue;
+    if (pass_of[id] >= static_cast<int>(schedule.passes.size())) schedule.passes.resize(pass_of[id] + 1);
+    const Step& step = schedule.steps[id];
+    Pass& pass = schedule.passes[pass_of[id]];
+    if (step.level == Level::kUniform) schedule.uniform_steps.push_back(id);
+    if (step.level == Level::kRow) (step.action == Action::kStore ? schedule.row_stores : pass.row_steps).push_back(id);
+    if (step.level == Level::kElement) pass.element_steps.push_back(id);
+    if (step.action == Action::kReduce) pass.reductions.push_back(id);
+
+    for (const int input : step.inputs) {
+      if (input < 0 || result_level(schedule.steps[input]) != Level::kElement || pass_of[input] == pass_of[id])
+        continue;
+      add_once(pass.recalled, input);
+      add_once(schedule.passes[pass_of[input]].kept, input);
+    }
+  }
+}
+
+Slot new_slot(Schedule& schedule, Home home, int size) {
+  std::int64_t& used = schedule.bytes_per_value[static_cast<int>(home)];
+  used += size;
+  return {home, used - size};
+}
+
+// A block's slot is used again, the most recently freed first, so that a pass stays in the nearest cache.
+void assign_element_slots(Schedule& schedule, const Pass& pass, std::map<int, std::vector<Slot>>& free_by_size) {
+  std::map<int, int> last_use;
+  for (const int id : pass.element_steps) {
+    last_use[id] = id;
+    for (const int input : schedule.steps[id].inputs) last_use[input] = id;
+  }
+  const auto release_after = [&](int user, int id) {
+    if (id < 0 || last_use[id] != user || schedule.steps[id].slot.home != Home::kBlock) return;
+    free_by_size[schedule.steps[id].size].push_back(schedule.steps[id].slot);
+    last_use[id] = -1;
+  };
+  for (const int id : pass.element_steps) {
+    Step& step = schedule.steps[id];
+    if (step.slot.home == Home::kBlock) {
+      std::vector<Slot>& free = free_by_size[step.size];
+      if (free.empty()) free.push_back(new_slot(schedule, Home::kBlock, step.size));
+      step.slot = free.back();
+      free.pop_back();
+    }
+    for (const int input : step.inputs) release_after(id, input);
+    release_after(id, id);
+  }
+}
+
+void assign_slots(Schedule& schedule) {
+  for (Step& step : schedule.steps) {
+    const Level level = result_level(step);
+    if (level == Level::kUniform) step.slot = new_slot(schedule, Home::kUniform, step.size);
+    if (level == Level::kRow) step.slot = new_slot(schedule, Home::kRow, step.size);
+    if (step.action == Action::kReduce) step.partials = new_slot(schedule, Home::kPartials, step.size);
+  }
+  std::map<int, std::vector<Slot>> free_by_size;
+  for (const Pass& pass : schedule.passes) {
+    for (const int id : pass.kept)
+      schedule.steps[id].slot = new_slot(schedule, Home::kWholeRow, schedule.steps[id].size);
+    assign_element_slots(schedule, pass, free_by_size);
+  }
+}
+
+}  // namespace
+
+Schedule::Schedule(const ops::Loop& loop, const Routines& routines) {
+  Lowering(loop, routines, *this).lower();
+  fill_passes(*this);
+  assign_slots(*this);
+}
+
+}  // namespace warpsmith::cpu

@@ -1,0 +1,118 @@
+// Row reductions in the contract's order: a butterfly over each run of 32 values, and another over the results.
+//
+// The butterfly's long steps combine whole vectors. Its short steps would cross lanes, so they are taken on the
+// transposed vectors of many runs at once. The order makes no difference to max and min, which share the code.
+#pragma once
+
+#include "cpu/simd/vector.h"
+
+HWY_BEFORE_NAMESPACE();
+
+namespace warpsmith::cpu::HWY_NAMESPACE {
+
+template <typename T, Reduction kReduction>
+class Reducer {
+ public:
+  static void reduce(const std::byte* values, std::int64_t rows, std::int64_t width, std::byte* out) {
+    T runs[kSumTile + kReadAhead];
+    fold_runs(reinterpret_cast<const T*>(values), rows, width, runs);
+    fold_runs(runs, rows, divide_up(width, kRun), reinterpret_cast<T*>(out));
+  }
+
+ private:
+  using V = Vector<T>;
+  using Limits = std::numeric_limits<T>;
+  static constexpr int kRun = 32;
+  static constexpr int kWidth = kLanes<T>;
+  static_assert(kRun * kRun == kSumTile && kWidth < kRun && kWidth * kWidth <= kReadAhead);
+
+  static HWY_INLINE V padding() {
+    if (kReduction == Reduction::kSum) return splat<T>(0);
+    if (kReduction == Reduction::kMax) return splat<T>(Limits::has_infinity ? -Limits::infinity() : Limits::min());
+    return splat<T>(Limits::has_infinity ? Limits::infinity() : Limits::max());
+  }
+
+  static HWY_INLINE V combine(V a, V b) {
+    if (kReduction == Reduction::kSum) return hn::Add(a, b);
+    return kReduction == Reduction::kMax ? maximum(a, b) : minimum(a, b);
+  }
+
+  template <int kCount>
+  static HWY_INLINE V butterfly(V* vectors) {
+    if constexpr (kCount == 1) {
+      return vectors[0];
+    } else {
+#pragma GCC unroll 16
+      for (int i = 0; i < kCount / 2; ++i) vectors[i] = combine(vectors[i], vectors[i + kCount / 2]);
+      return butterfly<kCount / 2>(vectors);
+    }
+  }
+
+  // The long steps, for a run of `length` values.
+  static HWY_INLINE V fold_vectors(const T* run, std::int64_t length) {
+    V vectors[kRun / kWidth];
+#pragma GCC unroll 32
+    for (int i = 0; i < kRun / kWidth; ++i) {
+      const V loaded = load(run + i * kWidth);
+      const auto present = hn::Lt(hn::Iota(Tag<T>(), i * kWidth), splat<T>(length));
+      vectors[i] = length == kRun ? loaded : hn::IfThenElse(present, loaded, padding());
+    }
+    return butterfly<kRun / kWidth>(vectors);
+  }
+
+  // The short steps, for kWidth adjacent runs of `length` values each.
+  static HWY_INLINE V fold_lanes(const T* runs, std::int64_t length) {
+    V columns[kWidth];
+#pragma GCC unroll 16
+    for (int i = 0; i < kWidth; i += kBlockLanes<T>) {
+      load_columns<T>(runs + (i < length ? i : 0), length * sizeof(T), columns + i);
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < kWidth; ++i) columns[i] = i < length ? columns[i] : padding();
+    return butterfly<kWidth>(columns);
+  }
+
+  // out[row][run] is the butterfly over that run of that row.
+  static HWY_NOINLINE void fold_runs(const T* values, std::int64_t rows, std::int64_t width, T* out) {
+    if (width <= kWidth) {
+      // The long steps would add only padding, which turns -0 into +0 and is as well added last.
+      for (std::int64_t row = 0; row < rows; row += kWidth) {
+        store(combine(fold_lanes(values + row * width, width), padding()), out + row);
+      }
+      return;
+    }
+    HWY_ALIGN T folded[kSumTile + kReadAhead];
+    std::int64_t runs = 0;
+    for (const T* row = values; row < values + rows * width; row += width) {
+      std::int64_t first = 0;
+      for (; first + kRun <= width; first += kRun) store(fold_vectors(row + first, kRun), folded + kWidth * runs++);
+      if (first < width) store(fold_vectors(row + first, width - first), folded + kWidth * runs++);
+    }
+    for (std::int64_t run = 0; run < runs; run += kWidth) store(fold_lanes(folded + kWidth * run, kWidth), out + run);
+  }
+};
+
+template <typename T>
+Reduce reduction_of_type(Reduction reduction) {
+  if (reduction == Reduction::kSum) return Reducer<T, Reduction::kSum>::reduce;
+  return reduction == Reduction::kMax ? Reducer<T, Reduction::kMax>::reduce : Reducer<T, Reduction::kMin>::reduce;
+}
+
+inline Reduce reduction_routine(Reduction reduction, DType type) {
+  switch (type) {
+    case DType::kF32:
+      return reduction_of_type<float>(reduction);
+    case DType::kF64:
+      return reduction_of_type<double>(reduction);
+    case DType::kI32:
+      return reduction_of_type<std::int32_t>(reduction);
+    case DType::kI64:
+      return reduction_of_type<std::int64_t>(reduction);
+    default:
+      WS_UNREACHABLE();
+  }
+}
+
+}  // namespace warpsmith::cpu::HWY_NAMESPACE
+
+HWY_AFTER_NAMESPACE();

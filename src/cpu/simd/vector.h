@@ -1,0 +1,257 @@
+// The one wrapper around Highway: the vector types, and each operation whose bits Highway leaves to the target.
+//
+// A source file names its instruction set as HWY_BASELINE_TARGETS and then includes these headers. Only the code
+// between HWY_BEFORE_NAMESPACE and HWY_AFTER_NAMESPACE uses those instructions, and it is all in a namespace of its
+// own, so the linker cannot hand a caller some inline function that the processor lacks.
+#pragma once
+
+#define HWY_COMPILE_ONLY_STATIC
+#define HWY_DISABLE_PCLMUL_AES
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#include "core/fail.h"
+#include "cpu/routines.h"
+#include "numeric/half.h"
+
+HWY_BEFORE_NAMESPACE();
+
+// Here, so that the recipes are compiled for this instruction set. What they include has come already.
+#include "numeric/recipes.h"
+
+namespace warpsmith::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// As many values of T as a register holds of Widest.
+template <typename T, typename Widest = T>
+using Tag = hn::Rebind<T, hn::ScalableTag<Widest>>;
+template <typename T, typename Widest = T>
+using Vector = hn::Vec<Tag<T, Widest>>;
+template <typename T>
+inline constexpr int kLanes = hn::MaxLanes(Tag<T>());
+
+using Floats = Vector<float>;
+using Words = Vector<std::uint32_t>;
+using HalfBits = Vector<std::uint16_t, float>;
+
+template <typename T>
+HWY_INLINE Vector<T> splat(T value) {
+  return hn::Set(Tag<T>(), value);
+}
+
+template <typename T>
+HWY_INLINE Vector<T> load(const T* from) {
+  return hn::LoadU(Tag<T>(), from);
+}
+
+template <typename V>
+HWY_INLINE void store(V vector, hn::TFromV<V>* to) {
+  hn::StoreU(vector, hn::DFromV<V>(), to);
+}
+
+template <typename T, typename V>
+HWY_INLINE auto bits_as(V vector) {
+  return hn::BitCast(hn::Rebind<T, hn::DFromV<V>>(), vector);
+}
+
+// Highway's MulAdd rounds twice on its scalar target.
+template <typename V>
+HWY_INLINE V fused_multiply_add(V a, V b, V c) {
+#if HWY_TARGET == HWY_SCALAR
+  return V(std::fma(a.raw, b.raw, c.raw));
+#else
+  static_assert(HWY_NATIVE_FMA);
+  return hn::MulAdd(a, b, c);
+#endif
+}
+
+// On its scalar target, Highway stops a large f64 at the largest f32.
+HWY_INLINE Vector<float, double> round_to_f32(Vector<double> x) {
+#if HWY_TARGET == HWY_SCALAR
+  return Floats(static_cast<float>(x.raw));
+#else
+  return hn::DemoteTo(Tag<float, double>(), x);
+#endif
+}
+
+// a < b ? a : b, and a > b ? a : b. That is what x86's instructions do, with NaNs and zeros too.
+inline constexpr bool kMinIsSelect = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
+
+template <typename V>
+HWY_INLINE V lesser(V a, V b) {
+  return kMinIsSelect ? hn::Min(a, b) : hn::IfThenElse(hn::Lt(a, b), a, b);
+}
+
+template <typename V>
+HWY_INLINE V greater(V a, V b) {
+  return kMinIsSelect ? hn::Max(a, b) : hn::IfThenElse(hn::Gt(a, b), a, b);
+}
+
+// The two orders of operands disagree only on a NaN or a pair of zeros. OR-ing them then gives a NaN, or -0.
+template <typename V>
+HWY_INLINE V minimum(V a, V b) {
+  if constexpr (std::is_integral_v<hn::TFromV<V>>) {
+    return hn::Min(a, b);
+  } else {
+    return hn::Or(lesser(a, b), lesser(b, a));
+  }
+}
+
+// Likewise, but the signs are AND-ed.
+template <typename V>
+HWY_INLINE V maximum(V a, V b) {
+  if constexpr (std::is_integral_v<hn::TFromV<V>>) {
+    return hn::Max(a, b);
+  } else {
+    const V one = greater(a, b);
+    const V other = greater(b, a);
+    return hn::Xor(hn::Or(one, other), hn::And(hn::Xor(one, other), hn::SignBit(hn::DFromV<V>())));
+  }
+}
+
+template <typename V>
+HWY_INLINE V with_canonical_nan(V x) {
+  using T = hn::TFromV<V>;
+  using Word = hwy::MakeUnsigned<T>;
+  const V nan = bits_as<T>(splat<Word>(sizeof(T) == 4 ? numeric::kF32Nan : numeric::kF64Nan));
+  return hn::IfThenElse(hn::Eq(x, x), x, nan);
+}
+
+// The 16-bit storage types. Highway's own conversions truncate: to bf16 always, and to f16 on its scalar target.
+struct BF16 {
+  using Stored = std::uint16_t;
+
+  static HWY_INLINE Floats widen(HalfBits bits) {
+    return bits_as<float>(hn::ShiftLeft<16>(hn::PromoteTo(Tag<std::uint32_t>(), bits)));
+  }
+
+  static HWY_INLINE Floats widen_low(Words pairs) { return bits_as<float>(hn::ShiftLeft<16>(pairs)); }
+  static HWY_INLINE Floats widen_high(Words pairs) { return bits_as<float>(hn::And(pairs, splat(0xFFFF'0000U))); }
+
+  static HWY_INLINE Floats round(Floats x) {
+    const auto bits = bits_as<std::uint32_t>(x);
+    const auto odd = hn::And(hn::ShiftRight<16>(bits), splat(1U));
+    const Floats raised = bits_as<float>(hn::Add(hn::Add(bits, splat(0x7FFFU)), odd));
+    const Floats kept = hn::IfThenElse(hn::Eq(x, x), raised, bits_as<float>(splat(numeric::kF32Nan)));
+    return hn::And(kept, bits_as<float>(splat(0xFFFF'0000U)));
+  }
+
+  static HWY_INLINE HalfBits narrow(Floats x) {
+    const auto high = hn::ShiftRight<16>(bits_as<std::uint32_t>(round(x)));
+    return hn::DemoteTo(Tag<Stored, float>(), bits_as<std::int32_t>(high));
+  }
+};
+
+struct F16 {
+  using Stored = std::uint16_t;
+
+#if HWY_TARGET == HWY_SCALAR
+  static HWY_INLINE Floats widen(HalfBits bits) { return Floats(numeric::from_f16(bits.raw)); }
+  static HWY_INLINE HalfBits narrow(Floats x) { return HalfBits(numeric::to_f16(x.raw)); }
+#else
+  static HWY_INLINE Floats widen(HalfBits bits) { return hn::PromoteTo(Tag<float>(), bits_as<hwy::float16_t>(bits)); }
+  static HWY_INLINE HalfBits narrow(Floats x) {
+    return bits_as<Stored>(hn::DemoteTo(Tag<hwy::float16_t, float>(), with_canonical_nan(x)));
+  }
+#endif
+
+  static HWY_INLINE Floats widen_low(Words pairs) { return widen(hn::TruncateTo(Tag<Stored, float>(), pairs)); }
+  static HWY_INLINE Floats widen_high(Words pairs) { return widen_low(hn::ShiftRight<16>(pairs)); }
+  static HWY_INLINE Floats round(Floats x) { return widen(narrow(x)); }
+};
+
+struct F32 {
+  using Stored = float;
+
+  static HWY_INLINE Floats widen(Floats x) { return x; }
+};
+
+// Shuffles are cheap only within 128 bits, so a transposition takes this many columns at a time.
+template <typename T>
+inline constexpr int kBlockLanes = std::min<int>(kLanes<T>, 16 / sizeof(T));
+
+// A vector of 128-bit blocks that are `stride` bytes apart.
+template <typename D>
+HWY_INLINE hn::Vec<D> load_blocks(D tag, const std::byte* first, std::int64_t stride) {
+  constexpr int kBlocks = hn::MaxLanes(D()) / kBlockLanes<hn::TFromD<D>>;
+  if constexpr (kBlocks == 1) {
+    return hn::LoadU(tag, reinterpret_cast<const hn::TFromD<D>*>(first));
+  } else {
+    const hn::Half<D> half;
+    return Combine(tag, load_blocks(half, first + kBlocks / 2 * stride, stride), load_blocks(half, first, stride));
+  }
+}
+
+// Transposes: columns[j] gets value j from each of kLanes rows, which are `pitch` bytes apart.
+template <typename T>
+HWY_INLINE void load_columns(const void* first_row, std::int64_t pitch, Vector<T>* columns) {
+  const auto* first = static_cast<const std::byte*>(first_row);
+  const Tag<T> tag;
+  constexpr int kCount = kBlockLanes<T>;
+  Vector<T> rows[kCount];
+#pragma GCC unroll 4
+  for (int i = 0; i < kCount; ++i) rows[i] = load_blocks(tag, first + i * pitch, kCount * pitch);
+
+  if constexpr (kCount == 1) {
+    columns[0] = rows[0];
+  } else if constexpr (kCount == 2) {
+    columns[0] = InterleaveLower(tag, rows[0], rows[1]);
+    columns[1] = InterleaveUpper(tag, rows[0], rows[1]);
+  } else {
+    const Vector<T> even_low = InterleaveLower(tag, rows[0], rows[2]);
+    const Vector<T> even_high = InterleaveUpper(tag, rows[0], rows[2]);
+    const Vector<T> odd_low = InterleaveLower(tag, rows[1], rows[3]);
+    const Vector<T> odd_high = InterleaveUpper(tag, rows[1], rows[3]);
+    columns[0] = InterleaveLower(tag, even_low, odd_low);
+    columns[1] = InterleaveUpper(tag, even_low, odd_low);
+    columns[2] = InterleaveLower(tag, even_high, odd_high);
+    columns[3] = InterleaveUpper(tag, even_high, odd_high);
+  }
+}
+
+// The provider of numeric/recipes.h.
+template <typename T>
+struct VectorProvider {
+  using Real = T;
+  using Word = hwy::MakeUnsigned<T>;
+  using Float = Vector<T>;
+  using Bits = Vector<Word>;
+  using Mask = hn::Mask<Tag<T>>;
+
+  static Float constant(T value) { return splat(value); }
+  static Bits integer(std::uint64_t value) { return splat<Word>(value); }
+  static Float add(Float a, Float b) { return hn::Add(a, b); }
+  static Float subtract(Float a, Float b) { return hn::Sub(a, b); }
+  static Float multiply(Float a, Float b) { return hn::Mul(a, b); }
+  static Float divide(Float a, Float b) { return hn::Div(a, b); }
+  static Float fma(Float a, Float b, Float c) { return fused_multiply_add(a, b, c); }
+  static Float abs(Float x) { return hn::AndNot(hn::SignBit(Tag<T>()), x); }
+  static Float at_least(Float x, Float lowest) { return greater(lowest, x); }
+  static Float at_most(Float x, Float highest) { return lesser(highest, x); }
+  static Mask less(Float a, Float b) { return hn::Lt(a, b); }
+  static Mask less_equal(Float a, Float b) { return hn::Le(a, b); }
+  static Mask equal(Float a, Float b) { return hn::Eq(a, b); }
+  static Float select(Mask mask, Float yes, Float no) { return hn::IfThenElse(mask, yes, no); }
+  static Bits bits(Float x) { return bits_as<Word>(x); }
+  static Float from_bits(Bits x) { return bits_as<T>(x); }
+  static Bits add_bits(Bits a, Bits b) { return hn::Add(a, b); }
+  static Bits subtract_bits(Bits a, Bits b) { return hn::Sub(a, b); }
+  static Bits and_bits(Bits a, Bits b) { return hn::And(a, b); }
+  static Bits or_bits(Bits a, Bits b) { return hn::Or(a, b); }
+  static Bits shift_left(Bits x, int count) { return hn::ShiftLeftSame(x, count); }
+  static Bits shift_right(Bits x, int count) { return hn::ShiftRightSame(x, count); }
+};
+
+}  // namespace warpsmith::cpu::HWY_NAMESPACE
+
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,78 @@
+// How a run is shared among threads: a grid of tasks, and memory for each thread to work in.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "core/thread_pool.h"
+#include "cpu/routines.h"
+
+namespace warpsmith::cpu {
+
+// A rectangle of a loop's indices. The columns are the last axis; the rows are all the others, in row-major order.
+struct Block {
+  std::int64_t row = 0;
+  std::int64_t rows = 1;
+  std::int64_t column = 0;
+  std::int64_t columns = 1;
+
+  std::int64_t count() const { return rows * columns; }
+};
+
+struct Extent {
+  std::int64_t rows = 1;
+  std::int64_t columns = 1;
+};
+
+// Some groups of rows, one after another, each cut into tiles. No tile spans two groups.
+struct Grid {
+  std::int64_t groups = 1;
+  Extent group;
+  Extent tile;
+
+  std::int64_t down() const { return divide_up(group.rows, tile.rows); }
+  std::int64_t across() const { return divide_up(group.columns, tile.columns); }
+  std::int64_t count() const { return groups * down() * across(); }
+
+  Block at(std::int64_t index) const {
+    const std::int64_t band = index / across();
+    const std::int64_t row = band % down() * tile.rows;
+    const std::int64_t column = index % across() * tile.columns;
+    return {band / down() * group.rows + row, std::min(tile.rows, group.rows - row), column,
+            std::min(tile.columns, group.columns - column)};
+  }
+};
+
+// How many of the threads on offer (0 for the default) are worth waking for so many operations on single values.
+int useful_threads(double operations, int threads);
+
+// Each thread that takes part makes one Worker from `arguments`, and calls its run(Block) for the tiles it takes.
+template <typename Worker, typename... Arguments>
+void run_tiles(const Grid& grid, int threads, const Arguments&... arguments) {
+  const std::int64_t count = grid.count();
+  std::atomic<std::int64_t> next = 0;
+  parallel_for(std::min<std::int64_t>(count, threads), threads, [&](std::int64_t /*thread*/) {
+    std::int64_t index = next++;
+    if (index >= count) return;
+    Worker worker(arguments...);
+    for (; index < count; index = next++) worker.run(grid.at(index));
+  });
+}
+
+// Uninitialised memory that starts a cache line.
+class Scratch {
+ public:
+  explicit Scratch(std::size_t bytes);
+
+  std::byte* bytes() const { return first_; }
+  float* floats() const { return reinterpret_cast<float*>(first_); }
+
+ private:
+  std::unique_ptr<std::byte[]> memory_;
+  std::byte* first_;
+};
+
+}  // namespace warpsmith::cpu

@@ -1,0 +1,156 @@
+#include "cpu/walk.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/fail.h"
+
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
+
+namespace warpsmith::cpu {
+
+void Walk::add_outer_axis(std::int64_t extent, std::int64_t stride) {
+  Axis& inner = axes_[rank_ - 1];
+  if (extent == 1) return;
+  if (inner.extent == 1) {
+    inner = {extent, stride};
+  } else if (stride == inner.extent * inner.stride) {
+    inner.extent *= extent;
+  } else {
+    WS_CHECK(rank_ < static_cast<int>(axes_.size()));
+    axes_[rank_++] = {extent, stride};
+  }
+}
+
+void Walk::add_outer_axes(std::span<const ops::Size> extents, const ops::Access& access,
+                          std::span<const std::int64_t> sizes) {
+  for (std::size_t axis = extents.size(); axis-- > 0;) {
+    add_outer_axis(extents[axis].value(sizes), access.strides[axis].value(sizes));
+  }
+}
+
+std::int64_t Walk::offset(std::int64_t row, std::int64_t column) const {
+  std::int64_t offset = offset_ + column * column_stride_;
+  for (int axis = 0; axis + 1 < rank_; ++axis) {
+    offset += row % axes_[axis].extent * axes_[axis].stride;
+    row /= axes_[axis].extent;
+  }
+  return offset + row * axes_[rank_ - 1].stride;
+}
+
+void Walk::row_offsets(const Block& block, std::int64_t* offsets) const {
+  std::int64_t next = offset(block.row, block.column);
+  if (rank_ == 1) {
+    const std::int64_t stride = axes_[0].stride;
+    for (std::int64_t row = 0, rows = block.rows; row < rows; ++row, next += stride) offsets[row] = next;
+    return;
+  }
+  std::array<std::int64_t, kMaxRank> index;
+  std::int64_t rest = block.row;
+  for (int axis = 0; axis < rank_; ++axis) {
+    index[axis] = rest % axes_[axis].extent;
+    rest /= axes_[axis].extent;
+  }
+  for (std::int64_t row = 0; row < block.rows; ++row) {
+    offsets[row] = next;
+    for (int axis = 0; axis < rank_; ++axis) {
+      next += axes_[axis].stride;
+      if (++index[axis] < axes_[axis].extent) break;
+      next -= axes_[axis].extent * axes_[axis].stride;
+      index[axis] = 0;
+    }
+  }
+}
+
+std::int64_t Walk::adjacent(const Block& block) const {
+  if (width_ > 1 && column_stride_ != 1) return 0;
+  const std::int64_t in_row = width_ - block.column;
+  if (axes_[0].stride != width_ || (block.rows > 1 && block.columns < width_)) return block.rows == 1 ? in_row : 0;
+  const std::int64_t row = rank_ == 1 ? block.row : block.row % axes_[0].extent;
+  return in_row + (axes_[0].extent - row - 1) * width_;
+}
+
+namespace {
+
+// Calls copy(byte of the buffer, byte of the dense array, bytes) for every element, in the quickest order.
+template <int kSize, typename Copy>
+void visit_scattered(const ScatteredRows place, Copy copy) {
+  constexpr std::int64_t kShortRow = 8;
+  const auto [offsets, rows, columns, stride] = place;
+  if (stride == 1 && columns >= kShortRow) {
+    for (std::int64_t row = 0; row < rows; ++row) copy(offsets[row] * kSize, row * columns * kSize, columns * kSize);
+  } else if (rows > 1 && (columns < kShortRow || std::abs(offsets[1] - offsets[0]) < std::abs(stride))) {
+    for (std::int64_t column = 0; column < columns; ++column) {
+#pragma GCC unroll 4
+      for (std::int64_t row = 0; row < rows; ++row) {
+        copy((offsets[row] + column * stride) * kSize, (row * columns + column) * kSize, kSize);
+      }
+    }
+  } else {
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const std::int64_t first = offsets[row];
+#pragma GCC unroll 4
+      for (std::int64_t column = 0; column < columns; ++column) {
+        copy((first + column * stride) * kSize, (row * columns + column) * kSize, kSize);
+      }
+    }
+  }
+}
+
+template <typename Copy>
+void visit_scattered(const ScatteredRows& place, int size, Copy copy) {
+  switch (size) {
+    case 1:
+      return visit_scattered<1>(place, copy);
+    case 2:
+      return visit_scattered<2>(place, copy);
+    case 4:
+      return visit_scattered<4>(place, copy);
+    default:
+      return visit_scattered<8>(place, copy);
+  }
+}
+
+}  // namespace
+
+void gather(const std::byte* buffer, const ScatteredRows& from, int size, std::byte* dense) {
+  visit_scattered(from, size, [=](std::int64_t offset, std::int64_t index, std::size_t bytes) {
+    std::memcpy(dense + index, buffer + offset, bytes);
+  });
+}
+
+void scatter(const std::byte* dense, const ScatteredRows& to, int size, std::byte* buffer) {
+  visit_scattered(to, size, [=](std::int64_t offset, std::int64_t index, std::size_t bytes) {
+    std::memcpy(buffer + offset, dense + index, bytes);
+  });
+}
+
+#if defined(__x86_64__)
+
+// Sixteen bytes at a time keep up with memory, and suit the alignment that malloc gives.
+void stream(const std::byte* from, std::int64_t bytes, std::byte* to) {
+  constexpr std::int64_t kUnit = sizeof(__m128i);
+  std::int64_t done = std::min<std::int64_t>(bytes, -reinterpret_cast<std::uintptr_t>(to) % kUnit);
+  if (done > 0) std::memcpy(to, from, done);
+#pragma GCC unroll 4
+  for (; done + kUnit <= bytes; done += kUnit) {
+    const __m128i values = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done));
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + done), values);
+  }
+  if (done < bytes) std::memcpy(to + done, from + done, bytes - done);
+}
+
+void finish_streaming() { _mm_sfence(); }
+
+#else
+
+// Arm processors notice a run of whole-line writes by themselves.
+void stream(const std::byte* from, std::int64_t bytes, std::byte* to) { std::memcpy(to, from, bytes); }
+void finish_streaming() {}
+
+#endif
+
+}  // namespace warpsmith::cpu

@@ -1,0 +1,72 @@
+// Where the elements of a block lie in a strided buffer, and copies between there and a dense array.
+// Offsets and strides count elements.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "core/tensor.h"
+#include "cpu/tasks.h"
+#include "ops/loop.h"
+
+namespace warpsmith::cpu {
+
+// An access with its run-time sizes filled in, and with the axes that follow on from each other merged.
+class Walk {
+ public:
+  // One row.
+  Walk(std::int64_t offset, std::int64_t width, std::int64_t column_stride)
+      : offset_(offset), width_(width), column_stride_(column_stride) {}
+
+  // Repeats all the rows so far, `extent` times.
+  void add_outer_axis(std::int64_t extent, std::int64_t stride);
+  // The same for each of `extents`, the last first, with the strides of the access's leading axes.
+  void add_outer_axes(std::span<const ops::Size> extents, const ops::Access& access,
+                      std::span<const std::int64_t> sizes);
+
+  std::int64_t column_stride() const { return column_stride_; }
+  std::int64_t offset(std::int64_t row, std::int64_t column) const;
+  // Of the block's first column, in each of its rows.
+  void row_offsets(const Block& block, std::int64_t* offsets) const;
+
+  // How many elements lie side by side from the block's first on, taking the block's and then those that follow it.
+  std::int64_t adjacent(const Block& block) const;
+  // How many rows in turn are at one place.
+  std::int64_t repeated_rows() const { return axes_[0].stride == 0 ? axes_[0].extent : 1; }
+  bool has_one_row() const { return rank_ == 1 && axes_[0].stride == 0; }
+  // Whether it is the rows, and not the columns, that share cache lines.
+  bool is_transposed() const { return axes_[0].stride == 1 && (column_stride_ > 1 || column_stride_ < -1); }
+
+ private:
+  struct Axis {
+    std::int64_t extent = 1;
+    std::int64_t stride = 0;
+  };
+
+  std::int64_t offset_;
+  std::int64_t width_;
+  std::int64_t column_stride_;
+  int rank_ = 1;
+  std::array<Axis, kMaxRank> axes_;  // The innermost first.
+};
+
+// Rows of `columns` elements, each `stride` apart, that start at the given offsets.
+struct ScatteredRows {
+  const std::int64_t* offsets = nullptr;
+  std::int64_t rows = 1;
+  std::int64_t columns = 1;
+  std::int64_t stride = 1;
+};
+
+// `size` is an element's, in bytes.
+void gather(const std::byte* buffer, const ScatteredRows& from, int size, std::byte* dense);
+void scatter(const std::byte* dense, const ScatteredRows& to, int size, std::byte* buffer);
+
+// A copy that goes round the caches, and so does not read what it overwrites. Other threads may not see it until
+// this one has called finish_streaming.
+void stream(const std::byte* from, std::int64_t bytes, std::byte* to);
+void finish_streaming();
+
+}  // namespace warpsmith::cpu
