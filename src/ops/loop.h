@@ -8,6 +8,7 @@
 //   - There is at least one axis. The planner runs no loop with an extent of zero.
 //   - A node's operands come before it, and every node is used.
 //   - A loop with a reduction has rows of at most kMaxRowWidth, unless it is `tiled`.
+//   - Only a loop with a reduction has per_row stores.
 //   - No two indices store to one address. A buffer that is stored and also read is read through the very same
 //     access, by a node that is not per_row: so it is enough to finish reading an element before storing it.
 //   - Addresses are aligned to the element's size, and perhaps to no more.
@@ -133,7 +134,7 @@ struct Loop {
   std::vector<Store> stores;
 
   // The first step of reducing very long rows. Each run of kSumTile along the row is reduced as if it were a row.
-  // Reductions are then used only by per_row stores, and the last stride of those steps from one run to the next.
+  // Every store is then per_row and of a reduction, and its last stride steps from one run to the next.
   bool tiled = false;
   // Some count of indices or some element number may not fit in an i32.
   bool wide = false;

@@ -1,0 +1,14 @@
+// Warpsmith's C++ interface for tensor programs: write or build one, run it, compile it, and read and write its files.
+// <warpsmith/sass.h> has the tools for machine code. Include these two, and no header of src/ by name.
+#pragma once
+
+#include "core/error.h"
+#include "core/tensor.h"
+#include "io/npy.h"
+#include "io/safetensors.h"
+#include "language/analysis.h"
+#include "language/fold.h"
+#include "language/functions.h"
+#include "language/parser.h"
+#include "numeric/tile8.h"
+#include "runtime/program.h"

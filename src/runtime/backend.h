@@ -1,0 +1,59 @@
+// What stands behind a Device: it makes a graph ready, once, and then runs it on any inputs of the same signature.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cpu/kernel.h"
+#include "ops/plan.h"
+#include "runtime/input.h"
+#include "runtime/memory.h"
+#include "sass/isa/target.h"
+
+namespace warpsmith::runtime {
+
+struct Call {
+  std::span<const Input* const> inputs;  // In the graph's order.
+
+  // For each output, a row-major tensor in the device's memory that it may be written to, or null. Each is either in
+  // the place of an input, as the plan's options say, or overlaps nothing.
+  std::span<const Tensor* const> destinations;
+  int threads = 0;
+};
+
+// Any number of threads may run it at once.
+class Prepared {
+ public:
+  virtual ~Prepared() = default;
+  virtual const ops::Graph& graph() const = 0;
+
+  // The outputs: row-major, in the device's memory.
+  virtual std::vector<Tensor> run(const Call& call) const = 0;
+};
+
+class Backend {
+ public:
+  Backend(std::string description, std::unique_ptr<Memory> memory)
+      : description_{std::move(description)}, memory_{std::move(memory)} {}
+  virtual ~Backend() = default;
+
+  const std::string& description() const { return description_; }
+  Memory& memory() const { return *memory_; }
+
+  virtual std::unique_ptr<const Prepared> prepare(ops::Graph graph, ops::PlanOptions options) = 0;
+  virtual std::uint64_t kernels_compiled() const { return 0; }
+
+ private:
+  std::string description_;
+  std::unique_ptr<Memory> memory_;
+};
+
+std::unique_ptr<Backend> make_reference_backend();
+std::unique_ptr<Backend> make_cpu_backend(cpu::VectorWidth width);
+std::unique_ptr<Backend> make_emulator_backend(const sass::Target* target, bool checks);
+std::unique_ptr<Backend> make_cuda_backend(const sass::Target* target);
+
+}  // namespace warpsmith::runtime

@@ -1,0 +1,126 @@
+#include "runtime/compile_plan.h"
+
+#include <algorithm>
+
+#include "core/format.h"
+#include "core/sha256.h"
+#include "kernels/compile.h"
+#include "sass/cubin/cubin.h"
+#include "sass/cubin/module.h"
+#include "sass/isa/resources.h"
+
+namespace warpsmith::runtime {
+namespace {
+
+using ParameterRole = KernelParameter::Role;
+
+std::string kernel_name(const ops::Loop& loop, std::size_t step) {
+  const auto is_reduction = [](const ops::Node& node) { return node.kind == ops::NodeKind::kReduce; };
+  std::string kind = loop.lookups.empty() ? "pointwise" : "gather";
+  if (std::ranges::any_of(loop.nodes, is_reduction)) kind = loop.tiled ? "tiles" : "rows";
+  if (std::holds_alternative<ops::Matmul>(loop.product)) kind = "matmul";
+  if (std::holds_alternative<ops::Convolution>(loop.product)) kind = "conv2d";
+  return kind + "_" + std::to_string(step);
+}
+
+// Names that we make have a dot in them, so that they are not a program's.
+KernelParameter buffer_parameter(const ops::Plan& plan, int id) {
+  const ops::Buffer& buffer = plan.buffers[id];
+  KernelParameter parameter{.dtype = buffer.dtype};
+  for (const ops::Length& length : buffer.shape) parameter.shape.push_back(length.formula());
+  switch (buffer.role) {
+    case ops::Buffer::Role::kInput:
+      parameter.name = plan.graph.inputs[buffer.index].name;
+      parameter.role =
+          std::ranges::count(plan.output_buffers, id) > 0 ? ParameterRole::kInputOutput : ParameterRole::kInput;
+      break;
+    case ops::Buffer::Role::kOutput:
+      parameter.name = plan.graph.outputs[buffer.index].name;
+      parameter.role = ParameterRole::kOutput;
+      break;
+    case ops::Buffer::Role::kScratch:
+      parameter.name = strf("scratch.{}", id);
+      parameter.role = ParameterRole::kScratch;
+      break;
+    case ops::Buffer::Role::kStatus:
+      parameter.name = "ids.status";
+      parameter.role = ParameterRole::kStatus;
+      break;
+  }
+  return parameter;
+}
+
+std::vector<KernelParameter> parameters_of(const ops::Plan& plan, const ops::Step& step, const sass::Kernel& kernel) {
+  std::vector<KernelParameter> parameters;
+  parameters.reserve(kernel.parameters.size());
+  const auto add_size = [&](const ops::Length& length, DType dtype) {
+    parameters.push_back({strf("size.{}", parameters.size()), ParameterRole::kSize, dtype, {}, length.formula()});
+  };
+  for (const int buffer : step.buffers) parameters.push_back(buffer_parameter(plan, buffer));
+  for (std::size_t i = 0; i < step.numbers.size(); ++i) {
+    if (step.numbers[i].input < 0) {
+      add_size(step.numbers[i].length, step.loop.numbers[i]);
+    } else {
+      parameters.push_back(
+          {plan.graph.inputs[step.numbers[i].input].name, ParameterRole::kNumber, step.loop.numbers[i]});
+    }
+  }
+  for (const ops::Length& size : step.sizes) add_size(size, DType::kI64);
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    parameters[i].offset = kernel.parameters[i].offset;
+    parameters[i].bytes = kernel.parameters[i].size;
+  }
+  return parameters;
+}
+
+ops::Length blocks_needed(const kernels::Partition& partition, const ops::Step& step) {
+  const auto pieces_of = [](const ops::Length& count, std::int64_t piece) { return (count + (piece - 1)) / piece; };
+  ops::Length pieces = 1;
+  for (const auto& [extent, piece] : partition.axes) {
+    pieces = pieces * pieces_of(extent.is_fixed() ? extent.fixed : step.sizes[extent.argument], piece);
+  }
+  return pieces_of(pieces, partition.pieces_per_block);
+}
+
+KernelImage describe_kernel(const ops::Plan& plan, const ops::Step& step, const kernels::LoopKernel& compiled) {
+  constexpr std::uint32_t kDefaultBlocks = 1024;  // Several for each multiprocessor of the largest GPU.
+  const sass::Kernel& kernel = compiled.kernel;
+  const ops::Length blocks = blocks_needed(compiled.partition, step);
+  // With the extents fixed, the other sizes have no bearing on the grid.
+  const Dim3 grid =
+      blocks.is_fixed() ? compiled.partition.launch_shape(Shape(step.sizes.size())).grid : Dim3{kDefaultBlocks};
+  return {.name = kernel.name,
+          .instructions = static_cast<int>(sass::without_padding(*kernel.target, kernel.code).size()),
+          .registers = kernel.registers,
+          .shared_bytes = kernel.shared_bytes,
+          .grid = grid,
+          .block = compiled.partition.block,
+          .best_grid_x = blocks.is_fixed() ? std::to_string(grid.x) : blocks.formula(),
+          .parameters = parameters_of(plan, step, kernel)};
+}
+
+}  // namespace
+
+Image compile_plan(const ops::Plan& plan, const sass::Target& target) {
+  Image image{.target = std::string{target.name}};
+  std::vector<sass::Kernel> kernels;
+  for (const ops::Step& step : plan.steps) {
+    kernels::LoopKernel compiled = kernels::compile_loop(step.loop, target, kernel_name(step.loop, kernels.size()));
+    image.cubin = sass::write_cubin(compiled.kernel);
+    image.sha256 = to_hex(sha256(image.cubin));
+    image.kernels.push_back(describe_kernel(plan, step, compiled));
+    image.kernels.back().sha256 = image.sha256;
+    kernels.push_back(std::move(compiled.kernel));
+  }
+  if (kernels.size() != 1) {
+    image.cubin = kernels.empty() ? sass::write_cubin(sass::Module{.target = &target}) : sass::write_cubin(kernels);
+    image.sha256 = to_hex(sha256(image.cubin));
+  }
+  for (const ops::Requirement& requirement : plan.graph.requirements) {
+    std::string text = requirement.text();
+    if (std::ranges::count(image.requirements, text) == 0) image.requirements.push_back(std::move(text));
+  }
+  return image;
+}
+
+}  // namespace warpsmith::runtime

@@ -1,0 +1,75 @@
+#include <algorithm>
+
+#include "core/format.h"
+#include "runtime/loop_backend.h"
+
+namespace warpsmith::runtime {
+namespace {
+
+// The `b` of a product, if it is one matrix for the whole batch and nothing else in the loop reads its buffer.
+std::optional<ops::Matmul> product_with_one_matrix(const ops::Loop& loop) {
+  const auto* product = std::get_if<ops::Matmul>(&loop.product);
+  if (product == nullptr) return std::nullopt;
+  const auto shares_buffer = [&](const ops::Access& access) { return access.buffer == product->b.buffer; };
+  const bool is_shared = shares_buffer(product->a) || std::ranges::any_of(loop.accesses, shares_buffer) ||
+                         std::ranges::any_of(loop.lookups, shares_buffer, &ops::Lookup::table);
+  const std::vector<ops::Size>& strides = product->b.strides;
+  const bool is_one_matrix =
+      std::all_of(strides.begin(), strides.end() - 2, [](ops::Size stride) { return stride.is(0); });
+  return is_one_matrix && !is_shared ? std::optional{*product} : std::nullopt;
+}
+
+class CpuLoop final : public CompiledLoop {
+ public:
+  CpuLoop(const ops::Loop& loop, cpu::VectorWidth width, Memory& memory)
+      : kernel_{loop, width}, product_{product_with_one_matrix(loop)}, columns_{loop.extents.back()}, memory_{memory} {}
+
+  void run(std::span<const Binding* const> buffers, ops::LoopArguments& arguments, int threads) const override {
+    const cpu::PackedMatrix* packed = packed_operand(buffers, arguments, threads);
+    for (int index = 0; index < std::ssize(buffers); ++index) {
+      const bool is_packed = packed != nullptr && index == product_->b.buffer;
+      arguments.buffers[index] = is_packed ? nullptr : buffers[index]->fetch(memory_).data();
+    }
+    kernel_.run(arguments, threads, packed);
+  }
+
+ private:
+  const cpu::PackedMatrix* packed_operand(std::span<const Binding* const> buffers, ops::LoopArguments& arguments,
+                                          int threads) const {
+    if (!product_ || buffers[product_->b.buffer]->constant == nullptr) return nullptr;
+    const ops::Access& b = product_->b;
+    const auto value = [&](ops::Size size) { return size.value(arguments.sizes); };
+    const ConstantStore::Window window{value(b.offset), value(product_->depth), value(columns_),
+                                       value(b.strides[b.strides.size() - 2]), value(b.strides.back())};
+    return buffers[b.buffer]->constant->packed(window, [&](const Tensor& source) -> std::optional<cpu::PackedMatrix> {
+      arguments.buffers[b.buffer] = memory_.upload(source).data();
+      const std::optional<cpu::Matrix> matrix = kernel_.packable_operand(arguments);
+      if (!matrix) return std::nullopt;
+      return cpu::PackedMatrix{*matrix, threads};
+    });
+  }
+
+  cpu::Kernel kernel_;
+  std::optional<ops::Matmul> product_;
+  ops::Size columns_;
+  Memory& memory_;
+};
+
+class CpuBackend final : public LoopBackend {
+ public:
+  explicit CpuBackend(cpu::VectorWidth width)
+      : LoopBackend{strf("cpu ({})", name_of(width)), std::make_unique<Memory>(), ops::kMaxRowWidth}, width_{width} {}
+
+ private:
+  std::shared_ptr<const CompiledLoop> compile(const ops::Loop& loop) override {
+    return std::make_shared<CpuLoop>(loop, width_, memory());
+  }
+
+  cpu::VectorWidth width_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend(cpu::VectorWidth width) { return std::make_unique<CpuBackend>(width); }
+
+}  // namespace warpsmith::runtime

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/error.h"
+
+namespace warpsmith::errors {
+
+// The device is not auto, cpu, emulator, cuda or reference, or the number of threads is negative.
+inline constexpr ErrorCode kUnknownDevice{"WS-RUN-001"};
+// The GPU runs none of our targets, or not the one that was asked for.
+inline constexpr ErrorCode kUnsupportedGpu{"WS-RUN-002"};
+// A tensor given to receive an output has the wrong name, type or shape, or overlaps itself or another.
+inline constexpr ErrorCode kBadOutput{"WS-RUN-003"};
+// A tensor is on the GPU, but the device is not.
+inline constexpr ErrorCode kWrongPlace{"WS-RUN-004"};
+
+}  // namespace warpsmith::errors

@@ -1,0 +1,55 @@
+// The back ends that run a fusion plan. They differ only in how they compile and launch one loop.
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <map>
+#include <mutex>
+
+#include "core/sha256.h"
+#include "runtime/backend.h"
+
+namespace warpsmith::runtime {
+
+// One buffer of a running plan. A constant is fetched only if a loop reads it as it is, and not a packed form.
+struct Binding {
+  std::string_view name;
+  std::optional<Tensor> tensor;
+  ConstantStore* constant = nullptr;
+
+  const Tensor& fetch(Memory& memory) const { return constant != nullptr ? memory.resident(*constant) : *tensor; }
+};
+
+class CompiledLoop {
+ public:
+  virtual ~CompiledLoop() = default;
+
+  // `buffers` are the loop's. `arguments` has the numbers and sizes, and room for the addresses.
+  virtual void run(std::span<const Binding* const> buffers, ops::LoopArguments& arguments, int threads) const = 0;
+};
+
+class LoopBackend : public Backend {
+ public:
+  // Past this many kernels, the least recently used leaves the cache. It is unloaded once no program holds it.
+  static constexpr std::size_t kCacheCapacity = 1024;
+
+  LoopBackend(std::string description, std::unique_ptr<Memory> memory, std::int64_t widest_row)
+      : Backend{std::move(description), std::move(memory)}, widest_row_{widest_row} {}
+
+  std::unique_ptr<const Prepared> prepare(ops::Graph graph, ops::PlanOptions options) final;
+  std::uint64_t kernels_compiled() const final { return kernels_compiled_; }
+
+ private:
+  virtual std::shared_ptr<const CompiledLoop> compile(const ops::Loop& loop) = 0;
+  std::shared_ptr<const CompiledLoop> cached(const ops::Loop& loop);
+
+  using Entry = std::pair<Digest, std::shared_ptr<const CompiledLoop>>;
+
+  std::int64_t widest_row_;
+  std::atomic<std::uint64_t> kernels_compiled_ = 0;
+  std::mutex mutex_;
+  std::list<Entry> by_recency_;
+  std::map<Digest, std::list<Entry>::iterator> by_identity_;
+};
+
+}  // namespace warpsmith::runtime

@@ -1,0 +1,36 @@
+// A device's memory. This class is the host's; the GPU's overrides it.
+#pragma once
+
+#include <memory>
+
+#include "core/tensor.h"
+#include "driver/driver.h"
+#include "runtime/constant_store.h"
+
+namespace warpsmith::runtime {
+
+class Memory {
+ public:
+  virtual ~Memory() = default;
+
+  virtual Place place() const { return Place::kHost; }
+  virtual Tensor allocate(DType dtype, Shape shape) { return Tensor::uninitialized(dtype, std::move(shape)); }
+  virtual Tensor zeros(DType dtype, Shape shape) { return Tensor::zeros(dtype, std::move(shape)); }
+
+  // Both keep the strides, and copy nothing that is already in the right place.
+  virtual Tensor upload(const Tensor& tensor) { return on_host(tensor); }
+  virtual Tensor download(const Tensor& tensor) { return on_host(tensor); }
+  virtual const Tensor& resident(ConstantStore& constant) { return on_host(constant.original()); }
+
+  // `from` is row-major and in this memory. `to` is alike, and anywhere.
+  virtual void copy(const Tensor& to, const Tensor& from) { on_host(to).copy_from(from); }
+
+  virtual void synchronize() {}
+
+ private:
+  static const Tensor& on_host(const Tensor& tensor);
+};
+
+std::unique_ptr<Memory> make_gpu_memory(const driver::Gpu& gpu);
+
+}  // namespace warpsmith::runtime

@@ -1,0 +1,65 @@
+// A program: parsed once, then run on any device or compiled for any target.
+//
+//   const Program program{"y = relu2(x)"};
+//   const Tensor y = program.run({{"x", x}}).at("y");
+//   const Image image = program.compile({{"x", "f32[4096]"}}, {.target = "sm_86"});
+//
+// Copies share their state, and any thread may use them.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "language/assignment.h"
+#include "runtime/device.h"
+#include "runtime/image.h"
+#include "runtime/input.h"
+
+namespace warpsmith {
+
+struct RunOptions {
+  std::optional<Device> device;  // Device::automatic(), if none is given.
+
+  // Tensors to receive some or all of the outputs. One may be an input, which is then updated in place, or may
+  // overlap inputs in any other way. No input is changed otherwise.
+  Tensors out;
+
+  Math math = Math::kExact;
+  int threads = 0;  // For the CPU and the emulator. Zero means every core.
+};
+
+struct CompileOptions {
+  std::string_view target = "sm_86";
+  Math math = Math::kExact;
+};
+
+// By name: "f32[8,576]", "f32[?,576]" with a run-time length, or "f32" for a number.
+using Declarations = std::map<std::string, std::string, std::less<>>;
+
+class Program {
+ public:
+  // Errors give their place as "source_name:line:column".
+  explicit Program(std::string_view text, std::string source_name = "program");
+  explicit Program(Assignments assignments);
+
+  const Assignments& assignments() const;
+  const std::vector<std::string>& inputs() const;
+  const std::vector<std::string>& outputs() const;
+
+  // Gives every output. Inputs that the program does not read are ignored. A new output is on the GPU if some input
+  // tensor is, and the call then waits for nothing, unless it has ids to check.
+  Tensors run(const Inputs& inputs, const RunOptions& options = {}) const;
+
+  // An input that the program assigns is updated in place.
+  Image compile(const Declarations& declarations, const CompileOptions& options = {}) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace warpsmith

@@ -1,0 +1,138 @@
+// The GPU and the emulator. Both are given the bytes of the same cubin, and the same block of parameters.
+#include <cstring>
+#include <limits>
+
+#include "core/format.h"
+#include "kernels/compile.h"
+#include "runtime/compile_plan.h"
+#include "runtime/loop_backend.h"
+#include "sass/cubin/cubin.h"
+#include "sass/emulator/emulator.h"
+
+namespace warpsmith::runtime {
+namespace {
+
+constexpr std::string_view kKernelName = "warpsmith";
+
+// What it takes to launch a loop's kernel, wherever that is loaded.
+class Launcher {
+ public:
+  explicit Launcher(const kernels::LoopKernel& compiled)
+      : layout_{compiled.kernel.parameters}, partition_{compiled.partition} {}
+
+  LaunchShape shape(const ops::LoopArguments& arguments) const { return partition_.launch_shape(arguments.sizes); }
+
+  Bytes parameters(const ops::LoopArguments& arguments) const {
+    Bytes block(layout_.back().offset + layout_.back().size);
+    auto slot = layout_.begin();
+    const auto put = [&](const auto& values) {
+      for (const auto& value : values) {
+        std::memcpy(&block[slot->offset], &value, slot->size);
+        ++slot;
+      }
+    };
+    put(arguments.buffers);
+    put(arguments.numbers);
+    put(arguments.sizes);
+    return block;
+  }
+
+ private:
+  std::vector<sass::Parameter> layout_;
+  kernels::Partition partition_;
+};
+
+class EmulatedLoop final : public CompiledLoop {
+ public:
+  EmulatedLoop(const ops::Loop& loop, const kernels::LoopKernel& compiled, bool checks, Memory& memory)
+      : executable_{sass::read_kernel(sass::write_cubin(compiled.kernel), kKernelName)},
+        launcher_{compiled},
+        buffers_{loop.buffers},
+        checks_{checks},
+        memory_{memory} {}
+
+  void run(std::span<const Binding* const> buffers, ops::LoopArguments& arguments, int threads) const override {
+    std::vector<emulator::Region> regions;
+    for (std::size_t index = 0; index < buffers.size(); ++index) {
+      const Tensor& tensor = buffers[index]->fetch(memory_);
+      arguments.buffers[index] = tensor.data();
+      regions.push_back({buffers[index]->name, tensor.footprint(), buffers_[index].written});
+    }
+    // Our loops end by construction, however long they are. Exact results must not depend on the seed.
+    const emulator::Options options{.checks = checks_,
+                                    .mufu_seed = 1,
+                                    .threads = threads,
+                                    .instruction_budget = std::numeric_limits<std::int64_t>::max()};
+    executable_.launch(launcher_.shape(arguments), launcher_.parameters(arguments), regions, options);
+  }
+
+ private:
+  emulator::Executable executable_;
+  Launcher launcher_;
+  std::vector<ops::LoopBuffer> buffers_;
+  bool checks_;
+  Memory& memory_;
+};
+
+class EmulatorBackend final : public LoopBackend {
+ public:
+  EmulatorBackend(const sass::Target& target, bool checks)
+      : LoopBackend{strf("emulator ({})", target.name), std::make_unique<Memory>(), kWidestGpuRow},
+        target_{target},
+        checks_{checks} {}
+
+ private:
+  std::shared_ptr<const CompiledLoop> compile(const ops::Loop& loop) override {
+    return std::make_shared<EmulatedLoop>(loop, kernels::compile_loop(loop, target_, kKernelName), checks_, memory());
+  }
+
+  const sass::Target& target_;
+  bool checks_;
+};
+
+class GpuLoop final : public CompiledLoop {
+ public:
+  GpuLoop(const driver::Gpu& gpu, const kernels::LoopKernel& compiled, Memory& memory)
+      : function_{gpu, sass::write_cubin(compiled.kernel), compiled.kernel.name},
+        launcher_{compiled},
+        memory_{memory} {}
+
+  void run(std::span<const Binding* const> buffers, ops::LoopArguments& arguments, int /*threads*/) const override {
+    for (std::size_t index = 0; index < buffers.size(); ++index)
+      arguments.buffers[index] = buffers[index]->fetch(memory_).data();
+    function_.launch(launcher_.shape(arguments), launcher_.parameters(arguments));
+  }
+
+ private:
+  driver::Function function_;
+  Launcher launcher_;
+  Memory& memory_;
+};
+
+class CudaBackend final : public LoopBackend {
+ public:
+  CudaBackend(const driver::Gpu& gpu, const sass::Target& target)
+      : LoopBackend{strf("cuda ({}, {})", gpu.info().name, target.name), make_gpu_memory(gpu), kWidestGpuRow},
+        gpu_{gpu},
+        target_{target} {}
+
+ private:
+  std::shared_ptr<const CompiledLoop> compile(const ops::Loop& loop) override {
+    return std::make_shared<GpuLoop>(gpu_, kernels::compile_loop(loop, target_, kKernelName), memory());
+  }
+
+  driver::Gpu gpu_;
+  const sass::Target& target_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_emulator_backend(const sass::Target* target, bool checks) {
+  return std::make_unique<EmulatorBackend>(*target, checks);
+}
+
+std::unique_ptr<Backend> make_cuda_backend(const sass::Target* target) {
+  return std::make_unique<CudaBackend>(driver::Gpu{}, *target);
+}
+
+}  // namespace warpsmith::runtime
