@@ -1,0 +1,2 @@
+warpsmith_tests(warpsmith_driver warpsmith_corpus warpsmith_fake_cuda)
+target_include_directories(driver_tests SYSTEM PRIVATE ${WARPSMITH_CUDA_13}/include)

@@ -1,0 +1,298 @@
+// The functions that the stand-in exports. cuda.h's macros give them their versioned names.
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstring>
+#include <deque>
+#include <mutex>
+
+#include "fake_cuda/fake_gpu.h"
+
+// The driver exports the first version of this too, and we call that one.
+#undef cuEventElapsedTime
+
+namespace warpsmith::fake_cuda {
+namespace {
+
+struct Driver {
+  std::mutex mutex;
+  pid_t started_in = 0;
+  std::deque<FakeGpu> gpus;
+};
+
+// Never destroyed, since the destructors of a program's own statics may still call the driver.
+Driver& the_driver() {
+  static auto* driver = new Driver;
+  return *driver;
+}
+
+// Trivially destructible, for the same reason.
+thread_local std::array<FakeGpu*, 16> context_stack;
+thread_local std::size_t context_depth = 0;
+
+const char* setting(const char* name, const char* otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : otherwise;
+}
+
+template <typename Body>
+CUresult entered(std::string_view name, Body body) {
+  const std::string_view failure = setting("FAKE_CUDA_FAIL", "");
+  const std::size_t equals = failure.find('=');
+  if (equals != std::string_view::npos && name.starts_with(failure.substr(0, equals))) {
+    return static_cast<CUresult>(std::atoi(failure.data() + equals + 1));
+  }
+  const std::lock_guard lock{the_driver().mutex};
+  try {
+    body();
+    return CUDA_SUCCESS;
+  } catch (const CUresult& result) {
+    return result;
+  }
+}
+
+template <typename Body>
+CUresult started(std::string_view name, Body body) {
+  return entered(name, [&] {
+    insist(the_driver().started_in == getpid(), CUDA_ERROR_NOT_INITIALIZED);
+    body();
+  });
+}
+
+template <typename Body>
+CUresult in_context(std::string_view name, Body body) {
+  return started(name, [&] {
+    insist(context_depth > 0, CUDA_ERROR_INVALID_CONTEXT);
+    FakeGpu& gpu = *context_stack.at(context_depth - 1);
+    insist(gpu.fault == CUDA_SUCCESS, gpu.fault);
+    body(gpu);
+  });
+}
+
+// Handles differ from ordinals, so that a caller who confuses them is caught.
+constexpr int kFirstDevice = 100;
+
+FakeGpu& gpu_of(CUdevice device) {
+  std::deque<FakeGpu>& gpus = the_driver().gpus;
+  insist(device >= kFirstDevice && device - kFirstDevice < std::ssize(gpus), CUDA_ERROR_INVALID_DEVICE);
+  return gpus[device - kFirstDevice];
+}
+
+void start() {
+  Driver& driver = the_driver();
+  insist(driver.started_in == 0 || driver.started_in == getpid(), CUDA_ERROR_NOT_INITIALIZED);
+  if (driver.started_in != 0) return;
+  const std::size_t memory = std::strtoull(setting("FAKE_CUDA_MEMORY", "4294967296"), nullptr, 10);
+  const char* rest = setting("FAKE_CUDA_GPUS", "8.6");
+  for (int major = 0, minor = 0, used = 0; std::sscanf(rest, "%d.%d%n", &major, &minor, &used) == 2;) {
+    driver.gpus.emplace_back(major, minor, memory);
+    rest += used + (rest[used] == ',' ? 1 : 0);
+  }
+  insist(!driver.gpus.empty(), CUDA_ERROR_NO_DEVICE);
+  driver.started_in = getpid();
+}
+
+std::span<const std::byte> packed_parameters(void** extra) {
+  const void* buffer = nullptr;
+  std::size_t size = 0;
+  for (; extra != nullptr && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) {
+      buffer = extra[1];
+    } else {
+      insist(extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE);
+      size = *static_cast<std::size_t*>(extra[1]);
+    }
+  }
+  insist(buffer != nullptr || size == 0);
+  return {static_cast<const std::byte*>(buffer), size};
+}
+
+}  // namespace
+
+extern "C" {
+
+CUresult cuInit(unsigned flags) {
+  return entered(__func__, [&] {
+    insist(flags == 0);
+    start();
+  });
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  return entered(__func__, [&] { *version = 12040; });
+}
+
+CUresult cuDeviceGetCount(int* count) {
+  return started(__func__, [&] { *count = std::ssize(the_driver().gpus); });
+}
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  return started(__func__, [&] { gpu_of(*device = kFirstDevice + ordinal); });
+}
+
+CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
+  return started(
+      __func__, [&] { std::snprintf(name, length, "Stand-in GPU %d.%d", gpu_of(device).major, gpu_of(device).minor); });
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice device) {
+  return started(__func__, [&] { *value = gpu_of(device).attribute(which); });
+}
+
+CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice device) {
+  return started(__func__, [&] { *bytes = gpu_of(device).memory_bytes(); });
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  return started(__func__, [&] {
+    gpu_of(device).retained = true;
+    *context = reinterpret_cast<CUcontext>(&gpu_of(device));
+  });
+}
+
+CUresult cuCtxPushCurrent(CUcontext context) {
+  return started(__func__, [&] {
+    auto* pushed = reinterpret_cast<FakeGpu*>(context);
+    const auto is_pushed = [&](const FakeGpu& gpu) { return &gpu == pushed && gpu.retained; };
+    insist(std::any_of(the_driver().gpus.begin(), the_driver().gpus.end(), is_pushed), CUDA_ERROR_INVALID_CONTEXT);
+    context_stack.at(context_depth++) = pushed;
+  });
+}
+
+CUresult cuCtxPopCurrent(CUcontext* context) {
+  return started(__func__, [&] {
+    insist(context_depth > 0, CUDA_ERROR_INVALID_CONTEXT);
+    *context = reinterpret_cast<CUcontext>(context_stack.at(--context_depth));
+  });
+}
+
+CUresult cuCtxSynchronize() {
+  return in_context(__func__, [](FakeGpu& gpu) { gpu.synchronize_all(); });
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
+  return in_context(__func__, [&](FakeGpu& gpu) { *address = gpu.allocate(bytes); });
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+  return in_context(__func__, [&](FakeGpu& gpu) { gpu.release(address); });
+}
+
+// The host's memory is treated as pinned: it is not touched until the copy's turn comes.
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, std::size_t bytes, CUstream stream) {
+  return in_context(__func__, [&](FakeGpu& gpu) {
+    gpu.enqueue(stream, [=, target = gpu.memory_at(to, bytes)] { std::memcpy(target, from, bytes); });
+  });
+}
+
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
+  return in_context(__func__, [&](FakeGpu& gpu) {
+    gpu.enqueue(stream, [=, source = gpu.memory_at(from, bytes)] { std::memcpy(to, source, bytes); });
+  });
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
+  return in_context(__func__, [&](FakeGpu& gpu) {
+    insist(to + bytes <= from || from + bytes <= to);  // An overlapping copy is undefined.
+    gpu.enqueue(stream, [bytes, target = gpu.memory_at(to, bytes), source = gpu.memory_at(from, bytes)] {
+      std::memcpy(target, source, bytes);
+    });
+  });
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, std::size_t bytes, CUstream stream) {
+  return in_context(__func__, [&](FakeGpu& gpu) {
+    gpu.enqueue(stream, [=, target = gpu.memory_at(to, bytes)] { std::memset(target, value, bytes); });
+  });
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  return in_context(__func__, [&](FakeGpu& gpu) { *module = reinterpret_cast<CUmodule>(&gpu.load(image)); });
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  return in_context(__func__, [&](FakeGpu& gpu) { gpu.unload(module); });
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  return in_context(__func__, [&](FakeGpu& gpu) {
+    std::list<FakeFunction>& all = find_handle(gpu.modules, module)->functions;
+    const auto found = std::find_if(all.begin(), all.end(), [&](const auto& each) { return each.kernel.name == name; });
+    insist(found != all.end(), CUDA_ERROR_NOT_FOUND);
+    if (!found->executable) found->executable.emplace(found->kernel);
+    *function = reinterpret_cast<CUfunction>(&*found);
+  });
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfunction function) {
+  return in_context(__func__, [&](FakeGpu& gpu) {
+    insist(which == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    *value = static_cast<int>(gpu.function(function).kernel.shared_bytes);
+  });
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) {
+  return in_context(__func__, [&](FakeGpu& gpu) {
+    const int limit = gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    insist(which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    insist(value >= 0 && value <= limit - static_cast<int>(gpu.function(function).kernel.shared_bytes));
+    gpu.function(function).max_dynamic_shared_bytes = value;
+  });
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** separate,
+                        void** extra) {
+  return in_context(__func__, [&](FakeGpu& gpu) {
+    insist(separate == nullptr, CUDA_ERROR_NOT_SUPPORTED);
+    gpu.launch(gpu.function(function), {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
+               packed_parameters(extra), stream);
+  });
+}
+
+// Every stream is independent of the default one, as CU_STREAM_NON_BLOCKING asks and as PyTorch's are.
+CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
+  return in_context(__func__, [&](FakeGpu& gpu) { *stream = reinterpret_cast<CUstream>(&gpu.streams.emplace_back()); });
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  return in_context(__func__, [&](FakeGpu& gpu) { gpu.synchronize(stream); });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned flags) {
+  return in_context(__func__, [&](FakeGpu& gpu) {
+    insist(flags == CU_EVENT_DEFAULT, CUDA_ERROR_NOT_SUPPORTED);
+    *event = reinterpret_cast<CUevent>(&gpu.events.emplace_back(std::make_shared<FakeEvent>()));
+  });
+}
+
+CUresult cuEventRecord(CUevent handle, CUstream stream) {
+  return in_context(__func__, [&](FakeGpu& gpu) {
+    const std::shared_ptr<FakeEvent> event = *find_handle(gpu.events, handle);
+    gpu.enqueue(stream, [&gpu, event] { event->cycle = gpu.cycle; });
+    *event = {.recorded = true, .stream = stream};
+  });
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  return in_context(__func__, [&](FakeGpu& gpu) { gpu.synchronize((*find_handle(gpu.events, event))->stream); });
+}
+
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start_handle, CUevent end_handle) {
+  return in_context(__func__, [&](FakeGpu& gpu) {
+    const FakeEvent& first = **find_handle(gpu.events, start_handle);
+    const FakeEvent& last = **find_handle(gpu.events, end_handle);
+    insist(first.recorded && last.recorded, CUDA_ERROR_INVALID_HANDLE);
+    insist(first.cycle && last.cycle, CUDA_ERROR_NOT_READY);
+    *milliseconds = static_cast<float>(static_cast<std::int64_t>(*last.cycle - *first.cycle)) / 1e6F;
+  });
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  return in_context(__func__, [&](FakeGpu& gpu) { gpu.events.erase(find_handle(gpu.events, event)); });
+}
+
+}  // extern "C"
+
+}  // namespace warpsmith::fake_cuda
