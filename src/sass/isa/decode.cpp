@@ -20,7 +20,8 @@ class Decoder {
     form_ = take(table::kFormBits);
     if (!take_modifiers()) return false;
     take_guard();
-    take_control();
+    take(table::kControlBits);
+    instruction_.control = control_of(word_);
     for (int i = 0; i < row_.operands.count; ++i) {
       const table::Slot& slot = row_.operands[i];
       const Operand operand = take_operand(slot);
@@ -65,16 +66,6 @@ class Decoder {
     if (instruction_.is_guarded() && row_.has_uniform_guard()) instruction_.guard.kind = OperandKind::kUniformPredicate;
   }
 
-  void take_control() {
-    Control& control = instruction_.control;
-    control.stall = take(table::kStallBits);
-    control.yield = take(table::kKeepIssuingBit) == 0;
-    control.write_barrier = take(table::kWriteBarrierBits);
-    control.read_barrier = take(table::kReadBarrierBits);
-    control.wait = take(table::kWaitBits);
-    control.reuse = take(table::kReuseBits);
-  }
-
   // A blank first carry of IADD3 stays if the second is in use, which would otherwise take its place.
   bool is_left_out(int index, const Operand& operand) const {
     const table::Slot& slot = row_.operands[index];
@@ -101,7 +92,7 @@ class Decoder {
   }
 
   void take_address(const table::Slot& slot, Operand& operand) {
-    operand.index = take(slot.bits);
+    operand.index = slot.bits.width == 0 ? kZeroRegister : take(slot.bits);
     operand.value = take_signed(slot.offset);
     if (slot.uniform.width == 0 || form_ < table::kUniformBit) return;
     operand.uniform = take(slot.uniform);
@@ -116,7 +107,7 @@ class Decoder {
   }
 
   std::uint32_t take_label(const table::Slot& slot) {
-    const std::int64_t distance = take_signed(slot.bits) * 4;
+    const std::int64_t distance = take_signed(slot.bits) * slot.step;
     valid_ &= take(slot.offset) == (distance < 0 ? slot.offset.max() : 0);
     valid_ &= distance == static_cast<std::int32_t>(distance);
     return distance;
@@ -165,6 +156,16 @@ class Decoder {
 };
 
 }  // namespace
+
+Control control_of(Word word) {
+  const auto field = [word](table::Bits bits) { return static_cast<std::uint8_t>(bits.get(word)); };
+  return {.stall = field(table::kStallBits),
+          .yield = field(table::kKeepIssuingBit) == 0,
+          .write_barrier = field(table::kWriteBarrierBits),
+          .read_barrier = field(table::kReadBarrierBits),
+          .wait = field(table::kWaitBits),
+          .reuse = field(table::kReuseBits)};
+}
 
 std::optional<Instruction> decode(const Target& target, Word word) {
   const int form = table::kFormBits.get(word);

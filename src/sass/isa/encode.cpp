@@ -152,7 +152,11 @@ class Encoder {
   }
 
   void put_address(const Slot& slot, const Operand& operand) {
-    put_register(slot.bits, operand.index, table::base_width(slot, operand));
+    if (slot.bits.width != 0) {
+      put_register(slot.bits, operand.index, table::base_width(slot, operand));
+    } else if (operand.index != kZeroRegister) {
+      refuse(errors::kNoSuchForm, "takes only a uniform register and an offset");
+    }
     put_signed(slot.offset, operand.offset());
     const bool descriptor = operand.has(Operand::kDescriptor);
     if (!descriptor && !operand.has(Operand::kAddsUniform)) {
@@ -174,9 +178,9 @@ class Encoder {
   }
 
   void put_label(const Slot& slot, std::int32_t distance) {
-    if (distance % 4 != 0)
-      refuse(errors::kFieldOverflow, strf("is {} bytes away, which is not a multiple of 4", distance));
-    put_signed(slot.bits, distance / 4);
+    if (distance % slot.step != 0)
+      refuse(errors::kFieldOverflow, strf("is {} bytes away, which is not a multiple of {}", distance, slot.step));
+    put_signed(slot.bits, distance / slot.step);
     put(slot.offset, distance < 0 ? slot.offset.max() : 0);
   }
 

@@ -26,4 +26,7 @@ Word encode(const Target& target, const Instruction& instruction, EncoderTelemet
 // checker can name it; it is the one thing that `encode` then refuses.
 std::optional<Instruction> decode(const Target& target, Word word);
 
+// Every word has one, whether or not it decodes.
+Control control_of(Word word);
+
 }  // namespace warpsmith::sass

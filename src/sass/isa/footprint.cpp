@@ -17,7 +17,18 @@ constexpr int blank_of(RegisterFile file) {
                                           : kTruePredicate;
 }
 
-// kNone for a fixed latency.
+Queue system_queue(Opcode opcode) {
+  if (opcode == Opcode::kB2R) return Queue::kBarrierResult;
+  if (opcode == Opcode::kREDUX) return Queue::kWarpReduction;
+  return opcode == Opcode::kS2UR ? Queue::kUniformSpecial : Queue::kUnordered;
+}
+
+// Chips with little double-precision hardware use it for the conversions that have a 64-bit side, too.
+bool converts_on_double_unit(const Target& target, const table::Row& row) {
+  constexpr int kWideConversion = 0x10;
+  return (target.family == Family::kGa10x || target.family == Family::kAda) && (row.code & kWideConversion) != 0;
+}
+
 Queue queue_of(const Target& target, const table::Row& row) {
   const bool hopper = target.family == Family::kHopper;
   switch (row.unit) {
@@ -26,17 +37,17 @@ Queue queue_of(const Target& target, const table::Row& row) {
     case Unit::kTensor:
       return row.opcode == Opcode::kDMMA ? Queue::kDouble : Queue::kNone;
     case Unit::kToUniform:
-      return hopper ? Queue::kNone : Queue::kSystem;
+      return hopper ? Queue::kNone : Queue::kUnordered;
     case Unit::kTranscendental:
-      return Queue::kTranscendental;
+      return converts_on_double_unit(target, row) ? Queue::kDouble : Queue::kTranscendental;
     case Unit::kShared:
       return Queue::kShared;
     case Unit::kGlobal:
-      return Queue::kGlobal;
+      return row.opcode == Opcode::kQSPC ? Queue::kSpaceQuery : Queue::kGlobal;
     case Unit::kConstant:
       return Queue::kConstant;
     case Unit::kSystem:
-      return Queue::kSystem;
+      return system_queue(row.opcode);
     default:
       return Queue::kNone;
   }
@@ -74,10 +85,12 @@ Port port_of(const table::Row& row, const Instruction& instruction) {
       return Port::kUniformVote;
     case Unit::kToUniform:
       return Port::kToUniform;
-    case Unit::kTranscendental:
-      return Port::kTranscendental;
-    default:
+    case Unit::kShared:
+      return row.opcode == Opcode::kMOVM ? Port::kTranscendental : Port::kMemory;
+    case Unit::kGlobal:
       return Port::kMemory;
+    default:
+      return Port::kTranscendental;
   }
 }
 
@@ -128,6 +141,8 @@ class FootprintBuilder {
     const bool votes = row_.opcode == Opcode::kVOTE || row_.unit == Unit::kUniformVote;
     const bool like_guard = !slot.result && (votes || row_.unit == Unit::kBranch);
     add(file, index, 1, like_guard ? Port::kGuard : port_, slot.result && footprint_.variable_latency);
+    if (slot.result && index != kTruePredicate && row_.opcode == Opcode::kATOM)
+      footprint_.accesses[footprint_.count - 1].with_sources = true;
   }
 
   // P2R and R2P touch the predicates in their mask, or any if that is not an immediate.

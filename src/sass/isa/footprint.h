@@ -33,12 +33,24 @@ enum class Port : std::uint8_t {
   kUniformVote,
   kToUniform,
   kConstantIndex,
-  kTranscendental,
+  kTranscendental,  // Also whatever else is queued and has no address.
   kMemory,
 };
 
 // The queue in which a variable-latency instruction waits its turn.
-enum class Queue : std::uint8_t { kNone, kTranscendental, kDouble, kTensor, kShared, kGlobal, kConstant, kSystem };
+enum class Queue : std::uint8_t {
+  kNone,  // The latency is fixed.
+  kTranscendental,
+  kDouble,
+  kShared,
+  kGlobal,
+  kConstant,
+  kBarrierResult,
+  kWarpReduction,
+  kUniformSpecial,
+  kSpaceQuery,
+  kUnordered,
+};
 
 // A run of consecutive registers. RZ, URZ, PT and UPT are never listed.
 struct Access {
@@ -53,6 +65,9 @@ struct Access {
   // It happens at some unknown time after issue, so only a scoreboard can cover it: the write barrier for a write,
   // and either barrier for a read.
   bool late = false;
+
+  // A late write that is done once the sources are read, so that either barrier covers it: the predicate of ATOM.
+  bool with_sources = false;
 };
 
 struct Footprint {

@@ -13,7 +13,7 @@
   _(IDP) _(VABSDIFF) _(VABSDIFF4) _(VIADD) _(VIMNMX) _(VIADDMNMX) _(VIMNMX3) \
   /* Floating point */ \
   _(FADD) _(FMUL) _(FFMA) _(FMNMX) _(FSEL) _(FSET) _(FSETP) _(FCHK) _(FSWZADD) _(MUFU) _(DADD) _(DMUL) _(DFMA) \
-  _(DSETP) _(HADD2) _(HMUL2) _(HFMA2) _(HMNMX2) _(HSET2) _(HSETP2) \
+  _(DSETP) _(HADD2) _(HMUL2) _(HFMA2) _(HMNMX2) _(HSET2) _(HSETP2) _(VHMNMX) \
   /* Conversions */ \
   _(F2F) _(F2I) _(I2F) _(I2I) _(FRND) _(F2FP) _(I2FP) _(F2IP) _(I2IP) \
   /* Tensor cores */ \

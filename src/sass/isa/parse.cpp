@@ -109,12 +109,15 @@ class RowReader {
     return *text_.float_bits;
   }
 
-  Operand read_address(const table::Slot& slot, Operand operand) {
+  Operand read_address(const table::Slot& slot, const ScannedOperand& scanned) {
+    Operand operand = scanned.operand;
     const bool adds_uniform = operand.has(Operand::kAddsUniform);
     if (operand.index == kZeroRegister && !adds_uniform && operand.value <= slot.offset.max()) {
       const int spare = 32 - slot.offset.size();  // An address that is only an offset is written without a sign.
       operand.value = static_cast<std::int32_t>(operand.value << spare) >> spare;
     }
+    if (operand.index == kZeroRegister && adds_uniform && slot.wide != 0 && !scanned.narrow)
+      operand.flags |= Operand::kWide;
     if (operand.has(Operand::kDescriptor) && table::exists_on(target_, table::kHopperOnly)) {
       if (!text_.hint) operand.flags &= ~Operand::kShownDescriptor;
       used_hidden_field_ |= text_.hint;
@@ -150,7 +153,7 @@ class RowReader {
       instruction_.control.reuse |= 1 << slot.port;
     }
     if (slot.kind == OperandKind::kLabel) return read_label(slot, scanned);
-    if (operand.is(OperandKind::kAddress)) return read_address(slot, operand);
+    if (operand.is(OperandKind::kAddress)) return read_address(slot, scanned);
     if (operand.is(OperandKind::kImmediate)) operand.value = read_immediate(slot, scanned);
     if (operand.is(OperandKind::kConstant) && operand.index == kZeroRegister && !operand.has(Operand::kAddsUniform) &&
         operand.offset() < 0 && operand.offset() >= -0x8000) {

@@ -123,7 +123,8 @@ class Printer {
   }
 
   void put_constant(const table::Slot& slot, const Operand& operand) {
-    put("c["), put_hex(operand.bank), put(slot.spelling == table::Spelling::kHalves ? "] [" : "][");
+    const bool has_parts = slot.selects[0] == Select::kSign || slot.selects[2] == Select::kH0H0;
+    put("c["), put_hex(operand.bank), put(has_parts ? "] [" : "][");
     const auto offset = static_cast<std::int16_t>(operand.value);
     if (operand.has(Operand::kAddsUniform)) {
       put_uniform(operand.uniform);

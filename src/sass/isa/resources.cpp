@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "sass/isa/encoding.h"
-#include "sass/isa/footprint.h"
 
 namespace warpsmith::sass {
 namespace {
@@ -22,18 +21,24 @@ Word closing_branch(const Target& target) {
 
 }  // namespace
 
+int registers_needed(const Footprint& footprint) {
+  int named = 0;
+  for (const Access& access : std::span{footprint.accesses.data(), footprint.count}) {
+    if (access.file == RegisterFile::kGeneral) named = std::max(named, access.first + access.count);
+  }
+  return named + kReservedRegisters;
+}
+
+int barriers_needed(const Instruction& instruction) {
+  if (instruction.opcode != Opcode::kBAR) return 0;
+  const Operand& number = instruction.operands[0];
+  return number.is(OperandKind::kImmediate) ? number.offset() + 1 : kMaxBarriers;
+}
+
 void Resources::add(const Target& target, const Instruction& instruction, std::uint32_t offset) {
-  const Footprint touched = footprint(target, instruction);
-  registers = std::max(registers, kReservedRegisters);
-  for (const Access& access : std::span{touched.accesses.data(), touched.count}) {
-    if (access.file == RegisterFile::kGeneral)
-      registers = std::max(registers, access.first + access.count + kReservedRegisters);
-  }
+  registers = std::max(registers, registers_needed(footprint(target, instruction)));
+  barriers = std::max(barriers, barriers_needed(instruction));
   if (instruction.opcode == Opcode::kEXIT) exit_offsets.push_back(offset);
-  if (instruction.opcode == Opcode::kBAR) {
-    const Operand& number = instruction.operands[0];
-    barriers = std::max(barriers, number.is(OperandKind::kImmediate) ? number.offset() + 1 : kMaxBarriers);
-  }
 }
 
 Resources resources_of(const Target& target, std::span<const Word> code) {

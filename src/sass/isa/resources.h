@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "sass/isa/footprint.h"
 #include "sass/isa/instruction.h"
 #include "sass/isa/target.h"
 #include "sass/isa/word.h"
@@ -15,6 +16,10 @@ namespace warpsmith::sass {
 inline constexpr int kReservedRegisters = 2;
 inline constexpr int kMaxRegisters = 255;
 inline constexpr int kMaxBarriers = 16;
+
+// What one instruction needs, counted as Resources counts it.
+int registers_needed(const Footprint& footprint);
+int barriers_needed(const Instruction& instruction);
 
 struct Resources {
   int registers = 0;                        // Those named, and the reserved ones.

@@ -156,10 +156,12 @@ class Scanner {
         scanned.reuse = true;
       } else if (in_address && suffix == "64") {
         operand.flags |= Operand::kWide;
+      } else if (in_address && suffix == "U32") {
+        scanned.narrow = true;
       } else if (const std::optional<Select> select = table::select_named(suffix);
                  select && operand.select == Select::kNone) {
         operand.select = *select;
-      } else if (in_address ? suffix != "U32" : suffix != "ROW" && suffix != "COL") {
+      } else if (in_address || (suffix != "ROW" && suffix != "COL")) {
         fail(errors::kInstructionSyntax,
              "'.{}' is not a suffix that an operand can have here, such as .reuse, .H0_H0 or .X4", suffix);
       }

@@ -15,6 +15,7 @@ struct ScannedOperand {
   std::string_view text;  // Of a number, or of a label's name.
   char negation = 0;      // '-', '~' or '!'.
   bool reuse = false;
+  bool narrow = false;  // [R2.U32+UR4]
 };
 
 struct Scanned {

@@ -5,8 +5,10 @@
 
 namespace warpsmith::sass::table {
 
-// A distance in units of four bytes, with its sign repeated through `sign`.
-constexpr Slot target_in(Bits bits, Bits sign) { return {.kind = OperandKind::kLabel, .bits = bits, .offset = sign}; }
+// A distance in units of `step` bytes, with its sign repeated through `sign`.
+constexpr Slot target_in(Bits bits, Bits sign, std::uint8_t step = 4) {
+  return {.kind = OperandKind::kLabel, .bits = bits, .offset = sign, .step = step};
+}
 constexpr Slot after_space(Slot slot) { return having(slot, &Slot::no_comma, true); }
 constexpr Slot convergence_at(std::uint8_t at) { return {.kind = OperandKind::kConvergence, .bits = {at, 4}}; }
 
@@ -59,7 +61,8 @@ inline constexpr auto kControlRows = rows({
     {Opcode::kBREAK, 0x942, kOneForm, Unit::kBranch, {kCondition, convergence_at(16)}},
     {Opcode::kYIELD, 0x946, kOneForm, Unit::kBranch, {kCondition}},
     {Opcode::kCALL, 0x343, kOneForm, Unit::kBranch, {kCondition, kCodeAddress}, {always(kABS), flag(kNOINC, 86)}},
-    {Opcode::kLEPC, 0x34e, kOneForm, Unit::kSystem, {pair(kRd)}},
+    {Opcode::kLEPC, 0x34e, kOneForm, Unit::kClock, {pair(kRd)}},
+    {Opcode::kLEPC, 0x94e, kOneForm, Unit::kClock, {pair(kRd), target_in({24, 32}, {56, 8, 64, 18}, 1)}, {}, kHopperOnly},
     {Opcode::kBMOV, 0x355, kOneForm, Unit::kSystem, {kRd, convergence_at(24)}, {always(kBits32), flag(kCLEAR, 84)}},
     {Opcode::kBMOV, 0x356, kOneForm, Unit::kSystem, {result(convergence_at(24)), register_at(32)}, {always(kBits32)}},
     {Opcode::kBPT, 0x95c, kOneForm, Unit::kBranch, {optional(value_in({34, 3}))}, {always(kTRAP, {84, 3}, 3)}},

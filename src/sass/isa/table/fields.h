@@ -8,6 +8,7 @@ namespace warpsmith::sass::table {
 inline constexpr Bits kGuardBits{12, 3};
 inline constexpr Bits kGuardNegatedBit{15, 1};
 
+inline constexpr Bits kControlBits{105, 21};
 inline constexpr Bits kStallBits{105, 4};
 inline constexpr Bits kKeepIssuingBit{109, 1};
 inline constexpr Bits kWriteBarrierBits{110, 3};

@@ -28,6 +28,13 @@ constexpr Slot second_factor() {
   return slot;
 }
 
+// VHMNMX keeps modifiers where C's swizzle usually is.
+constexpr Slot third_candidate() {
+  Slot slot = halves(kC);
+  slot.marks_at_c.select = {76, 2};
+  return slot;
+}
+
 inline constexpr Slot kOwnType = typed(real(no_reuse(kB), Spelling::kFloatOfType));
 inline constexpr Slot kFloatSource = sized(real(no_reuse(kB), Spelling::kFloatOfSourceType), Width::kBySourceType);
 inline constexpr Slot kIntegerSource = sized(no_reuse(kB), Width::kBySourceType);
@@ -87,6 +94,8 @@ inline constexpr auto kFloatRows = rows({
      {kComparedBf16, flag(kBF, 71), kComparison, kFlush, kHalfCombine}},
     {Opcode::kHSETP2, 0x234, kAnyC, Unit::kHalf, {kPu, kPv, halves(kA), halves(kBOrC), kPp},
      {kComparedBf16, kComparison, flag(kHAnd, 71), kFlush, kHalfCombine}},
+    {Opcode::kVHMNMX, 0x247, kAnyB, Unit::kAlu, {kRd, halves(kA), halves(kB), third_candidate(), kPp},
+     {flag(kBF16V2, 85), kFlush, flag(kNan, 81), flag(kXORSIGN, 82)}, kHopperOnly},
     {Opcode::kHMNMX2, 0x240, kAnyB, Unit::kHalf, {kRd, halves(kA), halves(kB), kPp},
      {flag(kBF16V2, 85), kFlush, flag(kNan, 81), {bit(82), {kNone, on(kSinceGa10x, kXORSIGN)}}}},
 });

@@ -9,7 +9,7 @@ namespace warpsmith::sass::table {
 constexpr Row twin(Opcode opcode, Row row) {
   row.opcode = opcode;
   row.code |= 0x1080;
-  row.forms = (row.forms & 1 << kImmediateB) << kUniformBit;
+  row.forms = (row.forms & (1 << kImmediateB | 1 << kImmediateC)) << kUniformBit;
   row.unit = Unit::kUniformAlu;
   for (Slot& slot : row.operands.slots) slot = on_uniform_path(slot);
   if (kC.bits.get(row.operands.fixed) == kZeroRegister) row.operands.fixed.high ^= kZeroRegister ^ kZeroUniform;

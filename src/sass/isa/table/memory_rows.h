@@ -134,6 +134,9 @@ inline constexpr auto kMemoryRows = rows({
      {always({kPHASECHK, kTRANS64}, 70), flag(kTRYWAIT, 72)}, kHopperOnly},
     {Opcode::kSYNCS, 0x19a7, kOneForm, Unit::kShared, {pair(kRd), address_with(64), register_at(32)},
      {always({kARRIVE, kTRANS64}), flag(kRED, 74), {{84, 3}, {kNone, kA1T0, kA0T1, kA0TR, kA0TX, kART0}}}, kHopperOnly},
+    {Opcode::kSYNCS, 0x15b2, kOneForm, Unit::kShared,
+     {pair(kURd), having(address_with(24), &Slot::bits, Bits{}), pair(uniform_at(32))}, {always({kEXCH, kBits64}, 72)},
+     kHopperOnly},
     {Opcode::kSYNCS, 0x19b1, kOneForm, Unit::kShared, {address_with(64)}, {always({kCCTL, kIV})}, kHopperOnly},
 });
 // clang-format on

@@ -137,6 +137,7 @@ struct Slot {
   Bits uniform;
   std::uint8_t wide = 0;
   std::uint8_t descriptor = 0;
+  std::uint8_t step = 0;  // The bytes in one unit of a label's distance.
 
   // The number that means "nothing": RZ, URZ, PT, or a value of 0.
   constexpr std::uint32_t blank() const { return kind == OperandKind::kImmediate ? 0 : bits.max(); }
@@ -255,7 +256,8 @@ struct Row {
   constexpr int plain_form() const { return code >> 9; }
   constexpr bool has_form(int form) const { return form == plain_form() || (forms >> form & 1) != 0; }
   constexpr bool has_uniform_guard() const {
-    return unit == Unit::kUniformAlu || unit == Unit::kUniformMove || opcode == Opcode::kS2UR;
+    return unit == Unit::kUniformAlu || unit == Unit::kUniformMove || opcode == Opcode::kS2UR ||
+           (opcode == Opcode::kSYNCS && operands[0].kind == OperandKind::kUniform);
   }
 };
 

@@ -1,0 +1,64 @@
+#include "sass/check/hazard.h"
+
+#include <algorithm>
+
+#include "core/format.h"
+
+namespace warpsmith::sass {
+namespace {
+
+bool writes_guard(const Node& node, const Operand& guard) {
+  const RegisterFile file =
+      guard.is(OperandKind::kPredicate) ? RegisterFile::kPredicate : RegisterFile::kUniformPredicate;
+  const auto writes = node.footprint.writes();
+  return std::any_of(writes.begin(), writes.end(), [&](const Access& write) {
+    return write.file == file && write.first <= guard.index && guard.index < write.first + write.count;
+  });
+}
+
+}  // namespace
+
+Origin::Origin(const Flow& flow, int index, const Access& access, bool is_write)
+    : flow_(flow),
+      index_(index),
+      access_(access),
+      is_write_(is_write),
+      guard_(flow[index].instruction.guard),
+      filter_(filter_of(access)) {}
+
+Watched Origin::start() const {
+  const Node& node = flow_[index_];
+  return {.registers = static_cast<std::uint8_t>((1U << access_.count) - 1),
+          .guard_holds = node.instruction.is_guarded() && !writes_guard(node, guard_)};
+}
+
+unsigned Origin::overlap(const Access& other) const {
+  const int from = std::max(access_.first, other.first);
+  const int to = std::min(access_.first + access_.count, other.first + other.count);
+  return other.file != access_.file || to <= from ? 0 : ((1U << (to - from)) - 1) << (from - access_.first);
+}
+
+bool Origin::excludes(const Node& node, Watched watched) const {
+  return watched.guard_holds && node.instruction.guard == !guard_;
+}
+
+Watched Origin::past(const Node& node, Watched watched, bool replaces) const {
+  const bool sure = !node.instruction.is_guarded() || (watched.guard_holds && node.instruction.guard == guard_);
+  if (replaces && sure && (node.writes & filter_) != 0) {
+    for (const Access& write : node.footprint.writes()) watched.registers &= ~overlap(write);
+  }
+  watched.guard_holds = watched.guard_holds && !writes_guard(node, guard_);
+  return watched;
+}
+
+Finding Origin::finding(FindingKind kind, int later, int number, std::string_view how, std::string fix) const {
+  Finding made = finding_at(
+      kind, later,
+      strf("{} {} {} {} {} {} it", flow_.describe(later), kind == FindingKind::kReadAfterWrite ? "reads" : "writes",
+           register_name(access_.file, number), how, flow_.describe(index_), is_write_ ? "writes" : "reads"),
+      std::move(fix));
+  made.cause = index_ * kWordBytes;
+  return made;
+}
+
+}  // namespace warpsmith::sass
