@@ -22,10 +22,10 @@ const ops::Access& source_of(const ops::Loop& loop, const ops::Node& node) {
 
 }  // namespace
 
-std::vector<int> stored_nodes(const ops::Loop& loop, bool per_row) {
+std::vector<int> stored_nodes(const ops::Loop& loop) {
   std::vector<int> nodes;
   for (const ops::Store& store : loop.stores) {
-    if (store.per_row == per_row) nodes.push_back(store.node);
+    if (!store.per_row) nodes.push_back(store.node);
   }
   return nodes;
 }
@@ -230,16 +230,12 @@ bool Emitter::has_canonical_nan(int node) const {
 
 void Emitter::store_run_at(const ops::Store& store, const Address& to, int first, int length, const Pred& guard) {
   const DType dtype = frame_->dtype(store.access.buffer);
-  if (store.keeps_bits && is_float(dtype)) {
+  if (store.keeps_bits) {
     std::array<RawElement, kMaxVectorWidth> run;
     for (int i = 0; i < length; ++i) run[i] = raw_[cell(store.node, first + i)];
     return store_raw_run(frame_->builder(), to, dtype, std::span{run}.first(length), guard);
   }
-  int node = store.node;
-  // Storing as bf16 rounds anyway.
-  const ops::Node& each = node_at(node);
-  if (dtype == DType::kBF16 && each.kind == NodeKind::kApply && each.op == Op::kRoundBF16) node = each.operands[0];
-
+  const int node = store.node;
   const bool canonical = has_canonical_nan(node);
   std::array<AnyValue, kMaxVectorWidth> run;
   for (int i = 0; i < length; ++i) {
@@ -249,7 +245,7 @@ void Emitter::store_run_at(const ops::Store& store, const Address& to, int first
 }
 
 void Emitter::store_elements() {
-  compute(stored_nodes(frame_->loop(), false));
+  compute(stored_nodes(frame_->loop()));
   for (const ops::Store& store : frame_->loop().stores) {
     if (store.per_row) continue;
     const Index first = first_element(store.access, false);
@@ -265,14 +261,6 @@ void Emitter::store_row(const ops::Store& store, const Pred& guard, const Index&
   const Index first = first_element(store.access, true);
   const Index element = run * frame_->index(store.access.strides.back()) + first;
   store_run_at(store, frame_->address(store.access.buffer, element), 0, 1, guard);
-}
-
-void Emitter::store_all() {
-  store_elements();
-  const Index zero = frame_->index(0);
-  for (const ops::Store& store : frame_->loop().stores) {
-    if (store.per_row) store_row(store, strip_.index.back() == zero, zero);
-  }
 }
 
 }  // namespace warpsmith::kernels

@@ -5,7 +5,7 @@
 //
 //   Emitter emitter{frame, {.index = frame.unflatten(i, loop.extents)}};
 //   emitter.supply(product_node, std::array{total});
-//   emitter.store_all();
+//   emitter.store_elements();
 #pragma once
 
 #include <cstdint>
@@ -55,9 +55,6 @@ class Emitter {
   // Computes and performs a per_row store where `guard` holds, `run` steps along its last stride.
   void store_row(const ops::Store& store, const Pred& guard, const Index& run);
 
-  // All stores: the per_row ones by the thread that has the row's first element.
-  void store_all();
-
  private:
   const ops::Node& node_at(int node) const { return frame_->loop().nodes[node]; }
   int count_of(int node) const { return node_at(node).per_row ? 1 : strip_.elements(); }
@@ -90,7 +87,7 @@ class Emitter {
   std::vector<RawElement> raw_;  // Of loads and lookups.
 };
 
-// The nodes that a loop stores: those of its per_row stores, or those of the others.
-std::vector<int> stored_nodes(const ops::Loop& loop, bool per_row);
+// The nodes of the stores that are not per_row.
+std::vector<int> stored_nodes(const ops::Loop& loop);
 
 }  // namespace warpsmith::kernels

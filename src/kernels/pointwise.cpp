@@ -13,7 +13,7 @@ constexpr int kPointwiseThreads = 256;
 void sweep(Frame& frame, const Index& begin, const Index& end, const Index& step, int width, bool repeats) {
   Builder& b = frame.builder();
   const auto visit = [&](const Index& flat) {
-    Emitter{frame, {.index = frame.unflatten(flat, frame.loop().extents), .width = width}}.store_all();
+    Emitter{frame, {.index = frame.unflatten(flat, frame.loop().extents), .width = width}}.store_elements();
   };
   b.if_then(begin < end, [&] {
     if (!repeats) return visit(begin);

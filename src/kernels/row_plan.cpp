@@ -56,7 +56,7 @@ std::vector<Stage> plan_stages(const ops::Loop& loop) {
     }
     ready[node] = stage;
   }
-  for (const int node : stored_nodes(loop, false)) {
+  for (const int node : stored_nodes(loop)) {
     if (ready[node] == stages.size()) stages.emplace_back();
   }
   return stages;

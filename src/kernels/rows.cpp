@@ -141,13 +141,7 @@ void RowKernel::write_stages(const Piece& piece, const RowLayout& layout) {
     }
   }
   for (const ops::Store& store : loop_.stores) {
-    if (!store.per_row) continue;
-    const Pred leads = member_ == 0;
-    if (loop_.nodes[store.node].kind == ops::NodeKind::kReduce) {
-      row.store_row(store, leads, piece.tile);
-    } else {
-      row.store_row(store, leads & (piece.tile == frame_.index(0)), frame_.index(0));
-    }
+    if (store.per_row) row.store_row(store, member_ == 0, piece.tile);
   }
 }
 
@@ -244,7 +238,7 @@ Strip RowKernel::strip_in(const Piece& piece, const U32& column, const RowLayout
 }
 
 std::vector<int> RowKernel::roots_of(const Stage& stage) const {
-  std::vector<int> roots = is_last(stage) ? stored_nodes(loop_, false) : std::vector<int>{};
+  std::vector<int> roots = is_last(stage) ? stored_nodes(loop_) : std::vector<int>{};
   for (const int node : stage.reductions) roots.push_back(loop_.nodes[node].operands[0]);
   return roots;
 }

@@ -10,6 +10,8 @@ using Words = std::array<AnyValue, kMaxVectorWidth>;
 
 codegen::Half half_format(DType dtype) { return dtype == DType::kBF16 ? codegen::Half::kBF16 : codegen::Half::kF16; }
 
+std::size_t parts_per_word(DType dtype) { return std::max(4 / size_of(dtype), 1); }
+
 // Calls `access` with the address, size and words of each load or store that a run needs. A word is one element, or
 // a U32 of narrow ones.
 template <typename Access>
@@ -29,10 +31,20 @@ void store_words(Builder& b, const Address& to, DType dtype, std::size_t count, 
                   [&](const Address& at, int bytes, std::span<AnyValue> some) { b.store(at, bytes, some, guard); });
 }
 
-U32 join_halves(const RawElement& low, const RawElement& high) {
-  if (low.word.same_as(high.word) && low.part == 0 && high.part == 1) return U32{low.word};
-  return permute_bytes(U32{low.word}, U32{high.word},
-                       (low.part == 0 ? 0x10 : 0x32) | (high.part == 0 ? 0x5400 : 0x7600));
+// Puts narrow elements side by side. Any bytes above them are left as they come.
+U32 join_parts(std::span<const RawElement> parts, int part_bytes) {
+  constexpr int kUnchanged = 0x3210;
+  U32 word{parts[0].word};
+  for (int i = 0; i < std::ssize(parts); ++i) {
+    if (parts[i].part == i && parts[i].word.same_as(word)) continue;
+    int selector = kUnchanged;
+    for (int byte = 0; byte < part_bytes; ++byte) {
+      const int shift = 4 * (i * part_bytes + byte);
+      selector = (selector & ~(0xF << shift)) | (4 + parts[i].part * part_bytes + byte) << shift;
+    }
+    word = permute_bytes(word, U32{parts[i].word}, static_cast<std::uint16_t>(selector));
+  }
+  return word;
 }
 
 }  // namespace
@@ -43,7 +55,7 @@ void load_run(Builder& b, const Address& from, DType dtype, std::span<RawElement
   for_each_access(from, dtype, run.size(), words, [&](const Address& at, int bytes, std::span<AnyValue> some) {
     b.load(at, bytes, type, some, guard, codegen::Otherwise::kAnything);
   });
-  const std::size_t parts = std::max(4 / size_of(dtype), 1);
+  const std::size_t parts = parts_per_word(dtype);
   for (std::size_t i = 0; i < run.size(); ++i) run[i] = {words[i / parts], static_cast<int>(i % parts)};
 }
 
@@ -72,13 +84,10 @@ void store_run(Builder& b, const Address& to, DType dtype, std::span<const AnyVa
 
 void store_raw_run(Builder& b, const Address& to, DType dtype, std::span<const RawElement> run, const Pred& guard) {
   Words words;
-  if (is_half(dtype)) {
-    for (std::size_t i = 0; i < run.size(); i += 2) {
-      const RawElement high = i + 1 < run.size() ? run[i + 1] : RawElement{run[i].word, 1};
-      words[i / 2] = join_halves(run[i], high);
-    }
-  } else {
-    for (std::size_t i = 0; i < run.size(); ++i) words[i] = run[i].word;
+  const std::size_t parts = parts_per_word(dtype);
+  for (std::size_t i = 0; i < run.size(); i += parts) {
+    words[i / parts] =
+        parts == 1 ? run[i].word : join_parts(run.subspan(i, std::min(parts, run.size())), size_of(dtype));
   }
   store_words(b, to, dtype, run.size(), words, guard);
 }

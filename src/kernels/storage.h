@@ -26,7 +26,7 @@ AnyValue widen(DType dtype, const RawElement& element);
 // Rounds to bf16 or f16 if need be. NaNs must be canonical already.
 void store_run(Builder& b, const Address& to, DType dtype, std::span<const AnyValue> run, const Pred& guard);
 
-// Writes floats bit for bit.
+// Writes elements bit for bit.
 void store_raw_run(Builder& b, const Address& to, DType dtype, std::span<const RawElement> run, const Pred& guard);
 
 }  // namespace warpsmith::kernels

@@ -1,0 +1,51 @@
+// Plans a program, compiles its loops, has the checker prove them, and runs them on the emulator with perturbed MUFU
+// results. Unlike the runtime, it lets a test force what a kernel must be right for: any grid, 64-bit indices, and so
+// on.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/tensor.h"
+#include "kernels/compile.h"
+#include "ops/reference.h"
+
+namespace warpsmith::kernels::harness {
+
+using Inputs = std::map<std::string, ops::Argument, std::less<>>;
+
+// Which of the inputs' lengths are launch arguments.
+enum class RunTime : std::uint8_t { kNothing, kRows, kEverything };
+
+struct Setting {
+  std::size_t target = 0;  // An index into sass::all_targets(), which wraps round.
+  Math math = Math::kExact;
+  RunTime run_time = RunTime::kNothing;
+  bool wide = false;
+  std::optional<std::uint32_t> grid{};
+  std::int64_t widest_row = ops::kMaxRowWidth;
+  bool in_place = false;  // An output that is also an input overwrites it.
+  std::uint64_t mufu_seed = 1;
+};
+
+inline constexpr std::size_t kTargets = 4;
+
+struct Outcome {
+  Tensors outputs;
+  Tensor status;  // See ops::Lookup.
+  std::vector<LoopKernel> kernels;
+};
+
+Outcome run(std::string_view text, const Inputs& inputs, const Setting& setting = {});
+
+testing::AssertionResult matches_reference(std::string_view text, const Inputs& inputs, const Setting& setting = {});
+
+// How many of the kernel's instructions have `part` in their text.
+int count_instructions(const sass::Kernel& kernel, std::string_view part);
+
+}  // namespace warpsmith::kernels::harness
