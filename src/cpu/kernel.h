@@ -59,7 +59,7 @@ class Kernel {
   std::optional<Matrix> packable_operand(const ops::LoopArguments& arguments) const;
 
   // Uses at most `threads` threads; zero means default_thread_count(). `packed`, if given, was made from
-  // packable_operand(arguments), and is read in its place.
+  // packable_operand(arguments), and is read in its place: that operand's buffer may then be null.
   void run(const ops::LoopArguments& arguments, int threads, const PackedMatrix* packed = nullptr) const;
 
  private:

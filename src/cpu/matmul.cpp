@@ -21,7 +21,8 @@ struct RightOperands {
     const std::span<const std::int64_t> sizes = arguments.sizes;
     const std::size_t batch_axes = loop.extents.size() - 2;
     const DType dtype = loop.buffers[matmul.b.buffer].dtype;
-    first = {.data = arguments.buffers[matmul.b.buffer] + matmul.b.offset.value(sizes) * size_of(dtype),
+    const std::byte* buffer = arguments.buffers[matmul.b.buffer];
+    first = {.data = buffer == nullptr ? nullptr : buffer + matmul.b.offset.value(sizes) * size_of(dtype),
              .dtype = dtype,
              .depth = matmul.depth.value(sizes),
              .columns = loop.extents.back().value(sizes),

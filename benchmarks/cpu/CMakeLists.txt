@@ -1,0 +1,1 @@
+warpsmith_benchmark(cpu warpsmith_runtime)

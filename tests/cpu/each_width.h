@@ -1,0 +1,69 @@
+// A fixture that runs a test at each vector width that this machine has, and holds it to the reference.
+#pragma once
+
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <initializer_list>
+#include <string>
+
+#include "core/format.h"
+#include "cpu/kernel.h"
+#include "ops/samples.h"
+#include "runtime/program.h"
+#include "support/expect.h"
+
+namespace warpsmith::test {
+
+// A copy that ends at an unmapped page, so that reading or writing past it crashes the test.
+inline Tensor fenced(const Tensor& tensor) {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  const std::size_t length = (tensor.size_bytes() / page + 2) * page;
+  void* memory = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  std::byte* fence = static_cast<std::byte*>(memory) + length - page;
+  mprotect(fence, page, PROT_NONE);
+  const std::shared_ptr<void> owner(memory, [length](void* first) { munmap(first, length); });
+  Tensor copy = Tensor::view(fence - tensor.size_bytes(), tensor.dtype(), tensor.shape(), {}, owner);
+  copy.copy_from(tensor);
+  return copy;
+}
+
+class EachWidth : public testing::TestWithParam<cpu::VectorWidth> {
+ protected:
+  static Device device() { return Device::cpu(name_of(GetParam())); }
+
+  Tensor ordinary(const Shape& shape, DType dtype = DType::kF32) {
+    return fenced(ops::ordinary_sample(dtype, shape, ++seed_));
+  }
+  Tensor awkward(const Shape& shape, DType dtype = DType::kF32) {
+    return fenced(ops::awkward_sample(dtype, shape, ++seed_));
+  }
+
+  static testing::AssertionResult agrees(const std::string& text, const Inputs& inputs,
+                                         std::initializer_list<int> thread_counts = {1, 3}) {
+    const Program program{text};
+    const Tensors expected = program.run(inputs, {.device = Device::reference()});
+    for (const int threads : thread_counts) {
+      RunOptions options{.device = device(), .threads = threads};
+      for (const auto& [name, tensor] : expected) {
+        options.out[name] = fenced(ops::awkward_sample(tensor.dtype(), tensor.shape(), 0));
+      }
+      for (const auto& [name, tensor] : program.run(inputs, options)) {
+        testing::AssertionResult same = has_bits_of(tensor, expected.at(name));
+        if (!same) return same << strf(", in {} of `{}` on {} threads", name, text, threads);
+      }
+    }
+    return testing::AssertionSuccess();
+  }
+
+ private:
+  std::uint64_t seed_ = 0;
+};
+
+#define WS_TEST_AT_EACH_WIDTH(Suite)                                                                             \
+  using Suite = ::warpsmith::test::EachWidth;                                                                    \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(cpu::vector_widths().begin(), cpu::vector_widths().end()), \
+                           [](const auto& width) { return std::string(name_of(width.param)); })
+
+}  // namespace warpsmith::test

@@ -1,0 +1,129 @@
+#include <array>
+#include <cmath>
+#include <random>
+
+#include "cpu/each_width.h"
+
+namespace warpsmith {
+namespace {
+
+WS_TEST_AT_EACH_WIDTH(Products);
+
+constexpr std::array kProductTypes{DType::kF32, DType::kBF16, DType::kF16};
+
+TEST_P(Products, MatmulIsFmaChainsOf256AddedInOrder) {
+  for (const std::int64_t m : {1, 14}) {
+    constexpr std::int64_t kDepth = 601;
+    constexpr std::int64_t kColumns = 70;
+    const Tensor a = ordinary({m, kDepth});
+    const Tensor b = ordinary({kDepth, kColumns});
+    const std::span<float> left = a.values<float>();
+    const std::span<float> right = b.values<float>();
+    std::vector<float> expected(m * kColumns);
+    for (std::int64_t i = 0; i < m * kColumns; ++i) {
+      for (std::int64_t first = 0; first < kDepth; first += 256) {
+        float chain = 0;
+        for (std::int64_t k = first; k < std::min(first + 256, kDepth); ++k) {
+          chain = std::fma(left[i / kColumns * kDepth + k], right[k * kColumns + i % kColumns], chain);
+        }
+        expected[i] += chain;
+      }
+    }
+    const Tensors outputs = Program{"y = matmul(a, b)"}.run({{"a", a}, {"b", b}}, {.device = device()});
+    EXPECT_TRUE(test::has_bits_of(outputs.at("y"), Tensor::from({m, kColumns}, expected)));
+  }
+}
+
+TEST_P(Products, AwkwardSizesAgreeInEveryStorageTypePackedOrNot) {
+  const std::vector<std::array<std::int64_t, 3>> sizes{{1, 1, 1},     {1, 300, 161}, {1, 64, 2100},
+                                                       {3, 530, 64},  {4, 17, 33},   {13, 257, 31},
+                                                       {5, 270, 140}, {110, 9, 550}, {540, 3, 5}};
+  for (const auto& size : sizes) {
+    const auto [m, k, n] = size;
+    for (const DType type : kProductTypes) {
+      const Tensor b = ordinary({k, n}, type);
+      const Tensor w = ordinary({n, k}, type);
+      const Inputs inputs{
+          {"a", ordinary({m, k}, type)}, {"b", b}, {"w", w}, {"packed_b", constant(b)}, {"packed_w", constant(w)},
+          {"bias", ordinary({n})}};
+      EXPECT_TRUE(agrees(
+          "y = matmul(a, b); z: bf16 = relu2(linear(a, w) + bias); p = matmul(a, packed_b); q = linear(a, packed_w)",
+          inputs))
+          << m << " " << k << " " << n << " " << name_of(type);
+    }
+  }
+}
+
+TEST_P(Products, SpecialValuesPassThroughAsInTheReference) {
+  for (const std::int64_t m : {1, 20}) {
+    for (const DType type : kProductTypes) {
+      const Inputs inputs{{"a", awkward({9, m, 2}, type)},
+                          {"b", awkward({9, 2, 40}, type)},
+                          {"x", ordinary({m, 16})},
+                          {"w", awkward({200, 16}, type)}};
+      EXPECT_TRUE(agrees("y = matmul(a, b); z = linear(x, w); zero = matmul(x * 0, -abs(transpose(x, 0, 1)))", inputs));
+    }
+  }
+}
+
+TEST_P(Products, BatchesBroadcastAndOperandsMayHaveAnyStrides) {
+  const Tensor memory = ordinary({40'000});
+  for (const std::int64_t m : {1, 2, 9}) {
+    for (const Tensor& a :
+         {ordinary({2, 3, m, 40}), ordinary({m, 40}), memory.restrided({3, m, 40}, {1, 7, -90}, 5000)}) {
+      for (const Tensor& b :
+           {ordinary({2, 1, 40, 35}), ordinary({3, 40, 35}), memory.restrided({40, 70}, {-3, 500}, 200),
+            memory.restrided({40, 64}, {0, 1}), memory.restrided({40, 64}, {1, -40}, 3000)}) {
+        EXPECT_TRUE(agrees("y = matmul(a, b) * r", {{"a", a}, {"b", b}, {"r", ordinary({m, 1})}}));
+      }
+    }
+  }
+}
+
+TEST_P(Products, NoThreadCountChangesABit) {
+  const Inputs inputs{{"a", ordinary({50, 300})},
+                      {"w", constant(ordinary({200, 300}))},
+                      {"x", ordinary({1, 4, 20, 20})},
+                      {"k", ordinary({30, 4, 3, 3})}};
+  EXPECT_TRUE(
+      agrees("y = linear(a, w); z = linear(a[0:1], w); c = conv2d(x, k, 1, 1)", inputs, {0, 1, 2, 5, 16, 1000}));
+}
+
+TEST_P(Products, ConvolutionsOfRandomGeometryAgree) {
+  std::mt19937 random(5);
+  const auto up_to = [&](int most) -> std::int64_t { return random() % most + 1; };
+  for (int trial = 0; trial < 60; ++trial) {
+    const Shape kernel{up_to(14), up_to(4), up_to(4), up_to(4)};
+    const Shape image{up_to(2), kernel[1], kernel[2] + up_to(12) - 1, kernel[3] + up_to(30) - 1};
+    const DType type = kProductTypes[trial % 3];
+    const Inputs inputs{{"x", ordinary(image, type)},
+                        {"w", ordinary(kernel, kProductTypes[trial / 3 % 3])},
+                        {"bias", ordinary({kernel[0], 1, 1})}};
+    const std::int64_t stride = up_to(3);
+    EXPECT_TRUE(agrees(strf("y = maximum(conv2d(x, w, {}, {}) + bias, 0)", stride, up_to(4) - 1), inputs)) << trial;
+  }
+}
+
+TEST_P(Products, ConvolutionsThatAreDeepWideOrStridedAgree) {
+  EXPECT_TRUE(agrees("y = conv2d(x, w, 1, 1)", {{"x", ordinary({1, 60, 5, 6})}, {"w", ordinary({7, 60, 3, 3})}}));
+  EXPECT_TRUE(agrees("y = conv2d(x, w, 1, 0)", {{"x", ordinary({2, 2, 2, 1300})}, {"w", ordinary({3, 2, 1, 5})}}));
+  EXPECT_TRUE(agrees("y = conv2d(transpose(x, 1, 3), transpose(w, 0, 2), 2, 2)",
+                     {{"x", ordinary({2, 50, 47, 3})}, {"w", ordinary({2, 3, 5, 4})}}));
+}
+
+TEST_P(Products, PaddingIsMultipliedLikeAnyOtherZero) {
+  const Inputs inputs{{"x", Tensor::from({1, 1, 1, 1}, std::vector{2.0F})},
+                      {"w", Tensor::from({1, 1, 1, 2}, std::vector{INFINITY, 1.0F})}};
+  const Tensor y = Program{"y = conv2d(x, w, 1, 1)"}.run(inputs, {.device = device()}).at("y");
+  EXPECT_TRUE(std::isnan(y.values<float>()[2]));
+  EXPECT_EQ(y.values<float>()[3], INFINITY);
+}
+
+TEST(PackedMatrix, KeepsTheStorageTypeAndSize) {
+  const Tensor w = ops::ordinary_sample(DType::kBF16, {64, 100}, 1);
+  const cpu::PackedMatrix packed({w.data(), DType::kBF16, 100, 64, 1, 100}, 1);
+  EXPECT_EQ(packed.panels().size_bytes(), w.size_bytes());
+}
+
+}  // namespace
+}  // namespace warpsmith

@@ -1,0 +1,95 @@
+#include <gmock/gmock.h>
+
+#include "core/error.h"
+#include "cpu/each_width.h"
+
+namespace warpsmith {
+namespace {
+
+WS_TEST_AT_EACH_WIDTH(Rows);
+
+constexpr const char* kEveryReduction = "s = sum(x); hi = max(x); lo = min(x); at = argmax(x)";
+constexpr const char* kSoftmaxAndNorm =
+    "let e = exp(x - max(x)); y = e / sum(e); let d = x - sum(x) / 9; z: bf16 = d * rsqrt(sum(d * d) + 1) * w + y";
+
+TEST_P(Rows, ReductionsHaveTheContractsOrderAtEveryNarrowWidth) {
+  for (const DType type : {DType::kF32, DType::kF64, DType::kI32, DType::kI64}) {
+    for (std::int64_t width = 1; width <= 67; ++width) {
+      EXPECT_TRUE(agrees(kEveryReduction, {{"x", ordinary({1100 / width + 3, width}, type)}}, {1})) << width;
+    }
+  }
+}
+
+TEST_P(Rows, ReductionsHaveTheContractsOrderAcrossTiles) {
+  for (const DType type : {DType::kF32, DType::kF64, DType::kBF16, DType::kI64}) {
+    for (const std::int64_t width : {96, 255, 256, 577, 1023, 1024, 1025, 2048, 5000, 34'000}) {
+      EXPECT_TRUE(agrees(kEveryReduction, {{"x", ordinary({3, width}, type)}})) << width;
+    }
+  }
+}
+
+TEST_P(Rows, NansInfinitiesAndZerosOfEitherSignReduceAsInTheReference) {
+  for (const DType type : {DType::kF32, DType::kF64, DType::kI32}) {
+    for (const std::int64_t width : {1, 2, 5, 16, 32, 33, 1024, 2048}) {
+      const Inputs inputs{{"x", awkward({6000 / width, width}, type)}, {"z", ordinary({6000 / width, width}, type)}};
+      EXPECT_TRUE(agrees(kEveryReduction, inputs)) << width;
+      EXPECT_TRUE(agrees("s = sum(-abs(z) * 0); hi = max(z * 0); lo = min(z * 0); top = max(-abs(z) * 0)", inputs))
+          << width;
+    }
+  }
+}
+
+TEST_P(Rows, ValuesLastFromOnePassAlongARowToTheNext) {
+  for (const std::int64_t width : {1, 3, 45, 64, 576, 1024, 3000}) {
+    const Shape shape{20'000 / width, width};
+    EXPECT_TRUE(agrees(kSoftmaxAndNorm, {{"x", ordinary(shape)}, {"w", ordinary({width}, DType::kBF16)}})) << width;
+  }
+}
+
+TEST_P(Rows, ColumnsAreReducedInTheSameOrderAsRows) {
+  for (const std::int64_t length : {5, 100, 2100}) {
+    const Tensor x = ordinary({length, 37}).restrided({37, length}, {1, 37});
+    EXPECT_TRUE(agrees(kEveryReduction, {{"x", x}})) << length;
+    EXPECT_TRUE(agrees(kSoftmaxAndNorm, {{"x", x}, {"w", ordinary({length})}})) << length;
+  }
+}
+
+TEST_P(Rows, ARowOfMoreThanAMillionIsReducedTileByTile) {
+  EXPECT_TRUE(
+      agrees("s = sum(x * r); hi = max(x)", {{"x", ordinary({1, (1 << 20) + 1500})}, {"r", ordinary({2, 1})}}, {3}));
+}
+
+TEST_P(Rows, NoThreadCountChangesABit) {
+  const Inputs inputs{{"x", ordinary({301, 200})}, {"w", ordinary({200})}};
+  EXPECT_TRUE(agrees(kSoftmaxAndNorm, inputs, {0, 1, 2, 5, 16, 1000}));
+}
+
+TEST_P(Rows, LookupsFetchRowsOfAnyWidthAndType) {
+  for (const DType type : {DType::kF32, DType::kF16, DType::kI64, DType::kBool}) {
+    for (const std::int64_t width : {1, 3, 64, 300, 1500}) {
+      const DType id_type = width % 2 == 0 ? DType::kI32 : DType::kI64;
+      const Inputs inputs{{"table", awkward({7, width}, type)}, {"ids", ops::id_sample(id_type, {3, 11}, 7, width)}};
+      EXPECT_TRUE(agrees("y = gather(table, ids); s = max(f32(y)); t = transpose(gather(table, ids), 1, 2)", inputs))
+          << width;
+    }
+  }
+}
+
+TEST_P(Rows, TheFirstBadIdIsReportedWhicheverThreadMeetsIt) {
+  const Program program{"y = gather(table, ids) + 1"};
+  for (const std::int64_t width : {1, 9, 300}) {
+    const Tensor ids = ops::id_sample(DType::kI64, {2000}, 7, 1);
+    ids.values<std::int64_t>()[1234] = (std::int64_t{1} << 32) + 1;
+    ids.values<std::int64_t>()[1235] = 7;
+    ids.values<std::int64_t>()[1999] = -2;
+    try {
+      program.run({{"table", ordinary({7, width})}, {"ids", ids}}, {.device = device(), .threads = 4});
+      ADD_FAILURE() << "nothing was thrown";
+    } catch (const Error& error) {
+      EXPECT_THAT(error.what(), testing::AllOf(testing::HasSubstr("4294967297"), testing::HasSubstr("1234")));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace warpsmith
