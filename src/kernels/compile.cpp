@@ -3,11 +3,24 @@
 #include <algorithm>
 #include <limits>
 
+#include "kernels/products/products.h"
 #include "kernels/shapes.h"
 #include "kernels/values.h"
 #include "sass/codegen/errors.h"
 
 namespace warpsmith::kernels {
+namespace {
+
+auto choose_shape(const ops::Loop& loop) {
+  if (std::holds_alternative<ops::Convolution>(loop.product)) return compile_convolution;
+  if (std::holds_alternative<ops::Matmul>(loop.product)) {
+    return loop.extents.end()[-2].is(1) ? compile_row_product : compile_matmul;
+  }
+  const auto reduces = [](const ops::Node& node) { return node.kind == ops::NodeKind::kReduce; };
+  return std::any_of(loop.nodes.begin(), loop.nodes.end(), reduces) ? compile_rows : compile_pointwise;
+}
+
+}  // namespace
 
 LaunchShape Partition::launch_shape(std::span<const std::int64_t> sizes) const {
   constexpr std::int64_t kMaxGrid = std::numeric_limits<std::int32_t>::max();
@@ -18,9 +31,7 @@ LaunchShape Partition::launch_shape(std::span<const std::int64_t> sizes) const {
 }
 
 LoopKernel compile_loop(const ops::Loop& loop, const sass::Target& target, std::string_view name) {
-  const bool reduces = std::any_of(loop.nodes.begin(), loop.nodes.end(),
-                                   [](const ops::Node& node) { return node.kind == ops::NodeKind::kReduce; });
-  const auto compile = reduces ? compile_rows : compile_pointwise;
+  const auto compile = choose_shape(loop);
   try {
     return compile(loop, target, name, Holding::kMany);
   } catch (const Error& error) {

@@ -86,6 +86,12 @@ class Clock {
   std::array<int, sass::kNoScoreboard + 1> barrier_set_{};
 };
 
+// The model allows less after these two, but this is what ptxas usually leaves.
+int least_delay(const sass::Target& target, const sass::Instruction& instruction) {
+  const bool synchronises = instruction.opcode == Opcode::kBAR || instruction.opcode == Opcode::kWARPSYNC;
+  return synchronises ? 6 : sass::least_stall(target, instruction);
+}
+
 }  // namespace
 
 void assign_delays(const sass::Target& target, std::span<Line> lines) {
@@ -94,7 +100,7 @@ void assign_delays(const sass::Target& target, std::span<Line> lines) {
   Line* previous = nullptr;
   for (Line& line : lines) {
     int issue = clock.earliest(line, time);
-    line.delay = sass::least_stall(target, line.instruction);
+    line.delay = least_delay(target, line.instruction);
     if (line.branches()) {
       // NOPs after a branch would not be on the path that takes it.
       const int settled = clock.settled(issue);

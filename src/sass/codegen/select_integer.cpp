@@ -222,7 +222,7 @@ Place Selector::predicate_logic(const Operation& operation) {
     return {compare(inner, operation.code == ir::Code::kAnd ? Mod::kAND : Mod::kOR, word(operation, 1 - side))};
   }
   const Arg result = machine_.new_predicate();
-  const Arg table = immediate(truth_table(operation.code, kTableA, kTableB));
+  const Arg table = immediate(truth_table(operation.code, kTableA, kTableB) & kTableC);
   emit(Opcode::kPLOP3, {}, {result, kTrueArg}, {word(operation, 0), word(operation, 1), kTrueArg, table, immediate(0)});
   return {result};
 }

@@ -1,0 +1,46 @@
+// What the product kernels share.
+#pragma once
+
+#include <span>
+
+#include "kernels/emitter.h"
+
+namespace warpsmith::kernels {
+
+inline Index lesser(const Index& a, const Index& b) {
+  return {untyped::binary(codegen::ir::Code::kMinimum, a.value, b.value)};
+}
+
+// How many pieces cover `extent`, which is at least 1.
+inline Index count_pieces(Frame& frame, const Index& extent, std::int64_t piece) {
+  return (extent + frame.index(piece - 1)) / frame.index(piece);
+}
+
+// for (i = begin; i < end; i += step) body(i).
+template <typename Body>
+void for_each_index(Builder& b, const Index& begin, const Index& end, const Index& step, Body body) {
+  b.if_then(begin < end, [&] {
+    const Variable next = b.variable(begin.value);
+    b.loop([&] {
+      body(Index{next.get()});
+      next.set((Index{next.get()} + step).value);
+      b.break_if(Index{next.get()} >= end);
+    });
+  });
+}
+
+// Shares [0, count) among the blocks of any grid.
+template <typename Body>
+void for_each_piece(Frame& frame, const Index& count, Body body) {
+  const Frame::GridWalk walk = frame.walk_grid(1);
+  for_each_index(frame.builder(), walk.first, count, walk.step, body);
+}
+
+// One element of a factor as memory has it, for `widen`. It is +0 where `exists` is false, so padding a sum with such
+// products adds +0, which changes no total: one that starts at +0 is never -0.
+RawElement load_factor(Frame& frame, const Address& from, DType dtype, const Pred& exists);
+
+// Computes and stores the loop's results at a strip, given the product at each of its elements.
+void store_results(Frame& frame, Strip strip, std::span<const AnyValue> products);
+
+}  // namespace warpsmith::kernels

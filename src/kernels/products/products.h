@@ -1,0 +1,21 @@
+// The kernels for a loop that has a product. Each gives the bits of the order that ops/loop.h states, and computes the
+// loop's other nodes from the finished sums before they leave the registers.
+#pragma once
+
+#include <string_view>
+
+#include "kernels/shapes.h"
+
+namespace warpsmith::kernels {
+
+// For a Matmul whose m is fixed at 1.
+LoopKernel compile_row_product(const ops::Loop& loop, const sass::Target& target, std::string_view name,
+                               Holding holding);
+
+// For any Matmul.
+LoopKernel compile_matmul(const ops::Loop& loop, const sass::Target& target, std::string_view name, Holding holding);
+
+LoopKernel compile_convolution(const ops::Loop& loop, const sass::Target& target, std::string_view name,
+                               Holding holding);
+
+}  // namespace warpsmith::kernels

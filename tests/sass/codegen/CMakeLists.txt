@@ -1,0 +1,1 @@
+warpsmith_tests(warpsmith_codegen warpsmith_cubin warpsmith_check warpsmith_emulator)

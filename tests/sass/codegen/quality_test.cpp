@@ -1,0 +1,143 @@
+// The code is not only right but good: each test pins what one pass is for.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "run_kernel.h"
+#include "sass/codegen/builder.h"
+
+namespace warpsmith::codegen {
+namespace {
+
+using sass::Opcode;
+
+// A kernel with an output and an input, each already advanced to this thread's 16 bytes.
+class Quality : public test::OnEveryTarget {
+ protected:
+  void finish() {
+    kernel = std::move(b).finish();
+    code = test::instructions_of(kernel);
+    for (const sass::Finding& finding : sass::check(kernel)) ADD_FAILURE() << sass::describe(finding);
+  }
+
+  void TearDown() override {
+    if (HasFailure()) ADD_FAILURE() << test::listing_of(kernel);
+  }
+
+  auto count(Opcode opcode) const { return std::ranges::count(code, opcode, &sass::Instruction::opcode); }
+  auto first(Opcode opcode) const { return std::ranges::find(code, opcode, &sass::Instruction::opcode); }
+
+  auto register_moves() const {
+    return std::ranges::count_if(code, [](const sass::Instruction& instruction) {
+      return instruction.opcode == Opcode::kMOV && instruction.source(0).is(sass::OperandKind::kRegister) &&
+             instruction.source(0) != sass::kRZ;
+    });
+  }
+
+  Builder b{target(), "quality", Threads{128}};
+  Ptr<F32> y = b.param<Ptr<F32>>("y") + b.thread_index() * 4;
+  Ptr<const F32> x = b.param<Ptr<const F32>>("x") + b.thread_index() * 4;
+  sass::Kernel kernel;
+  std::vector<sass::Instruction> code;
+};
+
+TEST_P(Quality, QuadsAreMadeInPlaceAndModifiersCostNothing) {
+  std::array<F32, 4> values = b.load_vector<4>(x);
+  for (F32& value : values) value = -abs(value) * 3;
+  b.store_vector(y, values);
+  b.load(x + 9);
+  finish();
+  EXPECT_EQ(register_moves(), 0);
+  EXPECT_EQ(count(Opcode::kFMUL), 4);
+  EXPECT_EQ(count(Opcode::kFADD), 0);
+  EXPECT_EQ(count(Opcode::kLDG), 1);
+  EXPECT_LE(kernel.registers, 16);
+}
+
+TEST_P(Quality, AProductAndASumAreNeverFused) {
+  const F32 value = b.load(x);
+  b.store(y, value * value + value);
+  finish();
+  EXPECT_EQ(count(Opcode::kFFMA), 0);
+}
+
+TEST_P(Quality, VariablesAreUpdatedInPlace) {
+  const Variable<F64> sum = b.variable(F64{0});
+  const Variable<U64> address = b.variable(x.bits());
+  b.for_range(U32{0}, b.param<U32>("n"), 1, [&](const U32& /*i*/) {
+    sum.set(sum.get() + b.load(Ptr<F64>{{address.get()}}));
+    address.set(address.get() + 4096);
+  });
+  b.store(y.as<F64>(), sum.get());
+  finish();
+  EXPECT_EQ(register_moves(), 0);
+  EXPECT_EQ(count(Opcode::kBSSY), 0);
+}
+
+TEST_P(Quality, LoadsAllStartBeforeTheFirstIsWaitedFor) {
+  for (int i = 0; i < 8; ++i) b.store(y + 1024 * i, b.load(x + 1024 * i) + 1);
+  finish();
+  EXPECT_EQ(std::ranges::count(code.cbegin(), first(Opcode::kFADD), Opcode::kLDG, &sass::Instruction::opcode), 8);
+}
+
+TEST_P(Quality, HoistingStopsShortOfCostingOccupancy) {
+  for (int i = 0; i < 200; ++i) b.store(y + 1024 * i, b.load(x + 1024 * i) + 1);
+  finish();
+  EXPECT_LE(kernel.registers, 32);
+}
+
+TEST_P(Quality, DependentArithmeticStallsForFourCyclesAsInPtxassCode) {
+  const F32 value = b.load(x);
+  b.store(y, (value * value + 1) + 2);
+  finish();
+  EXPECT_EQ(first(Opcode::kFMUL)->control.stall, 4);
+}
+
+TEST_P(Quality, AShortBranchBecomesGuards) {
+  const Variable<F32> value = b.unset_variable<F32>();
+  b.if_else(
+      b.thread_index() < 5, [&] { value.set(b.load(x)); }, [&] { value.set(1); });
+  b.store(y, value.get());
+  finish();
+  EXPECT_EQ(count(Opcode::kBRA), 0);
+  EXPECT_TRUE(first(Opcode::kLDG)->is_guarded());
+}
+
+TEST_P(Quality, AWarpIsJoinedAfterItPartsAndSynchronisedWhileItMayBeParted) {
+  const Variable<F32> value = b.variable(b.load(x));
+  b.if_then(b.thread_index() < 32, [&] { value.set(b.shuffle(Shuffle::kXor, value.get(), 1)); });
+  b.store(y, b.shuffle(Shuffle::kXor, value.get(), 2));
+  finish();
+  EXPECT_EQ(count(Opcode::kBSYNC), 1);
+  EXPECT_EQ(count(Opcode::kWARPSYNC), 1);
+  EXPECT_LT(first(Opcode::kBSSY), first(Opcode::kWARPSYNC));
+  EXPECT_LT(first(Opcode::kWARPSYNC), first(Opcode::kBSYNC));
+}
+
+TEST_P(Quality, AVariableThatComesToVaryLaterInALoopPartsTheWarp) {
+  const Variable<U32> choice = b.variable(U32{0});
+  b.for_range(U32{0}, 4, 1, [&](const U32& /*i*/) {
+    b.if_then(choice.get() == 0, [&] {
+      for (int i = 0; i < 16; ++i) b.store(y + i, 0);
+    });
+    choice.set(b.thread_index());
+  });
+  finish();
+  EXPECT_EQ(count(Opcode::kBSSY), 1);
+}
+
+TEST_P(Quality, PredicatesBeyondTheSevenAreSpilled) {
+  std::vector<Pred> tests(20);
+  for (int i = 0; i < 20; ++i) tests[i] = b.load(x + i) > 0;
+  b.for_range(U32{0}, 2, 1, [&](const U32& turn) {
+    for (int i = 0; i < 20; ++i) b.store(y + turn + 2 * i, 1, tests[i]);
+  });
+  finish();
+  EXPECT_EQ(count(Opcode::kFSETP), 20);
+  EXPECT_GE(count(Opcode::kSEL), 20 - 7);
+}
+
+INSTANTIATE_ON_EVERY_TARGET(Quality);
+
+}  // namespace
+}  // namespace warpsmith::codegen
