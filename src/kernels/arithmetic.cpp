@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "numeric/half.h"
 #include "numeric/recipes.h"
 
 namespace warpsmith::kernels {
@@ -197,8 +198,13 @@ std::vector<AnyValue> Arithmetic::divide(std::span<const Division> divisions) co
   return quotients;
 }
 
-bool Arithmetic::makes_canonical_nan(Op op, Type type) const {
-  if (type != Type::kF32) return false;  // f64 instructions carry a NaN's payload along.
+AnyValue Arithmetic::literal(Type type, double value) const {
+  if (type == Type::kF32) return b_->constant<F32>(static_cast<float>(value));
+  return b_->constant<F64>(value);
+}
+
+bool makes_canonical_nan(Op op, DType type, Math math) {
+  if (type != DType::kF32) return false;  // f64 instructions carry a NaN's payload along.
   switch (op) {
     case Op::kSquare:
     case Op::kAdd:
@@ -210,21 +216,15 @@ bool Arithmetic::makes_canonical_nan(Op op, Type type) const {
       return true;
     case Op::kExp2:
     case Op::kExp:
-      return !approximates(type);  // The recipes end with a multiplication.
+      return math == Math::kExact;  // The recipes end with a multiplication.
     default:
       return false;
   }
 }
 
-AnyValue Arithmetic::canonical(const AnyValue& x) {
+AnyValue with_canonical_nan(const AnyValue& x) {
   if (x.type() == Type::kF32) return F32{x} + -0.0F;
-  if (x.type() == Type::kF64) return untyped::select(is_nan(x), {Type::kF64, 0x7FF8'0000'0000'0000}, x);
-  return x;
-}
-
-AnyValue Arithmetic::literal(Type type, double value) const {
-  if (type == Type::kF32) return b_->constant<F32>(static_cast<float>(value));
-  return b_->constant<F64>(value);
+  return untyped::select(is_nan(x), {Type::kF64, numeric::kF64Nan}, x);
 }
 
 }  // namespace warpsmith::kernels

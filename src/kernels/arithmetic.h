@@ -22,12 +22,6 @@ class Arithmetic {
   static bool is_division(Op op) { return op == Op::kDivide || op == Op::kRecip; }
   std::vector<AnyValue> divide(std::span<const Division> divisions) const;
 
-  // Whether the last instruction of `op` already gives the canonical NaN, whatever NaN it is given.
-  bool makes_canonical_nan(Op op, Type type) const;
-
-  // A float with its NaN made canonical. Other types pass.
-  static AnyValue canonical(const AnyValue& x);
-
   // 0 or 1, say, as a float of this type.
   AnyValue literal(Type type, double value) const;
 
@@ -37,5 +31,11 @@ class Arithmetic {
   Builder* b_;
   Math math_;
 };
+
+// Whether the last instruction of `op` already gives the canonical NaN, whatever NaN it is given.
+bool makes_canonical_nan(Op op, DType type, Math math);
+
+// An F32 or F64, with its NaN made canonical.
+AnyValue with_canonical_nan(const AnyValue& x);
 
 }  // namespace warpsmith::kernels

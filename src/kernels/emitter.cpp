@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <utility>
 
 #include "kernels/vectors.h"
-#include "numeric/scalar.h"
 
 namespace warpsmith::kernels {
 namespace {
@@ -15,10 +13,6 @@ using ops::NodeKind;
 
 // Loads are issued ahead of the arithmetic before them, to overlap in memory, until this many elements wait.
 constexpr int kMaxElementsInFlight = 64;
-
-const ops::Access& source_of(const ops::Loop& loop, const ops::Node& node) {
-  return node.kind == NodeKind::kLoad ? loop.accesses[node.item] : loop.lookups[node.item].table;
-}
 
 }  // namespace
 
@@ -129,6 +123,7 @@ AnyValue Emitter::compute_element(int node, int element) {
     case NodeKind::kApply: {
       std::array<AnyValue, 3> operands;
       for (int i = 0; i < arity(each.op); ++i) operands[i] = value(each.operands[i], element);
+      if (each.op == Op::kRoundBF16 && frame_->facts(each.operands[0]).is_bf16) return operands[0];
       return arithmetic_.apply(each.op, operands[0], operands[1], operands[2]);
     }
     case NodeKind::kReduce:
@@ -213,21 +208,6 @@ int Emitter::run_length(const ops::Access& access, const ops::Size& row_stride) 
   return moves_vectors(frame_->loop(), access, row_stride, strip_.width) ? strip_.width : 1;
 }
 
-bool Emitter::has_canonical_nan(int node) const {
-  const auto by_itself = [&](int which) {
-    const ops::Node& each = node_at(which);
-    if (each.kind == NodeKind::kConstant)
-      return each.type == DType::kF32 && !std::isnan(Scalar{.bits = each.bits}.as<float>());
-    return each.kind == NodeKind::kApply && arithmetic_.makes_canonical_nan(each.op, value_type(each.type));
-  };
-  const ops::Node& each = node_at(node);
-  if (each.kind == NodeKind::kApply && each.op == Op::kGate) return by_itself(each.operands[1]);
-  if (each.kind == NodeKind::kApply && each.op == Op::kWhere) {
-    return by_itself(each.operands[1]) && by_itself(each.operands[2]);
-  }
-  return by_itself(node);
-}
-
 void Emitter::store_run_at(const ops::Store& store, const Address& to, int first, int length, const Pred& guard) {
   const DType dtype = frame_->dtype(store.access.buffer);
   if (store.keeps_bits) {
@@ -235,11 +215,10 @@ void Emitter::store_run_at(const ops::Store& store, const Address& to, int first
     for (int i = 0; i < length; ++i) run[i] = raw_[cell(store.node, first + i)];
     return store_raw_run(frame_->builder(), to, dtype, std::span{run}.first(length), guard);
   }
-  const int node = store.node;
-  const bool canonical = has_canonical_nan(node);
   std::array<AnyValue, kMaxVectorWidth> run;
   for (int i = 0; i < length; ++i) {
-    run[i] = canonical ? value(node, first + i) : Arithmetic::canonical(value(node, first + i));
+    run[i] = value(store.node, first + i);
+    if (!frame_->facts(store.node).canonical) run[i] = with_canonical_nan(run[i]);
   }
   store_run(frame_->builder(), to, dtype, std::span{run}.first(length), guard);
 }

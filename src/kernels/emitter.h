@@ -76,7 +76,6 @@ class Emitter {
   Address address_of(const ops::Access& access, const Index& first, int element);
   int run_length(const ops::Access& access, const ops::Size& row_stride) const;
 
-  bool has_canonical_nan(int node) const;
   void store_run_at(const ops::Store& store, const Address& to, int first, int length, const Pred& guard);
 
   Frame* frame_;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/facts.h"
 #include "kernels/values.h"
 #include "ops/loop.h"
 
@@ -19,6 +20,7 @@ class Frame {
   sass::Kernel finish() && { return std::move(builder_).finish(); }
 
   const ops::Loop& loop() const { return *loop_; }
+  const NodeFacts& facts(int node) const { return facts_[node]; }
   Builder& builder() { return builder_; }
 
   const Address& buffer(int buffer) const { return buffers_[buffer]; }
@@ -56,6 +58,7 @@ class Frame {
   Type index_type() const { return loop_->wide ? Type::kU64 : Type::kU32; }
 
   const ops::Loop* loop_;
+  std::vector<NodeFacts> facts_;
   Builder builder_;
   std::vector<Address> buffers_;
   std::vector<AnyValue> numbers_;

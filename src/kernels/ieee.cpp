@@ -76,16 +76,35 @@ F moderate_quotient(const F& a, const F& b) {
   return with_sign_of(corrected, estimate);  // The correction turns -0 into +0.
 }
 
-// A NaN may count as moderate, since it passes through moderate_quotient.
+// `so_far`, or x is outside the moderate range. A NaN counts as inside, since it passes through moderate_quotient.
 template <typename F>
-Pred is_immoderate(const F& x, bool zero_is_moderate) {
+Pred or_immoderate(const Pred& so_far, const F& x, bool zero_is_moderate) {
   if (const auto bits = x.known()) {
     const auto magnitude = std::abs(Scalar{.bits = *bits}.as<typename F::HostType>());
-    return magnitude < 1 / kModerate<F> || magnitude > kModerate<F>;
+    return so_far | (magnitude < 1 / kModerate<F> || magnitude > kModerate<F>);
   }
-  Pred small = abs(x) < 1 / kModerate<F>;
-  if (zero_is_moderate) small = small & (x != 0);
-  return small | (abs(x) > kModerate<F>);
+  const Pred large = so_far | (abs(x) > kModerate<F>);
+  const Pred small = abs(x) < 1 / kModerate<F>;
+  return large | (zero_is_moderate ? small & (x != 0) : small);
+}
+
+// Each comparison can take in the result so far, so divisions that are wanted together make one chain.
+template <typename F>
+Pred any_immoderate(std::span<const Division> divisions) {
+  Pred any = false;
+  Pred chain = false;
+  for (std::size_t i = 0; i < divisions.size(); ++i) {
+    const Division& each = divisions[i];
+    if (chain.is(0) || !each.divisor.same_as(divisions[i - 1].divisor)) {
+      chain = or_immoderate(chain, F{each.divisor}, false);
+    }
+    chain = or_immoderate(chain, F{each.numerator}, true);
+    if (i + 1 == divisions.size() || !divisions[i + 1].wanted.same_as(each.wanted)) {
+      any = any | (chain & each.wanted);
+      chain = false;
+    }
+  }
+  return any;
 }
 
 // Every f32 is moderate as an f64, and 53 bits are enough that rounding a second time does no harm.
@@ -181,13 +200,9 @@ void divide_in_turn(Builder& b, std::span<const Division> divisions, std::span<c
 template <typename F>
 std::vector<AnyValue> divide_all(Builder& b, std::span<const Division> divisions) {
   std::vector<Variable> quotients;
-  Pred rare = false;
+  const Pred rare = any_immoderate<F>(divisions);
   for (const Division& each : divisions) {
-    const F numerator{each.numerator};
-    const F divisor{each.divisor};
-    const Pred by_divisor = is_immoderate(divisor, false);
-    rare = rare | ((by_divisor | is_immoderate(numerator, true)) & each.wanted);
-    quotients.push_back(b.variable<AnyValue>(moderate_quotient(numerator, divisor)));
+    quotients.push_back(b.variable<AnyValue>(moderate_quotient(F{each.numerator}, F{each.divisor})));
   }
   b.if_then(rare, [&] { divide_in_turn<F>(b, divisions, quotients); });
 

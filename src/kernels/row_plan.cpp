@@ -102,9 +102,10 @@ void choose_layout(const ops::Loop& loop, Holding holding, RowPlan& plan) {
   plan.team = team_for(extent.fixed, width, std::min(kUsualElements, max_elements));
   plan.team.warps = std::min(plan.team.warps, kMaxTeamWarps);
   plan.layout = in_registers(extent.fixed, plan.team, width);
-  // A second copy of a long body is not worth its compile time.
+  // Only a stray pointer or stride leads here, so the code had better be short than fast. Passes need a whole warp.
   const RowLayout unaligned = in_registers(extent.fixed, plan.team, 1);
-  if (unaligned.vectors <= kMaxVectorWidth) plan.unaligned = unaligned;
+  const bool stays_resident = plan.team.lanes < kWarp || unaligned.vectors <= 4;
+  plan.unaligned = stays_resident ? unaligned : by_passes(1, std::min(max_elements, 2));
 }
 
 }  // namespace

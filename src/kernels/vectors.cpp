@@ -1,8 +1,8 @@
 #include "kernels/vectors.h"
 
 #include <algorithm>
-
-#include "kernels/storage.h"
+#include <array>
+#include <bit>
 
 namespace warpsmith::kernels {
 namespace {
@@ -60,16 +60,23 @@ bool moves_vectors(const ops::Loop& loop, const ops::Access& access, const ops::
 
 Pred vectors_are_aligned(Frame& frame, int width, bool whole_rows) {
   const ops::Loop& loop = frame.loop();
-  U32 stray_bits = whole_rows ? low_word(frame.full_size(loop.extents.back())) & (width - 1) : 0;
+  std::array<U32, 5> multiples;  // Element i is the OR of everything that must be a multiple of 2^i.
+  const auto require_multiple = [&](const AnyValue& value, int factor) {
+    U32& joined = multiples[std::countr_zero(static_cast<unsigned>(factor))];
+    joined = joined | low_word(value);
+  };
+  if (whole_rows) require_multiple(frame.full_size(loop.extents.back()), width);
   for_each_row_access(loop, [&](const ops::Access& access, const ops::Size& row_stride) {
     if (!moves_vectors(loop, access, row_stride, width)) return;
     const DType dtype = frame.dtype(access.buffer);
     const int alignment = alignment_of(dtype, width);
-    stray_bits = stray_bits | (low_word(frame.buffer(access.buffer).base) & (alignment * size_of(dtype) - 1));
+    require_multiple(frame.buffer(access.buffer).base, alignment * size_of(dtype));
     for_each_row_term(loop, access, row_stride, [&](const ops::Size& size) {
-      if (!size.is_fixed()) stray_bits = stray_bits | (low_word(frame.full_size(size)) & (alignment - 1));
+      if (!size.is_fixed()) require_multiple(frame.full_size(size), alignment);
     });
   });
+  U32 stray_bits = 0;
+  for (std::size_t i = 1; i < multiples.size(); ++i) stray_bits = stray_bits | (multiples[i] & ((1U << i) - 1));
   return stray_bits == 0;
 }
 
