@@ -14,13 +14,14 @@ namespace warpsmith::cli {
 
 // void add_run_command(CLI::App& app);
 
-// void add_disasm_command(CLI::App& app);
+void add_disasm_command(CLI::App& app);
+void add_asm_command(CLI::App& app);
 
 // void add_check_command(CLI::App& app);
 
 // void add_launch_command(CLI::App& app);
 
-// void add_alpha_command(CLI::App& app);
+void add_alpha_command(CLI::App& app);
 
 // void add_generate_command(CLI::App& app);
 
@@ -30,13 +31,14 @@ namespace warpsmith::cli {
 inline void add_commands([[maybe_unused]] CLI::App& app) {
   // add_run_command
 
-  // add_disasm_command, add_asm_command
+  add_disasm_command(app);
+  add_asm_command(app);
 
   // add_check_command
 
   // add_launch_command
 
-  // add_alpha_command
+  add_alpha_command(app);
 
   // add_generate_command
 

@@ -11,19 +11,11 @@ constexpr std::uint32_t kShuffleOperation = 0x189;
 constexpr std::uint32_t kS2rOpcode = 0x919;
 constexpr std::uint32_t kS2urOpcode = 0x9c3;
 constexpr std::uint32_t kBlockIndexZ = 0x27;
-constexpr Word kPaddingNop{0x0000'0000'0000'7918, 0x000f'c000'0000'0000};
-
-constexpr std::size_t kLeastPaddingNops = 8;
-constexpr std::size_t kWordsPerCacheLine = 8;
 
 std::uint32_t opcode_bits(const Word& word) { return word.low & 0xfff; }
 
 // The opcode without the three bits that choose the operand form.
 std::uint32_t operation_bits(const Word& word) { return word.low & 0x1ff; }
-
-Word closing_branch(const Target& target) {
-  return {target.ampere_container ? 0xffff'fff0'0000'7947 : 0xffff'fffc'00fc'7947, 0x000f'c000'0383'ffff};
-}
 
 template <typename Test>
 std::vector<std::uint32_t> offsets_where(std::span<const Word> code, Test test) {
@@ -32,12 +24,6 @@ std::vector<std::uint32_t> offsets_where(std::span<const Word> code, Test test) 
     if (test(code[i])) offsets.push_back(i * kWordBytes);
   }
   return offsets;
-}
-
-std::size_t length_without_nops(std::span<const Word> code) {
-  std::size_t length = code.size();
-  while (length > 0 && code[length - 1] == kPaddingNop) --length;
-  return length;
 }
 
 }  // namespace
@@ -70,23 +56,6 @@ bool touches_shared_memory(std::span<const Word> code) {
         return opcode_bits(word) == 0x83b;  // LDSM
     }
   });
-}
-
-bool is_padded(const Target& target, std::span<const Word> code) {
-  const std::size_t length = length_without_nops(code);
-  return length > 0 && code[length - 1] == closing_branch(target) && code.size() - length >= kLeastPaddingNops &&
-         code.size() % kWordsPerCacheLine == 0;
-}
-
-void pad_code(const Target& target, std::vector<Word>& code) {
-  if (is_padded(target, code)) return;
-  std::size_t length = length_without_nops(code);
-  if (length == 0 || code[length - 1] != closing_branch(target)) {
-    code.push_back(closing_branch(target));
-    length = code.size();
-  }
-  const std::size_t lines = (length + kLeastPaddingNops + kWordsPerCacheLine - 1) / kWordsPerCacheLine;
-  code.resize(lines * kWordsPerCacheLine, kPaddingNop);
 }
 
 }  // namespace warpsmith::sass

@@ -6,7 +6,6 @@
 #include <span>
 #include <vector>
 
-#include "sass/isa/target.h"
 #include "sass/isa/word.h"
 
 namespace warpsmith::sass {
@@ -15,10 +14,5 @@ std::vector<std::uint32_t> exit_offsets(std::span<const Word> code);
 std::vector<std::uint32_t> shuffle_offsets(std::span<const Word> code);
 bool reads_block_index_z(std::span<const Word> code);
 bool touches_shared_memory(std::span<const Word> code);
-
-// Ends the code as ptxas does, unless it already ends so: a branch to itself, then at least 8 NOPs, up to a multiple
-// of 128 bytes.
-void pad_code(const Target& target, std::vector<Word>& code);
-bool is_padded(const Target& target, std::span<const Word> code);
 
 }  // namespace warpsmith::sass

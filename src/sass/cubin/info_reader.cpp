@@ -45,10 +45,7 @@ void read_parameters(std::span<const Record> records, Kernel& kernel) {
 
 std::uint32_t code_offset_at(const Record& record, std::size_t index, const Kernel& kernel) {
   const std::uint32_t offset = value_at(record, index, kernel);
-  if (offset % kWordBytes != 0 || offset / kWordBytes >= kernel.code.size()) {
-    fail(errors::kDamagedCubin, "an indirect branch of '{}' names offset {:#x}, where there is no instruction",
-         kernel.name, offset);
-  }
+  require_instruction_at(offset, kernel, "an indirect branch");
   return offset;
 }
 
@@ -87,6 +84,12 @@ void apply_record(const Record& record, Kernel& kernel) {
 
 }  // namespace
 
+void require_instruction_at(std::uint64_t offset, const Kernel& kernel, std::string_view what) {
+  if (offset % kWordBytes == 0 && offset / kWordBytes < kernel.code.size()) return;
+  fail(errors::kDamagedCubin, "{} of '{}' names offset {:#x}, where there is no instruction", what, kernel.name,
+       offset);
+}
+
 // A record is a format byte, an attribute byte and 16 bits: the value, or the length of a payload that follows.
 std::vector<Record> read_records(ByteSpan section, std::string_view section_name) {
   using enum Record::Format;
@@ -113,7 +116,8 @@ std::vector<Record> read_records(ByteSpan section, std::string_view section_name
   return records;
 }
 
-void apply_records(std::vector<Record> records, Function& function) {
+void apply_records(std::vector<Record> all, Function& function) {
+  std::vector<Record>& records = function.records = std::move(all);
   read_parameters(records, function.body);
   for (const Record& record : records) apply_record(record, function.body);
 
@@ -132,7 +136,6 @@ void apply_records(std::vector<Record> records, Function& function) {
     return is_derived_attribute(record.attribute) ||
            std::find(defaults.begin(), defaults.end(), record) != defaults.end();
   });
-  function.records = std::move(records);
 }
 
 }  // namespace warpsmith::sass::container

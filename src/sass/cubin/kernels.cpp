@@ -109,6 +109,10 @@ std::string plain_name(const std::string& mangled) {
 
 }  // namespace
 
+bool is_symbol_name(std::string_view name) {
+  return !name.empty() && (name[0] < '0' || name[0] > '9') && std::all_of(name.begin(), name.end(), is_name_character);
+}
+
 Module module_of(std::span<const Kernel> kernels) {
   Module module{.target = kernels.empty() ? nullptr : kernels.front().target};
   module.functions.reserve(kernels.size());

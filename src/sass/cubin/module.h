@@ -91,6 +91,14 @@ struct Module {
   std::vector<Function> functions;
 };
 
+constexpr bool is_name_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '$' ||
+         c == '.' || c == '%';
+}
+
+// The name of a function or a variable is made of those characters, and does not begin with a digit.
+bool is_symbol_name(std::string_view name);
+
 // Every cubin in the file for `target`, or for any of our targets if that is null. Never empty: it throws instead.
 std::vector<Module> read_modules(std::span<const std::byte> file, const Target* target = nullptr);
 

@@ -114,9 +114,8 @@ class ModuleReader {
 
   std::string name_of(const Elf64_Sym& symbol) const {
     const std::string_view name = elf_.string_at(symbol_names_, symbol.st_name);
-    const auto is_plain = [](char c) { return c > ' ' && c <= '~' && c != '"'; };
-    if (name.empty() || !std::all_of(name.begin(), name.end(), is_plain)) {
-      fail(errors::kDamagedCubin, "the name of symbol {} is empty or is not printable", &symbol - symbols_.data());
+    if (!is_symbol_name(name)) {
+      fail(errors::kDamagedCubin, "the name of symbol {} is empty or is not an identifier", &symbol - symbols_.data());
     }
     return std::string{name};
   }
@@ -268,6 +267,7 @@ class ModuleReader {
     if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= SHN_LORESERVE) return;
     if (Function* function = function_in(symbol.st_shndx)) {
       if (type != STT_FUNC || symbol.st_value == 0) return;
+      require_instruction_at(symbol.st_value, function->body, "a subroutine");
       function->subroutines.push_back(part_of(std::as_bytes(std::span{function->body.code}), symbol));
     } else if (type == STT_OBJECT) {
       if (Bank* bank = bank_in(symbol.st_shndx)) {
@@ -333,7 +333,7 @@ class ModuleReader {
     for (Elf64_Rela& entry : entries) {
       if (ELF64_R_SYM(entry.r_info) == 0) continue;
       if (Function* function = function_in(section.sh_info)) {
-        slice(std::as_bytes(std::span{function->body.code}), entry.r_offset, 1, "a relocation");
+        require_instruction_at(entry.r_offset, function->body, "a relocation");
         function->relocations.push_back(relocation_of(entry));
       } else if (Bank* bank = bank_in(section.sh_info)) {
         add_data_relocation(relocation_of(entry), addend_in_place, bank->bytes, bank->relocations);

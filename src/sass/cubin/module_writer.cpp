@@ -11,18 +11,20 @@
 #include "sass/cubin/errors.h"
 #include "sass/cubin/info_writer.h"
 #include "sass/cubin/records.h"
+#include "sass/isa/resources.h"
 
 namespace warpsmith::sass {
 namespace container {
 namespace {
 
 constexpr std::uint64_t kTextAlignment = 128;
+constexpr std::size_t kMostPaddingWords = 16;
 constexpr std::uint64_t kMostVariableBytes = std::uint64_t{1} << 48;
 
 // The sections and symbols of one function, by index. Zero means none.
 struct FunctionPlan {
   const Function* function = nullptr;
-  std::vector<Word> padded_code;  // Empty if the function's own code is padded.
+  std::vector<Word> padded_code;
   std::uint32_t info = 0;
   std::uint32_t first_bank = 0;
   std::uint32_t bank0 = 0;
@@ -49,12 +51,12 @@ std::uint32_t checked_alignment(std::uint32_t alignment) {
 }
 
 void require_writable(const Kernel& kernel, const Target& target) {
-  if (kernel.target != &target || kernel.name.empty() || kernel.name.find('\0') != std::string::npos) {
-    fail(errors::kUnwritableCubin, "kernel '{}' needs a name, and the target {} like the rest", kernel.name,
-         target.name);
+  if (kernel.target != &target || !is_symbol_name(kernel.name)) {
+    fail(errors::kUnwritableCubin, "kernel '{}' needs an identifier for a name, and the target {} like the rest",
+         kernel.name, target.name);
   }
-  if (kernel.registers < 0 || kernel.registers > 255 || kernel.barriers < 0 || kernel.barriers > 16 ||
-      kernel.shared_bytes > target.max_shared_bytes) {
+  if (kernel.registers < 0 || kernel.registers > kMaxRegisters || kernel.barriers < 0 ||
+      kernel.barriers > kMaxBarriers || kernel.shared_bytes > target.max_shared_bytes) {
     fail(errors::kUnwritableCubin, "'{}' declares {} registers, {} barriers and {} shared bytes; {} has 255, 16 and {}",
          kernel.name, kernel.registers, kernel.barriers, kernel.shared_bytes, target.name, target.max_shared_bytes);
   }
@@ -138,12 +140,10 @@ class ModuleWriter {
          .sh_flags = SHF_ALLOC | SHF_EXECINSTR | static_cast<std::uint64_t>(body.barriers) << kBarrierShift,
          .sh_link = ElfWriter::kSymbolTable,
          .sh_addralign = kTextAlignment});
-    if (!is_padded(target_, body.code)) {
-      plan.padded_code.reserve(body.code.size() + 16);
-      plan.padded_code = body.code;
-      pad_code(target_, plan.padded_code);
-    }
-    elf_.set_contents(plan.text, std::as_bytes(std::span{plan.padded_code.empty() ? body.code : plan.padded_code}));
+    plan.padded_code.reserve(body.code.size() + kMostPaddingWords);
+    plan.padded_code = body.code;
+    pad(target_, plan.padded_code);
+    elf_.set_contents(plan.text, std::as_bytes(std::span{plan.padded_code}));
     if (!plan.function->relocations.empty()) {
       pending_.push_back({plan.text, ".text." + body.name, plan.function->relocations});
     }

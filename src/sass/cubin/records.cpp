@@ -51,6 +51,19 @@ const KnownAttribute* find_attribute(std::uint8_t attribute) {
   return found == kKnownAttributes.end() ? nullptr : found;
 }
 
+// ptxas lists the shuffles that it adds by itself, as for an atomic, in a record of their own.
+std::vector<std::uint32_t> group_shuffles(const Function& function) {
+  std::vector<std::uint32_t> shuffles = shuffle_offsets(function.body.code);
+  std::vector<std::uint32_t> listed;
+  for (const Record& record : function.records) {
+    if (record.attribute != attribute::kWarpWideOffsets) continue;
+    listed.insert(listed.end(), record.values.begin(), record.values.end());
+  }
+  std::sort(listed.begin(), listed.end());
+  std::erase_if(shuffles, [&](std::uint32_t at) { return std::binary_search(listed.begin(), listed.end(), at); });
+  return shuffles;
+}
+
 }  // namespace
 
 bool is_derived_attribute(std::uint8_t code) {
@@ -73,7 +86,7 @@ std::vector<Record> default_records(const Function& function) {
   }
   if (!function.is_kernel) return records;
   records.push_back({attribute::kMaxRegisters, kHalf, {0xff}});
-  if (std::vector<std::uint32_t> shuffles = shuffle_offsets(function.body.code); !shuffles.empty()) {
+  if (std::vector<std::uint32_t> shuffles = group_shuffles(function); !shuffles.empty()) {
     constexpr std::uint32_t kWholeWarp = 0xffff'ffff;
     records.push_back({attribute::kGroupMasks, kWords, std::vector(shuffles.size(), kWholeWarp)});
     records.push_back({attribute::kGroupOffsets, kWords, std::move(shuffles)});

@@ -28,6 +28,7 @@ inline constexpr std::uint8_t kExitOffsets = 0x1c;
 inline constexpr std::uint8_t kGroupOffsets = 0x28;
 inline constexpr std::uint8_t kGroupMasks = 0x29;
 inline constexpr std::uint8_t kRegisters = 0x2f;
+inline constexpr std::uint8_t kWarpWideOffsets = 0x31;
 inline constexpr std::uint8_t kIndirectBranches = 0x34;
 inline constexpr std::uint8_t kWorkaround2861232 = 0x35;
 inline constexpr std::uint8_t kWorkarounds = 0x36;

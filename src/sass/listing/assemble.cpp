@@ -1,0 +1,73 @@
+// Text to a checked cubin.
+#include <algorithm>
+#include <set>
+
+#include "core/fail.h"
+#include "sass/check/check.h"
+#include "sass/listing/errors.h"
+#include "sass/listing/listing.h"
+#include "sass/listing/parser.h"
+
+namespace warpsmith::sass {
+namespace {
+
+constexpr std::size_t kMostFaultsShown = 50;
+
+struct ListingReport {
+  std::vector<std::string> faults;
+  std::vector<std::string> unchecked;
+};
+
+void check_module(const listing::ParsedModule& parsed, std::string_view source_name, ListingReport& report) {
+  // The checker has no use for variables, which may be large.
+  const Module banks_alone{.target = parsed.module.target, .banks = parsed.module.banks};
+  for (std::size_t i = 0; i < parsed.module.functions.size(); ++i) {
+    const listing::Lines& lines = parsed.lines[i];
+    const auto line_at = [&](std::size_t offset) { return lines[std::min(offset / kWordBytes, lines.size() - 1)]; };
+    for (const Finding& finding : check(kernel_of(banks_alone, parsed.module.functions[i]))) {
+      std::string text = strf("{}:{}: {}", source_name, line_at(finding.offset), describe(finding));
+      if (finding.cause) text += strf("\n{}:{}: the earlier instruction is here", source_name, line_at(*finding.cause));
+      (finding.kind == FindingKind::kUnchecked ? report.unchecked : report.faults).push_back(std::move(text));
+    }
+  }
+}
+
+void refuse_faults(std::span<const std::string> faults, std::string_view source_name) {
+  if (faults.empty()) return;
+  const std::size_t shown = std::min(faults.size(), kMostFaultsShown);
+  fail(errors::kListingFaults, "the checker found {} {} in {}\n{}{}", faults.size(),
+       faults.size() == 1 ? "fault" : "faults", source_name, join(faults.first(shown), "\n"),
+       shown < faults.size() ? strf("\nand {} more", faults.size() - shown) : "");
+}
+
+// A driver takes only one cubin from a fatbin, so a second for the same target would be lost.
+void require_distinct_targets(std::span<const listing::ParsedModule> modules, std::string_view source_name) {
+  std::set<std::pair<const Target*, bool>> seen;
+  for (const listing::ParsedModule& parsed : modules) {
+    if (seen.emplace(parsed.module.target, parsed.module.architecture_specific).second) continue;
+    fail(errors::kListingName,
+         "{}:{}: this is the second cubin for {}; give it a listing of its own, as disasm --kernel does", source_name,
+         parsed.line, parsed.module.target->name);
+  }
+}
+
+}  // namespace
+
+Assembled assemble(std::string_view text, const AssembleOptions& options) {
+  std::vector<listing::ParsedModule> all = listing::parse_listing(text, options.source_name);
+  require_distinct_targets(all, options.source_name);
+  ListingReport report;
+  std::vector<Module> modules;
+  for (listing::ParsedModule& parsed : all) {
+    if (options.check) check_module(parsed, options.source_name, report);
+    modules.push_back(std::move(parsed.module));
+  }
+  refuse_faults(report.faults, options.source_name);
+  try {
+    return {modules.size() == 1 ? write_cubin(modules[0]) : write_fatbin(modules), std::move(report.unchecked)};
+  } catch (const Error& error) {
+    throw error.at(options.source_name);
+  }
+}
+
+}  // namespace warpsmith::sass

@@ -1,0 +1,47 @@
+// Reads one kernel or function: its own directives, its labels and its instructions.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "sass/cubin/module.h"
+#include "sass/isa/resources.h"
+#include "sass/listing/parser.h"
+#include "sass/listing/scope.h"
+#include "sass/listing/tokens.h"
+
+namespace warpsmith::sass::listing {
+
+class FunctionParser {
+ public:
+  // It fills in `function` and `lines`, which must stay where they are until `finish`.
+  FunctionParser(Scope& scope, Function& function, Lines& lines) : scope_(scope), function_(function), lines_(lines) {}
+
+  // The directive must be one of a function's own.
+  void parse_directive(std::string_view directive, Tokens& tokens);
+
+  void define_label(std::string_view name) { scope_.define_label(name, next_offset()); }
+
+  // A line that has a control code or `.raw` at its front.
+  void parse_instruction(std::string_view line);
+
+  // Resolves labels, pads the code and counts its resources.
+  void finish();
+
+ private:
+  std::uint32_t next_offset() const { return function_.body.code.size() * kWordBytes; }
+
+  void parse_parameter(Tokens& tokens);
+  void parse_record(Tokens& tokens);
+  void parse_subroutine(Tokens& tokens);
+  void parse_note(Tokens tokens);
+  std::string_view take_notes(std::string_view text);
+  Word encode_instruction(std::string_view text);
+
+  Scope& scope_;
+  Function& function_;
+  Lines& lines_;
+  Resources used_;
+};
+
+}  // namespace warpsmith::sass::listing

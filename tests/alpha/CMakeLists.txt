@@ -1,0 +1,1 @@
+warpsmith_tests(warpsmith_alpha warpsmith_check warpsmith_emulator)

@@ -1,0 +1,12 @@
+# scripts/fuzz builds these with libFuzzer. Any other build compiles them without it, so that they cannot rot.
+option(WARPSMITH_FUZZ "Link the fuzz targets to libFuzzer; needs clang" OFF)
+foreach(name cubin listing)
+  if(WARPSMITH_FUZZ)
+    add_executable(fuzz_${name} fuzz_${name}.cpp)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT fuzz_${name}.cpp)
+  endif()
+  target_include_directories(fuzz_${name} PRIVATE ${CMAKE_SOURCE_DIR}/tests)
+  target_link_libraries(fuzz_${name} PRIVATE warpsmith_listing)
+endforeach()

@@ -1,0 +1,1 @@
+warpsmith_tests(warpsmith_listing warpsmith_emulator warpsmith_corpus)
