@@ -1,2 +1,2 @@
-warpsmith_tests(warpsmith_kernels warpsmith_emulator warpsmith_check)
+warpsmith_tests(warpsmith_kernels warpsmith_emulator warpsmith_check warpsmith_cubin)
 target_sources(kernels_tests PRIVATE harness.cpp samples.cpp)
