@@ -42,9 +42,12 @@ bool Origin::excludes(const Node& node, Watched watched) const {
   return watched.guard_holds && node.instruction.guard == !guard_;
 }
 
+bool Origin::is_sure_to_run(const Node& node, Watched watched) const {
+  return !node.instruction.is_guarded() || (watched.guard_holds && node.instruction.guard == guard_);
+}
+
 Watched Origin::past(const Node& node, Watched watched, bool replaces) const {
-  const bool sure = !node.instruction.is_guarded() || (watched.guard_holds && node.instruction.guard == guard_);
-  if (replaces && sure && (node.writes & filter_) != 0) {
+  if (replaces && (node.writes & filter_) != 0 && is_sure_to_run(node, watched)) {
     for (const Access& write : node.footprint.writes()) watched.registers &= ~overlap(write);
   }
   watched.guard_holds = watched.guard_holds && !writes_guard(node, guard_);

@@ -54,6 +54,9 @@ class Origin {
   // A bit for each of this access's registers that `other` touches.
   unsigned overlap(const Access& other) const;
 
+  // Whether every thread that ran this instruction also runs `node`.
+  bool is_sure_to_run(const Node& node, Watched watched) const;
+
   // Whether `node` has the opposite guard, so that no thread runs both it and this instruction.
   bool excludes(const Node& node, Watched watched) const;
 

@@ -85,6 +85,7 @@ class ScoreboardSearch {
                                 : reads_in_order(earlier, node.footprint.queue);
   }
 
+  // A follower counts whatever its guard, as it does for ptxas.
   void take_scoreboards(const Origin& origin, const Node& node, bool is_origin, Cover& cover) const {
     if (!is_origin && !follows(origin, node)) return;
     const auto take = [&](int scoreboard) {

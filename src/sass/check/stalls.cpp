@@ -8,6 +8,13 @@
 namespace warpsmith::sass {
 namespace {
 
+std::string only_cycles(int distance) { return strf("only {} {}", distance, distance == 1 ? "cycle" : "cycles"); }
+
+std::string more_stalls(int least, int distance, int from) {
+  return strf("it needs {}, so add {} to the stalls from {} up to it", least, least - distance,
+              Flow::offset_text(from));
+}
+
 class StallSearch {
  public:
   StallSearch(const Flow& flow, Budget& budget, std::vector<Finding>& findings)
@@ -76,10 +83,8 @@ class StallSearch {
     origin.for_each_clash(flow_[index], visit.watched, [&](const Access& later, FindingKind kind, int number) {
       const int least = needed(origin, later, kind);
       if (visit.distance >= least) return;
-      findings_.push_back(origin.finding(
-          kind, index, number, strf("only {} {} after", visit.distance, visit.distance == 1 ? "cycle" : "cycles"),
-          strf("it needs {}, so add {} to the stalls from {} up to it", least, least - visit.distance,
-               Flow::offset_text(origin.index()))));
+      findings_.push_back(origin.finding(kind, index, number, only_cycles(visit.distance) + " after",
+                                         more_stalls(least, visit.distance, origin.index())));
     });
   }
 
@@ -91,11 +96,34 @@ class StallSearch {
   std::vector<Visit> seen_;
 };
 
+bool must_trail_barrier(const Node& node) {
+  const Queue queue = node.footprint.queue;
+  return queue == Queue::kShared || queue == Queue::kGlobal || node.transfer != Node::Transfer::kNone ||
+         node.instruction.opcode == Opcode::kEXIT;
+}
+
+// Any transfer of control ends the search, so there is only one path.
+void check_after_barrier(const Flow& flow, int barrier, std::vector<Finding>& findings) {
+  int distance = cycles(flow[barrier].instruction.control);
+  for (int index = barrier + 1; index < flow.size() && distance < kAfterBarrier; ++index) {
+    if (must_trail_barrier(flow[index])) {
+      findings.push_back(
+          finding_at(FindingKind::kControlCode, index,
+                     strf("{} issues {} after {}", flow.describe(index), only_cycles(distance), flow.describe(barrier)),
+                     more_stalls(kAfterBarrier, distance, barrier)));
+      findings.back().cause = barrier * kWordBytes;
+      return;
+    }
+    distance += cycles(flow[index].instruction.control);
+  }
+}
+
 }  // namespace
 
 void check_stalls(const Flow& flow, Budget& budget, std::vector<Finding>& findings) {
   StallSearch search{flow, budget, findings};
   for (int index = 0; index < flow.size(); ++index) {
+    if (flow[index].instruction.opcode == Opcode::kBAR) check_after_barrier(flow, index, findings);
     const Footprint& touched = flow[index].footprint;
     for (int i = 0; i < touched.count; ++i) {
       if (!touched.accesses[i].late) search.run({flow, index, touched.accesses[i], i < touched.write_count});

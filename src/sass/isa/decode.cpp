@@ -100,10 +100,11 @@ class Decoder {
     take_flag(slot.descriptor, Operand::kDescriptor, operand);
     if (operand.has(Operand::kDescriptor)) {
       take_flag(table::kShownDescriptorBit.at, Operand::kShownDescriptor, operand);
-      valid_ &= operand.has(Operand::kWide);
+
     } else {
       operand.flags |= Operand::kAddsUniform;
     }
+    valid_ &= table::is_real_address(target_, row_, slot, operand);
   }
 
   std::uint32_t take_label(const table::Slot& slot) {
@@ -142,6 +143,8 @@ class Decoder {
     }
     if (layout.kind == OperandKind::kRegister && slot.port != table::Slot::kNoPort) ports_ |= 1 << slot.port;
     if (layout.kind == OperandKind::kSpecial) valid_ &= !table::special_name(target_, operand.index).empty();
+    if (layout.kind == OperandKind::kScoreboard) valid_ &= operand.index < kScoreboards;
+    valid_ &= !slot.never_blank || operand != kRZ;
     return operand;
   }
 

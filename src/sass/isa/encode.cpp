@@ -14,6 +14,10 @@ namespace {
 using table::Bits;
 using table::Slot;
 
+[[noreturn]] void refuse_too_large(std::string_view what, std::uint64_t value, Bits bits) {
+  fail(errors::kFieldOverflow, "{} is {}, but the largest is {}", what, value, bits.max());
+}
+
 // kCounts is whether to keep telemetry, which would otherwise slow every call.
 template <bool kCounts>
 class Encoder {
@@ -23,6 +27,8 @@ class Encoder {
         instruction_(instruction),
         matched_(table::match(target, instruction)),
         telemetry_(telemetry) {}
+
+  const table::Match& matched() const { return matched_; }
 
   Word run() {
     const table::Row& row = *matched_.row;
@@ -60,9 +66,7 @@ class Encoder {
   }
 
   void put_unsigned(Bits bits, std::uint64_t value, const char* what) {
-    if (value > bits.max())
-      fail(errors::kFieldOverflow, "{} of {} is {}, but the largest is {}", what, name_of(instruction_.opcode), value,
-           bits.max());
+    if (value > bits.max()) refuse_too_large(strf("{} of {}", what, name_of(instruction_.opcode)), value, bits);
     put(bits, value);
   }
 
@@ -96,16 +100,14 @@ class Encoder {
   }
 
   void put_control(const Control& control) {
-    put_unsigned(table::kStallBits, control.stall, "the stall");
-    put(table::kKeepIssuingBit, !control.yield);
-    put_unsigned(table::kWriteBarrierBits, control.write_barrier, "the write barrier");
-    put_unsigned(table::kReadBarrierBits, control.read_barrier, "the read barrier");
-    put_unsigned(table::kWaitBits, control.wait, "the wait mask");
     if ((control.reuse & ~ports_) != 0) {
       fail(errors::kNoSuchForm, "{} has the reuse flags {:#x}, but its registers allow only {:#x}",
            name_of(instruction_.opcode), control.reuse, ports_);
     }
-    put(table::kReuseBits, control.reuse);
+    set_control(word_, control);
+    if constexpr (kCounts) {
+      for (const Bits field : table::kControlFields) put(field, 0);
+    }
   }
 
   void put_flag(std::uint8_t at, bool set, const char* otherwise) {
@@ -163,8 +165,8 @@ class Encoder {
       if (operand.has(Operand::kWide)) refuse(errors::kNoSuchForm, "takes no .64 in this form");
       return;
     }
-    if (descriptor && (!operand.has(Operand::kWide) || operand.has(Operand::kAddsUniform))) {
-      refuse(errors::kNoSuchForm, "has a descriptor, so it must be desc[UR][R.64+offset]");
+    if (!table::is_real_address(target_, *matched_.row, slot, operand)) {
+      refuse(errors::kNoSuchForm, "is no form of address; the usual one is desc[UR4][R2.64+offset]");
     }
     put_register(slot.uniform, operand.uniform, table::uniform_width(slot));
     put_flag(slot.wide, operand.has(Operand::kWide), "takes no .64");
@@ -186,7 +188,8 @@ class Encoder {
 
   void put_operand(const Slot& slot, const Operand& operand) {
     const table::Layout layout = table::layout_of(slot, matched_.form);
-    put_marks(slot, layout.marks, operand);
+    if (kCounts || (operand.flags & (Operand::kNegate | Operand::kAbsolute)) != 0 || operand.select != slot.selects[0])
+      put_marks(slot, layout.marks, operand);
     switch (layout.kind) {
       case OperandKind::kRegister:
         if (slot.place == table::Place::kEcho) {
@@ -194,6 +197,7 @@ class Encoder {
             refuse(errors::kNoSuchForm, "must be the same register as the one before");
           return;
         }
+        if (slot.never_blank && operand == kRZ) refuse(errors::kNoSuchForm, "cannot be RZ");
         if (slot.port != Slot::kNoPort) ports_ |= 1 << slot.port;
         [[fallthrough]];
       case OperandKind::kUniform:
@@ -233,6 +237,27 @@ Word encode(const Target& target, const Instruction& instruction) {
 
 Word encode(const Target& target, const Instruction& instruction, EncoderTelemetry& telemetry) {
   return Encoder<true>{target, instruction, &telemetry}.run();
+}
+
+Word encode(const Target& target, const Instruction& instruction, Footprint& footprint) {
+  Encoder<false> encoder{target, instruction, nullptr};
+  footprint = table::footprint_of(target, instruction, encoder.matched());
+  return encoder.run();
+}
+
+void set_control(Word& word, const Control& control) {
+  Word bits;
+  const auto put = [&bits](Bits field, std::uint64_t value, const char* what) {
+    if (value > field.max()) refuse_too_large(what, value, field);
+    field.put(bits, value);
+  };
+  put(table::kStallBits, control.stall, "the stall");
+  put(table::kKeepIssuingBit, !control.yield, "");
+  put(table::kWriteBarrierBits, control.write_barrier, "the write barrier");
+  put(table::kReadBarrierBits, control.read_barrier, "the read barrier");
+  put(table::kWaitBits, control.wait, "the wait mask");
+  put(table::kReuseBits, control.reuse, "the reuse mask");
+  word.high = (word.high & ~(table::kControlBits.max() << table::kControlBits.at % 64)) | bits.high;
 }
 
 }  // namespace warpsmith::sass

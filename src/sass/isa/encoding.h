@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "sass/isa/footprint.h"
 #include "sass/isa/instruction.h"
 #include "sass/isa/target.h"
 #include "sass/isa/word.h"
@@ -22,11 +23,17 @@ struct EncoderTelemetry {
 Word encode(const Target& target, const Instruction& instruction);
 Word encode(const Target& target, const Instruction& instruction, EncoderTelemetry& telemetry);
 
+// Quicker than calling both. A compiler can then time the code by its footprints, and finish it with set_control.
+Word encode(const Target& target, const Instruction& instruction, Footprint& footprint);
+
 // Nothing if the word has any bit that the table does not explain. A misaligned register does decode, so that the
 // checker can name it; it is the one thing that `encode` then refuses.
 std::optional<Instruction> decode(const Target& target, Word word);
 
 // Every word has one, whether or not it decodes.
 Control control_of(Word word);
+
+// Throws if a field does not fit. The reuse flags are not checked against the operands.
+void set_control(Word& word, const Control& control);
 
 }  // namespace warpsmith::sass

@@ -96,9 +96,10 @@ Port port_of(const table::Row& row, const Instruction& instruction) {
 
 class FootprintBuilder {
  public:
-  FootprintBuilder(const Target& target, const Instruction& instruction, Footprint& footprint)
+  FootprintBuilder(const Target& target, const Instruction& instruction, const table::Match& matched,
+                   Footprint& footprint)
       : instruction_(instruction),
-        matched_(table::match(target, instruction)),
+        matched_(matched),
         row_(*matched_.row),
         port_(port_of(row_, instruction)),
         footprint_(footprint) {
@@ -127,7 +128,7 @@ class FootprintBuilder {
   }
 
   void add_registers(const table::Slot& slot, int first) {
-    const int width = table::width_of(slot, instruction_);
+    const int width = slot.width == table::Width::kOne ? 1 : table::width_of(slot, instruction_);
     if (row_.unit != Unit::kWideFma || (width == 1 && !slot.result)) {
       add(RegisterFile::kGeneral, first, width, port_, footprint_.variable_latency);
     } else if (first != kZeroRegister) {
@@ -185,7 +186,7 @@ class FootprintBuilder {
   }
 
   const Instruction& instruction_;
-  const table::Match matched_;
+  const table::Match& matched_;
   const table::Row& row_;
   const Port port_;
   Footprint& footprint_;
@@ -194,10 +195,14 @@ class FootprintBuilder {
 
 }  // namespace
 
-Footprint footprint(const Target& target, const Instruction& instruction) {
+Footprint table::footprint_of(const Target& target, const Instruction& instruction, const Match& matched) {
   Footprint made;
-  FootprintBuilder{target, instruction, made}.run();
+  FootprintBuilder{target, instruction, matched, made}.run();
   return made;
+}
+
+Footprint footprint(const Target& target, const Instruction& instruction) {
+  return table::footprint_of(target, instruction, table::match(target, instruction));
 }
 
 std::string alignment_fault(const Footprint& footprint) {

@@ -25,7 +25,7 @@
   /* The type of an operation, or of a conversion's result */ \
   _(U8, "U8") _(S8, "S8") _(U16, "U16") _(S16, "S16") _(U32, "U32") _(S32, "S32") _(U64, "U64") _(S64, "S64") \
   _(F16, "F16") _(BF16, "BF16") _(TF32, "TF32") _(F32, "F32") _(F64, "F64") _(F16x2, "F16x2") _(BF16x2, "BF16x2") \
-  _(BF16V2, "BF16_V2") _(U16x2, "U16x2") _(S16x2, "S16x2") _(E4M3, "E4M3") _(E5M2, "E5M2") \
+  _(BF16V2, "BF16_V2") _(U16x2, "U16x2") _(S16x2, "S16x2") _(E4M3, "E4M3") _(F32x2, "F32x2") _(F32x4, "F32x4") _(E5M2, "E5M2") \
   /* The type of a conversion's source, or of a product's first factor */ \
   _(FromU8, "U8") _(FromS8, "S8") _(FromU16, "U16") _(FromS16, "S16") _(FromU32, "U32") _(FromS32, "S32") \
   _(FromU64, "U64") _(FromS64, "S64") _(FromF16, "F16") _(FromBF16, "BF16") _(FromTF32, "TF32") _(FromF32, "F32") \
@@ -40,7 +40,7 @@
   _(COS, "COS") _(SIN, "SIN") _(EX2, "EX2") _(LG2, "LG2") _(RCP, "RCP") _(RSQ, "RSQ") _(RCP64H, "RCP64H") \
   _(RSQ64H, "RSQ64H") _(SQRT, "SQRT") _(TANH, "TANH") \
   /* Packing and tensor cores */ \
-  _(PackAB, "PACK_AB") _(MMA, "MMA") _(Shape884, "884") _(Shape1684, "1684") _(Shape1688, "1688") \
+  _(PackAB, "PACK_AB") _(MergeC, "MERGE_C") _(MMA, "MMA") _(Shape884, "884") _(Shape1684, "1684") _(Shape1688, "1688") \
   _(Shape8816, "8816") _(Shape16816, "16816") _(Shape16832, "16832") _(M88, "M88") _(MT88, "MT88") _(Count2, "2") \
   _(Count4, "4") \
   /* Memory: address size, access size, caching, ordering and scope */ \

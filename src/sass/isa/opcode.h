@@ -12,7 +12,7 @@
   _(IADD3) _(IMAD) _(IABS) _(IMNMX) _(ISETP) _(LEA) _(LOP3) _(PLOP3) _(SHF) _(SGXT) _(BMSK) _(BREV) _(FLO) _(POPC) \
   _(IDP) _(VABSDIFF) _(VABSDIFF4) _(VIADD) _(VIMNMX) _(VIADDMNMX) _(VIMNMX3) \
   /* Floating point */ \
-  _(FADD) _(FMUL) _(FFMA) _(FMNMX) _(FSEL) _(FSET) _(FSETP) _(FCHK) _(FSWZADD) _(MUFU) _(DADD) _(DMUL) _(DFMA) \
+  _(FADD) _(FMUL) _(FFMA) _(FMNMX) _(FSEL) _(FSET) _(FSETP) _(FCHK)  _(MUFU) _(DADD) _(DMUL) _(DFMA) \
   _(DSETP) _(HADD2) _(HMUL2) _(HFMA2) _(HMNMX2) _(HSET2) _(HSETP2) _(VHMNMX) \
   /* Conversions */ \
   _(F2F) _(F2I) _(I2F) _(I2I) _(FRND) _(F2FP) _(I2FP) _(F2IP) _(I2IP) \
@@ -22,10 +22,10 @@
   _(LD) _(LDG) _(LDL) _(LDS) _(LDC) _(ST) _(STG) _(STL) _(STS) _(LDGSTS) _(LDGDEPBAR) _(ATOM) _(ATOMG) _(ATOMS) \
   _(RED) _(REDG) _(QSPC) _(CCTL) _(MEMBAR) _(FENCE) _(ERRBAR) _(CGAERRBAR) _(ARRIVES) _(SYNCS) \
   /* Across a warp or block */ \
-  _(SHFL) _(VOTE) _(MATCH) _(REDUX) _(BAR) _(B2R) _(WARPSYNC) _(ENDCOLLECTIVE) _(ELECT) \
+  _(SHFL) _(VOTE) _(MATCH) _(REDUX) _(BAR) _(B2R) _(WARPSYNC) _(ENDCOLLECTIVE) _(ELECT) _(UCGABAR_ARV) _(UCGABAR_WAIT) \
   /* Control */ \
   _(BRA) _(BRX) _(BRXU) _(CALL) _(RET) _(EXIT) _(BSSY) _(BSYNC) _(BREAK) _(BMOV) _(BPT) _(YIELD) _(NANOSLEEP) \
-  _(DEPBAR) _(NOP) \
+  _(DEPBAR) _(NOP) _(PMTRIG) _(PREEXIT) _(ACQBULK) \
   /* The uniform datapath */ \
   _(UMOV) _(ULDC) _(USEL) _(UPRMT) _(UIADD3) _(UIMAD) _(UISETP) _(ULEA) _(ULOP3) _(UPLOP3) _(USHF) _(USGXT) _(UBMSK) \
   _(UBREV) _(UFLO) _(UPOPC) _(UP2UR) _(UR2UP) _(R2UR) _(S2UR) _(VOTEU)

@@ -30,6 +30,8 @@ class RowReader {
       if (next_ < text_.operand_count && could_fill(slot, text_.operands[next_])) {
         const Operand operand = read_operand(slot, text_.operands[next_++]);
         slot.result ? instruction_.add_result(operand) : instruction_.add_source(operand);
+      } else if (slot.spelling == table::Spelling::kDistance) {
+        instruction_.add_source(label(0));
       } else if (!slot.optional) {
         return false;
       }
@@ -112,7 +114,8 @@ class RowReader {
   Operand read_address(const table::Slot& slot, const ScannedOperand& scanned) {
     Operand operand = scanned.operand;
     const bool adds_uniform = operand.has(Operand::kAddsUniform);
-    if (operand.index == kZeroRegister && !adds_uniform && operand.value <= slot.offset.max()) {
+    if (operand.index == kZeroRegister && !adds_uniform && !operand.has(Operand::kWide) &&
+        operand.value <= slot.offset.max()) {
       const int spare = 32 - slot.offset.size();  // An address that is only an offset is written without a sign.
       operand.value = static_cast<std::int32_t>(operand.value << spare) >> spare;
     }

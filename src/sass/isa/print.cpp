@@ -45,7 +45,7 @@ class Printer {
       if (matched.operand_of_slot[i] == table::Match::kLeftOut) continue;
       const table::Slot& slot = row.operands[i];
       const Operand& operand = instruction_.operands[matched.operand_of_slot[i]];
-      if (slot.optional && !options_.hidden_fields && table::is_blank(slot, operand)) continue;
+      if (!options_.hidden_fields && is_unprinted(slot, operand)) continue;
       put(first || slot.no_comma ? " " : ", ");
       put_operand(slot, operand);
       first = false;
@@ -56,6 +56,11 @@ class Printer {
   }
 
  private:
+  bool is_unprinted(const table::Slot& slot, const Operand& operand) const {
+    if (slot.spelling == table::Spelling::kDistance) return operand.value == 0 && options_.label.empty();
+    return slot.optional && table::is_blank(slot, operand);
+  }
+
   void put(char letter) { *end_++ = letter; }
   void put(std::string_view word) { end_ = std::copy(word.begin(), word.end(), end_); }
   void put_number(std::uint32_t value, int base) { end_ = std::to_chars(end_, end_ + 10, value, base).ptr; }
@@ -107,6 +112,11 @@ class Printer {
     put('}');
   }
 
+  bool is_signed(const table::Slot& slot) const {
+    if (slot.spelling != table::Spelling::kIntegerOfSourceType) return slot.spelling == table::Spelling::kSigned;
+    return !instruction_.has(Mod::kFromU32) && !instruction_.has(Mod::kFromU64);
+  }
+
   void put_immediate(const table::Slot& slot, const Operand& operand) {
     const FloatFormat format = float_format(slot.spelling, instruction_.modifiers);
     if (is_pair(format)) {
@@ -118,12 +128,12 @@ class Printer {
     } else if (slot.spelling == table::Spelling::kSet) {
       put_set(operand.value);
     } else {
-      slot.spelling == table::Spelling::kSigned ? put_signed(operand.offset()) : put_hex(operand.value);
+      is_signed(slot) ? put_signed(operand.offset()) : put_hex(operand.value);
     }
   }
 
   void put_constant(const table::Slot& slot, const Operand& operand) {
-    const bool has_parts = slot.selects[0] == Select::kSign || slot.selects[2] == Select::kH0H0;
+    const bool has_parts = slot.selects != table::Selects{};
     put("c["), put_hex(operand.bank), put(has_parts ? "] [" : "][");
     const auto offset = static_cast<std::int16_t>(operand.value);
     if (operand.has(Operand::kAddsUniform)) {
@@ -153,17 +163,19 @@ class Printer {
   void put_address(const table::Slot& slot, const Operand& operand) {
     const bool adds_uniform = operand.has(Operand::kAddsUniform);
     const bool narrow = adds_uniform && slot.wide != 0 && !operand.has(Operand::kWide);
+    const bool scaled =
+        operand.select != Select::kNone && (operand.index != kZeroRegister || adds_uniform || options_.hidden_fields);
     if (operand.has(Operand::kDescriptor)) put_descriptor(operand);
     put('[');
-    if (operand.index != kZeroRegister || operand.select != Select::kNone || narrow ||
-        operand.has(Operand::kDescriptor) || (!adds_uniform && operand.value == 0)) {
+    if (operand.index != kZeroRegister || scaled || narrow || operand.has(Operand::kDescriptor) ||
+        (!adds_uniform && operand.value == 0)) {
       put_register(operand.index);
       put(narrow ? ".U32" : operand.has(Operand::kWide) ? ".64" : "");
-      put_select(operand.select);
+      if (scaled) put_select(operand.select);
     }
     if (adds_uniform) put(end_[-1] == '[' ? "" : "+"), put_uniform(operand.uniform);
     if (end_[-1] == '[') {
-      put_hex(operand.value & slot.offset.max());
+      is_signed(slot) ? put_signed(operand.offset()) : put_hex(operand.value & slot.offset.max());
     } else if (operand.value != 0) {
       put('+'), put_signed(operand.offset());
     }
@@ -182,13 +194,15 @@ class Printer {
     }
   }
 
-  // The bars close before a register's suffixes, but after those of anything else.
+  // The bars close before a register's reuse mark or swizzle, but after any other suffix.
   void put_value(const table::Slot& slot, const Operand& operand) {
     const std::string_view bar = operand.absolute() ? "|" : "";
     if (operand.negated()) put(slot.inverts ? '~' : '-');
     put(bar);
-    if (!operand.is(OperandKind::kRegister)) {
-      operand.is(OperandKind::kUniform) ? put_uniform(operand.index) : put_constant(slot, operand);
+    if (!operand.is(OperandKind::kRegister) || (operand.absolute() && operand.select == Select::kH1)) {
+      if (operand.is(OperandKind::kConstant)) put_constant(slot, operand);
+      if (operand.is(OperandKind::kUniform)) put_uniform(operand.index);
+      if (operand.is(OperandKind::kRegister)) put_register(operand.index);
       put_select(operand.select), put(bar);
       return;
     }

@@ -93,7 +93,7 @@ constexpr int overwrite_distance(RegisterFile file, Port first, Port second, boo
   if (first == Port::kDouble || first == Port::kHalfMma) {
     return is_queued(second) ? 10 : second == Port::kDouble || second == Port::kHalfMma || is_tensor(second) ? 1 : 6;
   }
-  if (second_is_late) return 6 - discount / 2;
+  if (second_is_late) return 6 - discount;
   return first == Port::kClock && second != Port::kClock ? 3 : 1;
 }
 
@@ -192,19 +192,21 @@ int settling_time(const Target& target, const Access& write) {
   return write.late ? 1 : kSettlingTimes[is_hopper(target)][static_cast<int>(write.file)][static_cast<int>(write.port)];
 }
 
-// ptxas covers a global store's sources with a later shared access, but never the reverse.
+// Shared and global accesses leave by one path, though they come back by two.
 bool reads_in_order(Queue earlier, Queue later) {
-  if (earlier == Queue::kGlobal && later == Queue::kShared) return true;
+  const auto is_memory = [](Queue queue) { return queue == Queue::kGlobal || queue == Queue::kShared; };
+  if (is_memory(earlier) && is_memory(later)) return true;
   return earlier == later && earlier != Queue::kNone && earlier != Queue::kUnordered;
 }
 
-bool writes_in_order(Queue earlier, Queue later) { return earlier != Queue::kGlobal && reads_in_order(earlier, later); }
+bool writes_in_order(Queue earlier, Queue later) {
+  return earlier == later && earlier != Queue::kGlobal && reads_in_order(earlier, later);
+}
 
 int least_stall(const Target&, const Instruction& instruction) {
   switch (instruction.opcode) {
     case Opcode::kBRA:
     case Opcode::kBRX:
-    case Opcode::kBRXU:
     case Opcode::kEXIT:
     case Opcode::kBSYNC:
     case Opcode::kRET:

@@ -16,6 +16,9 @@ namespace warpsmith::sass {
 inline constexpr int kMaxStall = 15;
 inline constexpr int kMaxStallWithoutYield = 11;
 
+// The least distance from a BAR to the next access to memory, or transfer of control.
+inline constexpr int kAfterBarrier = 6;
+
 // The least distance from an instruction that takes a scoreboard to one that waits on it.
 inline constexpr int kScoreboardSetup = 2;
 

@@ -14,6 +14,7 @@ constexpr Slot convergence_at(std::uint8_t at) { return {.kind = OperandKind::kC
 
 inline constexpr Slot kCondition = optional(kPp);
 inline constexpr Slot kWarpMask = having(uniform_at(24), &Slot::marks, Marks{.negate = 30});
+inline constexpr Slot kRelocated = value_in({});  // An address that is 0 until a linker or loader writes it.
 inline constexpr Slot kCodeAddress = pair(register_at(24));
 
 // clang-format off
@@ -31,6 +32,8 @@ constexpr auto branch_rows(Families families, Slot target) {
       {Opcode::kCALL, 0x944, kOneForm, Unit::kBranch, {kCondition, target}, {always(kREL), flag(kNOINC, 86)}, families},
       {Opcode::kCALL, 0x344, kOneForm, Unit::kBranch, {kCondition, kCodeAddress, base},
        {always(kREL), flag(kNOINC, 86)}, families},
+      {Opcode::kRET, 0x950, kOneForm, Unit::kBranch, {kCondition, kCodeAddress, after_space(kRelocated)},
+       {always(kABS, 85), flag(kNODEC, 86)}, families},
       {Opcode::kRET, 0x950, kOneForm, Unit::kBranch, {kCondition, kCodeAddress, base},
        {always(kREL), flag(kNODEC, 86)}, families},
   });
@@ -43,6 +46,7 @@ inline constexpr auto kHopperBranchRows = branch_rows(kHopperOnly, kHopperTarget
 
 inline constexpr Slot kBarrierNumber = value_in({54, 4});
 inline constexpr Slot kThreadCount = value_in({42, 12});
+inline constexpr Slot kCountRegister = having(register_at(32), &Slot::never_blank, true);
 inline constexpr Slot kSameRegister{.kind = OperandKind::kRegister, .place = Place::kEcho};
 inline constexpr Slot kScoreboardSet = spelled(value_in({32, 6}), Spelling::kSet);
 inline constexpr Slot kLane = value_in({53, 5});
@@ -55,12 +59,18 @@ inline constexpr Field kVote{{72, 2}, {kALL, kANY, kEQ}};
 
 inline constexpr auto kControlRows = rows({
     {Opcode::kNOP, 0x918, kOneForm, Unit::kAlu},
+    {Opcode::kPMTRIG, 0x801, kOneForm, Unit::kBranch, {kCondition, value_in({32, 16})}},
+    {Opcode::kPREEXIT, 0x82d, kOneForm, Unit::kBranch, {}, {}, kHopperOnly},
+    {Opcode::kACQBULK, 0x82e, kOneForm, Unit::kBranch, {}, {}, kHopperOnly},
+    {Opcode::kUCGABAR_ARV, 0x19c7, kOneForm, Unit::kUniformAlu, {}, {}, kHopperOnly},
+    {Opcode::kUCGABAR_WAIT, 0x1dc7, kOneForm, Unit::kUniformAlu, {}, {}, kHopperOnly},
     {Opcode::kEXIT, 0x94d, kOneForm, Unit::kBranch, {kCondition}},
     {Opcode::kBSSY, 0x945, kOneForm, Unit::kBranch, {kCondition, convergence_at(16), target_in({34, 30}, {})}},
     {Opcode::kBSYNC, 0x941, kOneForm, Unit::kBranch, {kCondition, convergence_at(16)}},
     {Opcode::kBREAK, 0x942, kOneForm, Unit::kBranch, {kCondition, convergence_at(16)}},
     {Opcode::kYIELD, 0x946, kOneForm, Unit::kBranch, {kCondition}},
     {Opcode::kCALL, 0x343, kOneForm, Unit::kBranch, {kCondition, kCodeAddress}, {always(kABS), flag(kNOINC, 86)}},
+    {Opcode::kCALL, 0x943, kOneForm, Unit::kBranch, {kCondition, kRelocated}, {always(kABS), flag(kNOINC, 86)}},
     {Opcode::kLEPC, 0x34e, kOneForm, Unit::kClock, {pair(kRd)}},
     {Opcode::kLEPC, 0x94e, kOneForm, Unit::kClock, {pair(kRd), target_in({24, 32}, {56, 8, 64, 18}, 1)}, {}, kHopperOnly},
     {Opcode::kBMOV, 0x355, kOneForm, Unit::kSystem, {kRd, convergence_at(24)}, {always(kBits32), flag(kCLEAR, 84)}},
@@ -84,15 +94,15 @@ inline constexpr auto kControlRows = rows({
     // With two registers, BAR takes both its number and its thread count from one.
     {Opcode::kBAR, 0xb1d, kOneForm, Unit::kSystem, {kBarrierNumber, optional(kThreadCount)}, kBarrierSync},
     {Opcode::kBAR, 0x51d, kOneForm, Unit::kSystem, {register_at(32), optional(kThreadCount)}, kBarrierSync},
-    {Opcode::kBAR, 0x91d, kOneForm, Unit::kSystem, {kBarrierNumber, register_at(32)}, kBarrierSync},
+    {Opcode::kBAR, 0x91d, kOneForm, Unit::kSystem, {kBarrierNumber, kCountRegister}, kBarrierSync},
     {Opcode::kBAR, 0x31d, kOneForm, Unit::kSystem, {register_at(32), kSameRegister}, kBarrierSync},
     {Opcode::kBAR, 0xb1d, kOneForm, Unit::kSystem, {kBarrierNumber, kThreadCount}, kBarrierArrive},
     {Opcode::kBAR, 0x51d, kOneForm, Unit::kSystem, {register_at(32), kThreadCount}, kBarrierArrive},
-    {Opcode::kBAR, 0x91d, kOneForm, Unit::kSystem, {kBarrierNumber, register_at(32)}, kBarrierArrive},
+    {Opcode::kBAR, 0x91d, kOneForm, Unit::kSystem, {kBarrierNumber, kCountRegister}, kBarrierArrive},
     {Opcode::kBAR, 0x31d, kOneForm, Unit::kSystem, {register_at(32), kSameRegister}, kBarrierArrive},
     {Opcode::kBAR, 0xb1d, kOneForm, Unit::kSystem, {kBarrierNumber, optional(kThreadCount), kPp}, kBarrierReduce},
     {Opcode::kBAR, 0x51d, kOneForm, Unit::kSystem, {register_at(32), optional(kThreadCount), kPp}, kBarrierReduce},
-    {Opcode::kBAR, 0x91d, kOneForm, Unit::kSystem, {kBarrierNumber, register_at(32), kPp}, kBarrierReduce},
+    {Opcode::kBAR, 0x91d, kOneForm, Unit::kSystem, {kBarrierNumber, kCountRegister, kPp}, kBarrierReduce},
     {Opcode::kBAR, 0x31d, kOneForm, Unit::kSystem, {register_at(32), kSameRegister, kPp}, kBarrierReduce},
     {Opcode::kB2R, 0x31c, kOneForm, Unit::kSystem, {kRd, optional(kPu)}, {always(kRESULT, 78)}},
 

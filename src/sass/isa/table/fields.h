@@ -15,6 +15,8 @@ inline constexpr Bits kWriteBarrierBits{110, 3};
 inline constexpr Bits kReadBarrierBits{113, 3};
 inline constexpr Bits kWaitBits{116, 6};
 inline constexpr Bits kReuseBits{122, 4};
+inline constexpr std::array kControlFields{kStallBits,       kKeepIssuingBit, kWriteBarrierBits,
+                                           kReadBarrierBits, kWaitBits,       kReuseBits};
 
 inline constexpr Bits kBankBits{54, 5};
 inline constexpr Bits kConstantWordBits{40, 14};  // An operand of arithmetic is at a multiple of four bytes.

@@ -37,7 +37,8 @@ constexpr Slot third_candidate() {
 
 inline constexpr Slot kOwnType = typed(real(no_reuse(kB), Spelling::kFloatOfType));
 inline constexpr Slot kFloatSource = sized(real(no_reuse(kB), Spelling::kFloatOfSourceType), Width::kBySourceType);
-inline constexpr Slot kIntegerSource = sized(no_reuse(kB), Width::kBySourceType);
+inline constexpr Slot kIntegerSource =
+    sized(spelled(no_reuse(kB), Spelling::kIntegerOfSourceType), Width::kBySourceType);
 inline constexpr Slot kPackedF32 = spelled(kB, Spelling::kF32);
 
 inline constexpr Field kFlush = flag(kFTZ, 80);
@@ -55,6 +56,13 @@ inline constexpr Field kComparedBf16{bit(65), {kNone, on(kHopperOnly, kBF16V2)}}
 inline constexpr Families kWithHalfMma = only(Family::kGa100) | kHopperOnly;
 
 // clang-format off
+constexpr Row half_fma(Families families, Slot factor, bool relu) {
+  const Slots plain{kRd, halves(kA), factor, halves(kC)};
+  const Slots conditional{kRd, halves(kA), factor, halves(kC), optional(kPp)};
+  return {Opcode::kHFMA2, 0x231, kAnyBC, Unit::kHalf, relu ? conditional : plain,
+          {flag(kBF16V2, 85), kFlushProduct, relu ? always(kRELU, 79) : kSaturate}, families};
+}
+
 inline constexpr auto kFloatRows = rows({
     {Opcode::kFSEL, 0x208, kAnyB, Unit::kAlu, {kRd, f32(kA), f32(kB), kPp}, {kFlush}},
     {Opcode::kFMNMX, 0x209, kAnyB, Unit::kAlu, {kRd, f32(kA), f32(kB), kPp},
@@ -78,12 +86,10 @@ inline constexpr auto kFloatRows = rows({
     {Opcode::kDFMA, 0x22b, kAnyBC, Unit::kDouble, {pair(kRd), f64(kA), f64(kB), f64(kC)}, {kRounding}},
 
     {Opcode::kHADD2, 0x230, kAnyC, Unit::kHalf, {kRd, halves(kA), halves(kBOrC)}, {kHopperBf16, kFlush, kSaturate}},
-    {Opcode::kHADD2, 0x230, kAnyC & ~(1 << kImmediateC), Unit::kHalf, {kRd, negatable(kA), halves(kBOrC)},
+    {Opcode::kHADD2, 0x230, kAnyC & ~(1 << kImmediateC), Unit::kHalf, {kRd, negatable(no_reuse(kA)), halves(kBOrC)},
      {always(kF32, 78), kFlush, kSaturate}},
-    {Opcode::kHFMA2, 0x231, kAnyBC, Unit::kHalf, {kRd, halves(kA), second_factor(), halves(kC)},
-     {flag(kBF16V2, 85), kFlushProduct, kSaturate}},
-    {Opcode::kHFMA2, 0x231, kAnyBC, Unit::kHalf, {kRd, halves(kA), second_factor(), halves(kC), optional(kPp)},
-     {flag(kBF16V2, 85), kFlushProduct, always(kRELU, 79)}},
+    half_fma(kSinceGa10x, second_factor(), false), half_fma(kSinceGa10x, second_factor(), true),
+    half_fma(only(Family::kGa100), halves(kB), false), half_fma(only(Family::kGa100), halves(kB), true),
     {Opcode::kHFMA2, 0x235, kAnyBC, Unit::kHalfMma, {kRd, whole_halves(kA), whole_halves(kB), whole_halves(kC)},
      {always(kMMA), kHopperBf16, kFlushProduct, kSaturate}, kWithHalfMma},
     {Opcode::kHFMA2, 0x235, kAnyBC, Unit::kHalfMma,
@@ -164,13 +170,14 @@ inline constexpr auto kConversionRows = rows({
     {Opcode::kFRND, 0x313, kAnyB, Unit::kTranscendental, {pair(kRd), kOwnType},
      {kFlush, always(kF64, {75, 3, 84, 3}, 033), kToInteger}},
 
-    {Opcode::kI2FP, 0x245, kAnyB, Unit::kAlu, {kRd, kB},
+    {Opcode::kI2FP, 0x245, kAnyB, Unit::kAlu, {kRd, spelled(kB, Spelling::kIntegerOfSourceType)},
      {always(kF32, kResultFormat, 2), {kSourceInteger, {valued(4, kFromU32), kFromS32}},
       {{78, 2}, {kNone, valued(3, kRZ)}}}, kSinceGa10x},
-    {Opcode::kI2I, 0x238, kAnyB, Unit::kAlu, {kRd, kB}, {{{76, 2}, {kU8, kS8, kU16, kS16}}, always({kFromS32, kSAT})}},
-    {Opcode::kI2IP, 0x239, kAnyB, Unit::kAlu, {kRd, kA, kB, either_half(kC, 72)},
+    {Opcode::kI2I, 0x238, kAnyB, Unit::kAlu, {kRd, signed_int(kB)},
+     {{{76, 2}, {kU8, kS8, kU16, kS16}}, always({kFromS32, kSAT})}},
+    {Opcode::kI2IP, 0x239, kAnyB, Unit::kAlu, {kRd, kA, signed_int(kB), either_half(kC, 72)},
      {{{76, 2}, {kU8, kS8}}, always(kFromS32), {bit(74), {on(kBeforeHopper, kSAT), on(kHopperOnly, kSAT)}}}},
-    {Opcode::kI2IP, 0x239, kAnyB, Unit::kAlu, {kRd, kA, kB, kC},
+    {Opcode::kI2IP, 0x239, kAnyB, Unit::kAlu, {kRd, kA, signed_int(kB), kC},
      {{{76, 2}, {valued(2, kU16), kS16}}, always(kFromS32), {bit(74), {on(kBeforeHopper, kSAT), on(kHopperOnly, kSAT)}}}},
     {Opcode::kF2IP, 0x243, kAnyB, Unit::kAlu, {kRd, kA, kPackedF32, either_half(kC, 72)},
      {{bit(76), {kU8, kS8}}, always(kFromF32), {{78, 2}, {kNone, valued(3, kTRUNC)}}, flag(kNTZ, 74), flag(kRELU, 75)},
@@ -181,8 +188,13 @@ inline constexpr auto kConversionRows = rows({
     {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, kA, kPackedF32, unused(kC)},
      {flag(kSATFINITE, 77), flag(kRELU, 75), {bit(76), {implied(kF16), kBF16}}, always(implied(kFromF32)),
       always(kPackAB), kPackRounding}, kSinceAda},
+    {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, unused(kA), kPackedF32, kC},
+     {flag(kSATFINITE, 77), flag(kRELU, 75), flag(kBF16, 76), always(kMergeC, 78), kPackRounding}, kBeforeAda},
+    {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, unused(kA), kPackedF32, kC},
+     {flag(kSATFINITE, 77), flag(kRELU, 75), {bit(76), {implied(kF16), kBF16}}, always(implied(kFromF32)),
+      always(kMergeC, 78), kPackRounding}, kSinceAda},
     {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, unused(kA), kPackedF32, unused(kC)},
-     {flag(kSATFINITE, 77), flag(kRELU, 75), always({kTF32, kFromF32}, {76, 1, 86, 1}, 3),
+     {flag(kRELU, 75), always({kTF32, kFromF32}, {76, 1, 86, 1}, 3),
       always(kPackB, {78, 1, 89, 1}, 3), kPackRounding}, kHopperOnly},
     {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, kA, kPackedF32, kC},
      {always(kSATFINITE, 77), flag(kRELU, 75), kToFp8, always({kFromF32, kPackABMergeC}, {78, 1, 90, 1}, 3)}, kSinceAda},

@@ -17,6 +17,8 @@ constexpr Row twin(Opcode opcode, Row row) {
 }
 
 constexpr Row recoded(std::uint16_t code, Row row) { return row.code = code, row; }
+// Its marks exist only while it is in its own bits.
+constexpr Slot in_place(Slot slot) { return having(slot, &Slot::marks_at_c, Marks{}); }
 constexpr Slot sign_of(Slot slot) { return selecting(slot, {}, {Select::kSign}); }
 
 inline constexpr Slot kSpecialRegister{.kind = OperandKind::kSpecial, .bits = {72, 8}};
@@ -30,12 +32,11 @@ inline constexpr Field kExtended = always(kX, 74);
 inline constexpr Field kIntegerComparison{{76, 3}, {kF, kLT, kEQ, kLE, kGT, kNE, kGE, kT}};
 inline constexpr Field kVectorType{{72, 2}, {kU32, kNone, kU16x2, kS16x2}};
 inline constexpr Field kSecondByteType{bit(74), {kByU8, kByS8}};
+inline constexpr Field kResultByte{{76, 2}, {kNone, kB1, kB2, kB3}};
 inline constexpr Forms kWideForms = kAnyBC & ~(1 << kImmediateC);
 
 // clang-format off
 inline constexpr Row kSel{Opcode::kSEL, 0x207, kAnyB, Unit::kAlu, {kRd, kA, kB, kPp}};
-inline constexpr Row kP2r{Opcode::kP2R, 0x203, kAnyB, Unit::kAlu, {kRd, kPR, kA, kB}, {{{76, 2}, {kNone, kB1, kB2, kB3}}}};
-inline constexpr Row kR2p{Opcode::kR2P, 0x204, kAnyB, Unit::kAlu, {result(kPR), any_byte(kA, 76), kB}};
 inline constexpr Row kIsetp{Opcode::kISETP, 0x20c, kAnyB, Unit::kAlu,
     {kPu, kPv, kA, signed_int(kB), kPp, unused(kPr)}, {kIntegerComparison, kUnsigned, kCombine}};
 inline constexpr Row kIsetpEx{Opcode::kISETP, 0x20c, kAnyB, Unit::kAlu,
@@ -51,9 +52,9 @@ inline constexpr Row kLea{Opcode::kLEA, 0x211, kAnyB, Unit::kAlu,
 inline constexpr Row kLeaX{Opcode::kLEA, 0x211, kAnyB, Unit::kAlu,
     {kRd, optional(kPu), invertible(kA), invertible(kB), unused(kC), kShift, kPp}, {kExtended}};
 inline constexpr Row kLeaHi{Opcode::kLEA, 0x211, kAnyB | 1 << kImmediateC, Unit::kAlu,
-    {kRd, optional(kPu), negatable(kA), negatable(kB), kC, kShift, unused_false(kPp)}, {always(kHI, 80)}};
+    {kRd, optional(kPu), negatable(kA), in_place(negatable(kB)), kC, kShift, unused_false(kPp)}, {always(kHI, 80)}};
 inline constexpr Row kLeaHiX{Opcode::kLEA, 0x211, kAnyB | 1 << kImmediateC, Unit::kAlu,
-    {kRd, optional(kPu), invertible(kA), invertible(kB), kC, kShift, kPp}, {always(kHI, 80), kExtended}};
+    {kRd, optional(kPu), invertible(kA), in_place(invertible(kB)), kC, kShift, kPp}, {always(kHI, 80), kExtended}};
 inline constexpr Row kLeaSigned{Opcode::kLEA, 0x211, kAnyB, Unit::kAlu,
     {kRd, optional(kPu), negatable(kA), negatable(kB), unused(kC), kShift, unused_false(kPp)},
     {always(kHI, 80), always(kSX32, 73)}};
@@ -83,7 +84,7 @@ inline constexpr Row kPopc{Opcode::kPOPC, 0x309, kAnyB, Unit::kTranscendental, {
 
 inline constexpr auto kIntegerRows = rows({
     {Opcode::kMOV, 0x202, kAnyB, Unit::kAlu, {kRd, kB}, {always(kNone, {72, 4}, 0xf)}},  // All four bytes.
-    kSel, kP2r, kR2p, kIsetp, kIsetpEx, kIadd3, kIadd3X, kLea, kLeaHiX, kLeaHi, kLeaSignedX, kLeaSigned, kLeaX, kLop3,
+    kSel, kIsetp, kIsetpEx, kIadd3, kIadd3X, kLea, kLeaHiX, kLeaHi, kLeaSignedX, kLeaSigned, kLeaX, kLop3,
     kShf, kSgxt, kBmsk, kPlop3, kImad, kImadWide, kImadX, kImadWideX, kFlo, kBrev, kPopc,
     {Opcode::kIMAD, 0x227, kWideForms, Unit::kWideFma,
      {kRd, optional(kPu), kA, signed_int(kB), pair(negatable(kC)), unused_false(kPp)}, {always(kHI), kUnsigned}},
@@ -97,6 +98,9 @@ inline constexpr auto kIntegerRows = rows({
      {kPu, kPv, kPp, sign_of(kB), sign_of(kC), kTruthTable, kSecondTruthTable}, {always(implied(kLUT))}},
     {Opcode::kPLOP3, 0x21f, kAnyB & ~(1 << kImmediateB), Unit::kAlu,
      {kPu, kPv, sign_of(kA), sign_of(kB), sign_of(kC), kTruthTable, kSecondTruthTable}, {always(implied(kLUT))}},
+    {Opcode::kP2R, 0x203, kAnyB, Unit::kAlu, {kRd, kPR, kA, signed_int(kB)}, {kResultByte}, kBeforeHopper},
+    {Opcode::kP2R, 0x203, kAnyB, Unit::kAlu, {kRd, kPR, kA, kB}, {kResultByte}, kHopperOnly},
+    {Opcode::kR2P, 0x204, kAnyB, Unit::kAlu, {result(kPR), any_byte(kA, 76), kB}},
     {Opcode::kIABS, 0x213, kAnyB, Unit::kAlu, {kRd, signed_int(kB)}},
     {Opcode::kVABSDIFF, 0x214, kAnyBC, Unit::kAlu, {kRd, optional(kPu), kA, kB, kC}, {kUnsigned}},
     {Opcode::kVABSDIFF4, 0x215, kAnyBC, Unit::kAlu, {kRd, optional(kPu), kA, kB, kC},
@@ -111,7 +115,7 @@ inline constexpr auto kIntegerRows = rows({
     {Opcode::kVIADD, 0x236, kAnyB, Unit::kFma, {kRd, kA, negatable(kB)}, {flag(kPacked16x2, 73)}, kHopperOnly},
     {Opcode::kVIADDMNMX, 0x246, kAnyBC, Unit::kAlu, {kRd, kA, negatable(kB), kC, kPp},
      {kVectorType, flag(kRELU, 76)}, kHopperOnly},
-    {Opcode::kVIMNMX, 0x248, kAnyB, Unit::kAlu, {kRd, optional(kPu), unused(kPv), kA, signed_int(kB), kPp},
+    {Opcode::kVIMNMX, 0x248, kAnyB, Unit::kAlu, {kRd, unused(kPu), unused(kPv), kA, signed_int(kB), kPp},
      {kVectorType, flag(kRELU, 76)}, kHopperOnly},
     {Opcode::kVIMNMX3, 0x20f, kAnyB, Unit::kAlu, {kRd, kA, kB, kC, kPp}, {kVectorType, flag(kRELU, 76)}, kHopperOnly},
     {Opcode::kCS2R, 0x805, kOneForm, Unit::kClock, {pair(kRd), kSpecialRegister}, {always(kNone, 80)}},
@@ -133,8 +137,7 @@ inline constexpr auto kUniformRows = rows({
     recoded(0x12be, twin(Opcode::kUBREV, kBrev)), recoded(0x12bf, twin(Opcode::kUPOPC, kPopc)),
     {Opcode::kUPRMT, 0x1296, 1 << (kUniformBit | kImmediateB), Unit::kUniformAlu,
      {kURd, uniform_at(24), on_uniform_path(kB), uniform_at(64)}},
-    {Opcode::kUP2UR, 0x1883, kOneForm, Unit::kUniformAlu, {kURd, kPR, uniform_at(24), value_in({32, 32})},
-     {{{76, 2}, {kNone, kB1, kB2, kB3}}}},
+    {Opcode::kUP2UR, 0x1883, kOneForm, Unit::kUniformAlu, {kURd, kPR, uniform_at(24), value_in({32, 32})}, {kResultByte}},
     {Opcode::kUR2UP, 0x1884, kOneForm, Unit::kUniformAlu, {result(kPR), any_byte(uniform_at(24), 76), value_in({32, 32})}},
     {Opcode::kR2UR, 0x3c2, kOneForm, Unit::kToUniform, {optional(kPu), kURd, register_at(24)}, {}, kBeforeHopper},
     {Opcode::kR2UR, 0x3c2, kOneForm, Unit::kToUniform, {kPu, kURd, register_at(24)}, {always(kOR, 84)}, kBeforeHopper},

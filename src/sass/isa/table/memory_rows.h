@@ -61,7 +61,8 @@ inline constexpr Field kAtomicType{{73, 3},
      on(kBeforeHopper, kS64), on(kBeforeHopper, {kF64, kRN}), valued(3, on(kHopperOnly, kS64))}};
 inline constexpr Field kFloatAtomic{{88, 2}, {kADD, kMIN, kMAX}};
 inline constexpr Field kFloatAtomicType{{73, 4},
-    {{kF16x2, kRN}, valued(3, {kBF16x2, kRN}), valued(9, {kF32, kFTZ, kRN}), valued(12, {kF32, kRN}),
+    {{kF16x2, kRN}, valued(3, {kBF16x2, kRN}), valued(9, {kF32, kFTZ, kRN}), {kF32x2, kFTZ, kRN}, {kF32x4, kFTZ, kRN},
+     valued(12, {kF32, kRN}),
      valued(15, {kF64, kRN})}};
 inline constexpr Field kSpace{{73, 2}, {kG, kL, kS, on(kHopperOnly, kD)}};
 inline constexpr Fields kAsyncCopy{
@@ -72,25 +73,25 @@ inline constexpr auto kMemoryRows = rows({
     {Opcode::kLDG, 0x381, kAnyAddress, Unit::kGlobal, {optional(kPu), typed(kRd), kLoadAddress},
      {kLong, kEviction, kPrefetch, kSize, kLoadOrder}},
     {Opcode::kSTG, 0x386, kAnyAddress, Unit::kGlobal, {kStoreAddress, kData}, {kLong, kEviction, kSize, kOrder}},
-    {Opcode::kLD, 0x1980, kOneForm, Unit::kGlobal, {typed(kRd), kLoadAddress}, {kLong, kEviction, kPrefetch, kSize, kLoadOrder}},
     {Opcode::kLD, 0x980, kOneForm, Unit::kGlobal, {typed(kRd), kLongAddress}, {kLong, kEviction, kPrefetch, kSize, kLoadOrder}},
-    {Opcode::kST, 0x1985, kOneForm, Unit::kGlobal, {kStoreAddress, kData}, {kLong, kEviction, kSize, kOrder}},
+    {Opcode::kLD, 0x1980, kOneForm, Unit::kGlobal, {typed(kRd), kLoadAddress}, {kLong, kEviction, kPrefetch, kSize, kLoadOrder}},
     {Opcode::kST, 0x385, kOneForm, Unit::kGlobal, {kLongAddress, kMoreData}, {kLong, kEviction, kSize, kOrder}},
+    {Opcode::kST, 0x1985, kOneForm, Unit::kGlobal, {kStoreAddress, kData}, {kLong, kEviction, kSize, kOrder}},
     {Opcode::kLDL, 0x983, kAnyAddress, Unit::kGlobal, {typed(kRd), address_with(32)}, {kEviction, kSize}},
     {Opcode::kSTL, 0x387, kAnyAddress, Unit::kGlobal, {address_with(64), kData}, {kEviction, kSize}},
     {Opcode::kLDS, 0x984, kAnyAddress, Unit::kShared, {typed(kRd), shared_address(32)}, {kSize}},
     {Opcode::kSTS, 0x388, kAnyAddress, Unit::kShared, {shared_address(64), kData}, {kSize}},
-    {Opcode::kLDSM, 0x83b, kAnyAddress, Unit::kShared, {sized(kRd, Width::kByCount), address_with(32)},
+    {Opcode::kLDSM, 0x83b, kAnyAddress, Unit::kShared, {sized(kRd, Width::kByCount), signed_int(address_with(32))},
      {always(implied(kElement16)), kTransposed, kMatrixCount}},
-    {Opcode::kSTSM, 0x844, kAnyAddress, Unit::kShared, {address_with(64), sized(register_at(32), Width::kByCount)},
+    {Opcode::kSTSM, 0x844, kAnyAddress, Unit::kShared, {signed_int(address_with(64)), sized(register_at(32), Width::kByCount)},
      {always(implied(kElement16)), kTransposed, kMatrixCount}, kHopperOnly},
     {Opcode::kLDC, 0xb82, kOneForm, Unit::kConstant, {typed(kRd), kIndexedConstant}, {kConstantSize}},
     {Opcode::kULDC, 0xab9, kOneForm, Unit::kUniformMove, {typed(kURd), kFixedConstant}, {kConstantSize}},
     {Opcode::kULDC, 0x1abb, kOneForm, Unit::kUniformMove, {typed(kURd), kUniformConstant}, {kConstantSize}},
 
-    // The one uniform register belongs to the global address in the first row, and to the shared one in the second.
     {Opcode::kLDGSTS, 0x1fae, kOneForm, Unit::kGlobal,
-     {address_with(0, {44, 20}, 16), global(address_with(64, {32, 12}), 70, 76), optional(kPp)}, kAsyncCopy},
+     {signed_int(address_with(0, {44, 20}, 16)), global(address_with(64, {32, 12}), 70, 76), optional(kPp)},
+     kAsyncCopy},
     {Opcode::kLDGDEPBAR, 0x9af, kOneForm, Unit::kGlobal},
 
     {Opcode::kATOMG, 0x3a8, kAnyAddress, Unit::kGlobal, {kPu, typed(kRd), kAtomicAddress, kData},

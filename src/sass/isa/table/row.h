@@ -93,6 +93,7 @@ enum class Width : std::uint8_t { kOne, kTwo, kByType, kBySourceType, kByCount, 
 enum class Spelling : std::uint8_t {
   kHex,
   kSigned,
+  kIntegerOfSourceType,
   kF32,
   kF64,
   kHalves,
@@ -127,10 +128,11 @@ struct Slot {
   Width width = Width::kOne;
   Spelling spelling = Spelling::kHex;
   bool result = false;
-  bool optional = false;  // Left out when it is RZ, PT or 0.
-  bool unused = false;    // Never written, and always RZ or PT: negated, if `inverts`.
-  bool inverts = false;   // Its negation is written ~.
-  bool no_comma = false;  // A space alone comes before it.
+  bool optional = false;     // Left out when it is RZ, PT or 0.
+  bool unused = false;       // Never written, and always RZ or PT: negated, if `inverts`.
+  bool never_blank = false;  // nvdisasm would print RZ here as another form.
+  bool inverts = false;      // Its negation is written ~.
+  bool no_comma = false;     // A space alone comes before it.
 
   // Of an address or constant. A label keeps its sign in `offset`.
   Bits offset;
@@ -174,6 +176,7 @@ struct Field {
 };
 
 // A row's modifier fields, in the order that they print, packed so that the table holds no pointers.
+// Within a field the choices that state the most come first, so the first that fits is the best, and a default is last.
 class Fields {
  public:
   static constexpr int kMax = 8;
@@ -181,7 +184,11 @@ class Fields {
   constexpr Fields(std::initializer_list<Field> fields = {}) {
     for (const Field& field : fields) {
       std::uint8_t end = ends_[count_];
-      for (int i = 0; i < field.count; ++i) choices_.at(end++) = field.choices[i];
+      for (int stated = 3; stated >= 0; --stated) {
+        for (int i = 0; i < field.count; ++i) {
+          if (field.choices[i].stated == stated) choices_.at(end++) = field.choices[i];
+        }
+      }
       bits_.at(count_) = field.bits;
       ends_[++count_] = end;
     }

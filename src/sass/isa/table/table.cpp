@@ -86,22 +86,28 @@ bool match_operands(const Row& row, const Instruction& instruction, Match& match
   return next == instruction.operand_count && row.has_form(matched.form);
 }
 
-bool match_modifiers(const Target& target, const Row& row, Modifiers left, Match& matched) {
-  for (int field = 0; field < row.modifiers.size(); ++field) {
-    const Choice* best = nullptr;
-    for (const Choice& choice : row.modifiers.choices(field)) {
-      if (choice.stated > 0 && !left.has(choice.mods[0])) continue;
-      if (choice.stated > 1 && !left.has(choice.mods[1])) continue;
-      if (choice.stated > 2 && !left.has(choice.mods[2])) continue;
-      if (exists_on(target, choice.families) && (best == nullptr || choice.stated > best->stated)) best = &choice;
-    }
-    if (best == nullptr) return false;
-    if (best->mods[0] != kNone) {
-      for (const Mod mod : best->mods) left.remove(mod);
-    }
-    matched.choices[field] = best;
+bool states_only(const Choice& choice, const Modifiers& modifiers) {
+  for (int i = 0; i < choice.stated; ++i) {
+    if (!modifiers.has(choice.mods[i])) return false;
   }
-  return left.empty();
+  return true;
+}
+
+bool match_modifiers(const Target& target, const Row& row, Modifiers left, Match& matched) {
+  const Families family = only(target.family);
+  bool any_left = !left.empty();
+  for (int field = 0; field < row.modifiers.size(); ++field) {
+    const std::span<const Choice> choices = row.modifiers.choices(field);
+    const Choice* choice = any_left ? choices.data() : &choices.back();
+    while (!states_only(*choice, left) || (choice->families & family) == 0) {
+      if (choice++ == &choices.back()) return false;
+    }
+    matched.choices[field] = choice;
+    if (!any_left || choice->mods[0] == kNone) continue;
+    for (int i = 0; i < 3 && choice->mods[i] != kNone; ++i) left.remove(choice->mods[i]);
+    any_left = !left.empty();
+  }
+  return !any_left;
 }
 
 struct Shape {
@@ -190,7 +196,7 @@ int width_of(const Slot& slot, const Instruction& instruction) {
     case Width::kTwo:
       return 2;
     case Width::kByType:
-      return has.has(kBits128) ? 4 : has.which({kBits64, kF64, kS64, kU64}) != kNone ? 2 : 1;
+      return has.has(kBits128) || has.has(kF32x4) ? 4 : has.which({kBits64, kF64, kS64, kU64, kF32x2}) != kNone ? 2 : 1;
     case Width::kBySourceType:
       return has.which({kFromF64, kFromS64, kFromU64}) != kNone ? 2 : 1;
     case Width::kByCount:
@@ -198,6 +204,17 @@ int width_of(const Slot& slot, const Instruction& instruction) {
     default:
       return matrix_width(slot.width, instruction);
   }
+}
+
+bool is_real_address(const Target& target, const Row& row, const Slot& slot, const Operand& address) {
+  if (slot.wide == 0) return true;
+  const bool wide = address.has(Operand::kWide);
+  const bool adds_uniform = address.has(Operand::kAddsUniform);
+  if (address.has(Operand::kDescriptor) && (!wide || adds_uniform)) return false;
+  if (row.opcode == Opcode::kLDGSTS && adds_uniform && address.uniform == kZeroUniform) return false;
+  if (address.index != kZeroRegister || (!adds_uniform && !wide)) return true;
+  if (exists_on(target, kHopperOnly)) return !(wide && adds_uniform);
+  return wide && slot.wide != kAtomicAddress.wide;
 }
 
 int base_width(const Slot& slot, const Operand& address) {

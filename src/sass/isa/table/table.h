@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "sass/isa/footprint.h"
 #include "sass/isa/table/row.h"
 
 namespace warpsmith::sass::table {
@@ -34,6 +35,9 @@ struct Match {
 
 // By the kinds of the operands and by the modifiers, not by values. Throws if the target has no such form.
 Match match(const Target& target, const Instruction& instruction);
+
+// For a caller that has the match already.
+Footprint footprint_of(const Target& target, const Instruction& instruction, const Match& matched);
 
 // Where a slot's operand is in one form.
 struct Layout {
@@ -64,6 +68,9 @@ constexpr bool is_blank(const Slot& slot, const Operand& operand) {
 
 // How many registers the slot's operand covers.
 int width_of(const Slot& slot, const Instruction& instruction);
+
+// False for the corners of an address's form that nvdisasm rejects, or prints as something else.
+bool is_real_address(const Target& target, const Row& row, const Slot& slot, const Operand& address);
 
 // How many registers, and how many uniform ones, an address covers.
 int base_width(const Slot& slot, const Operand& address);

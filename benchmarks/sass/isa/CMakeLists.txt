@@ -1,0 +1,1 @@
+warpsmith_benchmark(instructions warpsmith_isa warpsmith_check warpsmith_cubin warpsmith_corpus)

@@ -1,0 +1,1 @@
+warpsmith_tests(warpsmith_isa warpsmith_cubin warpsmith_corpus)
