@@ -17,7 +17,7 @@ namespace warpsmith::cli {
 void add_disasm_command(CLI::App& app);
 void add_asm_command(CLI::App& app);
 
-// void add_check_command(CLI::App& app);
+void add_check_command(CLI::App& app);
 
 // void add_launch_command(CLI::App& app);
 
@@ -34,7 +34,7 @@ inline void add_commands([[maybe_unused]] CLI::App& app) {
   add_disasm_command(app);
   add_asm_command(app);
 
-  // add_check_command
+  add_check_command(app);
 
   // add_launch_command
 

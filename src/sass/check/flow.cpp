@@ -63,9 +63,7 @@ void Flow::report(FindingKind kind, int index, std::string_view what, std::strin
 }
 
 void Flow::decode_all() {
-  // The closing branch is kept, so that a path which runs into it can be told from one that runs off the end.
-  const std::size_t count = std::min(without_padding(target(), kernel_.code).size() + 1, kernel_.code.size());
-  nodes_.resize(count);
+  nodes_.resize(without_padding(target(), kernel_.code).size());
   for (int index = 0; index < size(); ++index) {
     Node& node = nodes_[index];
     const std::optional<Instruction> instruction = decode(target(), kernel_.code[index]);
@@ -210,9 +208,8 @@ void Flow::check_ends() {
     findings_.push_back(finding_at(FindingKind::kControlFlow, 0, "the kernel has no instructions", "end it with EXIT"));
     return;
   }
-  const bool padded = without_padding(target(), kernel_.code).size() < kernel_.code.size();
-  const int last = size() - 1 - static_cast<int>(padded && size() > 1);
-  if (!nodes_[last].decoded || (!nodes_[last].falls_through && !(padded && size() == 1))) return;
+  const int last = size() - 1;
+  if (!nodes_[last].decoded || !nodes_[last].falls_through) return;
   if (nodes_[last].transfer == Transfer::kExternalCall) return;  // It may never return, as with a failed assertion.
   reachable_from({0}, true);
   if (visited_[last] == searches_)

@@ -5,6 +5,7 @@
 #include "sass/isa/errors.h"
 #include "sass/isa/float_text.h"
 #include "sass/isa/footprint.h"
+#include "sass/isa/resources.h"
 #include "sass/isa/table/fields.h"
 #include "sass/isa/table/table.h"
 
@@ -29,6 +30,8 @@ class Encoder {
         telemetry_(telemetry) {}
 
   const table::Match& matched() const { return matched_; }
+
+  int named_registers() const { return named_registers_; }
 
   Word run() {
     const table::Row& row = *matched_.row;
@@ -81,7 +84,9 @@ class Encoder {
 
   void put_register(Bits bits, int index, int width) {
     put_unsigned(bits, index, "a register's number");
-    if (width == 1 || static_cast<std::uint64_t>(index) == bits.max()) return;
+    if (static_cast<std::uint64_t>(index) == bits.max()) return;
+    if (bits.max() == kZeroRegister) named_registers_ = std::max(named_registers_, index + width);
+    if (width == 1) return;
     if (index % std::min(width, 4) != 0 || static_cast<std::uint64_t>(index) + width > bits.max()) {
       refuse(errors::kMisalignedRegister, "is misplaced: " + alignment_fault(footprint(target_, instruction_)));
     }
@@ -225,6 +230,7 @@ class Encoder {
   const table::Match matched_;
   EncoderTelemetry* telemetry_;
   Word word_;
+  int named_registers_ = 0;
   int position_ = 0;  // Of the operand in hand.
   int ports_ = 0;     // Those that a register uses, and so may reuse.
 };
@@ -243,6 +249,13 @@ Word encode(const Target& target, const Instruction& instruction, Footprint& foo
   Encoder<false> encoder{target, instruction, nullptr};
   footprint = table::footprint_of(target, instruction, encoder.matched());
   return encoder.run();
+}
+
+Word encode_counting_registers(const Target& target, const Instruction& instruction, int& registers) {
+  Encoder<false> encoder{target, instruction, nullptr};
+  const Word word = encoder.run();
+  registers = encoder.named_registers() + kReservedRegisters;
+  return word;
 }
 
 void set_control(Word& word, const Control& control) {

@@ -26,6 +26,9 @@ Word encode(const Target& target, const Instruction& instruction, EncoderTelemet
 // Quicker than calling both. A compiler can then time the code by its footprints, and finish it with set_control.
 Word encode(const Target& target, const Instruction& instruction, Footprint& footprint);
 
+// Also gives the registers that the instruction needs, as Resources counts them.
+Word encode_counting_registers(const Target& target, const Instruction& instruction, int& registers);
+
 // Nothing if the word has any bit that the table does not explain. A misaligned register does decode, so that the
 // checker can name it; it is the one thing that `encode` then refuses.
 std::optional<Instruction> decode(const Target& target, Word word);

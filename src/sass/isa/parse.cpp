@@ -73,6 +73,7 @@ class RowReader {
 
   static bool could_fill(const table::Slot& slot, const ScannedOperand& scanned) {
     const OperandKind kind = scanned.operand.kind;
+    if (kind == OperandKind::kAddress && slot.uniform.width == 0 && scanned.operand.flags != 0) return false;
     if (kind == slot.kind) return true;
     if (slot.kind == OperandKind::kLabel) return kind == OperandKind::kImmediate;
     if (slot.place == table::Place::kFixed || slot.place == table::Place::kEcho) return false;
@@ -191,7 +192,7 @@ Parsed parse(const Target& target, std::string_view text, std::uint32_t address)
     const table::Row& row = table::all_rows()[index];
     Parsed parsed;
     if (table::exists_on(target, row.families) && RowReader{target, row, scanned, address, parsed}.run()) {
-      encode(target, parsed.instruction);  // For its checks of ranges, marks and alignment.
+      parsed.word = encode_counting_registers(target, parsed.instruction, parsed.registers);
       return parsed;
     }
   }

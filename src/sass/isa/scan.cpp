@@ -61,7 +61,7 @@ class Scanner {
       if (negated) scanned_.guard = !scanned_.guard;
     }
     scan_mnemonic();
-    for (bool more = !at_end(); more; more = accept(',') || !at_end()) {
+    for (bool more = !at_end(); more; more = at_next_operand()) {
       if (scanned_.operand_count == Scanned::kMaxOperands) expected("the end of the instruction");
       scan_operand(scanned_.operands[scanned_.operand_count++]);
     }
@@ -89,6 +89,14 @@ class Scanner {
     fail(errors::kInstructionSyntax, "expected {}, but found '{}'", what, rest_.substr(0, 24));
   }
 
+  // A space alone parts a branch's register from its target.
+  bool at_next_operand() {
+    if (accept(',')) return true;
+    if (at_end()) return false;
+    if (scanned_.name != "RET" && scanned_.name != "CALL" && !scanned_.name.starts_with("BRX")) expected("','");
+    return true;
+  }
+
   // A brace opens a hidden field, unless it opens DEPBAR's set of numbers.
   bool at_end() {
     const char next = peek();
@@ -108,10 +116,10 @@ class Scanner {
 
   std::uint32_t take_integer() {
     const bool negative = accept('-');
-    const char* start = rest_.data() - negative;
-    if (!rest_.empty() && !is_digit(rest_[0])) expected("a number");
-    take_while(is_name_letter);
-    return read_integer({start, rest_.data()});
+    if (!is_digit(peek())) expected("a number");
+    const std::uint32_t magnitude = read_integer(take_while(is_name_letter));
+    if (negative && magnitude > 0x8000'0000) fail(errors::kFieldOverflow, "-{:#x} does not fit in 32 bits", magnitude);
+    return negative ? 0U - magnitude : magnitude;
   }
 
   Operand expect_register(OperandKind kind, OperandKind other_kind, const char* what) {

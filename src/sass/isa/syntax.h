@@ -8,6 +8,7 @@
 
 #include "sass/isa/instruction.h"
 #include "sass/isa/target.h"
+#include "sass/isa/word.h"
 
 namespace warpsmith::sass {
 
@@ -30,6 +31,9 @@ struct Parsed {
   // The name, within the text, of a branch target written `(name) or as a bare name. The kLabel operand is then 0, for
   // the caller to set. A target written as a number is an address, and is resolved here.
   std::string_view label;
+
+  Word word;          // The instruction, encoded as it stands.
+  int registers = 0;  // Those that it needs, counted as Resources counts them.
 };
 
 // Takes either kind of printed text, with or without a semicolon. What it accepts can be encoded. An error says what is

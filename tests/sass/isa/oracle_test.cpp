@@ -6,8 +6,7 @@
 #include <set>
 
 #include "core/error.h"
-#include "corpus/corpus.h"
-#include "sass/cubin/cubin.h"
+#include "sass/isa/corpus_kernels.h"
 #include "sass/isa/encoding.h"
 #include "sass/isa/footprint.h"
 #include "sass/isa/nvdisasm.h"
@@ -127,7 +126,9 @@ std::string disagreement(const Target& target, Word word, std::uint32_t address,
 
   const std::string exact = print(target, *instruction, {.address = address, .hidden_fields = true});
   try {
-    Instruction parsed = parse(target, exact, address).instruction;
+    const Parsed whole = parse(target, exact, address);
+    if (whole.registers != registers_needed(footprint(target, *instruction))) return "its registers are miscounted";
+    Instruction parsed = whole.instruction;
     const std::uint8_t reuse = parsed.control.reuse;
     parsed.control = instruction->control;
     parsed.control.reuse = reuse;
@@ -152,22 +153,7 @@ void expect_agreement(const Target& target, const std::vector<Word>& words) {
   }
 }
 
-class TableOracle : public testing::TestWithParam<std::string> {
- protected:
-  void SetUp() override { SKIP_WITHOUT_NVIDIA_TOOLS(); }
-
-  const Target& target() const { return target_named(GetParam()); }
-
-  std::vector<Kernel> corpus_kernels() const {
-    std::vector<Kernel> kernels;
-    for (const corpus::Abi abi : {corpus::Abi::k7, corpus::Abi::k8}) {
-      for (const std::string& path : corpus::cubin_paths(GetParam(), abi)) {
-        for (Kernel& kernel : read_kernels(read_file(path).bytes)) kernels.push_back(std::move(kernel));
-      }
-    }
-    return kernels;
-  }
-};
+using TableOracle = test::CorpusOfTarget;
 
 TEST_P(TableOracle, EveryWordOfTheCorpusPrintsAsInNvdisasmAndComesBackTheSame) {
   std::set<std::pair<std::uint64_t, std::uint64_t>> seen;
@@ -216,8 +202,7 @@ TEST_P(TableOracle, DerivesTheResourcesAndPaddingThatPtxasGives) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(EveryTarget, TableOracle, testing::Values("sm_80", "sm_86", "sm_89", "sm_90"),
-                         [](const auto& parameter) { return parameter.param; });
+INSTANTIATE_FOR_EVERY_TARGET(TableOracle);
 
 }  // namespace
 }  // namespace warpsmith::sass

@@ -1,0 +1,37 @@
+// The corpus as kernels, and a fixture for tests that go through it once for each target.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "corpus/corpus.h"
+#include "sass/cubin/cubin.h"
+#include "support/tools.h"
+
+namespace warpsmith::test {
+
+class CorpusOfTarget : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override { SKIP_WITHOUT_NVIDIA_TOOLS(); }
+
+  static const sass::Target& target() { return sass::target_named(GetParam()); }
+
+  // By default, as both versions of ptxas compile them.
+  static std::vector<sass::Kernel> corpus_kernels(std::initializer_list<corpus::Abi> abis = {corpus::Abi::k7,
+                                                                                             corpus::Abi::k8}) {
+    std::vector<sass::Kernel> kernels;
+    for (const corpus::Abi abi : abis) {
+      for (const std::string& path : corpus::cubin_paths(GetParam(), abi)) {
+        for (sass::Kernel& kernel : sass::read_kernels(read_file(path).bytes)) kernels.push_back(std::move(kernel));
+      }
+    }
+    return kernels;
+  }
+};
+
+}  // namespace warpsmith::test
+
+#define INSTANTIATE_FOR_EVERY_TARGET(suite)                                                         \
+  INSTANTIATE_TEST_SUITE_P(EveryTarget, suite, testing::Values("sm_80", "sm_86", "sm_89", "sm_90"), \
+                           [](const auto& parameter) { return parameter.param; })
