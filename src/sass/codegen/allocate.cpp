@@ -27,7 +27,7 @@ class Allocator {
   Shortage run() {
     std::uint32_t time = 0;
     for (const Step& step : machine_.steps) {
-      for (const Arg& result : step.writes()) {
+      for (const Arg& result : std::span{step.args}.first(step.result_count)) {
         if (!result.is_virtual() || allocation_.places[result.value] != kUnplaced) continue;
         if (result.is(OperandKind::kPredicate)) {
           if (!place_predicate(result.value)) return Shortage::kPredicates;
@@ -36,8 +36,9 @@ class Allocator {
         }
       }
       if (step.writes_memory() || step.opcode == Opcode::kLDG || step.opcode == Opcode::kLDS) {
-        for_each_register(step.reads().first(step.reads().size() - 1),
-                          [&](Register r) { quiet_from_[allocation_.places[r]] = time + kLateReadTime; });
+        step.for_each_read([&](Register r) {
+          if (r != step.guard().value) quiet_from_[allocation_.places[r]] = time + kLateReadTime;
+        });
       }
       time += 2;
     }

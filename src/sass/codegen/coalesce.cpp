@@ -20,8 +20,8 @@ class Coalescer {
     later_writes_.reserve(ranges_.size());
     for (auto i = static_cast<std::uint32_t>(machine.steps.size()); i-- > 0;) {
       const auto first = std::ssize(later_writes_);
-      for_each_register(machine.steps[i].writes(),
-                        [&](Register r) { later_writes_.push_back(std::exchange(states_[r].next_write, 2 * i + 1)); });
+      machine.steps[i].for_each_write(
+          [&](Register r) { later_writes_.push_back(std::exchange(states_[r].next_write, 2 * i + 1)); });
       std::reverse(later_writes_.begin() + first, later_writes_.end());
     }
   }
@@ -33,13 +33,12 @@ class Coalescer {
       if (step.role != Role::kCopy || !absorb(step.args[0], step.args[1], time)) pass_over(step, time);
       time += 2;
     }
+    auto kept = machine_.steps.begin();
     for (Step& step : machine_.steps) {
-      for (Arg& arg : step.all()) {
-        if (arg.is_virtual()) arg.value = name_of(arg.value);
-      }
+      step.rename([&](Register r) { return name_of(r); });
+      if (step.role != Role::kCopy || step.args[0] != step.args[1]) *kept++ = step;
     }
-    std::erase_if(machine_.steps,
-                  [](const Step& step) { return step.role == Role::kCopy && step.args[0] == step.args[1]; });
+    machine_.steps.erase(kept, machine_.steps.end());
   }
 
  private:
@@ -62,8 +61,8 @@ class Coalescer {
       state.busy_until = std::max(state.busy_until, when);
       return state;
     };
-    for_each_register(step.reads(), [&](Register r) { touch(r, time); });
-    for_each_register(step.writes(), [&](Register r) {
+    step.for_each_read([&](Register r) { touch(r, time); });
+    step.for_each_write([&](Register r) {
       touch(r, time + 1).next_write = later_write(0);
       later_writes_.pop_back();
     });

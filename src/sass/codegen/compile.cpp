@@ -45,10 +45,10 @@ sass::Kernel compile(const sass::Target& target, const ir::Program& program) {
   flatten_short_branches(machine);
   const Allocation allocation = schedule_and_allocate(program, machine);
   std::vector<Line> lines = lay_out(target, machine, allocation);
-  assign_scoreboards(lines);
+  assign_scoreboards(lines, allocation.registers);
   assign_delays(target, lines);
 
-  const auto is_barrier = [](const Line& line) { return line.instruction.opcode == Opcode::kBAR; };
+  const auto is_barrier = [](const Line& line) { return line.opcode == Opcode::kBAR; };
   sass::Kernel kernel{.name = program.name,
                       .target = &target,
                       .code = encode_lines(target, lines),

@@ -10,10 +10,9 @@ void remove_dead_code(Machine& machine) {
   auto kept = steps.end();
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
     bool live = step->result_count == 0;
-    for_each_register(step->writes(),
-                      [&](Register r) { live = live || needed[r] != 0 || machine.registers[r].carried; });
+    step->for_each_write([&](Register r) { live = live || needed[r] != 0 || machine.registers[r].carried; });
     if (!live) continue;
-    for_each_register(step->reads(), [&](Register r) { needed[r] = 1; });
+    step->for_each_read([&](Register r) { needed[r] = 1; });
     *--kept = *step;
   }
   steps.erase(steps.begin(), kept);

@@ -11,43 +11,40 @@ namespace {
 // The part of the line's delay that its own control code holds.
 int own_stall(const Line& line) {
   if (line.delay <= sass::kMaxStallWithoutYield) return line.delay;
-  return sass::never_yields(line.instruction.opcode) ? sass::kMaxStallWithoutYield
-                                                     : std::min(line.delay, sass::kMaxStall);
+  return sass::never_yields(line.opcode) ? sass::kMaxStallWithoutYield : std::min(line.delay, sass::kMaxStall);
 }
 
 // Like ptxas, let another warp go next only where this one has to wait anyway.
-void set_stall(sass::Instruction& instruction, int stall) {
-  const bool is_control = instruction.opcode == Opcode::kBRA || instruction.opcode == Opcode::kEXIT;
-  instruction.control.stall = static_cast<std::uint8_t>(stall);
-  instruction.control.yield =
-      stall > sass::kMaxStallWithoutYield || (stall > 2 && !is_control && !sass::never_yields(instruction.opcode));
+sass::Control with_stall(sass::Control control, Opcode opcode, int stall) {
+  const bool is_jump = opcode == Opcode::kBRA || opcode == Opcode::kEXIT;
+  control.stall = static_cast<std::uint8_t>(stall);
+  control.yield = stall > sass::kMaxStallWithoutYield || (stall > 2 && !is_jump && !sass::never_yields(opcode));
+  return control;
 }
 
 }  // namespace
 
-std::vector<sass::Word> encode_lines(const sass::Target& target, std::span<Line> lines) {
-  std::vector<int> starts;  // In words.
-  starts.reserve(lines.size());
-  int count = 0;
-  for (const Line& line : lines) {
-    starts.push_back(count);
-    count += 1 + (line.delay - own_stall(line) + sass::kMaxStall - 1) / sass::kMaxStall;
-  }
-
+std::vector<sass::Word> encode_lines(const sass::Target& target, std::span<const Line> lines) {
   std::vector<sass::Word> words;
-  words.reserve(count);
-  for (Line& line : lines) {
-    if (line.target != Line::kNoTarget) {
-      const int distance = starts[line.target] - static_cast<int>(words.size()) - 1;
-      *line.instruction.find(OperandKind::kLabel) = sass::label(distance * static_cast<int>(sass::kWordBytes));
-    }
-    set_stall(line.instruction, own_stall(line));
-    words.push_back(sass::encode(target, line.instruction));
-    for (int rest = line.delay - own_stall(line); rest > 0; rest -= sass::kMaxStall) {
+  std::vector<int> starts;  // Of each line, in words.
+  words.reserve(lines.size());
+  starts.reserve(lines.size());
+  for (const Line& line : lines) {
+    const int stall = own_stall(line);
+    starts.push_back(static_cast<int>(words.size()));
+    sass::set_control(words.emplace_back(line.word), with_stall(line.control, line.opcode, stall));
+    for (int rest = line.delay - stall; rest > 0; rest -= sass::kMaxStall) {
       sass::Instruction nop{Opcode::kNOP};
-      set_stall(nop, std::min(rest, sass::kMaxStall));
+      nop.control = with_stall({}, Opcode::kNOP, std::min(rest, sass::kMaxStall));
       words.push_back(sass::encode(target, nop));
     }
+  }
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (lines[i].target == Line::kNoTarget) continue;
+    sass::Instruction jump = sass::decode(target, words[starts[i]]).value_or(sass::Instruction{});
+    const int distance = starts[lines[i].target] - starts[i] - 1;
+    *jump.find(OperandKind::kLabel) = sass::label(distance * static_cast<int>(sass::kWordBytes));
+    words[starts[i]] = sass::encode(target, jump);
   }
   return words;
 }

@@ -17,7 +17,7 @@ std::size_t end_of_short_branch(std::span<const Step> steps, std::size_t opener)
     if (step.role == Role::kEndIf) return i;
     if (step.role == Role::kElse) continue;
     bool changes_condition = false;
-    for_each_register(step.writes(), [&](Register r) { changes_condition |= r == condition.value; });
+    step.for_each_write([&](Register r) { changes_condition |= r == condition.value; });
     if (step.ends_run() || step.is_guarded() || step.is_collective() || changes_condition) break;
     ++length;
   }
@@ -40,7 +40,7 @@ void flatten_short_branches(Machine& machine) {
       if (steps[i].role == Role::kElse) {
         condition = !condition;
       } else {
-        steps[i].guard() = condition;
+        steps[i].set_guard(condition);
         *kept++ = steps[i];
       }
     }

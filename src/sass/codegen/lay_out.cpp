@@ -3,7 +3,7 @@
 // As in ptxas's code, a construct where a warp may part is bracketed by BSSY and BSYNC, so the warp is whole again
 // after it. Inside one, a shuffle, vote or barrier has a WARPSYNC before it.
 #include <algorithm>
-#include <bitset>
+
 #include <utility>
 
 #include "sass/codegen/passes.h"
@@ -20,21 +20,22 @@ constexpr int kConvergenceBarriers = 16;
 class Layout {
  public:
   Layout(const sass::Target& target, const Machine& machine, const Allocation& allocation)
-      : target_{target}, steps_{machine.steps}, places_{allocation.places}, closers_(steps_.size()) {
+      : target_{target}, steps_{machine.steps}, places_{allocation.places}, extents_(steps_.size()) {
     lines_.reserve(steps_.size() + 16);
     std::vector<std::size_t> open;
     for (std::size_t i = 0; i < steps_.size(); ++i) {
       if (steps_[i].role == Role::kIf || steps_[i].role == Role::kLoop) open.push_back(i);
+      if (steps_[i].role == Role::kElse) extents_[open.back()].has_else = true;
       if (steps_[i].role != Role::kEndIf && steps_[i].role != Role::kEndLoop) continue;
-      closers_[open.back()] = static_cast<std::uint32_t>(i);
+      extents_[open.back()].closer = static_cast<std::uint32_t>(i);
       open.pop_back();
     }
     tail_ = steps_.size();
     while (tail_ > 0 && steps_[tail_ - 1].role == Role::kEndIf) --tail_;
+    prologue(machine.uniforms_read);
   }
 
   std::vector<Line> run() && {
-    prologue();
     for (std::size_t i = 0; i < steps_.size(); ++i) {
       const Step& step = steps_[i];
       switch (step.role) {
@@ -70,6 +71,11 @@ class Layout {
   }
 
  private:
+  struct Extent {
+    std::uint32_t closer = 0;
+    bool has_else = false;
+  };
+
   struct Construct {
     bool diverges = false;
     bool ends_kernel = false;  // Nothing follows it.
@@ -108,18 +114,11 @@ class Layout {
     return lines_.emplace_back(target_, instruction);
   }
 
-  void prologue() {
+  void prologue(const std::bitset<sass::kZeroUniform + 1>& used) {
     // The kernel has no stack, but debuggers and trap handlers look for the pointer.
     const Opcode load = target_.constant_operands ? Opcode::kMOV : Opcode::kLDC;
     append({load, {}, {sass::reg(kStackPointer)}, {sass::cbank(0, kStackPointerOffset)}});
 
-    std::bitset<sass::kZeroUniform + 1> used;
-    for (const Step& step : steps_) {
-      for (const Arg& arg : step.reads()) {
-        if (arg.is(OperandKind::kAddress) && step.space != Space::kShared) used[kDescriptorUniform] = true;
-        if (arg.is(OperandKind::kUniform)) used[arg.value] = used[arg.value + arg.width - 1] = true;
-      }
-    }
     const auto load_uniform = [&](std::uint32_t index, bool pair, std::uint32_t offset) {
       const Operand result = sass::ureg(static_cast<int>(index));
       append({Opcode::kULDC, {pair ? Mod::kBits64 : Mod::kNone}, {result}, {sass::cbank(0, offset)}});
@@ -139,7 +138,10 @@ class Layout {
       append(target_.has_vimnmx ? Instruction{Opcode::kWARPSYNC, {Mod::kALL}}
                                 : Instruction{Opcode::kWARPSYNC, {}, {}, {sass::imm(~0U)}});
     }
-    Instruction result{step.opcode};
+    Instruction& result = scratch_;
+    result.opcode = step.opcode;
+    result.modifiers = {};
+    result.guard = operand(step.guard());
     for (const Mod modifier : step.mods) result.modifiers.add(modifier);
     result.result_count = step.result_count;
     result.operand_count = step.operand_count;
@@ -149,7 +151,7 @@ class Layout {
       to = step.space == Space::kShared ? sass::address(to.index, step.offset)
                                         : sass::global_address(kDescriptorUniform, to.index, step.offset);
     }
-    append(result, step.guard());
+    lines_.emplace_back(target_, result);
   }
 
   void copy(const Step& step) {
@@ -171,7 +173,9 @@ class Layout {
     append({Opcode::kBRA, {}, {}, {sass::label(0)}}, condition).target = target;
   }
 
-  void jump_ahead(const Arg& condition) {
+  // Jumps past the rest of the construct, or only to its other side.
+  void leave(const Arg& condition, bool wholly = true) {
+    if (wholly && open_.back().ends_kernel) return void(append({Opcode::kEXIT}, condition));
     branch(condition, open_.back().last_jump);
     open_.back().last_jump = here() - 1;
   }
@@ -182,7 +186,8 @@ class Layout {
 
   void open(std::size_t i) {
     const Step& step = steps_[i];
-    const std::size_t after = closers_[i] + 1;
+    const Extent& extent = extents_[i];
+    const std::size_t after = extent.closer + 1;
     Construct construct{.diverges = step.diverges, .ends_kernel = after >= tail_};
     // The BSYNC of the branch around this one serves for both, if nothing comes between.
     const bool joins_outside =
@@ -194,16 +199,12 @@ class Layout {
     diverged_ += static_cast<int>(step.diverges);
     construct.top = here();
     open_.push_back(construct);
-    if (step.role == Role::kIf) jump_ahead(!step.guard());
+    if (step.role == Role::kIf) leave(!step.guard(), !extent.has_else);
   }
 
   void otherwise() {
     const int to_else = std::exchange(open_.back().last_jump, Line::kNoTarget);
-    if (open_.back().ends_kernel) {
-      append({Opcode::kEXIT});
-    } else {
-      jump_ahead(kTrueArg);
-    }
+    leave(kTrueArg);
     land(to_else);
   }
 
@@ -211,7 +212,7 @@ class Layout {
     if (steps_[i + 1].role == Role::kEndLoop) {
       branch(!steps_[i].guard(), open_.back().top);
     } else {
-      jump_ahead(steps_[i].guard());
+      leave(steps_[i].guard());
     }
   }
 
@@ -229,8 +230,9 @@ class Layout {
   const sass::Target& target_;
   std::span<const Step> steps_;
   std::span<const std::uint8_t> places_;
-  std::vector<std::uint32_t> closers_;  // For each step that opens a construct.
-  std::size_t tail_ = 0;                // From here on, steps only close branches.
+  std::vector<Extent> extents_;  // For each step that opens a construct.
+  std::size_t tail_ = 0;         // From here on, steps only close branches.
+  Instruction scratch_;          // Clearing a new one for each line would cost more than filling it in.
   std::vector<Line> lines_;
   std::vector<Construct> open_;
   int barriers_ = 0;
@@ -240,17 +242,7 @@ class Layout {
 }  // namespace
 
 std::vector<Line> lay_out(const sass::Target& target, const Machine& machine, const Allocation& allocation) {
-  std::vector<Line> lines = Layout{target, machine, allocation}.run();
-  // A branch to the final EXIT may as well be one.
-  const int last = static_cast<int>(lines.size()) - 1;
-  for (Line& line : lines) {
-    if (!line.branches() || line.target != last) continue;
-    const Operand guard = line.instruction.guard;
-    line.instruction = {Opcode::kEXIT};
-    line.instruction.guard = guard;
-    line.target = Line::kNoTarget;
-  }
-  return lines;
+  return Layout{target, machine, allocation}.run();
 }
 
 }  // namespace warpsmith::codegen

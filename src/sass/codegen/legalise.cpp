@@ -21,10 +21,12 @@ std::optional<Arg> as_pair(const Machine& machine, const Place& place) {
   return std::nullopt;
 }
 
-std::optional<Arg> as_uniform(const sass::Target& target, const Arg& constant) {
+// The prologue will load it.
+std::optional<Arg> as_uniform(const sass::Target& target, Machine& machine, const Arg& constant) {
   if (constant.value < target.parameter_base) return std::nullopt;
   const std::uint32_t index = kFirstParameterUniform + (constant.value - target.parameter_base) / 4;
   if (index + constant.width >= sass::kZeroUniform) return std::nullopt;
+  machine.uniforms_read[index] = machine.uniforms_read[index + constant.width - 1] = true;
   return Arg{OperandKind::kUniform, constant.flags, constant.select, constant.width, index};
 }
 
@@ -49,7 +51,7 @@ void Selector::copy(const Arg& to, const Arg& from) {
     machine_.steps.emplace_back(Role::kCopy, Opcode::kMOV, Step::Mods{}, Args{to}, Args{from});
   } else if (!from.is(OperandKind::kConstant) || target_.constant_operands) {
     emit(Opcode::kMOV, {}, {to}, {from});
-  } else if (const std::optional<Arg> uniform = as_uniform(target_, from)) {
+  } else if (const std::optional<Arg> uniform = as_uniform(target_, machine_, from)) {
     emit(Opcode::kMOV, {}, {to}, {*uniform});
   } else {
     emit(Opcode::kLDC, {}, {to}, {from});
@@ -93,7 +95,7 @@ Arg Selector::in_pair(const Place& place) { return in_register(flexible_pair(pla
 
 Arg Selector::flexible(const Arg& arg) {
   if (!arg.is(OperandKind::kConstant) || target_.constant_operands) return arg;
-  const std::optional<Arg> uniform = as_uniform(target_, arg);
+  const std::optional<Arg> uniform = as_uniform(target_, machine_, arg);
   return uniform ? *uniform : in_register(arg);
 }
 

@@ -7,42 +7,55 @@
 namespace warpsmith::codegen {
 namespace {
 
-// In order of their starts.
-std::vector<LiveRange> find_loops(const Machine& machine) {
-  std::vector<LiveRange> loops;
-  std::vector<std::size_t> open;
-  for (std::uint32_t i = 0; i < machine.steps.size(); ++i) {
-    if (machine.steps[i].role == Role::kLoop) {
-      open.push_back(loops.size());
-      loops.push_back({.start = 2 * i});
-    } else if (machine.steps[i].role == Role::kEndLoop) {
-      loops[open.back()].end = 2 * i;
-      open.pop_back();
-    }
+// The loops around a step, outermost first.
+class LoopNest {
+ public:
+  void enter(std::uint32_t time) {
+    open_.push_back({time, entered_.size()});
+    innermost_start_ = time;
   }
-  return loops;
-}
+
+  // Values from before the loop last to here. Those from before the loop around it will last longer still.
+  void leave(std::uint32_t time, std::vector<LiveRange>& ranges) {
+    const auto first = entered_.begin() + static_cast<std::ptrdiff_t>(open_.back().first_entered);
+    open_.pop_back();
+    innermost_start_ = open_.empty() ? 0 : open_.back().start;
+    for (auto r = first; r != entered_.end(); ++r) ranges[*r].end = time;
+    const auto is_done = [&](Register r) { return ranges[r].start >= innermost_start_; };
+    entered_.erase(std::remove_if(first, entered_.end(), is_done), entered_.end());
+  }
+
+  void mention(Register r, LiveRange& range, std::uint32_t time) {
+    if (range.end < innermost_start_ && range.start < innermost_start_) entered_.push_back(r);
+    range.end = time;
+  }
+
+ private:
+  struct Loop {
+    std::uint32_t start = 0;
+    std::size_t first_entered = 0;
+  };
+
+  std::vector<Loop> open_;
+  std::vector<Register> entered_;  // For each open loop, the registers from outside that it has mentioned.
+  std::uint32_t innermost_start_ = 0;
+};
 
 }  // namespace
 
 std::vector<LiveRange> find_live_ranges(const Machine& machine) {
-  const std::vector<LiveRange> loops = find_loops(machine);
-  auto next_loop = loops.begin();
-  std::vector<LiveRange> open;  // Outermost first.
   std::vector<LiveRange> ranges(machine.registers.size());
-  const auto mention = [&](Register r, std::uint32_t time) {
-    LiveRange& range = ranges[r];
-    range.start = std::min(range.start, time);
-    if (range.end >= time) return;
-    const auto entered = [&](const LiveRange& loop) { return loop.start > range.start; };
-    range.end = open.empty() || !entered(open.back()) ? time : std::find_if(open.begin(), open.end(), entered)->end;
-  };
+  LoopNest nest;
   std::uint32_t time = 0;
   for (const Step& step : machine.steps) {
-    if (step.role == Role::kLoop) open.push_back(*next_loop++);
-    if (step.role == Role::kEndLoop) open.pop_back();
-    for_each_register(step.reads(), [&](Register r) { mention(r, time); });
-    for_each_register(step.writes(), [&](Register r) { mention(r, time + 1); });
+    if (step.role == Role::kLoop) nest.enter(time);
+    if (step.role == Role::kEndLoop) nest.leave(time, ranges);
+    step.for_each_read([&](Register r) { nest.mention(r, ranges[r], time); });
+    step.for_each_write([&](Register r) {
+      ranges[r].start = std::min(ranges[r].start, time + 1);
+      ranges[r].last_write = time + 1;
+      nest.mention(r, ranges[r], time + 1);
+    });
     time += 2;
   }
   return ranges;

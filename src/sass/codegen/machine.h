@@ -7,6 +7,8 @@
 #pragma once
 
 #include <array>
+#include <bit>
+#include <bitset>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -80,37 +82,65 @@ struct Step {
   Space space = Space::kGlobal;  // Of the address, if there is one.
   bool diverges = false;         // Of kIf and kLoop: the threads of a warp may part here.
   std::int32_t offset = 0;       // Of the address.
-  std::array<Arg, 8> args;       // Results, sources, and then the guard.
+  std::array<Arg, 8> args;       // Results, sources, and then the guard. Only their registers' names may change.
 
   Step(Role kind, Opcode operation, const Mods& modifiers, std::initializer_list<Arg> results,
        std::initializer_list<Arg> sources)
       : role{kind}, opcode{operation}, result_count{static_cast<std::uint8_t>(results.size())}, mods{modifiers} {
-    for (const Arg& result : results) args[operand_count++] = result;
-    for (const Arg& source : sources) args[operand_count++] = source;
-    guard() = kTrueArg;
+    for (const Arg& result : results) put(operand_count++, result, virtual_results_);
+    for (const Arg& source : sources) put(operand_count++, source, virtual_sources_);
+    args[operand_count] = kTrueArg;
   }
 
   bool ends_run() const { return role >= Role::kExit; }
-  bool is_guarded() const { return guard() != kTrueArg; }
+  bool is_guarded() const { return guard().value != kNoRegister || guard().flags != 0; }
   bool writes_memory() const { return role == Role::kInstruction && result_count == 0; }  // A barrier counts.
   bool is_collective() const { return opcode == Opcode::kSHFL || opcode == Opcode::kVOTE || opcode == Opcode::kBAR; }
 
-  Arg& guard() { return args[operand_count]; }
   const Arg& guard() const { return args[operand_count]; }
-  std::span<Arg> all() { return {args.data(), operand_count + 1U}; }
-  std::span<const Arg> all() const { return {args.data(), operand_count + 1U}; }
-  std::span<const Arg> writes() const { return all().first(result_count); }
-  std::span<const Arg> reads() const { return all().subspan(result_count); }
-};
+  void set_guard(const Arg& guard) { put(operand_count, guard, virtual_sources_); }  // Of a step that has none.
 
-// Calls visit(register) for each virtual register that the operands name.
-template <typename Visit>
-void for_each_register(std::span<const Arg> args, Visit visit) {
-  for (const Arg& arg : args) {
-    if (!arg.is_virtual()) continue;
-    for (Register r = arg.value; r < arg.value + arg.width; ++r) visit(r);
+  std::span<Arg> results() { return {args.data(), result_count}; }
+  std::span<Arg> sources() { return std::span{args.data(), operand_count + 1U}.subspan(result_count); }
+
+  // Each calls visit(register) for the virtual registers that the step names. The guard is read.
+  template <typename Visit>
+  void for_each_write(Visit visit) const {
+    for_each_register(virtual_results_, visit);
   }
-}
+  template <typename Visit>
+  void for_each_read(Visit visit) const {
+    for_each_register(virtual_sources_, visit);
+  }
+
+  // Gives each operand the first register that name_of(its own) says.
+  template <typename NameOf>
+  void rename(NameOf name_of) {
+    for (unsigned left = virtual_results_ | virtual_sources_; left != 0; left &= left - 1) {
+      Arg& arg = args[std::countr_zero(left)];
+      arg.value = name_of(arg.value);
+    }
+  }
+
+ private:
+  void put(int index, const Arg& arg, std::uint8_t& virtuals) {
+    args[index] = arg;
+    virtuals |= static_cast<unsigned>(arg.is_virtual()) << index;
+  }
+
+  template <typename Visit>
+  void for_each_register(unsigned which, Visit& visit) const {
+    for (; which != 0; which &= which - 1) {
+      const Arg& arg = args[std::countr_zero(which)];
+      const Register end = arg.value + arg.width;
+      for (Register r = arg.value; r != end; ++r) visit(r);
+    }
+  }
+
+  // A bit for each of `args`. Every pass walks these, so they are worked out once.
+  std::uint8_t virtual_results_ = 0;
+  std::uint8_t virtual_sources_ = 0;
+};
 
 struct RegisterInfo {
   bool is_predicate = false;
@@ -122,6 +152,7 @@ struct RegisterInfo {
 struct Machine {
   std::vector<Step> steps;
   std::vector<RegisterInfo> registers{RegisterInfo{}};
+  std::bitset<sass::kZeroUniform + 1> uniforms_read;
 
   Arg new_register(int width = 1) {
     const Arg first{.width = static_cast<std::uint8_t>(width), .value = static_cast<Register>(registers.size())};

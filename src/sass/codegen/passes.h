@@ -9,15 +9,17 @@
 
 #include "sass/codegen/ir.h"
 #include "sass/codegen/machine.h"
+#include "sass/isa/encoding.h"
 #include "sass/isa/footprint.h"
 #include "sass/isa/target.h"
+#include "sass/isa/timing.h"
 #include "sass/isa/word.h"
 
 namespace warpsmith::codegen {
 
 // For each operation, whether its result may differ among the threads of a warp. For a kIf or kLoop, whether they may
 // take different ways through it.
-std::vector<bool> find_divergence(const ir::Program& program);
+std::vector<std::uint8_t> find_divergence(const ir::Program& program);
 
 // Chooses instructions, in only those forms that ptxas emits for the target.
 Machine select_instructions(const sass::Target& target, const ir::Program& program);
@@ -37,6 +39,7 @@ struct LiveRange {
 
   std::uint32_t start = kNever;
   std::uint32_t end = 0;
+  std::uint32_t last_write = 0;
 
   bool exists() const { return start != kNever; }
 };
@@ -57,37 +60,54 @@ std::optional<Allocation> allocate_registers(Machine& machine, int max_registers
 // Moves predicates into general registers until the rest fit the hardware's.
 void spill_predicates(Machine& machine, std::span<const LiveRange> ranges);
 
-// An instruction in its final place.
+// An instruction in its final place, encoded but for its control code and its target.
 struct Line {
   static constexpr int kNoTarget = -1;
 
-  sass::Instruction instruction;
   sass::Footprint footprint;
+  sass::Word word;
+  sass::Control control;
+  Opcode opcode;
+  bool guarded;
   int target = kNoTarget;  // The line that a BRA or BSSY names.
-  int delay = 1;           // Cycles until the next line. What a stall cannot hold becomes NOPs.
+  int delay;               // Cycles until the next line. What a stall cannot hold becomes NOPs.
 
-  Line(const sass::Target& gpu, const sass::Instruction& placed)
-      : instruction{placed}, footprint{sass::footprint(gpu, placed)} {}
+  Line(const sass::Target& gpu, const sass::Instruction& instruction)
+      : word{sass::encode(gpu, instruction, footprint)},
+        opcode{instruction.opcode},
+        guarded{instruction.is_guarded()},
+        delay{sass::least_stall(gpu, instruction)} {}
 
-  bool branches() const { return instruction.opcode == Opcode::kBRA; }
+  bool branches() const { return opcode == Opcode::kBRA; }
 };
 
 // Adds the prologue, and turns markers into branches and the instructions that bring a warp together again.
 std::vector<Line> lay_out(const sass::Target& target, const Machine& machine, const Allocation& allocation);
 
 // Covers variable latencies with barriers and waits, along every path.
-void assign_scoreboards(std::span<Line> lines);
+void assign_scoreboards(std::span<Line> lines, int registers);
 
 // Covers fixed latencies with delays, along every path.
 void assign_delays(const sass::Target& target, std::span<Line> lines);
 
-std::vector<sass::Word> encode_lines(const sass::Target& target, std::span<Line> lines);
+std::vector<sass::Word> encode_lines(const sass::Target& target, std::span<const Line> lines);
 
-// One numbering for the hardware's registers of every file.
-inline constexpr int kSlots = 256 + 64 + 8;
-inline int first_slot(const sass::Access& access) {
+// One numbering for the hardware's registers: predicates, general registers, and then uniform ones.
+inline constexpr int kFirstGeneralSlot = 8;
+inline constexpr int kFirstUniformSlot = kFirstGeneralSlot + 256;
+inline constexpr int kSlots = kFirstUniformSlot + 64;
+
+// Calls visit(access, slot) for each register of each access.
+template <typename Visit>
+void for_each_slot(std::span<const sass::Access> accesses, Visit visit) {
   using enum sass::RegisterFile;
-  return access.first + (access.file == kGeneral ? 0 : access.file == kUniform ? 256 : 256 + 64);
+  for (const sass::Access& access : accesses) {
+    const int first = access.first + (access.file == kGeneral   ? kFirstGeneralSlot
+                                      : access.file == kUniform ? kFirstUniformSlot
+                                                                : 0);
+    const int end = first + access.count;
+    for (int slot = first; slot != end; ++slot) visit(access, slot);
+  }
 }
 
 }  // namespace warpsmith::codegen

@@ -4,6 +4,7 @@
 // The latencies here are estimates that guide the order. What the hardware needs is the business of delays.cpp and
 // scoreboards.cpp.
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "sass/codegen/passes.h"
@@ -57,15 +58,18 @@ struct Pressure {
 class Scheduler {
  public:
   Scheduler(const Machine& machine, int max_registers)
-      : machine_{machine}, nodes_(machine.steps.size()), resources_(machine.registers.size() + 2) {
+      : machine_{machine},
+        ranges_{find_live_ranges(machine)},
+        nodes_(machine.steps.size()),
+        resources_(machine.registers.size() + 2) {
     links_.reserve(4 * nodes_.size());
     ready_.reserve(kWindow);
-    const std::vector<LiveRange> ranges = find_live_ranges(machine);
-    for (Register r = 0; r < ranges.size(); ++r) {
-      if (!ranges[r].exists()) continue;
+
+    for (Register r = 0; r < ranges_.size(); ++r) {
+      if (!ranges_[r].exists()) continue;
       const Pressure one = machine.registers[r].is_predicate ? Pressure{0, 1} : Pressure{1, 0};
-      nodes_[ranges[r].start / 2].growth.add(one);
-      nodes_[ranges[r].end / 2].growth.add(one, -1);
+      nodes_[ranges_[r].start / 2].growth.add(one);
+      nodes_[ranges_[r].end / 2].growth.add(one, -1);
     }
     const int peak = peak_of(0, static_cast<int>(nodes_.size())).registers;
     live_ = {};
@@ -111,6 +115,7 @@ class Scheduler {
   // A register, or all of global or shared memory.
   struct Resource {
     int writer = kNoIndex;
+    int latency = 1;
     int first_reader = kNoIndex;  // Since that write.
   };
 
@@ -141,28 +146,29 @@ class Scheduler {
 
   void add_dependences(int i, int run_begin) {
     const Step& step = machine_.steps[i];
-    const auto read = [&](Resource& resource, int latency) {
-      depend(resource.writer, i, latency);
-      link(resource.first_reader, i, 0);
+    const auto read = [&](Resource& resource, int least_latency, bool will_change) {
+      depend(resource.writer, i, std::max(resource.latency, least_latency));
+      if (will_change) link(resource.first_reader, i, 0);
     };
-    const auto write = [&](Resource& resource) {
-      depend(std::exchange(resource.writer, i), i, 1);
-      int at = std::exchange(resource.first_reader, kNoIndex);
-      for (; at != kNoIndex && links_[at].step >= run_begin; at = links_[at].next) depend(links_[at].step, i, 1);
+    const auto write = [&](Resource& resource, int latency) {
+      const Resource old = std::exchange(resource, {.writer = i, .latency = latency});
+      depend(old.writer, i, 1);
+      for (int at = old.first_reader; at != kNoIndex && links_[at].step >= run_begin; at = links_[at].next) {
+        depend(links_[at].step, i, 1);
+      }
     };
-    for_each_register(step.reads(), [&](Register r) {
-      const int writer = resources_[r].writer;
-      const int latency = writer == kNoIndex ? 0 : estimated_latency(machine_.steps[writer]);
-      read(resources_[r], r == step.guard().value ? std::max(latency, kGuardLatency) : latency);
+    step.for_each_read([&](Register r) {
+      read(resources_[r], r == step.guard().value ? kGuardLatency : 0,
+           ranges_[r].last_write / 2 > static_cast<unsigned>(i));
     });
-    for_each_register(step.writes(), [&](Register r) { write(resources_[r]); });
+    step.for_each_write([&, latency = estimated_latency(step)](Register r) { write(resources_[r], latency); });
 
     Resource& global = resources_.back();
     Resource& shared = resources_[resources_.size() - 2];
-    if (step.opcode == Opcode::kLDS) read(shared, 1);
-    if (step.opcode == Opcode::kLDG && step.space == Space::kGlobal) read(global, 1);
-    if (step.writes_memory()) write(step.space == Space::kShared ? shared : global);
-    if (step.opcode == Opcode::kBAR) write(shared);
+    if (step.opcode == Opcode::kLDS) read(shared, 0, true);
+    if (step.opcode == Opcode::kLDG && step.space == Space::kGlobal) read(global, 0, true);
+    if (step.writes_memory()) write(step.space == Space::kShared ? shared : global, 1);
+    if (step.opcode == Opcode::kBAR) write(shared, 1);
   }
 
   void set_deadlines(int begin, int end) {
@@ -192,16 +198,16 @@ class Scheduler {
   // The step that can issue soonest, and among those the most urgent. The oldest is always allowed.
   std::vector<int>::iterator choose(int oldest) {
     auto best = ready_.end();
-    std::pair best_rank{0, 0};
+    std::int64_t best_rank = std::numeric_limits<std::int64_t>::max();
     const Pressure room{std::max(spare_.registers, 0), std::max(spare_.predicates, 0)};
     for (auto candidate = ready_.begin(); candidate != ready_.end(); ++candidate) {
       const Node& node = nodes_[*candidate];
+      const std::int64_t rank = (std::int64_t{std::max(node.earliest, cycle_)} << 32) + node.deadline;
+      if (rank >= best_rank) continue;
       const bool fits = node.growth.registers <= room.registers && node.growth.predicates <= room.predicates;
-      const std::pair rank{std::max(node.earliest, cycle_), node.deadline};
-      if ((fits || *candidate == oldest) && (best == ready_.end() || rank < best_rank)) {
-        best = candidate;
-        best_rank = rank;
-      }
+      if (!fits && *candidate != oldest) continue;
+      best = candidate;
+      best_rank = rank;
     }
     return best;
   }
@@ -224,6 +230,7 @@ class Scheduler {
   }
 
   const Machine& machine_;
+  std::vector<LiveRange> ranges_;
   std::vector<Node> nodes_;
   std::vector<Link> links_;
   std::vector<Resource> resources_;
@@ -238,7 +245,7 @@ class Scheduler {
 }  // namespace
 
 Machine schedule(const Machine& machine, int max_registers) {
-  return {Scheduler{machine, max_registers}.run(), machine.registers};
+  return {Scheduler{machine, max_registers}.run(), machine.registers, machine.uniforms_read};
 }
 
 }  // namespace warpsmith::codegen

@@ -14,13 +14,6 @@ namespace {
 
 constexpr int kNotNeeded = std::numeric_limits<int>::max();
 
-template <typename Visit>
-void for_each_slot(std::span<const sass::Access> accesses, Visit visit) {
-  for (const sass::Access& access : accesses) {
-    for (int i = 0; i < access.count; ++i) visit(first_slot(access) + i, access.late);
-  }
-}
-
 // The next lines, in the order of the listing, that depend on one with a variable latency.
 struct Dependants {
   int on_results = kNotNeeded;
@@ -41,16 +34,18 @@ std::vector<Dependants> find_dependants(std::span<const Line> lines) {
       loop_top = line.target;
       loop_end = i;
     }
-    Dependants& found = dependants[i];
-    for_each_slot(line.footprint.writes(), [&](int slot, bool late) {
-      if (late) found.on_results = std::min({found.on_results, next_access[slot], loop_end});
-      next_access[slot] = i;
-    });
-    for_each_slot(line.footprint.reads(), [&](int slot, bool late) {
-      if (late) found.on_sources = std::min({found.on_sources, next_write[slot], loop_end});
-      next_access[slot] = i;
-    });
-    for_each_slot(line.footprint.writes(), [&](int slot, bool /*late*/) { next_write[slot] = i; });
+    if (line.footprint.variable_latency) {
+      Dependants& found = dependants[i];
+      for_each_slot(line.footprint.writes(), [&](const sass::Access& access, int slot) {
+        if (access.late) found.on_results = std::min({found.on_results, next_access[slot], loop_end});
+      });
+      for_each_slot(line.footprint.reads(), [&](const sass::Access& access, int slot) {
+        if (access.late) found.on_sources = std::min({found.on_sources, next_write[slot], loop_end});
+      });
+    }
+    for_each_slot(line.footprint.reads(), [&](const sass::Access& /*access*/, int slot) { next_access[slot] = i; });
+    for_each_slot(line.footprint.writes(),
+                  [&](const sass::Access& /*access*/, int slot) { next_access[slot] = next_write[slot] = i; });
   }
   return dependants;
 }
@@ -85,39 +80,45 @@ void choose_barriers(std::span<Line> lines) {
   Dealer dealer;
   for (int i = 0; i < static_cast<int>(lines.size()); ++i) {
     const Dependants& next = dependants[i];
-    sass::Instruction& instruction = lines[i].instruction;
+    Line& line = lines[i];
     if (next.on_results != kNotNeeded) {
-      instruction.control.write_barrier = dealer.deal(i, next.on_results, instruction.opcode);
+      line.control.write_barrier = dealer.deal(i, next.on_results, line.opcode);
     }
     // The write barrier covers the sources too, and is enough if it is waited for first anyway.
-    if (next.on_sources < next.on_results)
-      instruction.control.read_barrier = dealer.deal(i, next.on_sources, Opcode::kNOP);
+    if (next.on_sources < next.on_results) line.control.read_barrier = dealer.deal(i, next.on_sources, Opcode::kNOP);
   }
 }
 
 // For each register, a bit for each scoreboard that covers a write to it (low byte) or a read of it (high byte).
 class Pending {
  public:
+  // No uniform register is ever pending.
+  explicit Pending(int registers) : groups_{(kFirstGeneralSlot + registers + kGroup - 1) / kGroup} {}
+
   // True if that added anything.
   bool include(const Pending& other) {
     std::uint16_t added = 0;
-    for (int slot = 0; slot < kSlots; ++slot) {
+    for (int slot = 0; slot < groups_ * kGroup; ++slot) {
       added |= other.masks_[slot] & ~masks_[slot];
       masks_[slot] |= other.masks_[slot];
     }
     return added != 0;
   }
 
+  void release(unsigned scoreboards) {
+    const auto kept = static_cast<std::uint16_t>(~(scoreboards | scoreboards << 8));
+    for (int slot = 0; slot < groups_ * kGroup; ++slot) masks_[slot] &= kept;
+  }
+
   void pass(Line& line) {
-    sass::Control& control = line.instruction.control;
+    sass::Control& control = line.control;
     unsigned wait = control.wait;
-    for_each_slot(line.footprint.reads(), [&](int slot, bool /*late*/) { wait |= masks_[slot] & 0xFF; });
-    for_each_slot(line.footprint.writes(), [&](int slot, bool /*late*/) { wait |= masks_[slot] | masks_[slot] >> 8; });
+    for_each_slot(line.footprint.reads(),
+                  [&](const sass::Access& /*access*/, int slot) { wait |= masks_[slot] & 0xFF; });
+    for_each_slot(line.footprint.writes(),
+                  [&](const sass::Access& /*access*/, int slot) { wait |= masks_[slot] | masks_[slot] >> 8; });
     control.wait = static_cast<std::uint8_t>(wait);
-    if (control.wait != 0) {
-      const auto kept = static_cast<std::uint16_t>(~(control.wait | control.wait << 8));
-      for (std::uint16_t& mask : masks_) mask &= kept;
-    }
+    if (control.wait != 0) release(control.wait);
     if (!line.footprint.variable_latency) return;
     const bool own_read_barrier = control.read_barrier != sass::kNoScoreboard;
     hold(line.footprint.writes(), control.write_barrier, 0);
@@ -127,40 +128,46 @@ class Pending {
  private:
   void hold(std::span<const sass::Access> accesses, int scoreboard, int shift) {
     if (scoreboard == sass::kNoScoreboard) return;
-    for_each_slot(accesses,
-                  [&](int slot, bool late) { masks_[slot] |= static_cast<int>(late) << (scoreboard + shift); });
+    for_each_slot(accesses, [&](const sass::Access& access, int slot) {
+      masks_[slot] |= static_cast<int>(access.late) << (scoreboard + shift);
+    });
   }
 
+  static constexpr int kGroup = 8;  // Slots in a vector.
+
+  int groups_;
   std::array<std::uint16_t, kSlots> masks_{};
 };
 
-// Waits are only ever added, so a sweep is repeated until no loop's top learns of anything more.
-void place_waits(std::span<Line> lines) {
+// Waits are only ever added, so a loop is swept again until its top learns of nothing more.
+void place_waits(std::span<Line> lines, int registers) {
   std::vector<int> label_at(lines.size(), Line::kNoTarget);
   int labels = 0;
   for (const Line& line : lines) {
     if (line.branches() && label_at[line.target] == Line::kNoTarget) label_at[line.target] = labels++;
   }
-  std::vector<Pending> arriving(labels);
-  for (bool again = true; again;) {
-    again = false;
-    Pending pending;
-    for (int i = 0; i < static_cast<int>(lines.size()); ++i) {
-      Line& line = lines[i];
-      if (label_at[i] != Line::kNoTarget) pending.include(arriving[label_at[i]]);
-      pending.pass(line);
-      if (line.branches() && arriving[label_at[line.target]].include(pending) && line.target <= i) again = true;
-      const bool leaves = line.branches() || line.instruction.opcode == Opcode::kEXIT;
-      if (leaves && !line.instruction.is_guarded()) pending = {};
+  Pending pending{registers};
+  std::vector<Pending> arriving(labels, pending);
+  for (int i = 0; i < static_cast<int>(lines.size()); ++i) {
+    Line& line = lines[i];
+    if (label_at[i] != Line::kNoTarget) {
+      arriving[label_at[i]].include(pending);
+      pending.include(arriving[label_at[i]]);
+    }
+    pending.pass(line);
+    if (line.branches() && arriving[label_at[line.target]].include(pending) && line.target <= i) {
+      i = line.target - 1;
+    } else if ((line.branches() || line.opcode == Opcode::kEXIT) && !line.guarded) {
+      pending.release(0xFF);
     }
   }
 }
 
 }  // namespace
 
-void assign_scoreboards(std::span<Line> lines) {
+void assign_scoreboards(std::span<Line> lines, int registers) {
   choose_barriers(lines);
-  place_waits(lines);
+  place_waits(lines, registers);
 }
 
 }  // namespace warpsmith::codegen

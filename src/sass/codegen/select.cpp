@@ -177,6 +177,7 @@ Arg Selector::address_of(const Operation& operation) {
   const bool shared = space_of(operation) == Space::kShared;
   Arg base = shared ? in_register(word(operation, 0)) : in_pair(place(operation, 0));
   if (!shared && base.is_zero()) base = materialise({}, 2);
+  if (!shared) machine_.uniforms_read[kDescriptorUniform] = true;
   base.kind = OperandKind::kAddress;
   return base;
 }
@@ -186,7 +187,7 @@ void Selector::emit_access(const Operation& operation, Opcode opcode, const Step
   Step& step = emit(opcode, mods, results, sources);
   step.space = space_of(operation);
   step.offset = static_cast<std::int32_t>(operation.immediate);
-  step.guard() = word(operation, 1);
+  step.set_guard(word(operation, 1));
 }
 
 Place Selector::load(const Operation& operation) {
@@ -273,7 +274,8 @@ Place Selector::new_variable(const Operation& operation) {
 
 Place Selector::read(const Operation& operation) {
   const Arg variable = word(operation, 0);
-  if (open_loops_ > 0) for_each_register({&variable, 1}, [&](Register r) { machine_.registers[r].carried = true; });
+  for (int lane = 0; lane < variable.width; ++lane)
+    machine_.registers[variable.value + lane].carried |= open_loops_ > 0;
   const Arg value = new_value(operation.type);
   copy(value, variable);
   return place_of(value);
@@ -281,8 +283,8 @@ Place Selector::read(const Operation& operation) {
 
 void Selector::mark(ir::Id id, Role role) {
   Step& step = machine_.steps.emplace_back(role, Opcode::kNOP, Step::Mods{}, Args{}, Args{});
-  step.diverges = diverges_[id];
-  if (definition(id).operands[0] != ir::kNone) step.guard() = word(definition(id), 0);
+  step.diverges = diverges_[id] != 0;
+  if (definition(id).operands[0] != ir::kNone) step.set_guard(word(definition(id), 0));
 
   if (role == Role::kElse || role == Role::kEndIf || role == Role::kEndLoop) {
     materialised_.resize(scope_starts_.back());

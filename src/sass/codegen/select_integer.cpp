@@ -131,12 +131,16 @@ Place Selector::sum_wide(const Place& x, const Place& y) {
   return place_of(result);
 }
 
-// A negated source of IADD3 is its complement plus one, and of IADD3.X its complement alone.
+// A negated source of IADD3 is its complement plus one, and of IADD3.X its complement alone. Only a real register, or
+// a parameter, is trusted to give the right carry when negated.
 Place Selector::subtract(const Operation& operation) {
-  const auto negated = [&](const Arg& arg) { return -(arg.is(OperandKind::kImmediate) ? in_register(arg) : arg); };
+  const auto is_literal = [](const Arg& arg) { return arg.is_zero() || arg.is(OperandKind::kImmediate); };
   const Place& y = place(operation, 1);
-  if (is_wide(operation.type)) return sum_wide(place(operation, 0), {negated(y.low), negated(y.high)});
-  const Sources in = commuted(word(operation, 0), negated(y.low));
+  const Arg low = -(is_literal(y.low) ? materialise({y.low}, 1) : y.low);
+  if (is_wide(operation.type)) {
+    return sum_wide(place(operation, 0), {low, is_literal(y.high) ? immediate(~y.high.value) : -y.high});
+  }
+  const Sources in = commuted(word(operation, 0), low);
   return {compute(Opcode::kIADD3, {}, {in.a, in.b, kZeroArg})};
 }
 

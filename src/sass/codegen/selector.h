@@ -100,7 +100,7 @@ class Selector {
 
   const sass::Target& target_;
   const ir::Program& program_;
-  std::vector<bool> diverges_;
+  std::vector<std::uint8_t> diverges_;
   Machine machine_;
   std::vector<Place> places_;
   std::vector<Materialised> materialised_;

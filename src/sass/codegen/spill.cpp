@@ -16,7 +16,7 @@ std::vector<Register> choose_spills(Machine& machine, std::span<const LiveRange>
   std::vector<Register> resident;
   std::uint32_t time = 1;
   for (const Step& step : machine.steps) {
-    for_each_register(step.writes(), [&](Register r) {
+    step.for_each_write([&](Register r) {
       if (!machine.registers[r].is_predicate || ranges[r].start != time) return;
       std::erase_if(resident, [&](Register other) { return ranges[other].end < time; });
       resident.push_back(r);
@@ -45,13 +45,13 @@ void spill_predicates(Machine& machine, std::span<const LiveRange> ranges) {
   };
 
   for (Step step : machine.steps) {
-    for (Arg& source : step.all().subspan(step.result_count)) {
+    for (Arg& source : step.sources()) {
       if (!is_spilled(source)) continue;
       const Arg home = detach(source);
       steps.emplace_back(Role::kInstruction, Opcode::kISETP, Step::Mods{Mod::kNE, Mod::kAND},
                          Args{source.with_flags(0), kTrueArg}, Args{home, kZeroArg, kTrueArg});
     }
-    const std::span<Arg> results = step.all().first(step.result_count);
+    const std::span<Arg> results = step.results();
     const auto result = std::find_if(results.begin(), results.end(), is_spilled);  // No step writes two.
     if (result == results.end()) {
       steps.push_back(step);
@@ -67,7 +67,7 @@ void spill_predicates(Machine& machine, std::span<const LiveRange> ranges) {
     steps
         .emplace_back(Role::kInstruction, Opcode::kSEL, Step::Mods{}, Args{home},
                       Args{kZeroArg, immediate(1), !*result})
-        .guard() = step.guard();
+        .set_guard(step.guard());
   }
   machine.steps = std::move(steps);
 }

@@ -1,0 +1,1 @@
+warpsmith_benchmark(codegen warpsmith_codegen)
