@@ -9,10 +9,8 @@
 namespace warpsmith::cpu {
 namespace {
 
-// A block is one tile of a sum, so a reduction has one partial result for each.
-constexpr std::int64_t kBlockValues = kSumTile;
-// From this width on a block is one row, which lets it read any row in place and repeat a row's values for free.
-constexpr std::int64_t kWideRow = 256;
+// An operand with this much still to come is unlikely to be in a near cache.
+constexpr std::int64_t kUncachedBytes = 1 << 18;
 // An output this large would not stay in the caches anyway.
 constexpr std::int64_t kStreamingBytes = 16 << 20;
 
@@ -48,34 +46,6 @@ void record_bad_id(std::byte* status, int slot, std::int64_t position, std::int6
 
 }  // namespace
 
-Run::Run(const ops::Loop& of, const Schedule& steps, const Routines& table, const ops::LoopArguments& given)
-    : loop(of), schedule(steps), routines(table), arguments(given) {
-  const std::span<const ops::Size> outer(loop.extents.data(), loop.extents.size() - 1);
-  for (const ops::Size& extent : outer) whole.rows *= value(extent);
-  whole.columns = value(loop.extents.back());
-
-  walks.reserve(schedule.accesses.size());
-  for (const StepAccess& used : schedule.accesses) {
-    const std::int64_t span = used.span == Span::kElement ? 1 : used.span == Span::kSumTile ? kSumTile : whole.columns;
-    walks.emplace_back(value(used.access.offset), divide_up(whole.columns, span), value(used.access.strides.back()))
-        .add_outer_axes(outer, used.access, arguments.sizes);
-  }
-}
-
-Extent Run::block_for(std::int64_t columns) const {
-  // A transposed operand wants a cache line's worth of rows, unless that means keeping too much of long ones.
-  constexpr Extent kTransposedBlock{16, 64};
-  constexpr std::int64_t kMostKeptBytes = 1 << 18;
-  const std::int64_t kept_bytes = schedule.bytes_per_value[static_cast<int>(Home::kWholeRow)] * columns;
-  if (columns > kTransposedBlock.columns && kept_bytes <= kMostKeptBytes &&
-      std::any_of(walks.begin(), walks.end(), [](const Walk& walk) { return walk.is_transposed(); })) {
-    return {std::min(whole.rows, kTransposedBlock.rows),
-            schedule.reduces() ? std::min(columns, kBlockValues) : kTransposedBlock.columns};
-  }
-  if (columns >= kWideRow) return {1, std::min(columns, kBlockValues)};
-  return {std::min(whole.rows, kBlockValues / columns), columns};
-}
-
 Interpreter::Interpreter(const Run& run, Extent block)
     : run_(run),
       schedule_(run.schedule),
@@ -84,6 +54,7 @@ Interpreter::Interpreter(const Run& run, Extent block)
       layout_(lay_out()),
       scratch_(layout_.bytes),
       results_(schedule_.steps.size()) {
+  for (const Pass& pass : schedule_.passes) steps_per_block_ += std::ssize(pass.element_steps);
   if (blocks_per_row_ > 1) {
     kept_.resize(schedule_.steps.size());
     for (const Pass& pass : schedule_.passes) {
@@ -153,7 +124,10 @@ void Interpreter::run_pass(const Pass& pass, const Block& rows) {
     if (in_parts) {
       for (const int id : pass.recalled) results_[id] = kept_[id][block_in_row_];
     }
-    for (const int id : pass.element_steps) execute(id, block);
+    for (const int id : pass.element_steps) {
+      execute(id, block);
+      lookahead_.fetch_share();
+    }
     if (in_parts) {
       for (const int id : pass.kept) kept_[id][block_in_row_] = results_[id];
     }
@@ -244,7 +218,7 @@ Operand Interpreter::product(const Block& block, std::byte* out) const {
   return zero_padded(out, block.count(), sizeof(float));
 }
 
-Operand Interpreter::load(const Step& step, const Block& block, const std::byte* from, std::byte* out) const {
+Operand Interpreter::load(const Step& step, const Block& block, const std::byte* from, std::byte* out) {
   const Walk& walk = run_.walks[step.access];
   const std::int64_t count = block.count();
   const std::int64_t adjacent = walk.adjacent(block);
@@ -253,6 +227,9 @@ Operand Interpreter::load(const Step& step, const Block& block, const std::byte*
     const bool ragged = (schedule_.reduces() && step.level == Level::kElement ? block.columns : count) % kGroup != 0;
     const bool written = run_.loop.buffers[schedule_.accesses[step.access].access.buffer].written;
     const std::byte* first = from + walk.offset(block.row, block.column) * step.size;
+    if (step.level == Level::kElement && adjacent * step.size >= kUncachedBytes) {
+      lookahead_.add(first + count * step.size, count * step.size, steps_per_block_);
+    }
     if (!step.in_slot && (!ragged || (adjacent >= count + kReadAhead && !written))) return {first};
     std::memcpy(out, first, count * step.size);
   } else if (walk.has_one_row()) {
@@ -268,7 +245,7 @@ Operand Interpreter::load(const Step& step, const Block& block, const std::byte*
   return zero_padded(out, count, step.size);
 }
 
-Operand Interpreter::look_up(const Step& step, const Block& block, std::byte* out) const {
+Operand Interpreter::look_up(const Step& step, const Block& block, std::byte* out) {
   const ops::Lookup& lookup = run_.loop.lookups[step.item];
   const Walk& walk = run_.walks[step.access];
   const Step& ids = schedule_.steps[step.inputs[0]];

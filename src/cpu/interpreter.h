@@ -8,29 +8,14 @@
 #include <cstdint>
 #include <vector>
 
+#include "cpu/lookahead.h"
 #include "cpu/routines.h"
+#include "cpu/run.h"
 #include "cpu/schedule.h"
 #include "cpu/tasks.h"
 #include "cpu/walk.h"
-#include "ops/loop.h"
 
 namespace warpsmith::cpu {
-
-// One run of a loop: what its threads share.
-struct Run {
-  Run(const ops::Loop& of, const Schedule& steps, const Routines& table, const ops::LoopArguments& given);
-
-  std::int64_t value(const ops::Size& size) const { return size.value(arguments.sizes); }
-  // The most rows and columns to take at once, in regions this wide.
-  Extent block_for(std::int64_t columns) const;
-
-  const ops::Loop& loop;
-  const Schedule& schedule;
-  const Routines& routines;
-  const ops::LoopArguments& arguments;
-  Extent whole;
-  std::vector<Walk> walks;  // One for each of schedule.accesses.
-};
 
 // The values of the loop's product over a region. A group past the last can be read.
 struct ProductValues {
@@ -71,8 +56,8 @@ class Interpreter {
   Operand spread(const Step& step, const Block& block, std::byte* out) const;
   Operand index(const Step& step, const Block& block, std::byte* out) const;
   Operand product(const Block& block, std::byte* out) const;
-  Operand load(const Step& step, const Block& block, const std::byte* from, std::byte* out) const;
-  Operand look_up(const Step& step, const Block& block, std::byte* out) const;
+  Operand load(const Step& step, const Block& block, const std::byte* from, std::byte* out);
+  Operand look_up(const Step& step, const Block& block, std::byte* out);
   Operand reduce(const Step& step, const Block& block, std::byte* out) const;
   void store(const Step& step, const Block& block, std::byte* staging) const;
 
@@ -85,6 +70,8 @@ class Interpreter {
   std::vector<Operand> results_;            // Of each step.
   std::vector<std::vector<Operand>> kept_;  // Of a kept step, for each block along the row.
   std::int64_t block_in_row_ = 0;
+  Lookahead lookahead_;
+  std::int64_t steps_per_block_ = 0;
   Block region_;
   ProductValues product_;
 };

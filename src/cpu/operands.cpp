@@ -54,20 +54,35 @@ bool RightReader::prefers_rows() const {
 }
 
 RightReader::Piece RightReader::next_piece(std::int64_t k, std::int64_t depth, std::int64_t column) {
+  constexpr std::int64_t kPackedAhead = 4096;
   const int size = size_of(matrix_.dtype);
   if (packed_ != nullptr) {
-    return {StripOrder::kRows, {packed_ + (column * matrix_.depth + k * kStripColumns) * size, kStripColumns, depth}};
+    return {StripOrder::kRows,
+            {packed_ + (column * matrix_.depth + k * kStripColumns) * size, kStripColumns, depth, kPackedAhead}};
   }
-  if (column + kStripColumns <= matrix_.columns) {
-    const std::byte* first = matrix_.data + (k * matrix_.depth_stride + column * matrix_.column_stride) * size;
-    if (matrix_.column_stride == 1) return {StripOrder::kRows, {first, matrix_.depth_stride, depth}};
-    if (matrix_.depth_stride == 1 && depth >= kTransposedDepth) {
-      return {StripOrder::kTransposed, {first, matrix_.column_stride, depth - depth % kTransposedDepth}};
-    }
+  const std::byte* first = matrix_.data + (k * matrix_.depth_stride + column * matrix_.column_stride) * size;
+  const std::int64_t columns = std::min(kStripColumns, matrix_.columns - column);
+  if (matrix_.column_stride == 1 && columns == kStripColumns) {
+    return {StripOrder::kRows, {first, matrix_.depth_stride, depth, 2 * kStripColumns * size}};
   }
-  const std::int64_t rows = std::min(depth, kCopiedRows);
-  copy_strip(matrix_, k, rows, column, copy_.data());
-  return {StripOrder::kRows, {copy_.data(), kStripColumns, rows}};
+  if (matrix_.depth_stride != 1 || depth < kTransposedDepth) {
+    const std::int64_t rows = std::min(depth, kCopiedRows);
+    copy_strip(matrix_, k, rows, column, copy_.data());
+    return {StripOrder::kRows, {copy_.data(), kStripColumns, rows}};
+  }
+
+  depth -= depth % kTransposedDepth;
+  if (columns == kStripColumns) {
+    // Memory is quickest in order, so the next strip of a dense matrix is fetched that way while this one is crossed.
+    const std::int64_t ahead = matrix_.column_stride == matrix_.depth ? kStripColumns * (matrix_.depth + k) - k : 0;
+    return {StripOrder::kTransposed, {first, matrix_.column_stride, depth, ahead * size}};
+  }
+  depth = std::min(depth, kCopiedRows);
+  const std::int64_t bytes = depth * size;
+  for (std::int64_t i = 0; i < columns; ++i)
+    std::memcpy(&copy_[i * bytes], first + i * matrix_.column_stride * size, bytes);
+  std::memset(&copy_[columns * bytes], 0, (kStripColumns - columns) * bytes);
+  return {StripOrder::kTransposed, {copy_.data(), depth, depth}};
 }
 
 }  // namespace warpsmith::cpu

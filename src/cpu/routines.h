@@ -24,8 +24,8 @@ constexpr std::uint64_t register_bits(DType type, std::uint64_t bits) {
 
 inline constexpr int kCacheLine = 64;
 
-// A hint, so the address need not be valid.
-inline void prefetch(const void* base, std::int64_t bytes) {
+// A hint, so the address need not be valid. GCC drops a call that it has not inlined, as one with no effect.
+[[gnu::always_inline]] inline void prefetch(const void* base, std::int64_t bytes) {
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes));
 }
 
@@ -48,7 +48,7 @@ using Ramp = void (*)(const std::byte* starts, std::int64_t rows, std::int64_t c
 
 // Products read their right operand in strips of this many columns.
 inline constexpr std::int64_t kStripColumns = 32;
-inline constexpr std::int64_t kTransposedDepth = 16;
+inline constexpr std::int64_t kTransposedDepth = 8;
 
 enum class StripOrder : std::uint8_t {
   kRows,        // Element (k, column) is at k * stride + column.
@@ -59,6 +59,8 @@ struct Strip {
   const std::byte* data = nullptr;
   std::int64_t stride = 0;
   std::int64_t depth = 0;
+  // Bytes from `data` to what should be fetched meanwhile: row for row, or one run if the strip is transposed.
+  std::int64_t ahead = 0;
 };
 
 struct StripRoutines {

@@ -77,13 +77,15 @@ namespace {
 
 // Calls copy(byte of the buffer, byte of the dense array, bytes) for every element, in the quickest order.
 template <int kSize, typename Copy>
-void visit_scattered(const ScatteredRows place, Copy copy) {
+void visit_scattered(const std::byte* buffer, const ScatteredRows place, Copy copy) {
+  constexpr std::int64_t kColumnsAhead = 8;
   constexpr std::int64_t kShortRow = 8;
   const auto [offsets, rows, columns, stride] = place;
   if (stride == 1 && columns >= kShortRow) {
     for (std::int64_t row = 0; row < rows; ++row) copy(offsets[row] * kSize, row * columns * kSize, columns * kSize);
   } else if (rows > 1 && (columns < kShortRow || std::abs(offsets[1] - offsets[0]) < std::abs(stride))) {
     for (std::int64_t column = 0; column < columns; ++column) {
+      prefetch(buffer, (offsets[0] + (column + kColumnsAhead) * stride) * kSize);
 #pragma GCC unroll 4
       for (std::int64_t row = 0; row < rows; ++row) {
         copy((offsets[row] + column * stride) * kSize, (row * columns + column) * kSize, kSize);
@@ -101,29 +103,29 @@ void visit_scattered(const ScatteredRows place, Copy copy) {
 }
 
 template <typename Copy>
-void visit_scattered(const ScatteredRows& place, int size, Copy copy) {
+void visit_scattered(const std::byte* buffer, const ScatteredRows& place, int size, Copy copy) {
   switch (size) {
     case 1:
-      return visit_scattered<1>(place, copy);
+      return visit_scattered<1>(buffer, place, copy);
     case 2:
-      return visit_scattered<2>(place, copy);
+      return visit_scattered<2>(buffer, place, copy);
     case 4:
-      return visit_scattered<4>(place, copy);
+      return visit_scattered<4>(buffer, place, copy);
     default:
-      return visit_scattered<8>(place, copy);
+      return visit_scattered<8>(buffer, place, copy);
   }
 }
 
 }  // namespace
 
 void gather(const std::byte* buffer, const ScatteredRows& from, int size, std::byte* dense) {
-  visit_scattered(from, size, [=](std::int64_t offset, std::int64_t index, std::size_t bytes) {
+  visit_scattered(buffer, from, size, [=](std::int64_t offset, std::int64_t index, std::size_t bytes) {
     std::memcpy(dense + index, buffer + offset, bytes);
   });
 }
 
 void scatter(const std::byte* dense, const ScatteredRows& to, int size, std::byte* buffer) {
-  visit_scattered(to, size, [=](std::int64_t offset, std::int64_t index, std::size_t bytes) {
+  visit_scattered(buffer, to, size, [=](std::int64_t offset, std::int64_t index, std::size_t bytes) {
     std::memcpy(buffer + offset, dense + index, bytes);
   });
 }
@@ -133,14 +135,22 @@ void scatter(const std::byte* dense, const ScatteredRows& to, int size, std::byt
 // Sixteen bytes at a time keep up with memory, and suit the alignment that malloc gives.
 void stream(const std::byte* from, std::int64_t bytes, std::byte* to) {
   constexpr std::int64_t kUnit = sizeof(__m128i);
+  // An ordinary store would fetch its cache line, so the ends are streamed too where they can be.
+  const auto copy_end = [=](std::int64_t begin, std::int64_t end) {
+    for (int word = 0; begin + 4 <= end; begin += 4) {
+      std::memcpy(&word, from + begin, 4);
+      _mm_stream_si32(reinterpret_cast<int*>(to + begin), word);
+    }
+    if (begin < end) std::memcpy(to + begin, from + begin, end - begin);
+  };
   std::int64_t done = std::min<std::int64_t>(bytes, -reinterpret_cast<std::uintptr_t>(to) % kUnit);
-  if (done > 0) std::memcpy(to, from, done);
+  copy_end(0, done);
 #pragma GCC unroll 4
   for (; done + kUnit <= bytes; done += kUnit) {
     const __m128i values = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done));
     _mm_stream_si128(reinterpret_cast<__m128i*>(to + done), values);
   }
-  if (done < bytes) std::memcpy(to + done, from + done, bytes - done);
+  copy_end(done, bytes);
 }
 
 void finish_streaming() { _mm_sfence(); }

@@ -23,14 +23,12 @@ template <typename Storage>
 struct RowReader {
   using Stored = typename Storage::Stored;
   static constexpr int kRowBytes = kStripColumns * sizeof(Stored);
-  static constexpr int kRowsAhead = 2048 / kRowBytes;
 
   template <typename Use>
   static HWY_INLINE void read(const Strip& strip, Use use) {
     const auto* row = reinterpret_cast<const Stored*>(strip.data);
     const std::int64_t stride = strip.stride;
-    // A packed strip is followed by the next, and the strips of a wide matrix lie side by side.
-    const std::int64_t ahead = stride == kStripColumns ? kRowsAhead * kRowBytes : 2 * kRowBytes;
+    const std::int64_t ahead = strip.ahead;
     for (std::int64_t k = 0, depth = strip.depth; k < depth; ++k, row += stride) {
 #pragma GCC unroll 2
       for (int line = 0; line < kRowBytes; line += kCacheLine) prefetch(row, ahead + line);
@@ -47,18 +45,23 @@ struct TransposedReader {
   using Stored = typename Storage::Stored;
   static constexpr int kPerWord = sizeof(float) / sizeof(Stored);
   static constexpr int kWords = kBlockLanes<float>;
+  static constexpr int kStepBytes = kStripColumns * kWords * sizeof(float);
+  static_assert(kTransposedDepth % (kWords * kPerWord) == 0);
 
   template <typename Use>
   static HWY_INLINE void read(const Strip& strip, Use use) {
     const std::int64_t pitch = strip.stride * sizeof(Stored);
-    for (std::int64_t first = 0; first < strip.depth; first += kTransposedDepth) {
+    std::int64_t ahead = strip.ahead;
+    const std::byte* columns = strip.data;
+    for (std::int64_t k = 0, depth = strip.depth; k < depth; k += kWords * kPerWord) {
+#pragma GCC unroll 8
+      for (int done = 0; done < kStepBytes; done += kCacheLine) prefetch(strip.data, ahead + done);
+      ahead += kStepBytes;
 #pragma GCC unroll 8
       for (int vector = 0; vector < kStripVectors; ++vector) {
-        const std::byte* columns = strip.data + vector * kFloatLanes * pitch;
-        for (std::int64_t k = first; k < first + kTransposedDepth; k += kWords * kPerWord) {
-          read_words(columns + k * sizeof(Stored), pitch, k, vector, use);
-        }
+        read_words(columns + vector * kFloatLanes * pitch, pitch, k, vector, use);
       }
+      columns += kWords * sizeof(float);
     }
   }
 

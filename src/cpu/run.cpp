@@ -1,0 +1,37 @@
+#include "cpu/run.h"
+
+#include <algorithm>
+#include <span>
+
+namespace warpsmith::cpu {
+
+Run::Run(const ops::Loop& of, const Schedule& steps, const Routines& table, const ops::LoopArguments& given)
+    : loop(of), schedule(steps), routines(table), arguments(given) {
+  const std::span<const ops::Size> outer(loop.extents.data(), loop.extents.size() - 1);
+  for (const ops::Size& extent : outer) whole.rows *= value(extent);
+  whole.columns = value(loop.extents.back());
+
+  walks.reserve(schedule.accesses.size());
+  for (const StepAccess& used : schedule.accesses) {
+    const std::int64_t span = used.span == Span::kElement ? 1 : used.span == Span::kSumTile ? kSumTile : whole.columns;
+    walks.emplace_back(value(used.access.offset), divide_up(whole.columns, span), value(used.access.strides.back()))
+        .add_outer_axes(outer, used.access, arguments.sizes);
+  }
+}
+
+Extent Run::block_for(std::int64_t columns) const {
+  // A transposed operand wants a cache line's worth of rows, unless that means keeping too much of long ones.
+  constexpr Extent kTransposedBlock{16, 64};
+  constexpr std::int64_t kMostKeptBytes = 1 << 18;
+  const std::int64_t kept_bytes = schedule.bytes_per_value[static_cast<int>(Home::kWholeRow)] * columns;
+  if (columns > kTransposedBlock.columns && kept_bytes <= kMostKeptBytes &&
+      std::any_of(walks.begin(), walks.end(), [](const Walk& walk) { return walk.is_transposed(); })) {
+    return {std::min(whole.rows, kTransposedBlock.rows),
+            schedule.reduces() ? std::min(columns, kBlockValues) : kTransposedBlock.columns};
+  }
+  if (columns >= kWideRow) return {1, std::min(columns, kBlockValues)};
+  const std::int64_t rows = kBlockValues / columns;
+  return {std::min(whole.rows, rows < kGroup ? rows : rows - rows % kGroup), columns};
+}
+
+}  // namespace warpsmith::cpu
