@@ -72,11 +72,17 @@ void add_kernel(Module& module, const Kernel& kernel) {
   }
 }
 
-std::string obstacle_in(const Function& function) {
+// A call of the driver, such as `assert` makes, is none: it matters only to a thread that reaches it.
+std::string obstacle_in(const Module& module, const Function& function) {
   if (!function.relocations.empty()) {
     return strf("a loader must patch the address of '{}' into its code", function.relocations.front().symbol);
   }
-  if (!function.calls.empty()) return strf("it calls '{}', which is outside its code", function.calls.front());
+  for (const std::string& callee : function.calls) {
+    const auto is_callee = [&](const Function& other) { return other.body.name == callee; };
+    if (std::any_of(module.functions.begin(), module.functions.end(), is_callee)) {
+      return strf("it calls '{}', which is outside its code", callee);
+    }
+  }
   for (const Record& record : function.records) {
     if (record.attribute == attribute::kClusterShape) return "it runs in clusters of blocks";
   }
@@ -122,7 +128,7 @@ Module module_of(std::span<const Kernel> kernels) {
 
 Kernel kernel_of(const Module& module, const Function& function) {
   Kernel kernel = function.body;
-  kernel.obstacle = obstacle_in(function);
+  kernel.obstacle = obstacle_in(module, function);
   for (const std::vector<Bank>* banks : {&function.banks, &module.banks}) {
     for (const Bank& bank : *banks)
       kernel.banks.push_back({bank.number, bank.bytes, addresses_of(bank.relocations, kernel)});

@@ -52,6 +52,7 @@ class ModuleReader {
 
   Module read() && {
     read_symbol_table();
+    find_repeated_names();
     read_functions();
     for (std::uint32_t index = 0; index < elf_.sections().size(); ++index) read_section(index);
     for (const Elf64_Sym* symbol : symbols_by_place()) read_symbol(*symbol);
@@ -95,6 +96,17 @@ class ModuleReader {
     fail(errors::kDamagedCubin, "the cubin has no symbol table");
   }
 
+  // A linker keeps the local symbols of each source, so several can share a name. All but the last, which is the
+  // global one if there is one, get their index as a suffix.
+  void find_repeated_names() {
+    std::set<std::string_view> seen;
+    for (auto symbol = symbols_.rbegin(); symbol != symbols_.rend(); ++symbol) {
+      const int type = ELF64_ST_TYPE(symbol->st_info);
+      if (symbol->st_shndx == SHN_UNDEF || (type != STT_OBJECT && type != STT_FUNC)) continue;
+      if (!seen.insert(elf_.string_at(symbol_names_, symbol->st_name)).second) repeated_.insert(&*symbol);
+    }
+  }
+
   std::vector<const Elf64_Sym*> symbols_by_place() const {
     std::vector<const Elf64_Sym*> sorted;
     sorted.reserve(symbols_.size());
@@ -117,7 +129,7 @@ class ModuleReader {
     if (!is_symbol_name(name)) {
       fail(errors::kDamagedCubin, "the name of symbol {} is empty or is not an identifier", &symbol - symbols_.data());
     }
-    return std::string{name};
+    return repeated_.contains(&symbol) ? strf("{}.{}", name, &symbol - symbols_.data()) : std::string{name};
   }
 
   Function* function_in(std::uint32_t section) {
@@ -347,6 +359,7 @@ class ModuleReader {
   Module module_;
   std::vector<Elf64_Sym> symbols_;
   ByteSpan symbol_names_;
+  std::set<const Elf64_Sym*> repeated_;
   // What each section became: by its index, and for a variable also by the offset in it.
   std::map<std::uint32_t, std::size_t> functions_;
   std::map<std::uint32_t, BankPlace> banks_;

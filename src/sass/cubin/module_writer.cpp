@@ -193,10 +193,8 @@ class ModuleWriter {
 
   std::uint32_t define(std::string_view name, const Elf64_Sym& symbol) {
     const std::uint32_t index = elf_.add_symbol(name, symbol);
-    // A linker leaves local symbols of different sources with the same name, but then references would be ambiguous.
-    const bool is_subroutine = ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_value != 0;
-    if (!defined_.emplace(name, index).second && !is_subroutine) {
-      fail(errors::kUnwritableCubin, "'{}' is defined twice; give each kernel and variable its own name", name);
+    if (!defined_.emplace(name, index).second) {
+      fail(errors::kUnwritableCubin, "'{}' is defined twice; give each function and variable its own name", name);
     }
     return index;
   }

@@ -60,7 +60,7 @@ void DataParser::close() {
 
 bool DataParser::parse(std::string_view directive, Tokens& tokens) {
   if (std::find(kDataDirectives.begin(), kDataDirectives.end(), directive) == kDataDirectives.end()) return false;
-  if (open_.banks == nullptr && open_.variables == nullptr) {
+  if (!is_open()) {
     fail(errors::kListingSyntax, "{} must follow a .bank or a .global, or more of its data", directive);
   }
   if (directive == ".words") {

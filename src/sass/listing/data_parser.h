@@ -19,6 +19,7 @@ class DataParser {
   void open_bank(Tokens& tokens, std::vector<Bank>& banks);
   void open_variable(Tokens& tokens, std::vector<Variable>& variables);
   void close();
+  bool is_open() const { return open_.banks != nullptr || open_.variables != nullptr; }
 
   // False if this is not a directive of data.
   bool parse(std::string_view directive, Tokens& tokens);

@@ -126,7 +126,7 @@ void FunctionParser::parse_subroutine(Tokens& tokens) {
   if (next_offset() == 0)
     fail(errors::kListingSyntax, "a subroutine must come after the function's own first instruction");
   define_label(name);
-  scope_.allow_symbol(name);
+  scope_.define_symbol(name);
   function_.subroutines.push_back({.name = std::string{name}, .offset = next_offset()});
 }
 
@@ -186,7 +186,8 @@ Word FunctionParser::encode_instruction(std::string_view text) {
   Instruction& instruction = parsed.instruction;
   control.reuse = instruction.control.reuse;
   instruction.control = control;
-  used_.add(target, instruction, offset);
+  used_.registers = std::max(used_.registers, parsed.registers);
+  if (instruction.opcode == Opcode::kBAR) used_.add(target, instruction, offset);
 
   const OperandKind kind = loaded.empty() ? OperandKind::kLabel : OperandKind::kImmediate;
   if (!loaded.empty() && (instruction.opcode != Opcode::kMOV || instruction.source(0) != imm(0))) {
@@ -197,9 +198,9 @@ Word FunctionParser::encode_instruction(std::string_view text) {
       instruction.find(kind)->value = kind == OperandKind::kLabel ? at - (offset + kWordBytes) : at;
       function_.body.code[offset / kWordBytes] = encode(*function_.body.target, instruction);
     });
-    return {};
   }
-  return encode(target, instruction);
+  set_control(parsed.word, control);
+  return parsed.word;
 }
 
 void FunctionParser::parse_instruction(std::string_view line) {

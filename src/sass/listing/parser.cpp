@@ -85,6 +85,7 @@ class ListingParser {
   void parse_line(std::string_view line) {
     if (!has_format_) return parse_format(line);
     while (!line.empty()) {
+      if (line[0] == '[') return code("an instruction").parse_instruction(line);
       const std::string_view first{line.begin(), std::find_if_not(line.begin(), line.end(), is_name_character)};
       const std::string_view rest = line.substr(first.size());
       if (rest.starts_with(':') && is_symbol_name(first)) {
@@ -102,7 +103,7 @@ class ListingParser {
 
   FunctionParser& code(std::string_view what) {
     if (!function_) fail(errors::kListingSyntax, "{} must come after a .kernel or .function line", what);
-    data_.close();
+    if (data_.is_open()) data_.close();
     return *function_;
   }
 
@@ -119,7 +120,7 @@ class ListingParser {
     if (directive == ".kernel" || directive == ".function") {
       begin_function(tokens.name("a name"), directive == ".kernel");
     } else if (directive == ".extern") {
-      scope_.allow_symbol(tokens.name("a symbol"));
+      scope_.declare_extern(tokens.name("a symbol"));
     } else if (directive == ".global") {
       data_.open_variable(tokens, module.variables);
     } else if (directive == ".bank") {

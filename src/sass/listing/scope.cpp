@@ -41,13 +41,13 @@ void Scope::define_symbol(std::string_view name) {
 
 void Scope::end_module() {
   for (const Use& use : symbol_uses_) {
-    if (symbols_.contains(use.name) || other_symbols_.contains(use.name)) continue;
+    if (symbols_.contains(use.name) || externs_.contains(use.name)) continue;
     line_ = use.line;
     fail(errors::kListingName, "'{0}' is not defined; if the driver supplies it, write '.extern {0}'",
          excerpt(use.name));
   }
   symbols_ = {};
-  other_symbols_ = {};
+  externs_ = {};
   symbol_uses_.clear();
 }
 

@@ -29,9 +29,7 @@ class Scope {
 
   // Symbols belong to the module.
   void define_symbol(std::string_view name);
-  void allow_symbol(std::string_view name) {
-    other_symbols_.insert(name);
-  }  // An extern or a subroutine: it may repeat.
+  void declare_extern(std::string_view name) { externs_.insert(name); }
   void use_symbol(std::string_view name) { symbol_uses_.push_back({name, line_}); }
   void end_module();
 
@@ -51,7 +49,7 @@ class Scope {
   std::unordered_map<std::string_view, std::uint32_t> labels_;
   std::vector<Use> label_uses_;
   std::unordered_set<std::string_view> symbols_;
-  std::unordered_set<std::string_view> other_symbols_;
+  std::unordered_set<std::string_view> externs_;
   std::vector<Use> symbol_uses_;
 };
 

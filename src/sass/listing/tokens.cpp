@@ -19,20 +19,22 @@ std::string excerpt(std::string_view text) {
 }
 
 std::size_t blank_out_comments(std::string& text) {
-  for (std::size_t at = text.find('/'); at != std::string::npos; at = text.find('/', at)) {
-    std::size_t end = at + 1;
-    if (text[end] == '/') {
-      end = std::min(text.find('\n', at), text.size());
-    } else if (text[end] == '*') {
-      end = text.find("*/", at + 2);
-      if (end == std::string::npos) return at;
-      end += 2;
+  const std::string_view view = text;
+  for (std::size_t at = view.find('/'); at != std::string::npos; at = view.find('/', at)) {
+    std::size_t end = at + 2;
+    if (text[at + 1] == '/') {
+      end = std::min(view.find('\n', at), view.size());
+    } else if (text[at + 1] == '*') {
+      end = view.find('/', end + 1);
+      while (end != std::string::npos && view[end - 1] != '*') end = view.find('/', end + 1);
+      if (end++ == std::string::npos) return at;
     } else {
-      at = end;
+      ++at;
+      continue;
     }
-    for (; at < end; ++at) {
-      if (text[at] != '\n') text[at] = ' ';
-    }
+    std::replace_if(
+        text.data() + at, text.data() + end, [](char c) { return c != '\n'; }, ' ');
+    at = end;
   }
   return std::string::npos;
 }

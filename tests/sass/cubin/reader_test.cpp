@@ -81,7 +81,7 @@ TEST_F(CubinReader, FindsWhatTheSourceDeclaresInBothAbis) {
       EXPECT_EQ(pointer.symbol, "numbers");
       EXPECT_EQ(pointer.addend, 4);
       EXPECT_EQ(read_kernel(cubin, "jumps").indirect_branches.at(0).targets.size(), 4);
-      EXPECT_THAT(read_kernel(cubin, "prints").obstacle, testing::HasSubstr("vprintf"));
+      EXPECT_EQ(read_kernel(cubin, "prints").obstacle, "");
     }
   }
 }
@@ -143,6 +143,26 @@ TEST_F(CubinReader, FindsKernelsInAHostObjectByTheirPlainNames) {
   EXPECT_EQ(read_kernel(object, "scale<int>").name, "_Z5scaleIiEvPT_");
   EXPECT_TRUE(fails_with([&] { read_kernel(object, "scale"); }, "WS-CUBIN-005", {"several", "_Z5scaleIfEvPT_"}));
   EXPECT_TRUE(fails_with([&] { read_kernel(object, "absent"); }, "WS-CUBIN-005", {"_ZN2ns4fillEPi"}));
+}
+
+TEST_F(CubinReader, TellsApartTheLocalSymbolsOfLinkedSources) {
+  std::vector<std::string> link{"-arch=sm_86", "-dlink", "-cubin", "-cudadevrt=none", "-o", scratch().path("linked")};
+  for (const int n : {1, 2}) {
+    write_file(scratch().path("a.ptx"), test::ptx_module(strf(R"(.global .align 4 .u32 own = {0};
+        .visible .entry k{0}() {{ red.global.add.u32 [own], 1; ret; }})",
+                                                              n)));
+    link.push_back(scratch().path(strf("{}.cubin", n)));
+    test::run_tool(Tool::kPtxas13, {"-c", "-arch=sm_86", scratch().path("a.ptx"), "-o", link.back()});
+  }
+  test::run_tool(Tool::kNvcc, link);
+  const Module module = read_modules(write_cubin(read_modules(bytes_at(scratch().path("linked"))).at(0))).at(0);
+  for (const int n : {1, 2}) {
+    const auto function = std::find_if(module.functions.begin(), module.functions.end(),
+                                       [&](const Function& f) { return f.body.name == strf("k{}", n); });
+    const std::string& own = function->relocations.at(0).symbol;
+    EXPECT_EQ(item_with(module.variables, &Variable::name, own).initial, bytes_of<int>({n}));
+    EXPECT_THAT(kernel_of(module, *function).obstacle, testing::HasSubstr(own));
+  }
 }
 
 TEST_F(CubinReader, SaysWhatToDoAboutFilesThatItCannotUse) {
