@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <limits>
+#include <random>
 
 #include "core/format.h"
 #include "harness.h"
+#include "ops/samples.h"
 #include "samples.h"
 
 namespace warpsmith::kernels::harness {
@@ -192,6 +194,29 @@ TEST(Rows, WithARunTimeRowCountAreRightForAnyGrid) {
       EXPECT_TRUE(matches_reference("y = x - sum(x)", inputs,
                                     {.target = grid, .run_time = RunTime::kRows, .wide = grid == 2, .grid = grid}));
     }
+  }
+}
+
+TEST(Rows, SeededWidthsTypesAndSettingsAllGiveTheReferenceBits) {
+  constexpr std::array<std::string_view, 5> kPrograms{
+      kEveryReduction, kSoftmax, kLayerNorm, "p = x > sum(x * w); n = sum(i32(p)); y = where(p, x / w, recip(x))",
+      "y = f64(x) / sum(f64(w) * f64(x)); h: f16 = f32(y); best = argmax(h)"};
+  constexpr std::array kTypes{DType::kF32, DType::kF64, DType::kBF16, DType::kF16};
+  std::mt19937_64 random{4};
+  for (int trial = 0; trial < 100; ++trial) {
+    const std::uint64_t longest = 4U << random() % 11;
+    const auto units = static_cast<std::int64_t>(1 + random() % longest);
+    const std::int64_t width = units << random() % 4;
+    const DType type = kTypes[random() % kTypes.size()];
+    const auto sample = random() % 4 == 0 ? ops::awkward_sample : ops::ordinary_sample;
+    const Tensor x = sample(type, {width < 100 ? 37 : 2, width}, trial);
+    const Inputs inputs{{"x", random() % 4 == 0 ? unaligned(x) : x}, {"w", sample(type, {width}, trial + 1)}};
+    const Setting setting{.target = random(),
+                          .run_time = static_cast<RunTime>(random() % 3),
+                          .wide = random() % 4 == 0,
+                          .widest_row = random() % 4 == 0 ? kSumTile : ops::kMaxRowWidth,
+                          .mufu_seed = random()};
+    EXPECT_TRUE(matches_reference(kPrograms[trial % kPrograms.size()], inputs, setting)) << "trial " << trial;
   }
 }
 
