@@ -125,7 +125,9 @@ void Block::report_deadlock() const {
   std::string message = group.wait == Convergence::Wait::kBarrier
                             ? strf("waits for ever at barrier {}: {}", group.key, barriers_.describe(group.key))
                             : strf("waits for ever for the lanes {:#010x} of its warp", group.key);
-  const auto elsewhere = [&](const Convergence::Group& other) { return other.next != group.next; };
+  const auto elsewhere = [&](const Convergence::Group& other) {
+    return other.next != group.next || other.key != group.key;
+  };
   for (const Warp& other : warps_) {
     const auto found = std::ranges::find_if(other.flow.parked(), elsewhere);
     if (found == other.flow.parked().end()) continue;

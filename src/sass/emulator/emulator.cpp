@@ -26,9 +26,6 @@ constexpr std::uint32_t kReservedSharedOffset = 0x114;
 
 constexpr std::size_t kBankBytes = 0x10000;
 
-// Visit::step has 21 bits.
-constexpr std::size_t kMaxInstructions = (1U << 21) - 1;
-
 // As cudaMalloc aligns.
 constexpr std::size_t kVariableAlignment = 256;
 
@@ -75,7 +72,7 @@ const sass::Kernel& runnable(const sass::Kernel& kernel) {
   const auto refuse = [&](std::string_view reason) { refuse_kernel(kernel, reason); };
   if (kernel.target == nullptr) refuse("it names no target");
   if (!kernel.obstacle.empty()) refuse(kernel.obstacle);
-  if (kernel.code.size() > kMaxInstructions) refuse(strf("it has over {} instructions", kMaxInstructions));
+
   if (kernel.parameter_base + parameter_bytes(kernel) > kBankBytes) refuse("its parameters overflow constant bank 0");
   for (const sass::ConstantBank& bank : kernel.banks) {
     if (bank.number < 1 || bank.number >= static_cast<int>(ConstantBanks{}.size())) {

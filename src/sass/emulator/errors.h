@@ -29,7 +29,7 @@ inline constexpr ErrorCode kRunawayLoop{"WS-EMU-016", ErrorKind::kKernelFault};
 inline constexpr ErrorCode kUnwaitedScoreboard{"WS-EMU-017", ErrorKind::kKernelFault};
 // An instruction issued before the stall counts ahead of it had covered the latency of its operands.
 inline constexpr ErrorCode kStallTooShort{"WS-EMU-018", ErrorKind::kKernelFault};
-// A thread left the code, or reached an instruction that uses a register or barrier the kernel does not declare.
+// A thread left the code, or ran an instruction that a GPU rejects, such as one with a register that is not declared.
 inline constexpr ErrorCode kIllegalInstruction{"WS-EMU-019", ErrorKind::kKernelFault};
 // A thread executed a trap, as `__trap()` does.
 inline constexpr ErrorCode kKernelTrapped{"WS-EMU-020", ErrorKind::kKernelFault};

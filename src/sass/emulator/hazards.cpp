@@ -25,6 +25,11 @@ bool is_behind(sass::Queue queue, Mask finished, const InOrder& in_order) {
   return behind;
 }
 
+bool is_written_with_sources(const Step& step, int slot) {
+  return std::ranges::any_of(step.footprint.writes(),
+                             [&](const Access& write) { return write.with_sources && first_slot(write) == slot; });
+}
+
 std::string remedy(const sass::Control& earlier, bool is_write) {
   const bool by_read_barrier = !is_write && earlier.read_barrier != sass::kNoScoreboard;
   const int scoreboard = by_read_barrier ? earlier.read_barrier : earlier.write_barrier;
@@ -124,8 +129,10 @@ void Hazards::check_against(const InFlight& earlier, const Step& step, const Acc
   const bool still_writing = earlier.writing && !(queued && sass::writes_in_order(before, step.footprint.queue));
   const bool still_reading = earlier.reading && !(queued && sass::reads_in_order(before, step.footprint.queue));
   for (int i = 0; i < access.count; ++i) {
-    const bool after_write = still_writing && earlier.step->late_writes[first_slot(access) + i];
-    const bool after_read = writes && still_reading && earlier.step->late_reads[first_slot(access) + i];
+    const int slot = first_slot(access) + i;
+    const bool after_write = still_writing && earlier.step->late_writes[slot] &&
+                             (earlier.reading || !is_written_with_sources(*earlier.step, slot));
+    const bool after_read = writes && still_reading && earlier.step->late_reads[slot];
     if (!after_write && !after_read) continue;
     fault(errors::kUnwaitedScoreboard, first_lane(lanes), "{} {} while {} may still be {} it; {}",
           writes ? "writes" : "reads", sass::register_name(access.file, access.first + i),

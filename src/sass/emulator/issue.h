@@ -34,7 +34,7 @@ class Issue {
   Opcode opcode() const { return step.instruction.opcode; }
   bool has(Mod modifier) const { return step.instruction.has(modifier); }
   Mod which(std::initializer_list<Mod> choices) const { return step.instruction.modifiers.which(choices); }
-  int source_count() const { return static_cast<int>(step.instruction.sources().size()); }
+  int source_count() const { return step.instruction.operand_count - step.instruction.result_count; }
   int thread(int lane) const { return warp.index * kWarpSize + lane; }
 
   // Past the last source, this is an operand of no kind, which reads as zero.
@@ -46,12 +46,11 @@ class Issue {
   // The bits of the `word`th register of an operand, as `convert` changes them. Negation is the caller's business.
   template <typename Convert>
   auto read(const Operand& operand, int word, const Convert& convert) const {
-    if (operand.is(Kind::kRegister) && operand.index != sass::kZeroRegister) {
-      const Words& row = warp.registers[operand.index + word];
-      return each([&](int lane) { return convert(row[lane]); });
-    }
-    const auto value = convert(scalar(operand, word));
-    return each([&](int) { return value; });
+    // One loop serves every kind. A plain copy would be made 16 bytes at a time, and stall the wider loads that follow.
+    const bool in_lanes = operand.is(Kind::kRegister) && operand.index != sass::kZeroRegister;
+    const Words& row = in_lanes ? warp.registers[operand.index + word] : kZeros;
+    const std::uint32_t common = in_lanes ? 0 : scalar(operand, word);
+    return each([&](int lane) { return convert(row[lane] | common); });
   }
   Words words(const Operand& operand, int word = 0) const {
     return read(operand, word, [](std::uint32_t bits) { return bits; });
@@ -137,6 +136,7 @@ class Issue {
     Words& row = warp.registers[result.index + word];
     const Mask written = lanes;
     const Words fresh = each(value);
+#pragma GCC unroll 4
     for (int lane = 0; lane < kWarpSize; ++lane) {
       row[lane] ^= (row[lane] ^ fresh[lane]) & -static_cast<std::uint32_t>(has_lane(written, lane));
     }

@@ -25,9 +25,12 @@ struct alignas(32) Lanes {
 using Words = Lanes<std::uint32_t>;
 using Pairs = Lanes<std::uint64_t>;
 
+inline constexpr Words kZeros{};
+
 template <typename Value>
 constexpr auto each(const Value& value) {
   Lanes<decltype(value(0))> result;
+#pragma GCC unroll 4  // Four AVX2 vectors, which can then stay in registers.
   for (int lane = 0; lane < kWarpSize; ++lane) result[lane] = value(lane);
   return result;
 }
@@ -41,6 +44,7 @@ constexpr int first_lane(Mask mask) { return std::countr_zero(mask); }
 template <typename Test>
 Mask lanes_where(const Test& test) {
   Mask mask = 0;
+#pragma GCC unroll 4
   for (int lane = 0; lane < kWarpSize; ++lane) mask |= kLaneBit[lane] & -static_cast<Mask>(test(lane));
   return mask;
 }
@@ -59,6 +63,16 @@ inline Words blend(Mask mask, const Words& chosen, const Words& other) {
 template <typename Action>
 void for_lanes(Mask mask, const Action& action) {
   for (; mask != 0; mask &= mask - 1) action(first_lane(mask));
+}
+
+// Calls `action` with each set of the lanes that share a value, and the first lane of the set.
+template <typename T, typename Action>
+void for_each_value(Mask lanes, const Lanes<T>& values, const Action& action) {
+  while (lanes != 0) {
+    const Mask same = lanes & lanes_equal_to(values, values[first_lane(lanes)]);
+    action(same, first_lane(same));
+    lanes &= ~same;
+  }
 }
 
 }  // namespace warpsmith::emulator

@@ -37,9 +37,12 @@ void refuse_undeclared_register(const Issue& issue) {
              needed - 1, needed + sass::kReservedRegisters, issue.block.program().kernel().registers);
 }
 
+void refuse_misaligned_register(const Issue& issue) {
+  issue.fail(errors::kIllegalInstruction, "{}", sass::alignment_fault(issue.step.footprint));
+}
+
 void add_slots(SlotSet& slots, const sass::Access& access) {
-  const auto first = static_cast<std::size_t>(first_slot(access));
-  for (std::size_t slot = first; slot < std::min(first + access.count, slots.size()); ++slot) slots.set(slot);
+  for (int i = 0; i < access.count; ++i) slots.set(first_slot(access) + i);
 }
 
 void collect_slots(Step& step) {
@@ -89,6 +92,10 @@ void Program::prepare(Step& step) {
   step.cycles = static_cast<std::uint8_t>(sass::cycles(instruction.control));
   step.legal_control = sass::control_fault(target(), instruction).empty();
   step.footprint = sass::footprint(target(), instruction);
+  if (!sass::alignment_fault(step.footprint).empty()) {
+    step.run = refuse_misaligned_register;
+    return;
+  }
   const int registers = registers_touched(step.footprint);
   if (registers > 0 && registers + sass::kReservedRegisters > std::min(kernel_.registers, sass::kMaxRegisters)) {
     step.run = refuse_undeclared_register;

@@ -28,13 +28,13 @@ void Races::acquire(int warp, bool global) {
   acquired_global_ = acquired_global_ || global;
 }
 
-bool Races::precedes(const Visit& earlier, const Visit& current) const {
+inline bool Races::precedes(const Visit& earlier, const Visit& current) const {
   if (!earlier.happened()) return true;
   if (earlier.block != current.block) return acquired_global_ && grid_.was_fenced(earlier);
   return ordering_.precedes(earlier.thread, earlier.time, current.thread);
 }
 
-bool Races::conflicts(const Visit& earlier, const Visit& current) const {
+inline bool Races::conflicts(const Visit& earlier, const Visit& current) const {
   return !(earlier.atomic && current.atomic) && !precedes(earlier, current);
 }
 
@@ -65,7 +65,7 @@ void Races::check_in(ShadowPage& page, const Probe& probe) {
   }
 }
 
-void Races::check_write(ShadowPage& page, std::uint32_t cell, const Probe& probe) {
+inline void Races::check_write(ShadowPage& page, std::uint32_t cell, const Probe& probe) {
   const Visit& visit = probe.visit;
   Visit& writer = page.writer(cell);
   if (conflicts(writer, visit)) {
@@ -81,18 +81,17 @@ void Races::check_write(ShadowPage& page, std::uint32_t cell, const Probe& probe
   writer = visit;
 }
 
-void Races::check_read(ShadowPage& page, std::uint32_t cell, const Probe& probe) {
+inline void Races::check_read(ShadowPage& page, std::uint32_t cell, const Probe& probe) {
   const Visit& visit = probe.visit;
   if (page.has_writers() && conflicts(page.writer(cell), visit)) report(probe, page.writer(cell), true);
 
   // Keeps the two readers that are furthest apart: of different blocks, or else of different warps.
   auto& [first, second] = page.readers(cell);
   const bool own_block = first.block == visit.block;
-  const bool in_step = own_block && first.time == visit.time;
-  if (visit.atomic && first.happened()) return;
+  if ((own_block && first.time == visit.time) || (visit.atomic && first.happened())) return;
   if (first.atomic || precedes(first, visit)) {
     first = visit;
-  } else if (in_step ? precedes(second, visit) : !own_block || !second.happened() || second.block == visit.block) {
+  } else if (!own_block || !second.happened() || second.block == visit.block) {
     second = visit;
   }
 }

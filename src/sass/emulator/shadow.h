@@ -20,9 +20,9 @@ struct Visit {
 
   Time time = kNever;
   std::uint32_t block = 0;
-  std::uint32_t step : 21 = 0;
-  std::uint32_t thread : 10 = 0;
-  std::uint32_t atomic : 1 = 0;  // Or volatile. Two such accesses never race.
+  std::uint32_t step = 0;
+  std::uint16_t thread = 0;
+  bool atomic = false;  // Or volatile. Two such accesses never race.
 
   bool happened() const { return time != kNever; }
 };

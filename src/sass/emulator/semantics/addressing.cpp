@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace warpsmith::emulator {
 namespace {
@@ -27,8 +28,8 @@ Space space_of(Opcode opcode) {
 }
 
 std::uint32_t access_size(const Issue& issue) {
-  if (issue.has(Mod::kBits128)) return 16;
-  if (issue.has(Mod::kBits64) || issue.has(Mod::kS64) || issue.has(Mod::kU64) || issue.has(Mod::kF64)) return 8;
+  if (issue.has(Mod::kBits128) || issue.has(Mod::kF32x4)) return 16;
+  if (issue.which({Mod::kBits64, Mod::kS64, Mod::kF64, Mod::kF32x2}) != Mod::kNone) return 8;
   if (issue.has(Mod::kU16) || issue.has(Mod::kS16)) return 2;
   return issue.has(Mod::kU8) || issue.has(Mod::kS8) ? 1 : 4;
 }
@@ -62,17 +63,21 @@ Mask lanes_in(Space space, const Pairs& addresses) {
 
 Places::Places(const Issue& issue, Space space, const Pairs& addresses, Mask lanes, std::uint32_t size, Use use)
     : issue_(issue),
+      lanes_(lanes),
       size_(size),
       use_(use),
       atomic_(use == Use::kUpdate || issue.has(Mod::kSTRONG) || issue.has(Mod::kMMIO)),
       host_(addresses) {
+  if (lanes == 0) return;
+  for_lanes(~lanes, [&](int l) { host_[l] = addresses[first_lane(lanes)]; });
   const auto in = [&](Space part) {
     return space == Space::kGeneric ? lanes & lanes_in(part, addresses) : space == part ? lanes : 0;
   };
   const Mask global = in(Space::kGlobal);
-  if (const Mask misaligned =
-          lanes & lanes_where([&](int l) { return (static_cast<std::uint32_t>(addresses[l]) & (size - 1)) != 0; })) {
-    const int lane = first_lane(misaligned);
+  std::uint64_t any_bits = 0;
+  for (const std::uint64_t address : host_.values) any_bits |= address;
+  if ((any_bits & (size - 1)) != 0) {
+    const int lane = first_lane(lanes & lanes_where([&](int l) { return addresses[l] % size != 0; }));
     const std::uint64_t address = addresses[lane];
     fault(errors::kAccessMisaligned, lane, "{} at {}, but the address must be a multiple of {}", action(),
           has_lane(global, lane)
@@ -83,6 +88,7 @@ Places::Places(const Issue& issue, Space space, const Pairs& addresses, Mask lan
   if (global != 0) locate_global(global);
   locate_shared(in(Space::kShared));
   locate_local(in(Space::kLocal));
+  for_lanes(~lanes, [&](int l) { host_[l] = host_[first_lane(lanes)]; });
 
   if (atomic_ && global != 0) issue.block.wait_for_earlier_blocks();
   Races* races = issue.block.races();
@@ -131,7 +137,11 @@ void Places::locate_shared(Mask lanes) {
           memory.size());
   }
   const auto start = reinterpret_cast<std::uintptr_t>(memory.data());
-  for_lanes(lanes, [&](int l) { host_[l] = start + offsets[l]; });
+  if (lanes == lanes_) {
+    for (int l = 0; l < kWarpSize; ++l) host_[l] = start + static_cast<std::uint32_t>(offsets[l]);
+  } else {
+    for_lanes(lanes, [&](int l) { host_[l] = start + offsets[l]; });
+  }
   shared_ = lanes;
   watched_ |= lanes;
 }
@@ -149,32 +159,54 @@ void Places::locate_local(Mask lanes) {
 }
 
 Probe Places::probe(int lane) const {
-  const bool shared = has_lane(shared_, lane);
   Block& block = issue_.block;
-  return {.address = shared ? (*this)[lane] - block.shared().data() : host_[lane],
-          .size = size_,
-          .shared = shared,
-          .reads = use_ == Use::kRead || (use_ == Use::kUpdate && !issue_.has(Mod::kEXCH)),
-          .writes = use_ != Use::kRead,
-          .polls = issue_.step.polls,
-          .visit = {.time = block.races()->ordering().now(),
-                    .block = static_cast<std::uint32_t>(block.index()),
-                    .step = issue_.step.index,
-                    .thread = static_cast<std::uint32_t>(issue_.thread(lane)),
-                    .atomic = atomic_}};
+  Probe probe{.size = size_,
+              .reads = use_ == Use::kRead || (use_ == Use::kUpdate && !issue_.has(Mod::kEXCH)),
+              .writes = use_ != Use::kRead,
+              .polls = issue_.step.polls,
+              .visit = {.time = block.races()->ordering().now(),
+                        .block = static_cast<std::uint32_t>(block.index()),
+                        .step = issue_.step.index,
+                        .atomic = atomic_}};
+  aim(probe, lane);
+  return probe;
 }
 
+void Places::aim(Probe& probe, int lane) const {
+  probe.shared = has_lane(shared_, lane);
+  probe.address = probe.shared ? (*this)[lane] - issue_.block.shared().data() : host_[lane];
+  probe.visit.thread = static_cast<std::uint16_t>(issue_.thread(lane));
+}
+
+// Lanes that run together are ordered alike, so one stands for all that share its address.
 void Places::watch() const {
-  for_lanes(watched_, [&](int lane) { issue_.block.races()->check(probe(lane)); });
+  if (watched_ == 0) return;
+  Probe access = probe(0);
+  std::array<std::uint64_t, 16> recent{};
+  const int size_bits = std::countr_zero(size_);
+  for_lanes(watched_, [&](int lane) {
+    if (std::exchange(recent[(host_[lane] >> size_bits) % recent.size()], host_[lane]) == host_[lane]) return;
+    aim(access, lane);
+    issue_.block.races()->check(access);
+  });
 }
 
-void Places::store(int lane, const void* bytes) const {
-  if (has_lane(watched_, lane)) {
-    Probe write = probe(lane);
-    write.changes = std::memcmp((*this)[lane], bytes, size_) != 0;
-    issue_.block.races()->check(write);
-  }
-  std::memcpy((*this)[lane], bytes, size_);
+void Places::store(const Lanes<Quad>& data) const {
+  const auto store_as = [&]<typename Value>(Value) {
+    Probe access = watched_ != 0 ? probe(0) : Probe{};
+    for_lanes(lanes_, [&](int lane) {
+      if (has_lane(watched_, lane)) {
+        aim(access, lane);
+        access.changes = std::memcmp((*this)[lane], &data[lane], sizeof(Value)) != 0;
+        issue_.block.races()->check(access);
+      }
+      std::memcpy((*this)[lane], &data[lane], sizeof(Value));
+    });
+  };
+  if (size_ == 4) return store_as(std::uint32_t{});
+  if (size_ == 8) return store_as(std::uint64_t{});
+  if (size_ == 2) return store_as(std::uint16_t{});
+  return size_ == 1 ? store_as(std::uint8_t{}) : store_as(Quad{});
 }
 
 }  // namespace warpsmith::emulator

@@ -12,6 +12,9 @@ namespace warpsmith::emulator {
 enum class Space : std::uint8_t { kGlobal, kShared, kLocal, kGeneric };
 enum class Use : std::uint8_t { kRead, kWrite, kUpdate };
 
+// The most that a lane moves.
+using Quad = std::array<std::uint32_t, 4>;
+
 Space space_of(Opcode opcode);
 
 // The bytes that a load, a store or an atomic moves for each lane.
@@ -27,6 +30,7 @@ class Places {
   // Only `lanes` take part, which may be none.
   Places(const Issue& issue, Space space, const Pairs& addresses, Mask lanes, std::uint32_t size, Use use);
 
+  // A lane that takes no part has the place of one that does, so all may be read.
   std::byte* operator[](int lane) const { return reinterpret_cast<std::byte*>(host_[lane]); }
 
   // The lanes whose accesses the race detector must see: none with the checks off, or in memory that is read-only.
@@ -36,16 +40,18 @@ class Places {
   // Shows the race detector the accesses of an instruction that reads or updates.
   void watch() const;
 
-  // Writes a lane's bytes, in sight of the race detector.
-  void store(int lane, const void* bytes) const;
+  // Writes each lane's bytes, in sight of the race detector.
+  void store(const Lanes<Quad>& data) const;
 
  private:
   void locate_global(Mask lanes);
   void locate_shared(Mask lanes);
   void locate_local(Mask lanes);
   std::string action() const;
+  void aim(Probe& probe, int lane) const;
 
   const Issue& issue_;
+  Mask lanes_;
   std::uint32_t size_;
   Use use_;
   bool atomic_;

@@ -8,13 +8,21 @@
 namespace warpsmith::emulator {
 namespace {
 
+bool is_float_atomic(const Issue& issue) {
+  return issue.which({Mod::kF32, Mod::kF32x2, Mod::kF32x4, Mod::kF64, Mod::kF16x2, Mod::kBF16x2}) != Mod::kNone;
+}
+
 std::uint64_t float_update(const Issue& issue, std::uint64_t old, std::uint64_t operand) {
   if (issue.has(Mod::kF64)) {
     return std::bit_cast<std::uint64_t>(std::bit_cast<double>(old) + std::bit_cast<double>(operand));
   }
-  if (issue.has(Mod::kF32)) {
+  if (!issue.has(Mod::kF16x2) && !issue.has(Mod::kBF16x2)) {
     const auto flush = [&](std::uint32_t bits) { return issue.has(Mod::kFTZ) ? flushed(bits) : bits; };
-    return flush(canonical_bits(std::bit_cast<float>(flush(old)) + std::bit_cast<float>(flush(operand))));
+    const auto sum = [&](int shift) {
+      const float value = std::bit_cast<float>(flush(old >> shift)) + std::bit_cast<float>(flush(operand >> shift));
+      return std::uint64_t{flush(canonical_bits(value))} << shift;
+    };
+    return sum(0) | sum(32);
   }
   const HalfFormat format{issue.has(Mod::kBF16x2)};
   const auto half = [&](int shift) {
@@ -27,9 +35,7 @@ std::uint64_t float_update(const Issue& issue, std::uint64_t old, std::uint64_t 
 }
 
 std::uint64_t updated(const Issue& issue, std::uint64_t old, std::uint64_t operand, std::uint64_t replacement) {
-  if (issue.which({Mod::kF32, Mod::kF64, Mod::kF16x2, Mod::kBF16x2}) != Mod::kNone) {
-    return float_update(issue, old, operand);
-  }
+  if (is_float_atomic(issue)) return float_update(issue, old, operand);
   if (issue.has(Mod::kPOPC)) return old + 1;
   const std::uint64_t bias = issue.has(Mod::kS32) ? kSignBit : issue.has(Mod::kS64) ? std::uint64_t{1} << 63 : 0;
   switch (issue.which({Mod::kMIN, Mod::kMAX, Mod::kINC, Mod::kDEC, Mod::kAND, Mod::kOR, Mod::kXOR, Mod::kEXCH,
@@ -62,12 +68,32 @@ std::uint64_t updated(const Issue& issue, std::uint64_t old, std::uint64_t opera
 // with a loop for those lanes.
 Mask lanes_served(const Issue& issue, const Pairs& addresses, std::uint32_t size) {
   if (issue.opcode() != Opcode::kATOM || !issue.wants_predicate(0)) return issue.lanes;
-  const bool is_float = issue.which({Mod::kF32, Mod::kF64, Mod::kF16x2, Mod::kBF16x2}) != Mod::kNone;
-  const bool in_shared = !is_float && (size == 4 || issue.has(Mod::kEXCH) || issue.has(Mod::kCAS));
+
+  const bool in_shared = !is_float_atomic(issue) && (size == 4 || issue.has(Mod::kEXCH) || issue.has(Mod::kCAS));
   return issue.lanes & (lanes_in(Space::kGlobal, addresses) | (in_shared ? lanes_in(Space::kShared, addresses) : 0));
 }
 
-// The result is the old value; but that of CAST is whether it stored.
+// Updates 32 or 64 bits, from a word of the operands on. The result is the old value; but that of CAST is whether it
+// stored.
+Pairs update(const Issue& issue, const Places& places, Mask lanes, int word, std::uint32_t size) {
+  const auto source = [&](int n) {
+    const Words low = issue.words(n, word);
+    const Words high = size == 8 ? issue.words(n, word + 1) : kZeros;
+    return each([&](int l) { return std::uint64_t{high[l]} << 32 | low[l]; });
+  };
+  const Pairs operand = source(1);
+  const Pairs replacement = source(2);
+  Pairs results{};
+  for_lanes(lanes, [&](int l) {
+    std::byte* place = places[l] + 4 * word;
+    std::memcpy(&results[l], place, size);
+    const std::uint64_t value = updated(issue, results[l], operand[l], replacement[l]);
+    std::memcpy(place, &value, size);
+    if (issue.has(Mod::kCAST)) results[l] = results[l] == operand[l] ? 1 : 0;
+  });
+  return results;
+}
+
 void atomic(const Issue& issue) {
   const Space space = space_of(issue.opcode());
   const std::uint32_t size = access_size(issue);
@@ -75,22 +101,10 @@ void atomic(const Issue& issue) {
   const Mask lanes = lanes_served(issue, addresses, size);
   const Places places{issue, space, addresses, lanes, size, Use::kUpdate};
   places.watch();
-
-  const auto source = [&](int n) {
-    if (size == 8) return issue.pairs(n);
-    return issue.read(issue.source(n), 0, [](std::uint32_t word) { return std::uint64_t{word}; });
-  };
-  const Pairs operand = source(1);
-  const Pairs replacement = source(2);
-  Pairs results{};
-  for_lanes(lanes, [&](int l) {
-    std::memcpy(&results[l], places[l], size);
-    const std::uint64_t value = updated(issue, results[l], operand[l], replacement[l]);
-    std::memcpy(places[l], &value, size);
-    if (issue.has(Mod::kCAST)) results[l] = results[l] == operand[l] ? 1 : 0;
-  });
+  const Pairs results = update(issue, places, lanes, 0, std::min(size, 8U));
+  if (size == 16) issue.set(update(issue, places, lanes, 2, 8), 2);
   issue.set_predicate(0, lanes);
-  if (size == 8) return issue.set(results);
+  if (size >= 8) return issue.set(results);
   issue.set(each([&](int l) { return static_cast<std::uint32_t>(results[l]); }));
 }
 
@@ -99,10 +113,11 @@ void atomic(const Issue& issue) {
 std::span<const Meaning> atomic_meanings() {
   using enum Opcode;
   constexpr sass::Modifiers kAtomic =
-      kMemoryHints | sass::Modifiers{Mod::kADD,  Mod::kMIN,    Mod::kMAX,    Mod::kINC, Mod::kDEC,  Mod::kAND,
-                                     Mod::kOR,   Mod::kXOR,    Mod::kEXCH,   Mod::kCAS, Mod::kCAST, Mod::kSPIN,
-                                     Mod::kPOPC, Mod::kBits32, Mod::kBits64, Mod::kS32, Mod::kS64,  Mod::kF32,
-                                     Mod::kF64,  Mod::kF16x2,  Mod::kBF16x2, Mod::kFTZ, Mod::kRN};
+      kMemoryHints | sass::Modifiers{Mod::kADD,    Mod::kMIN,   Mod::kMAX,   Mod::kINC,    Mod::kDEC,
+                                     Mod::kAND,    Mod::kOR,    Mod::kXOR,   Mod::kEXCH,   Mod::kCAS,
+                                     Mod::kCAST,   Mod::kSPIN,  Mod::kPOPC,  Mod::kBits32, Mod::kBits64,
+                                     Mod::kS32,    Mod::kS64,   Mod::kF32,   Mod::kF64,    Mod::kF16x2,
+                                     Mod::kBF16x2, Mod::kF32x2, Mod::kF32x4, Mod::kFTZ,    Mod::kRN};
   static const Meaning meanings[] = {
       {kATOM, kATOMG, atomic, kAtomic},
       {kATOMS, kATOMS, atomic, kAtomic},

@@ -74,21 +74,23 @@ void redux(const Issue& issue) {
 
 // BAR number, threads. One register for both has the number in its low bits and the threads from bit 16.
 void bar(const Issue& issue) {
-  const int lane = first_lane(issue.lanes);
   const bool is_packed = issue.source(0).is(Kind::kRegister) && issue.source(1) == issue.source(0);
-  const std::uint32_t number = issue.words(0)[lane] % sass::kMaxBarriers;
-  const std::uint32_t threads = issue.words(1)[lane] >> (is_packed ? 16 : 0) & 0xFFF;
+  const Words numbers = issue.read(issue.source(0), 0, [](std::uint32_t word) { return word % sass::kMaxBarriers; });
+  const Words threads = issue.words(1);
   const int declared = issue.block.program().kernel().barriers;
-  if (static_cast<int>(number) >= declared) {
-    issue.fail(errors::kIllegalInstruction, "barrier {} needs the kernel to declare {} barriers, but it declares {}",
-               number, number + 1, declared);
-  }
-  if (!issue.has(Mod::kARV)) issue.warp.flow.wait(issue.lanes, Convergence::Wait::kBarrier, number);
-  issue.block.barriers().arrive(issue.warp, {.barrier = number,
-                                             .threads = threads,
-                                             .lanes = issue.lanes,
-                                             .reduction = issue.which({Mod::kPOPC, Mod::kAND, Mod::kOR}),
-                                             .votes = issue.predicate(0, kAllLanes)});
+  for_each_value(issue.lanes, numbers, [&](Mask lanes, int lane) {
+    const std::uint32_t number = numbers[lane];
+    if (static_cast<int>(number) >= declared) {
+      fault(errors::kIllegalInstruction, lane, "barrier {} needs the kernel to declare {} barriers, but it declares {}",
+            number, number + 1, declared);
+    }
+    if (!issue.has(Mod::kARV)) issue.warp.flow.wait(lanes, Convergence::Wait::kBarrier, number);
+    issue.block.barriers().arrive(issue.warp, {.barrier = number,
+                                               .threads = threads[lane] >> (is_packed ? 16 : 0) & 0xFFF,
+                                               .lanes = lanes,
+                                               .reduction = issue.which({Mod::kPOPC, Mod::kAND, Mod::kOR}),
+                                               .votes = issue.predicate(0, kAllLanes)});
+  });
 }
 
 void b2r(const Issue& issue) {

@@ -29,16 +29,6 @@ void jump_to_label(const Issue& issue, Mask lanes) {
   if (lanes != 0) issue.warp.flow.jump(lanes, step_at(issue, labelled_address(issue), first_lane(lanes)));
 }
 
-// Calls `action` with each set of the lanes that share a value, and the first lane of the set.
-template <typename T, typename Action>
-void for_each_value(Mask lanes, const Lanes<T>& values, const Action& action) {
-  while (lanes != 0) {
-    const Mask same = lanes & lanes_equal_to(values, values[first_lane(lanes)]);
-    action(same, first_lane(same));
-    lanes &= ~same;
-  }
-}
-
 const Operand* register_source(const Issue& issue) {
   for (const Operand& operand : issue.step.instruction.sources()) {
     if (operand.is(Kind::kRegister) || operand.is(Kind::kUniform)) return &operand;
@@ -105,7 +95,7 @@ void bmov(const Issue& issue) {
   const int join = join_of(issue);
   if (!issue.source(0).is(Kind::kConvergence)) return flow.set_members(join, issue.lanes, issue.words(0));
   issue.set(flow.members(join));
-  if (issue.has(Mod::kCLEAR)) flow.set_members(join, issue.lanes, Words{});
+  if (issue.has(Mod::kCLEAR)) flow.set_members(join, issue.lanes, kZeros);
 }
 
 // Each lane waits for those in its own mask. Lanes with different masks stay together only if none has to wait.

@@ -143,17 +143,62 @@ void pack_integers(const Issue& issue) {
   }));
 }
 
-// F2FP.PACK_AB: a is the upper half.
-void f2fp(const Issue& issue) {
+Lanes<float> rectified(const Issue& issue, const Lanes<float>& values) {
+  return issue.has(Mod::kRELU) ? each([&](int l) { return values[l] <= 0 ? 0 : values[l]; }) : values;
+}
+
+Words narrowed_to_halves(const Issue& issue, const Lanes<float>& values) {
   const HalfFormat format{issue.has(Mod::kBF16)};
   const Mod rounding = rounding_of(issue);
-  const auto half = [&](float value) {
-    const std::uint32_t bits = format.narrow(issue.has(Mod::kRELU) && value <= 0 ? 0 : value, rounding);
-    return issue.has(Mod::kSATFINITE) && (bits & ~kHalfSignBit) == format.infinity() ? bits - 1 : bits;
+  const bool stays_finite = issue.has(Mod::kSATFINITE);
+  const Lanes<float> kept = rectified(issue, values);
+  return each([&](int l) {
+    const std::uint32_t bits = format.narrow(kept[l], rounding);
+    return stays_finite && (bits & ~kHalfSignBit) == format.infinity() ? bits - 1 : bits;
+  });
+}
+
+void set_pair(const Issue& issue, const Words& upper, const Words& lower) {
+  issue.set(each([&](int l) { return upper[l] << 16 | lower[l]; }));
+}
+
+void pack_halves(const Issue& issue, const Lanes<float>& upper, const Lanes<float>& lower) {
+  set_pair(issue, narrowed_to_halves(issue, upper), narrowed_to_halves(issue, lower));
+}
+
+// The last source is shifted up to make room for the pair.
+void pack_bytes(const Issue& issue, const Lanes<float>& first, const Lanes<float>& second) {
+  const ByteFormat format{issue.has(Mod::kE5M2)};
+  const auto a = rectified(issue, first);
+  const auto b = rectified(issue, second);
+  set_pair(issue, issue.words(issue.source_count() - 1),
+           each([&](int l) { return format.narrow(a[l]) << 8 | format.narrow(b[l]); }));
+}
+
+void to_tf32(const Issue& issue) {
+  constexpr std::uint32_t kUnit = 1U << 13;
+  const auto values = rectified(issue, floats(issue, 0));
+  issue.set(each([&](int l) {
+    std::uint32_t bits = canonical_bits(values[l]);
+    if (std::isfinite(values[l]) && !issue.has(Mod::kRZ)) bits += kUnit / 2 - 1 + (bits / kUnit & 1);
+    bits &= -kUnit;
+    return issue.has(Mod::kSATFINITE) && std::isinf(std::bit_cast<float>(bits)) ? bits - kUnit : bits;
+  }));
+}
+
+void f2fp(const Issue& issue) {
+  if (issue.has(Mod::kPackAB)) return pack_halves(issue, floats(issue, 0), floats(issue, 1));
+  if (issue.has(Mod::kMergeC)) return set_pair(issue, issue.words(1), narrowed_to_halves(issue, floats(issue, 0)));
+  if (issue.has(Mod::kPackABMergeC)) return pack_bytes(issue, floats(issue, 0), floats(issue, 1));
+  if (issue.has(Mod::kUnpackBMergeC))
+    return pack_bytes(issue, half_source(issue, 0, {}, 16), half_source(issue, 0, {}, 0));
+  if (issue.has(Mod::kTF32)) return to_tf32(issue);
+  const auto byte = [&](int shift) {
+    shift += part_shift(issue.source(0));
+    const ByteFormat format{issue.has(Mod::kFromE5M2)};
+    return issue.read(issue.source(0), 0, [&](std::uint32_t word) { return format.widen(word >> shift); });
   };
-  const auto a = floats(issue, 0);
-  const auto b = floats(issue, 1);
-  issue.set(each([&](int l) { return half(a[l]) << 16 | half(b[l]); }));
+  pack_halves(issue, byte(8), byte(0));
 }
 
 }  // namespace
@@ -168,6 +213,10 @@ std::span<const Meaning> conversion_meanings() {
                                    Mod::kFromU32, Mod::kFromS32, Mod::kFromU64, Mod::kFromS64};
   constexpr Modifiers kWhole{Mod::kFLOOR, Mod::kCEIL, Mod::kTRUNC, Mod::kNTZ};
   constexpr Modifiers kNarrow{Mod::kU8, Mod::kS8, Mod::kU16, Mod::kS16, Mod::kFromS32, Mod::kSAT};
+  constexpr Modifiers kPackedTypes{Mod::kF16,     Mod::kBF16,    Mod::kTF32,     Mod::kE4M3,    Mod::kE5M2,
+                                   Mod::kFromF32, Mod::kFromF16, Mod::kFromE4M3, Mod::kFromE5M2};
+  constexpr Modifiers kPackings{Mod::kPackAB,        Mod::kMergeC, Mod::kPackB, Mod::kUnpackB,  Mod::kPackABMergeC,
+                                Mod::kUnpackBMergeC, Mod::kRZ,     Mod::kRELU,  Mod::kSATFINITE};
   static const Meaning meanings[] = {
       {kF2F, kF2F, rounded<f2f>, kToFloat | kFromFloat | kRoundings},
       {kFRND, kFRND, frnd, kToFloat | kWhole},
@@ -175,7 +224,7 @@ std::span<const Meaning> conversion_meanings() {
       {kI2F, kI2FP, rounded<i2f>, kToFloat | kFromInteger | kRoundings},
       {kI2I, kI2I, i2i, kNarrow},
       {kI2IP, kF2IP, pack_integers, kNarrow | kWhole | Modifiers{Mod::kFromF32, Mod::kRELU}},
-      {kF2FP, kF2FP, f2fp, {Mod::kF16, Mod::kBF16, Mod::kFromF32, Mod::kPackAB, Mod::kRZ, Mod::kRELU, Mod::kSATFINITE}},
+      {kF2FP, kF2FP, f2fp, kPackedTypes | kPackings},
   };
   return meanings;
 }

@@ -7,56 +7,35 @@
 namespace warpsmith::emulator {
 namespace {
 
-// A sum of 32-bit terms that keeps its carries. A negated term is its complement, plus one unless the instruction is
-// the upper part of a wider sum (.X), where that one arrives as a carry.
-class Sum {
- public:
-  explicit Sum(const Issue& issue)
-      : issue_(issue), keeps_carries_(issue.wants_predicate(0) || issue.wants_predicate(1)) {}
-
-  void add(const Words& term, bool negated) {
-    const std::uint32_t flip = negated ? ~0U : 0;
-    add(each([&](int l) { return term[l] ^ flip; }));
-    if (negated && !issue_.has(Mod::kX)) add_one(kAllLanes);
-  }
-
-  void add_source(int n) { add(issue_.words(n), issue_.source(n).negated()); }
-
-  // Adds the carries that come in, and writes the sum and those that go out.
-  void finish() {
-    if (issue_.has(Mod::kX)) {
-      add_one(issue_.predicate(0, 0));
-      add_one(issue_.predicate(1, 0));
-    }
-    issue_.set(total_);
-    if (!keeps_carries_) return;
-    issue_.set_predicate(0, lanes_where([&](int l) { return carries_[l] >= 1; }));
-    issue_.set_predicate(1, lanes_where([&](int l) { return carries_[l] >= 2; }));
-  }
-
- private:
-  void add(const Words& term) {
-    for (int l = 0; l < kWarpSize; ++l) {
-      total_[l] += term[l];
-      carries_[l] += total_[l] < term[l] ? 1 : 0;
-    }
-  }
-
-  void add_one(Mask lanes) {
-    if (lanes != 0) add(each([&](int l) { return has_lane(lanes, l) ? 1U : 0U; }));
-  }
-
-  const Issue& issue_;
-  bool keeps_carries_;
-  Words total_ = each([](int) { return 0U; });
-  Words carries_ = each([](int) { return 0U; });
-};
-
-void iadd3(const Issue& issue) {
-  Sum sum{issue};
-  for (int n = 0; n < 3; ++n) sum.add_source(n);
-  sum.finish();
+// A term of a sum. Negated, it is the complement; the one that completes it is added by `set_sum`.
+Words term(const Words& value, bool negated) {
+  const std::uint32_t flip = negated ? ~0U : 0;
+  return each([&](int l) { return value[l] ^ flip; });
 }
+
+Words term(const Issue& issue, int n) { return term(issue.words(n), issue.source(n).negated()); }
+
+// Writes a + b + c and its carries. In the upper part of a wider sum (.X), carries come in from predicates, and bring
+// with them the ones of the negated terms.
+void set_sum(const Issue& issue, const Words& a, const Words& b, const Words& c) {
+  const bool extended = issue.has(Mod::kX);
+  const Mask first = extended ? issue.predicate(0, 0) : 0;
+  const Mask second = extended ? issue.predicate(1, 0) : 0;
+  std::uint32_t ones = 0;
+  for (int n = 0; n < 3 && !extended; ++n) ones += issue.source(n).negated() ? 1 : 0;
+  const Words in = each([&](int l) { return ones + Mask{has_lane(first, l)} + Mask{has_lane(second, l)}; });
+  issue.set(each([&](int l) { return a[l] + b[l] + c[l] + in[l]; }));
+  if (!issue.wants_predicate(0) && !issue.wants_predicate(1)) return;
+
+  const auto carries = each([&](int l) {
+    const std::uint32_t lower = (a[l] & 0xFFFF) + (b[l] & 0xFFFF) + (c[l] & 0xFFFF) + in[l];
+    return static_cast<std::int32_t>(((a[l] >> 16) + (b[l] >> 16) + (c[l] >> 16) + (lower >> 16)) >> 16);
+  });
+  issue.set_predicate(0, lanes_where([&](int l) { return carries[l] >= 1; }));
+  if (issue.wants_predicate(1)) issue.set_predicate(1, lanes_where([&](int l) { return carries[l] >= 2; }));
+}
+
+void iadd3(const Issue& issue) { set_sum(issue, term(issue, 0), term(issue, 1), term(issue, 2)); }
 
 Words signed_source(const Issue& issue, int n) {
   const std::uint32_t flip = issue.source(n).negated() ? ~0U : 0;
@@ -85,13 +64,10 @@ void imad_wide(const Issue& issue, const Words& a, const Words& b) {
 }
 
 void imad(const Issue& issue) {
-  const Words a = signed_source(issue, 0);
-  const Words b = signed_source(issue, 1);
+  const Words a = issue.words(0);
+  const Words b = issue.words(1);
   if (issue.has(Mod::kWIDE) || issue.has(Mod::kHI)) return imad_wide(issue, a, b);
-  Sum sum{issue};
-  sum.add(each([&](int l) { return a[l] * b[l]; }), false);
-  sum.add_source(2);
-  sum.finish();
+  set_sum(issue, each([&](int l) { return a[l] * b[l]; }), kZeros, term(issue, 2));
 }
 
 // The upper word of (high:low) << shift, for a shift from 0 to 31.
@@ -107,12 +83,10 @@ void lea(const Issue& issue) {
   const std::uint32_t shift = issue.source(has_upper ? 3 : 2).value & 31;
   const Words a = issue.words(0);
   const Words upper = has_upper ? issue.words(2) : each([&](int l) { return sign_of(a[l]); });
-  Sum sum{issue};
-  sum.add(issue.has(Mod::kHI) ? each([&](int l) { return funnel_left(a[l], upper[l], shift); })
-                              : each([&](int l) { return a[l] << shift; }),
-          issue.source(0).negated());
-  sum.add_source(1);
-  sum.finish();
+  const std::uint32_t high_part = issue.has(Mod::kHI) ? ~0U : 0;
+  const Words shifted =
+      each([&](int l) { return funnel_left(a[l] & high_part, (upper[l] & high_part) | (a[l] & ~high_part), shift); });
+  set_sum(issue, term(shifted, issue.source(0).negated()), term(issue, 1), kZeros);
 }
 
 // SHF d, low, shift, high: one word of the shifted pair. The shift stops at the type's width, or with .W wraps there.

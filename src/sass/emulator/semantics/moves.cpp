@@ -146,6 +146,10 @@ Words special_register(const Issue& issue, Special which) {
       return all(block().y);
     case Special::kCtaIdZ:
       return all(block().z);
+    case Special::kSharedSize:
+      return all(issue.block.shared().size() + issue.target().shared_base);
+    case Special::kLocalWindowHigh:
+      return all(kLocalWindow >> 32);
     case Special::kSharedWindowHigh:
       return all(kSharedWindow >> 32);
     case Special::kEqMask:
@@ -164,12 +168,15 @@ Words special_register(const Issue& issue, Special which) {
     case Special::kClockHi:
     case Special::kGlobalTimerHi:
       return all(issue.warp.cycles >> 32);
+    case Special::kSharedWindowLow:
+    case Special::kLocalWindowLow:
     case Special::kVirtualSmId:
     case Special::kCgaCtaId:
     case Special::kZero:
       return all(0);
+    default:
+      issue.fail(errors::kNotEmulated, "the emulator lacks this special register; run this kernel on a GPU");
   }
-  issue.fail(errors::kNotEmulated, "the emulator lacks this special register; run this kernel on a GPU");
 }
 
 void s2r(const Issue& issue) { issue.set(special_register(issue, static_cast<Special>(issue.source(0).index))); }

@@ -1,7 +1,7 @@
 // MUFU, the approximate functions. Their real tables are not public, so a result is the nearest one; or, given a seed,
 // any that the bounds of the PTX manual allow, with the two extremes each a quarter of the time.
 #include <algorithm>
-#include <limits>
+
 #include <numbers>
 
 #include "sass/emulator/semantics/numbers.h"
@@ -16,7 +16,8 @@ struct Approximation {
 };
 
 double float_ulp(double value) {
-  return std::isnormal(value) ? std::ldexp(1.0, std::max(std::ilogb(value), -126) - 23) : 0;
+  const auto power_of_two = std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & 0x7FF0'0000'0000'0000);
+  return std::max(power_of_two, 0x1p-126) * 0x1p-23;
 }
 
 Approximation approximation(Mod function, double x) {

@@ -3,12 +3,28 @@
 #include <cfenv>
 #include <limits>
 
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
 namespace warpsmith::emulator {
+namespace {
+
+void round_toward(int direction) {
+#if defined(__x86_64__)
+  // fesetround would also change the x87 unit's mode, which is still the caller's. SSE has the same field 3 bits up.
+  _MM_SET_ROUNDING_MODE(direction << 3);
+#else
+  std::fesetround(direction);
+#endif
+}
+
+}  // namespace
 
 Lanes<double> doubles(const Issue& issue, int n) {
   const bool is_immediate = issue.source(n).is(Kind::kImmediate);
   const Words high = signed_words(issue, n, is_immediate ? 0 : 1);
-  const Words low = is_immediate ? Words{} : issue.words(n);
+  const Words low = is_immediate ? kZeros : issue.words(n);
   return each([&](int l) { return std::bit_cast<double>(std::uint64_t{high[l]} << 32 | low[l]); });
 }
 
@@ -24,6 +40,23 @@ std::uint32_t HalfFormat::narrow(double value, Mod rounding) const {
   const double magnitude = std::abs(double{widen(nearest)});
   if (outward) return magnitude < std::abs(value) ? nearest + 1 : nearest;
   return magnitude > std::abs(value) ? nearest - 1 : nearest;
+}
+
+float ByteFormat::widen(std::uint32_t bits) const {
+  if (is_e5m2) return HalfFormat{}.widen(bits << 8);
+  if ((bits & 0x7F) == 0x7F) return std::numeric_limits<float>::quiet_NaN();
+  return HalfFormat{}.widen((bits & 0x80) << 8 | (bits & 0x7F) << 7) * 0x1p8F;  // The biases differ by 8.
+}
+
+std::uint32_t ByteFormat::narrow(float value) const {
+  if (std::isnan(value)) return 0x7F;
+  const std::uint32_t largest = is_e5m2 ? 0x7B : 0x7E;
+  std::uint32_t bits = 0;
+  for (; bits < largest; ++bits) {
+    const float middle = (widen(bits) + widen(bits + 1)) / 2;
+    if (std::abs(value) < middle || (std::abs(value) == middle && bits % 2 == 0)) break;
+  }
+  return std::signbit(value) ? bits | 0x80 : bits;
 }
 
 Lanes<float> half_source(const Issue& issue, int n, HalfFormat format, int shift) {
@@ -48,10 +81,10 @@ double sum_for_narrowing(double a, double b) {
 
 void run_rounded(const Issue& issue, Handler body) {
   struct Restore {
-    ~Restore() { std::fesetround(FE_TONEAREST); }
+    ~Restore() { round_toward(FE_TONEAREST); }
   } const restore;
   const Mod rounding = rounding_of(issue);
-  std::fesetround(rounding == Mod::kRM ? FE_DOWNWARD : rounding == Mod::kRP ? FE_UPWARD : FE_TOWARDZERO);
+  round_toward(rounding == Mod::kRM ? FE_DOWNWARD : rounding == Mod::kRP ? FE_UPWARD : FE_TOWARDZERO);
   const volatile Handler opaque = body;
   opaque(issue);
 }

@@ -59,8 +59,8 @@ inline Words signed_words(const Issue& issue, int n, int word) {
 
 inline Lanes<float> floats(const Issue& issue, int n) {
   const Words bits = signed_words(issue, n, 0);
-  const std::uint32_t kept = flushes(issue) ? 0 : ~0U;
-  return each([&](int l) { return std::bit_cast<float>(flushed(bits[l]) | (bits[l] & kept)); });
+  if (flushes(issue)) return each([&](int l) { return std::bit_cast<float>(flushed(bits[l])); });
+  return each([&](int l) { return std::bit_cast<float>(bits[l]); });
 }
 
 // An immediate is the upper word.
@@ -94,6 +94,16 @@ struct HalfFormat {
 
   // The rounding is kRM, kRP, kRZ, or kNone for the nearest.
   std::uint32_t narrow(double value, Mod rounding = Mod::kNone) const;
+};
+
+// E4M3, which has no infinity, or E5M2.
+struct ByteFormat {
+  bool is_e5m2 = false;
+
+  float widen(std::uint32_t bits) const;
+
+  // To the nearest, stopping at the largest finite value.
+  std::uint32_t narrow(float value) const;
 };
 
 // The half of a source that starts at a bit, with its |x|, -x and .FTZ applied.

@@ -4,6 +4,7 @@
 // f64 and rounded once, so floats agree with a GPU only within a tolerance. Integers are exact.
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "sass/emulator/semantics/numbers.h"
 
@@ -12,26 +13,45 @@ namespace {
 
 constexpr int kColumns = 8;
 constexpr int kMaxRows = 16;
-constexpr int kMaxDepth = 32;
+constexpr int kMaxDepth = 256;
 
 struct MmaShape {
+  Mod name = Mod::kNone;
   int rows = 0;
   int depth = 0;
 };
 
+constexpr MmaShape kMmaShapes[] = {
+    {Mod::kShape884, 8, 4},     {Mod::kShape8816, 8, 16},     {Mod::kShape8832, 8, 32},     {Mod::kShape88128, 8, 128},
+    {Mod::kShape1684, 16, 4},   {Mod::kShape1688, 16, 8},     {Mod::kShape16816, 16, 16},   {Mod::kShape16832, 16, 32},
+    {Mod::kShape16864, 16, 64}, {Mod::kShape168128, 16, 128}, {Mod::kShape168256, 16, 256}, {Mod::kShape8x8x4, 8, 4},
+    {Mod::kShape16x8x4, 16, 4}, {Mod::kShape16x8x8, 16, 8},   {Mod::kShape16x8x16, 16, 16}};
+
 MmaShape shape_of(const Issue& issue) {
-  if (issue.has(Mod::kShape884)) return {8, 4};
-  if (issue.has(Mod::kShape8816)) return {8, 16};
-  if (issue.has(Mod::kShape1684)) return {16, 4};
-  if (issue.has(Mod::kShape1688)) return {16, 8};
-  return {16, issue.has(Mod::kShape16816) ? 16 : 32};
+  return *std::ranges::find_if(kMmaShapes, [&](const MmaShape& shape) { return issue.has(shape.name); });
 }
 
 // The type of the elements of a matrix.
-enum class Element { kU8, kS8, kF16, kBF16, kTF32, kF32, kS32, kF64 };
+enum class Element { kBit, kU4, kS4, kU8, kS8, kE4M3, kE5M2, kF16, kBF16, kTF32, kF32, kS32, kF64 };
 
 constexpr int bits_of(Element element) {
-  return element <= Element::kS8 ? 8 : element <= Element::kBF16 ? 16 : element == Element::kF64 ? 64 : 32;
+  constexpr int kBits[] = {1, 4, 4, 8, 8, 8, 8, 16, 16, 32, 32, 32, 64};
+  return kBits[static_cast<int>(element)];
+}
+
+// The types of A and B.
+std::pair<Element, Element> factor_types(const Issue& issue) {
+  using enum Element;
+  const auto either = [&](Mod a, Mod b, Element named, Element other) {
+    return std::pair{issue.has(a) ? named : other, issue.has(b) ? named : other};
+  };
+  if (issue.opcode() == Opcode::kDMMA) return {kF64, kF64};
+  if (issue.opcode() == Opcode::kBMMA) return {kBit, kBit};
+  if (issue.opcode() == Opcode::kQMMA) return either(Mod::kFromE5M2, Mod::kByE5M2, kE5M2, kE4M3);
+  if (issue.has(Mod::kFromU4) || issue.has(Mod::kFromS4)) return either(Mod::kFromS4, Mod::kByS4, kS4, kU4);
+  if (issue.opcode() == Opcode::kIMMA) return either(Mod::kFromS8, Mod::kByS8, kS8, kU8);
+  const Element both = issue.has(Mod::kFromBF16) ? kBF16 : issue.has(Mod::kFromTF32) ? kTF32 : kF16;
+  return {both, both};
 }
 
 // The `index`th of the elements that a lane holds of an operand.
@@ -44,10 +64,18 @@ double element_of(const Issue& issue, int n, Element element, int lane, int inde
   const std::uint32_t bits = word(bit / 32) >> (bit % 32);
   double value = 0;
   switch (element) {
+    case Element::kBit:
+    case Element::kU4:
     case Element::kU8:
+      return static_cast<double>(field(bits, 0, bits_of(element), false));
+    case Element::kS4:
     case Element::kS8:
     case Element::kS32:
-      return static_cast<double>(field(bits, 0, bits_of(element), element != Element::kU8));
+      return static_cast<double>(field(bits, 0, bits_of(element), true));
+    case Element::kE4M3:
+    case Element::kE5M2:
+      value = ByteFormat{element == Element::kE5M2}.widen(bits);
+      break;
     case Element::kF16:
     case Element::kBF16:
       value = HalfFormat{element == Element::kBF16}.widen(bits);
@@ -83,8 +111,10 @@ void load_factor(const Issue& issue, int n, Element element, int rows, int depth
 // Each lane has two neighbouring columns of one row in every eight.
 using Fragments = std::array<Lanes<double>, kMaxRows * kColumns / kWarpSize>;
 
-Fragments multiply(const Issue& issue, Element a_type, Element b_type, Element c_type) {
+Fragments multiply(const Issue& issue, Element c_type) {
   require_whole_warp(issue);
+  const auto [a_type, b_type] = factor_types(issue);
+  const bool counts_differences = issue.has(Mod::kXOR);
   const MmaShape shape = shape_of(issue);
   Factor a;
   Factor b;
@@ -97,7 +127,11 @@ Fragments multiply(const Issue& issue, Element a_type, Element b_type, Element c
       const auto& column = b[l % 4 * 2 + i % 2];
       double sum = element_of(issue, 2, c_type, l, i);
       for (int k = 0; k < shape.depth; ++k) {
-        sum = c_type == Element::kF64 ? std::fma(row[k], column[k], sum) : row[k] * column[k] + sum;
+        if (c_type == Element::kF64) {
+          sum = std::fma(row[k], column[k], sum);
+        } else {
+          sum += counts_differences ? std::abs(row[k] - column[k]) : row[k] * column[k];
+        }
       }
       return sum;
     });
@@ -106,11 +140,8 @@ Fragments multiply(const Issue& issue, Element a_type, Element b_type, Element c
 }
 
 void hmma(const Issue& issue) {
-  const Element factor = issue.has(Mod::kFromBF16)   ? Element::kBF16
-                         : issue.has(Mod::kFromTF32) ? Element::kTF32
-                                                     : Element::kF16;
   const bool is_wide = issue.has(Mod::kF32);
-  const Fragments d = multiply(issue, factor, factor, is_wide ? Element::kF32 : Element::kF16);
+  const Fragments d = multiply(issue, is_wide ? Element::kF32 : Element::kF16);
   for (int word = 0; word < (is_wide ? 4 : 2); ++word) {
     const HalfFormat half;
     issue.set(each([&](int l) {
@@ -122,8 +153,7 @@ void hmma(const Issue& issue) {
 }
 
 void imma(const Issue& issue) {
-  const Fragments d = multiply(issue, issue.has(Mod::kFromS8) ? Element::kS8 : Element::kU8,
-                               issue.has(Mod::kByS8) ? Element::kS8 : Element::kU8, Element::kS32);
+  const Fragments d = multiply(issue, Element::kS32);
   using Limits = std::numeric_limits<std::int32_t>;
   for (int word = 0; word < shape_of(issue).rows / 4; ++word) {
     issue.set(each([&](int l) {
@@ -136,7 +166,7 @@ void imma(const Issue& issue) {
 }
 
 void dmma(const Issue& issue) {
-  const Fragments d = multiply(issue, Element::kF64, Element::kF64, Element::kF64);
+  const Fragments d = multiply(issue, Element::kF64);
   for (int i = 0; i < shape_of(issue).rows / 4; ++i) issue.set(d[i], 2 * i);
 }
 
@@ -159,18 +189,20 @@ Words transposed_8x8(const Words& matrix) {
 
 std::span<const Meaning> tensor_meanings() {
   using enum Opcode;
+  using sass::Modifiers;
+  constexpr Modifiers kShapes = [] {
+    Modifiers names;
+    for (const MmaShape& shape : kMmaShapes) names.add(shape.name);
+    return names;
+  }();
+  constexpr Modifiers kFloats{Mod::kF16,      Mod::kF32,      Mod::kFromBF16, Mod::kFromTF32,
+                              Mod::kFromE4M3, Mod::kFromE5M2, Mod::kByE4M3,   Mod::kByE5M2};
+  constexpr Modifiers kIntegers{Mod::kFromU8, Mod::kFromS8, Mod::kByU8, Mod::kByS8,
+                                Mod::kFromU4, Mod::kFromS4, Mod::kByU4, Mod::kByS4};
   static const Meaning meanings[] = {
-      {kHMMA,
-       kHMMA,
-       hmma,
-       {Mod::kShape1684, Mod::kShape1688, Mod::kShape16816, Mod::kF16, Mod::kF32, Mod::kFromBF16, Mod::kFromTF32}},
-      {kIMMA,
-       kIMMA,
-       imma,
-       {Mod::kShape8816, Mod::kShape16816, Mod::kShape16832, Mod::kFromU8, Mod::kFromS8, Mod::kByU8, Mod::kByS8,
-        Mod::kSAT}},
-      {kDMMA, kDMMA, rounded<dmma>,
-       kRoundings | sass::Modifiers{Mod::kShape884, Mod::kShape1684, Mod::kShape1688, Mod::kShape16816}},
+      {kHMMA, kQMMA, hmma, kShapes | kFloats},
+      {kIMMA, kBMMA, imma, kShapes | kIntegers | Modifiers{Mod::kSAT, Mod::kAND, Mod::kXOR, Mod::kPOPC}},
+      {kDMMA, kDMMA, rounded<dmma>, kShapes | kRoundings},
       {kMOVM, kMOVM, movm, {Mod::kMT88}},
   };
   return meanings;

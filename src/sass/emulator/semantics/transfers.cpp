@@ -7,29 +7,30 @@
 namespace warpsmith::emulator {
 namespace {
 
-// The most that a lane moves.
-using Quad = std::array<std::uint32_t, 4>;
-
 template <typename Value, typename Where>
-Words gathered(Mask lanes, const Where& where, std::size_t offset) {
-  Words words{};
-  for_lanes(lanes, [&](int l) {
-    Value value;
-    std::memcpy(&value, where[l] + offset, sizeof value);
-    words[l] = static_cast<std::uint32_t>(std::int64_t{value});
-  });
-  return words;
+Lanes<Value> gathered(const Where& where, std::size_t offset = 0) {
+  Lanes<Value> values;
+  for (int l = 0; l < kWarpSize; ++l) std::memcpy(&values[l], where[l] + offset, sizeof(Value));
+  return values;
 }
 
+template <typename Value, typename Where>
+void set_extended(const Issue& issue, const Where& where) {
+  const Lanes<Value> values = gathered<Value>(where);
+  issue.set(each([&](int l) { return static_cast<std::uint32_t>(std::int64_t{values[l]}); }));
+}
+
+// `where` has a place that can be read for every lane, whether it runs or not.
 template <typename Where>
-void set_loaded(const Issue& issue, Mask lanes, const Where& where, std::uint32_t size) {
-  if (issue.has(Mod::kS8)) return issue.set(gathered<std::int8_t>(lanes, where, 0));
-  if (issue.has(Mod::kS16)) return issue.set(gathered<std::int16_t>(lanes, where, 0));
-  if (size == 1) return issue.set(gathered<std::uint8_t>(lanes, where, 0));
-  if (size == 2) return issue.set(gathered<std::uint16_t>(lanes, where, 0));
-  for (std::uint32_t word = 0; word < size / 4; ++word) {
-    issue.set(gathered<std::uint32_t>(lanes, where, word * 4), static_cast<int>(word));
-  }
+void set_loaded(const Issue& issue, const Where& where, std::uint32_t size) {
+  if (size == 4) return issue.set(gathered<std::uint32_t>(where));
+
+  if (size == 2)
+    return issue.has(Mod::kS16) ? set_extended<std::int16_t>(issue, where) : set_extended<std::uint16_t>(issue, where);
+  if (size == 1)
+    return issue.has(Mod::kS8) ? set_extended<std::int8_t>(issue, where) : set_extended<std::uint8_t>(issue, where);
+  issue.set(gathered<std::uint64_t>(where, 0), 0);
+  if (size == 16) issue.set(gathered<std::uint64_t>(where, 8), 2);
 }
 
 void load(const Issue& issue) {
@@ -37,7 +38,7 @@ void load(const Issue& issue) {
   const std::uint32_t size = access_size(issue);
   const Places places{issue, space, addresses_of(issue, issue.source(0), space), issue.lanes, size, Use::kRead};
   places.watch();
-  set_loaded(issue, issue.lanes, places, size);
+  set_loaded(issue, places, size);
   issue.set_predicate(0, 0);  // No page is missing.
 }
 
@@ -50,7 +51,7 @@ void store(const Issue& issue) {
     const Words words = issue.words(1, static_cast<int>(word));
     for (int l = 0; l < kWarpSize; ++l) data[l][word] = words[l];
   }
-  for_lanes(issue.lanes, [&](int l) { places.store(l, data[l].data()); });
+  places.store(data);
 }
 
 // ULDC too.
@@ -65,9 +66,10 @@ void ldc(const Issue& issue) {
   const Words index = issue.words(sass::reg(constant.index));
   const std::uint32_t offset =
       constant.value + (constant.has(Operand::kAddsUniform) ? issue.uniform(constant.uniform) : 0);
-  Lanes<const std::byte*> places{};
+  static constexpr std::array<std::byte, sizeof(Quad)> kIdle{};
+  auto places = each([](int) { return kIdle.data(); });
   for_lanes(issue.lanes, [&](int l) { places[l] = issue.constant(constant.bank, index[l] + offset, size, l); });
-  set_loaded(issue, issue.lanes, places, size);
+  set_loaded(issue, places, size);
 }
 
 // cp.async. A lane whose predicate source is false writes zeros. With .ZFILL, the low bits of the global address count
@@ -123,10 +125,12 @@ void ldsm(const Issue& issue) {
 
 void stsm(const Issue& issue) {
   const Places rows = matrix_rows(issue, Use::kWrite);
+  Lanes<Quad> data{};
   for (int n = 0; n < matrix_count(issue); ++n) {
     const Words matrix = issue.has(Mod::kMT88) ? transposed_8x8(issue.words(1, n)) : issue.words(1, n);
-    for (int row = 0; row < 8; ++row) rows.store(n * 8 + row, &matrix[row * 4]);
+    for (int row = 0; row < 8; ++row) std::memcpy(&data[n * 8 + row], &matrix[row * 4], sizeof(Quad));
   }
+  rows.store(data);
 }
 
 // QSPC. There are no clusters, so the shared memory of one (.D) is the block's own.
@@ -153,8 +157,8 @@ std::span<const Meaning> transfer_meanings() {
   constexpr Modifiers kAccess = kAccessSizes | kMemoryHints;
   constexpr Modifiers kMatrices{Mod::kM88, Mod::kMT88, Mod::kCount2, Mod::kCount4};
   static const Meaning meanings[] = {
-      {kLDG, kLD, load, kAccess},
-      {kLDS, kLDL, load, kAccess},
+      {kLDG, kLD, vectorised<load>(), kAccess},
+      {kLDS, kLDL, vectorised<load>(), kAccess},
       {kSTG, kST, store, kAccess},
       {kSTS, kSTL, store, kAccess},
       {kLDC, kULDC, ldc, kAccessSizes},

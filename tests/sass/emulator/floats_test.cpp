@@ -1,0 +1,320 @@
+// Every rounding of every float format, against MPFR.
+#include <mpfr.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "sass/emulator/formulas.h"
+
+namespace warpsmith::test {
+namespace floats {
+
+using U64 = std::uint64_t;
+using In = const Operands&;
+
+struct Format {
+  std::string_view name;
+  int exponent_bits = 0;
+  int fraction_bits = 0;
+
+  int width() const { return 1 + exponent_bits + fraction_bits; }
+  int bias() const { return (1 << (exponent_bits - 1)) - 1; }
+  U64 sign() const { return U64{1} << (width() - 1); }
+  U64 infinity() const { return sign() - (U64{1} << fraction_bits); }
+  U64 nan() const { return width() == 64 ? 0xFFF8'0000'0000'0000 : sign() - 1; }
+  std::string reg(char letter) const {
+    return width() == 64 ? strf("{:c}", letter - 32) : strf("{}{}", width() == 16 ? "h" : "", letter);
+  }
+
+  double value(U64 bits) const {
+    const U64 magnitude = bits & (sign() - 1);
+    const int exponent = std::max(1, static_cast<int>(magnitude >> fraction_bits));
+    const auto significand = static_cast<double>(magnitude - (U64(exponent - 1) << fraction_bits));
+    const double finite = std::ldexp(significand, exponent - bias() - fraction_bits);
+    return std::copysign(magnitude > infinity()    ? NAN
+                         : magnitude == infinity() ? INFINITY
+                                                   : finite,
+                         (bits & sign()) != 0 ? -1 : 1);
+  }
+
+  // Of a value that the format holds exactly.
+  U64 bits(double value) const {
+    if (std::isnan(value)) return nan();
+    const U64 top = std::signbit(value) ? sign() : 0;
+    if (std::isinf(value) || value == 0) return top | (value == 0 ? 0 : infinity());
+    const int exponent = std::max(1, std::ilogb(value) + bias());
+    return top |
+           ((U64(exponent - 1) << fraction_bits) + U64(std::ldexp(std::abs(value), bias() + fraction_bits - exponent)));
+  }
+
+  U64 flushed(U64 bits) const { return (bits & infinity()) == 0 ? bits & sign() : bits; }
+
+  // a * b + c, rounded once.
+  U64 fma(long double a, double b, double c, mpfr_rnd_t rounding = MPFR_RNDN) const {
+    MPFR_DECL_INIT(x, 64);
+    MPFR_DECL_INIT(y, 64);
+    MPFR_DECL_INIT(z, 64);
+    MPFR_DECL_INIT(result, 64);
+    mpfr_set_ld(x, a, MPFR_RNDN);
+    mpfr_set_d(y, b, MPFR_RNDN);
+    mpfr_set_d(z, c, MPFR_RNDN);
+    mpfr_prec_round(result, fraction_bits + 1, rounding);
+    const int inexact = mpfr_fma(result, x, y, z, rounding);
+    mpfr_set_emin(2 - bias() - fraction_bits);
+    mpfr_set_emax(bias() + 1);
+    mpfr_subnormalize(result, mpfr_check_range(result, inexact, rounding), rounding);
+    mpfr_set_emin(MPFR_EMIN_DEFAULT);
+    mpfr_set_emax(MPFR_EMAX_DEFAULT);
+    return bits(mpfr_get_d(result, MPFR_RNDN));
+  }
+
+  // The zero that adding leaves any value as it is.
+  U64 product(long double a, double b, mpfr_rnd_t rounding = MPFR_RNDN) const {
+    return fma(a, b, rounding == MPFR_RNDD ? 0.0 : -0.0, rounding);
+  }
+};
+
+constexpr Format kF16{"f16", 5, 10};
+constexpr Format kBF16{"bf16", 8, 7};
+constexpr Format kF32{"f32", 8, 23};
+constexpr Format kF64{"f64", 11, 52};
+
+struct Rounding {
+  std::string_view name;
+  mpfr_rnd_t mode;
+  double (*whole)(double);
+};
+constexpr Rounding kRoundings[] = {{"rn", MPFR_RNDN, std::nearbyint},
+                                   {"rz", MPFR_RNDZ, std::trunc},
+                                   {"rm", MPFR_RNDD, std::floor},
+                                   {"rp", MPFR_RNDU, std::ceil}};
+
+// Near each edge of every narrower format, with short fractions that make ties. An f64 NaN carries its payload, so
+// there is only the one that arithmetic makes.
+std::vector<U64> awkward_floats(const Format& format) {
+  std::mt19937_64 random{3};
+  std::vector<U64> values{
+      0, format.sign(), 1, format.infinity(), format.infinity() - 1, format.infinity() | format.sign(), format.nan()};
+  for (const int exponent : {-1023, -149, -133, -127, -126, -64, -25, -24, -15, -14, -3, -1,  0,   0,
+                             0,     1,    7,    8,    15,   16,  23,  31,  32,  63,  64, 127, 1023}) {
+    const auto field = static_cast<U64>(std::clamp(exponent + format.bias(), 0, 2 * format.bias()));
+    for (const int kept : {0, 1, 4, 8, 11, 24, 52, 52}) {
+      const int dropped = std::max(0, format.fraction_bits - kept);
+      const U64 fraction = random() >> (64 - format.fraction_bits) >> dropped << dropped;
+      values.push_back((random() & format.sign()) | field << format.fraction_bits | fraction);
+    }
+  }
+  if (format.width() == 16) {
+    for (U64& value : values) value |= values[random() % values.size()] << 16;
+  }
+  return values;
+}
+
+void add_arithmetic(std::vector<Formula>& formulas, Format f, Rounding r) {
+  const std::string operands = strf("{}.{} {},{},{}", r.name, f.name, f.reg('d'), f.reg('a'), f.reg('b'));
+  formulas.push_back({"add." + operands, [=](In x) { return f.fma(f.value(x.a), 1, f.value(x.b), r.mode); }});
+  formulas.push_back({"mul." + operands, [=](In x) { return f.product(f.value(x.a), f.value(x.b), r.mode); }});
+  formulas.push_back({"fma." + operands + "," + f.reg('c'),
+                      [=](In x) { return f.fma(f.value(x.a), f.value(x.b), f.value(x.c), r.mode); }});
+}
+
+void add_narrowing(std::vector<Formula>& formulas, Format to, Format from, Rounding r) {
+  formulas.push_back({strf("cvt.{}.{}.{} {},{}", r.name, to.name, from.name, to.reg('d'), from.reg('a')), [=](In x) {
+                        const bool keeps_payload = to.width() == 32 && std::isnan(from.value(x.a));
+                        return keeps_payload ? 0xFFC0'0000 : to.product(from.value(x.a), 1, r.mode);
+                      }});
+}
+
+void add_whole_numbers(std::vector<Formula>& formulas, Format f, Rounding r) {
+  formulas.push_back({strf("cvt.{0}i.{1}.{1} {2},{3}", r.name, f.name, f.reg('d'), f.reg('a')),
+                      [=](In x) { return f.bits(r.whole(f.value(x.a))); }});
+  for (const int width : {16, 32, 64}) {
+    for (const bool is_signed : {true, false}) {
+      const std::string ptx = strf("cvt.{}i.{}{}.{} {},{}", r.name, is_signed ? 's' : 'u', width, f.name,
+                                   width == 64   ? "D"
+                                   : width == 32 ? "d"
+                                                 : "hd",
+                                   f.reg('a'));
+      formulas.push_back({ptx, [=](In x) -> U64 {
+                            const long double whole = r.whole(f.value(x.a));
+                            if (std::isnan(whole)) return width == 64 || f.width() == 64 ? U64{1} << (width - 1) : 0;
+                            const long double limit = std::ldexp(1.0L, is_signed ? width - 1 : width);
+                            const long double kept = std::clamp(whole, is_signed ? -limit : 0, limit - 1);
+                            return is_signed ? static_cast<std::int64_t>(kept) : static_cast<U64>(kept);
+                          }});
+    }
+  }
+}
+
+double extreme(double a, double b, bool least) {
+  if (a == 0 && b == 0) return std::signbit(a) == least ? a : b;
+  return least ? std::fmin(a, b) : std::fmax(a, b);
+}
+
+double saturated(double value) { return value > 0 ? std::min(value, 1.0) : 0; }
+
+void add_comparisons(std::vector<Formula>& formulas, Format f) {
+  const auto add = [&](std::string_view name, bool (*holds)(double, double)) {
+    formulas.push_back({strf("setp.{}.{} p,{},{}; selp.b32 d,c,5,p", name, f.name, f.reg('a'), f.reg('b')),
+                        [=](In x) { return holds(f.value(x.a), f.value(x.b)) ? x.c : 5; }});
+  };
+  add("lt", [](double a, double b) { return a < b; });
+  add("le", [](double a, double b) { return a <= b; });
+  add("eq", [](double a, double b) { return a == b; });
+  add("ne", [](double a, double b) { return a < b || a > b; });
+  add("ltu", [](double a, double b) { return !(a >= b); });
+  add("leu", [](double a, double b) { return !(a > b); });
+  add("nan", [](double a, double b) { return std::isunordered(a, b); });
+  for (const bool least : {true, false}) {
+    formulas.push_back({strf("{}.{} {},{},{}", least ? "min" : "max", f.name, f.reg('d'), f.reg('a'), f.reg('b')),
+                        [=](In x) { return f.bits(extreme(f.value(x.a), f.value(x.b), least)); }});
+  }
+}
+
+std::vector<Formula> formulas_of_any_width(Format f) {
+  std::vector<Formula> formulas;
+  for (const Rounding& rounding : kRoundings) {
+    if (f.width() > 16 || rounding.mode == MPFR_RNDN) add_arithmetic(formulas, f, rounding);
+    if (f.width() > 16) add_narrowing(formulas, kF16, f, rounding);
+    if (f.width() > 32) add_narrowing(formulas, kF32, f, rounding);
+    add_whole_numbers(formulas, f, rounding);
+  }
+  add_comparisons(formulas, f);
+  return formulas;
+}
+
+void expect_on_each_target(Format format, std::vector<Formula> formulas) {
+  std::ranges::copy(formulas_of_any_width(format), std::back_inserter(formulas));
+  for (const std::string_view target : kDistinctTargets) expect_formulas(formulas, awkward_floats(format), target);
+}
+
+double f32(U64 bits) { return kF32.value(bits); }
+float single(U64 bits) { return static_cast<float>(f32(bits)); }
+
+TEST(Floats, F32RoundsAsMpfrDoes) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const auto ftz = [](U64 bits) { return f32(kF32.flushed(bits)); };
+  const auto relu = [](double value) { return value <= 0 ? 0 : value; };
+  expect_on_each_target(
+      kF32,
+      {
+          {"fma.rn.ftz.f32 d,a,b,c", [=](In x) { return kF32.flushed(kF32.fma(ftz(x.a), ftz(x.b), ftz(x.c))); }},
+          {"add.sat.f32 d,a,b", [](In x) { return kF32.bits(saturated(single(x.a) + single(x.b))); }},
+          {"abs.f32 e,b; sub.rn.f32 d,a,e", [](In x) { return kF32.bits(single(x.a) - std::abs(single(x.b))); }},
+          {"mul.f32 e,a,c; mul.f32 d,e,0f40800000", [](In x) { return kF32.product(4 * f32(x.a), f32(x.c)); }},
+          {"div.rn.f32 d,a,b", [](In x) { return kF32.bits(single(x.a) / single(x.b)); }},
+          {"rcp.rn.f32 d,a", [](In x) { return kF32.bits(1 / single(x.a)); }},
+          {"sqrt.rn.f32 d,a", [](In x) { return kF32.bits(std::sqrt(single(x.a))); }},
+          {"max.NaN.f32 d,a,b",
+           [](In x) {
+             return kF32.bits(std::isunordered(f32(x.a), f32(x.b)) ? NAN : extreme(f32(x.a), f32(x.b), false));
+           }},
+          {"set.geu.ftz.f32.f32 d,a,b", [=](In x) { return kF32.bits(ftz(x.a) < ftz(x.b) ? 0 : 1); }},
+          {"cvt.rzi.u8.f32 d,a", [](In x) { return static_cast<U64>(f32(x.a) > 0 ? std::min(f32(x.a), 255.0) : 0); }},
+          {"cvt.rz.bf16x2.f32 d,a,b",
+           [](In x) { return kBF16.product(f32(x.a), 1, MPFR_RNDZ) << 16 | kBF16.product(f32(x.b), 1, MPFR_RNDZ); }},
+          {"cvt.rn.relu.bf16.f32 hd,a", [=](In x) { return kBF16.product(relu(f32(x.a)), 1); }},
+          {"cvt.rn.satfinite.f16x2.f32 d,0f00000000,a",
+           [](In x) { return kF16.product(std::clamp(f32(x.a), -65504.0, 65504.0), 1); }},
+      });
+}
+
+TEST(Floats, F64RoundsAsMpfrDoes) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  expect_on_each_target(kF64, {{"div.rn.f64 D,A,B", [](In x) { return kF64.bits(kF64.value(x.a) / kF64.value(x.b)); }},
+                               {"sqrt.rn.f64 D,A", [](In x) { return kF64.bits(std::sqrt(kF64.value(x.a))); }}});
+}
+
+// `half` gives the bits of one half of the result.
+template <typename Half>
+Formula packed(std::string ptx, Format f, Half half) {
+  return {std::move(ptx), [=](In x) {
+            const auto at = [&](int shift) -> U64 {
+              return half(f.value(x.a >> shift), f.value(x.b >> shift), f.value(x.c >> shift)) << shift;
+            };
+            return at(0) | at(16);
+          }};
+}
+
+TEST(Floats, F16RoundsAsMpfrDoes) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  expect_on_each_target(
+      kF16,
+      {
+          {"cvt.f32.f16 d,ha", [](In x) { return kF32.bits(kF16.value(x.a)); }},
+          packed("sub.rn.f16x2 d,a,b", kF16, [](double a, double b, double) { return kF16.fma(b, -1, a); }),
+          packed("fma.rn.sat.f16x2 d,a,b,c", kF16,
+                 [](double a, double b, double c) { return kF16.bits(saturated(kF16.value(kF16.fma(a, b, c)))); }),
+          packed("fma.rn.relu.f16x2 d,a,b,c", kF16,
+                 [](double a, double b, double c) { return kF16.fma(a, b, c) >= kF16.sign() ? 0 : kF16.fma(a, b, c); }),
+          packed("set.ltu.f16x2.f16x2 d,a,b", kF16,
+                 [](double a, double b, double) { return kF16.bits(a >= b ? 0 : 1); }),
+          packed("set.gt.u32.f16x2 d,a,b", kF16, [](double a, double b, double) { return U64{a > b ? 0xFFFFU : 0}; }),
+      });
+}
+
+TEST(Floats, BF16RoundsAsMpfrDoes) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const std::vector<Formula> everywhere{
+      packed("fma.rn.bf16x2 d,a,b,c", kBF16, [](double a, double b, double c) { return kBF16.fma(a, b, c); }),
+      packed("min.bf16x2 d,a,b", kBF16, [](double a, double b, double) { return kBF16.bits(extreme(a, b, true)); }),
+      packed("max.xorsign.abs.bf16x2 d,a,b", kBF16, [](double a, double b, double) {
+        return kBF16.bits(
+            std::copysign(std::fmax(std::abs(a), std::abs(b)), std::signbit(a) == std::signbit(b) ? 1 : -1));
+      })};
+  expect_formulas(everywhere, awkward_floats(kBF16), "sm_86");
+  expect_formulas(formulas_of_any_width(kBF16), awkward_floats(kBF16), "sm_90");
+}
+
+TEST(Floats, IntegersConvertInOneRounding) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  std::vector<Formula> formulas;
+  for (const Format& f : {kF16, kF32, kF64}) {
+    for (const Rounding& r : kRoundings) {
+      const auto add = [&]<typename T>(std::string_view type, std::string_view source, T) {
+        formulas.push_back({strf("cvt.{}.{}.{} {},{}", r.name, f.name, type, f.reg('d'), source),
+                            [=](In x) { return f.product(static_cast<T>(x.a), 1, r.mode); }});
+      };
+      add("s8", "a", std::int8_t{}), add("u16", "a", std::uint16_t{}), add("s32", "a", std::int32_t{});
+      add("u32", "a", std::uint32_t{}), add("s64", "A", std::int64_t{}), add("u64", "A", U64{});
+    }
+  }
+  std::vector<U64> values{0};
+  for (int top = 0; top < 64; ++top) {
+    for (const int gap : {11, 24, 53}) {  // Ties, and values just past them.
+      const U64 tie = U64{1} << top | U64{1} << std::max(0, top - gap);
+      values.insert(values.end(), {tie, tie + 1, tie - 1, -tie, -tie - 1});
+    }
+  }
+  for (const std::string_view target : kDistinctTargets) expect_formulas(formulas, values, target);
+}
+
+TEST(Floats, EightBitFormatsAndTf32RoundAsMpfrDoes) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  // E4M3 spends its top exponent on numbers, so it is rounded in a format with more range and the same denormals.
+  const auto e4m3 = [](double value) -> U64 {
+    constexpr Format kWider{"", 5, 3};
+    const U64 bits = kWider.product(std::clamp(value, -448.0, 448.0), 0x1p-8);
+    return std::isnan(value) ? 0x7F : (bits >> 1 & 0x80) | (bits & 0x7F);
+  };
+  const auto e5m2 = [](double value) { return Format{"", 5, 2}.product(std::clamp(value, -57344.0, 57344.0), 1); };
+  std::vector<Formula> formulas{
+      {"cvt.rn.satfinite.e4m3x2.f32 hd,a,b", [=](In x) { return e4m3(f32(x.a)) << 8 | e4m3(f32(x.b)); }},
+      {"cvt.rn.satfinite.e5m2x2.f16x2 hd,a",
+       [=](In x) { return e5m2(kF16.value(x.a >> 16)) << 8 | e5m2(kF16.value(x.a)); }},
+      {"cvt.rn.f16x2.e5m2x2 d,ha",
+       [](In x) { return kF16.bits(kF16.value(x.a & 0xFF00)) << 16 | kF16.bits(kF16.value(x.a << 8)); }},
+      {"cvt.rn.f16x2.e4m3x2 e,ha; cvt.rn.satfinite.e4m3x2.f16x2 hd,e", [](In x) {
+         const auto byte = [&](int shift) {
+           return ((x.a >> shift & 0x7F) == 0x7F ? 0x7F : x.a >> shift & 0xFF) << shift;
+         };
+         return byte(8) | byte(0);
+       }}};
+  expect_formulas(formulas, awkward_floats(kF32), "sm_89");
+  formulas.push_back({"cvt.rn.tf32.f32 d,a", [](In x) { return Format{"", 8, 10}.product(f32(x.a), 1) << 13; }});
+  expect_formulas(formulas, awkward_floats(kF32), "sm_90");
+}
+
+}  // namespace floats
+}  // namespace warpsmith::test
