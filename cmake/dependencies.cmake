@@ -1,4 +1,4 @@
-# What ships in the library is header-only or a static archive. scripts/lib/packages.sh names Debian's packages.
+# What ships in the library is header-only or a static archive. scripts/lib/setup.sh names Debian's packages.
 
 find_package(Threads REQUIRED)
 

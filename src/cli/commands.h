@@ -12,7 +12,8 @@
 
 namespace warpsmith::cli {
 
-// void add_run_command(CLI::App& app);
+void add_run_command(CLI::App& app);
+void add_compile_command(CLI::App& app);
 
 void add_disasm_command(CLI::App& app);
 void add_asm_command(CLI::App& app);
@@ -25,11 +26,14 @@ void add_alpha_command(CLI::App& app);
 
 // void add_generate_command(CLI::App& app);
 
-// void add_devices_command(CLI::App& app);
+void add_devices_command(CLI::App& app);
+void add_selftest_command(CLI::App& app);
+void add_measure_command(CLI::App& app);
 
 // In the order that --help lists them.
 inline void add_commands([[maybe_unused]] CLI::App& app) {
-  // add_run_command
+  add_run_command(app);
+  add_compile_command(app);
 
   add_disasm_command(app);
   add_asm_command(app);
@@ -42,7 +46,9 @@ inline void add_commands([[maybe_unused]] CLI::App& app) {
 
   // add_generate_command
 
-  // add_devices_command
+  add_devices_command(app);
+  add_selftest_command(app);
+  add_measure_command(app);
 }
 
 }  // namespace warpsmith::cli

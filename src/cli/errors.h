@@ -8,5 +8,7 @@ namespace warpsmith::errors {
 inline constexpr ErrorCode kUsage{"WS-CLI-001"};
 // The process ran out of memory, or the system refused it some other resource.
 inline constexpr ErrorCode kSystemRefused{"WS-CLI-002"};
+// A device did not give the reference's bits in `selftest`.
+inline constexpr ErrorCode kSelftestFailed{"WS-CLI-003", ErrorKind::kKernelFault};
 
 }  // namespace warpsmith::errors

@@ -69,8 +69,17 @@ class Fuser {
       case ValueKind::kTileReduce:
         return place_reduction(id);
       default:
-        placement(id) = host(value.operands, value.shape);
+        return place_pointwise(id);
     }
+  }
+
+  void place_pointwise(ValueId id) {
+    const Value& value = graph_[id];
+    // An empty value gets no loop, but the ids on the way to its operands must still be checked.
+    if (is_empty(value.shape) && !graph_.gathers.empty()) {
+      for (const ValueId operand : value.operands) put_in_memory(operand);
+    }
+    placement(id) = host(value.operands, value.shape);
   }
 
   void set_view(ValueId id, View view, int ready) {

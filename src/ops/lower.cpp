@@ -23,6 +23,7 @@ class Lowering {
       case ValueKind::kArgmax:
         return argmax(value.operands[0]);
       case ValueKind::kGather:
+        if (value.shape.back().known() == 0) return gather_of_empty_rows(std::move(value));
         // A table needs an address, and iota has none until something is computed from it.
         if (is_view_of_iota(value.operands[0])) value.operands[0] = add_apply(graph_, Op::kToI64, {value.operands[0]});
         break;
@@ -42,6 +43,17 @@ class Lowering {
   bool is_view_of_iota(ValueId id) const {
     while (is_view(graph_[id].kind)) id = graph_[id].operands[0];
     return graph_[id].kind == ValueKind::kIota;
+  }
+
+  // The ids must still be checked, so this gathers from a table of one column and then keeps none of it.
+  ValueId gather_of_empty_rows(Value gather) {
+    Value none{.kind = ValueKind::kSlice, .type = gather.type, .storage = gather.type, .shape = gather.shape};
+    none.details.resize(none.shape.size());
+    gather.operands[0] = zeros_like({.type = gather.type, .shape = {graph_.gathers[gather.item].rows, 1}});
+    gather.storage = gather.type;
+    gather.shape.back() = 1;
+    none.operands = {graph_.add(std::move(gather))};
+    return graph_.add(std::move(none));
   }
 
   ValueId zeros_like(const Value& value) {

@@ -82,7 +82,7 @@ Tensor reduce_rows(const Value& value, const Shape& shape, const Tensor& rows) {
 Tensor gather(const Gather& site, const Shape& shape, const Tensor& table, const Tensor& ids) {
   Tensor result = Tensor::uninitialized(table.dtype(), shape);
   const std::int64_t row_bytes = table.shape()[1] * size_of(table.dtype());
-  for (std::int64_t position = 0; row_bytes > 0 && position < ids.size(); ++position) {
+  for (std::int64_t position = 0; position < ids.size(); ++position) {
     const auto id = numeric::evaluate(Op::kToI64, std::array{element(ids, position)}).as<std::int64_t>();
     if (id < 0 || id >= table.shape()[0]) site.refuse(id, position);
     std::memcpy(result.data() + position * row_bytes, table.data() + id * row_bytes, row_bytes);

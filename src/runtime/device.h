@@ -14,7 +14,8 @@ namespace runtime {
 class Backend;
 }
 
-// Whether the emulator also watches control codes, races and unwritten shared memory, which slows it.
+// Whether each kernel goes through the checker, and the emulator watches control codes, races and unwritten shared
+// memory. That is slower.
 enum class EmulatorChecks : std::uint8_t { kOn, kOff };
 
 class Device {

@@ -14,6 +14,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/error.h"
 #include "language/assignment.h"
 #include "runtime/device.h"
 #include "runtime/image.h"

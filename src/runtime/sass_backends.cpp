@@ -6,6 +6,7 @@
 #include "kernels/compile.h"
 #include "runtime/compile_plan.h"
 #include "runtime/loop_backend.h"
+#include "sass/check/check.h"
 #include "sass/cubin/cubin.h"
 #include "sass/emulator/emulator.h"
 
@@ -42,10 +43,16 @@ class Launcher {
   kernels::Partition partition_;
 };
 
+emulator::Executable load_from_bytes(const sass::Kernel& compiled, bool checks) {
+  const sass::Kernel kernel = sass::read_kernel(sass::write_cubin(compiled), kKernelName);
+  if (checks) sass::require_no_faults(kernel);
+  return emulator::Executable{kernel};
+}
+
 class EmulatedLoop final : public CompiledLoop {
  public:
   EmulatedLoop(const ops::Loop& loop, const kernels::LoopKernel& compiled, bool checks, Memory& memory)
-      : executable_{sass::read_kernel(sass::write_cubin(compiled.kernel), kKernelName)},
+      : executable_{load_from_bytes(compiled.kernel, checks)},
         launcher_{compiled},
         buffers_{loop.buffers},
         checks_{checks},

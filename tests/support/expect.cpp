@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "core/error.h"
 #include "core/format.h"
 
 namespace warpsmith::test {

@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "core/error.h"
 #include "core/tensor.h"
 
 namespace warpsmith::test {

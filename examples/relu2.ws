@@ -1,0 +1,2 @@
+# Squared ReLU, rounded as BF16 training rounds it.
+y: bf16 = relu2(x)

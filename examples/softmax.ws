@@ -1,0 +1,3 @@
+# Softmax over the last axis.
+let e = exp(x - max(x))
+y = e / sum(e)

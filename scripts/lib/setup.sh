@@ -1,0 +1,35 @@
+# Shared by quickstart and test, which source it from the repository's root.
+
+build_packages=(g++ cmake ninja-build libfmt-dev libssl-dev libhwy-dev nlohmann-json3-dev libcli11-dev liblz4-dev
+  libzstd-dev libpcre2-dev)
+test_packages=(git python3 python3-venv libgtest-dev libgmock-dev libbenchmark-dev libmpfr-dev clang clang-format
+  clang-tidy)
+
+heading() { printf '\n== %s\n' "$*"; }
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu, so nothing is installed. You need the equivalents of: $*" >&2
+    return
+  fi
+  local missing=() package as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${Status}' "$package" 2>/dev/null) == *"ok installed" ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  heading "Installing ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || { echo "As root, run: apt-get install ${missing[*]}" >&2; exit 2; }
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Configures build/ with any further options. A unity build is several times quicker from clean.
+configure() {
+  cmake -S . -B build -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=ON "$@" >/dev/null
+}
+
+build() { cmake --build build --parallel "$(nproc)" "$@"; }

@@ -1,0 +1,40 @@
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "core/format.h"
+#include "core/thread_pool.h"
+#include "cpu/kernel.h"
+#include "driver/driver.h"
+#include "runtime/device.h"
+#include "sass/isa/target.h"
+
+namespace warpsmith::cli {
+namespace {
+
+std::string describe_gpus() {
+  if (const std::optional<Error> reason = driver::why_no_gpu()) return strf("cuda      none: {}\n", reason->message());
+  std::string lines;
+  for (const driver::GpuInfo& gpu : driver::gpus()) {
+    const sass::Target* target = sass::target_for_gpu(gpu.major, gpu.minor);
+    lines += strf("cuda      GPU {}: {}, compute capability {}.{}, {} MiB, CUDA {}; runs {}\n", gpu.index, gpu.name,
+                  gpu.major, gpu.minor, gpu.memory_bytes >> 20, driver::cuda_version(),
+                  target != nullptr ? target->name : "none of our targets");
+  }
+  return lines;
+}
+
+void list_devices() {
+  print(strf("cpu       {} threads; vectors: {}\n", default_thread_count(),
+             join(cpu::vector_widths(), ", ", [](cpu::VectorWidth width) { return name_of(width); })));
+  print(
+      strf("emulator  {}\n", join(sass::all_targets(), ", ", [](const sass::Target& target) { return target.name; })));
+  print(describe_gpus());
+  print(strf("auto      chooses {}\n", Device::automatic().name()));
+}
+
+}  // namespace
+
+void add_devices_command(CLI::App& app) {
+  app.add_subcommand("devices", "List the devices that this machine has")->callback(list_devices);
+}
+
+}  // namespace warpsmith::cli

@@ -1,0 +1,38 @@
+#include "cli/program_flags.h"
+
+#include "cli/errors.h"
+#include "cli/output.h"
+#include "core/fail.h"
+#include "core/file.h"
+
+namespace warpsmith::cli {
+
+void ProgramFlags::add_to(CLI::App& command, const std::string& inputs_help) {
+  command.add_option("arguments", positionals, "FILE.ws, unless -e is given; then the inputs: " + inputs_help);
+  command.add_option_function<std::string>(
+      "-e", [this](const std::string& given) { text = given; }, "The program itself, such as 'y = relu2(x)'");
+  command.add_option("--math", math_name, "exact gives the same bits everywhere; fast allows a GPU's approximations")
+      ->check(CLI::IsMember({"exact", "fast"}));
+}
+
+Program ProgramFlags::program() const {
+  if (text) return Program{*text, "-e"};
+  const bool lacks_file = positionals.empty() || (split_named(positionals[0]) && !positionals[0].ends_with(".ws")) ||
+                          positionals[0].ends_with(".safetensors");
+  if (lacks_file) fail(errors::kUsage, "a program is needed: FILE.ws before the inputs, or -e 'y = x + 1'");
+  return Program{read_text_file(positionals[0]), positionals[0]};
+}
+
+std::optional<NamedArgument> split_named(const std::string& argument) {
+  const auto is_of_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  const auto end = std::find_if_not(argument.begin(), argument.end(), is_of_name);
+  if (end == argument.begin() || end == argument.end() || *end != '=') return std::nullopt;
+  return NamedArgument{{argument.begin(), end}, {end + 1, argument.end()}};
+}
+
+void note_given(const Program& program, const std::string& name, bool is_new) {
+  if (!is_new) fail(errors::kUsage, "'{}' is given twice; give each input once", name);
+  if (std::ranges::count(program.inputs(), name) == 0) remark(strf("note: the program does not read '{}'", name));
+}
+
+}  // namespace warpsmith::cli

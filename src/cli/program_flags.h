@@ -1,0 +1,36 @@
+// The part of the command line that `run` and `compile` share: the program, and NAME=VALUE arguments.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/program.h"
+
+namespace warpsmith::cli {
+
+struct ProgramFlags {
+  std::optional<std::string> text;
+  std::vector<std::string> positionals;  // The program's file, unless there is text; then the inputs.
+  std::string math_name = "exact";
+
+  void add_to(CLI::App& command, const std::string& inputs_help);
+
+  Program program() const;
+  std::span<const std::string> inputs() const { return std::span{positionals}.subspan(text ? 0 : 1); }
+  Math math() const { return math_name == "fast" ? Math::kFast : Math::kExact; }
+};
+
+struct NamedArgument {
+  std::string name;
+  std::string value;
+};
+
+// Nothing unless the argument is a name, '=' and more.
+std::optional<NamedArgument> split_named(const std::string& argument);
+
+// Refuses a name that is given twice, and says so if the program does not read it.
+void note_given(const Program& program, const std::string& name, bool is_new);
+
+}  // namespace warpsmith::cli

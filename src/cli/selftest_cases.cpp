@@ -1,0 +1,171 @@
+#include "cli/selftest_cases.h"
+
+#include <cstring>
+
+#include "cli/errors.h"
+#include "core/fail.h"
+#include "core/sha256.h"
+#include "ops/errors.h"
+#include "ops/samples.h"
+#include "runtime/program.h"
+
+namespace warpsmith::cli {
+namespace {
+
+using enum DType;
+
+// Makes inputs, each with a seed of its own.
+class Samples {
+ public:
+  Tensor awkward(DType dtype, const Shape& shape) { return ops::awkward_sample(dtype, shape, ++seed_); }
+  Tensor ordinary(DType dtype, const Shape& shape) { return ops::ordinary_sample(dtype, shape, ++seed_); }
+  Tensor ids(DType dtype, const Shape& shape, std::int64_t limit) {
+    return ops::id_sample(dtype, shape, limit, ++seed_);
+  }
+
+ private:
+  std::uint64_t seed_ = 0;
+};
+
+void require_reference_bits(std::string_view name, const Tensor& found, const Tensor& expected) {
+  const int size = size_of(expected.dtype());
+  const auto bits_at = [size](const Tensor& tensor, std::int64_t index) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, tensor.data() + index * size, size);
+    return bits;
+  };
+  std::vector<std::int64_t> wrong;
+  for (std::int64_t index = 0; index < expected.size(); ++index) {
+    if (bits_at(found, index) != bits_at(expected, index)) wrong.push_back(index);
+  }
+  if (wrong.empty()) return;
+  fail(errors::kSelftestFailed,
+       "{} of the {} elements of '{}' differ; element {} is {:#x}, but the reference gives {:#x}", wrong.size(),
+       expected.size(), name, wrong[0], bits_at(found, wrong[0]), bits_at(expected, wrong[0]));
+}
+
+using MakeInputs = Inputs (*)(Samples&);
+
+SelftestCase program_case(std::string name, std::string_view text, MakeInputs make_inputs) {
+  return {std::move(name), [text, make_inputs](const Device& device) {
+            const Program program{text};
+            Samples samples;
+            const Inputs inputs = make_inputs(samples);
+            const Tensors expected = program.run(inputs, {.device = Device::reference()});
+            Sha256 hash;
+            for (const auto& [output, found] : program.run(inputs, {.device = device})) {
+              require_reference_bits(output, found, expected.at(output));
+              hash.update(found.bytes());
+            }
+            return to_hex(hash.finish());
+          }};
+}
+
+template <DType kType>
+Inputs awkward_pair(Samples& s) {
+  return {{"x", s.awkward(kType, {4099})}, {"z", s.awkward(kType, {4099})}};
+}
+
+template <DType kType, std::int64_t kRows, std::int64_t kWidth>
+Inputs ordinary_rows(Samples& s) {
+  return {{"x", s.ordinary(kType, {kRows, kWidth})}};
+}
+
+void add_pointwise_cases(std::vector<SelftestCase>& cases) {
+  constexpr std::string_view kArithmetic = "a = x + z; b = x * z - x; c = fma(x, z, x); d = -abs(x); e = square(z)";
+  constexpr std::string_view kChoices =
+      "a = gate(x, z); b = minimum(x, z); c = maximum(x, z); d = x < z or x != x; e = where(d, x, 1)";
+  constexpr std::string_view kQuotients = "a = x / z; b = recip(x); c = sqrt(x); d = rsqrt(z)";
+  constexpr std::string_view kFunctions = "a = exp2(x); b = exp(z); c = log(x); d = tanh(z)";
+  constexpr std::string_view kCasts = "a = f32(x); b = f64(x); c = i32(x); d = i64(x); e: bf16 = x; f: f16 = z";
+  constexpr std::string_view kIntegers =
+      "a = x + z; b = x * z - x; c = minimum(-x, abs(z)); d = x <= z; e = f32(x); f = f64(z)";
+  cases.insert(
+      cases.end(),
+      {
+          program_case("copy", "y = x", awkward_pair<kF32>),
+          program_case("arithmetic-f32", kArithmetic, awkward_pair<kF32>),
+          program_case("choices-f32", kChoices, awkward_pair<kF32>),
+          program_case("quotients-f32", kQuotients, awkward_pair<kF32>),
+          program_case("functions-f32", kFunctions, awkward_pair<kF32>),
+          program_case("casts-f32", kCasts, awkward_pair<kF32>),
+          program_case("relu2-bf16", "y: bf16 = relu2(x); dx: bf16 = relu2_backward(x, z)", awkward_pair<kBF16>),
+          program_case("storage-f16", "a: f16 = x * z; b: f16 = x; c = z", awkward_pair<kF16>),
+          program_case("arithmetic-f64", kArithmetic, awkward_pair<kF64>),
+          program_case("choices-f64", kChoices, awkward_pair<kF64>),
+          program_case("quotients-f64", kQuotients, awkward_pair<kF64>),
+          program_case("functions-f64", kFunctions, awkward_pair<kF64>),
+          program_case("casts-f64", kCasts, awkward_pair<kF64>),
+          program_case("integers-i32", kIntegers, awkward_pair<kI32>),
+          program_case("integers-i64", kIntegers, awkward_pair<kI64>),
+          program_case("unaligned", "y = x[1:] * z[:-1]", awkward_pair<kF32>),
+          program_case("broadcast", "y = transpose(x, 0, 2) * w + s + f32(iota(7))",
+                       [](Samples& s) -> Inputs {
+                         return {{"x", s.awkward(kF32, {7, 5, 33})}, {"w", s.ordinary(kBF16, {5, 1})}, {"s", 0.1}};
+                       }),
+      });
+}
+
+void add_row_cases(std::vector<SelftestCase>& cases) {
+  constexpr std::string_view kReductions = "s = sum(x); hi = max(x); lo = min(x); at = argmax(x)";
+  constexpr std::string_view kSoftmax = "let e = exp(x - max(x)); y = e / sum(e)";
+  cases.insert(
+      cases.end(),
+      {
+          program_case("rows-narrow", kReductions, ordinary_rows<kF32, 300, 5>),
+          program_case("rows-warp", kReductions, ordinary_rows<kF32, 37, 576>),
+          program_case("rows-block", kReductions, ordinary_rows<kBF16, 5, 4100>),
+          program_case("rows-passes", kReductions, ordinary_rows<kF32, 2, 30001>),
+          program_case("rows-tiled", kReductions, ordinary_rows<kF32, 2, 70001>),
+          program_case("rows-many", "s = sum(x)", ordinary_rows<kF32, 70000, 3>),
+          program_case("rows-f64", kReductions, ordinary_rows<kF64, 9, 1500>),
+          program_case("rows-i64", kReductions, ordinary_rows<kI64, 9, 180>),
+          program_case("rows-nan", kReductions,
+                       [](Samples& s) -> Inputs {
+                         return {{"x", s.awkward(kF32, {200, 12})}};
+                       }),
+          program_case("softmax", kSoftmax, ordinary_rows<kF32, 19, 1024>),
+          program_case("softmax-run-time-width", "let v = x[:, :n]; let e = exp(v - max(v)); y = e / sum(e)",
+                       [](Samples& s) -> Inputs {
+                         return {{"x", s.ordinary(kF32, {6, 3000})}, {"n", 2500}};
+                       }),
+          program_case("gather", "y: bf16 = gather(table, ids)",
+                       [](Samples& s) -> Inputs {
+                         return {{"table", s.awkward(kBF16, {50, 72})}, {"ids", s.ids(kI64, {4, 9}, 50)}};
+                       }),
+          program_case(
+              "gather-norm-argmax",
+              "let h = gather(table, ids); y: bf16 = h * rsqrt(sum(square(h)) / 576 + 1e-5) * w; best = argmax(y)",
+              [](Samples& s) -> Inputs {
+                return {{"table", s.ordinary(kF32, {50, 576})},
+                        {"ids", s.ids(kI32, {11}, 50)},
+                        {"w", s.ordinary(kF32, {576})}};
+              }),
+      });
+}
+
+std::string refuses_a_bad_id(const Device& device) {
+  const Inputs inputs{{"table", Tensor::zeros(kF32, {7, 9})},
+                      {"ids", Tensor::from<std::int64_t>({4}, {2, 6, 4294967297, -2})}};
+  try {
+    Program{"y = gather(table, ids)"}.run(inputs, {.device = device});
+  } catch (const Error& error) {
+    if (error.code() != errors::kIdOutOfRange.id) throw;
+    const std::string_view message = error.message();
+    if (message.find("id 4294967297 at position 2") != std::string_view::npos)
+      return to_hex(sha256(std::as_bytes(std::span{message})));
+  }
+  fail(errors::kSelftestFailed, "id 4294967297, at position 2, was not reported as the first outside its table");
+}
+
+}  // namespace
+
+std::vector<SelftestCase> selftest_cases() {
+  std::vector<SelftestCase> cases;
+  add_pointwise_cases(cases);
+  add_row_cases(cases);
+  cases.push_back({"gather-bad-id", refuses_a_bad_id});
+  return cases;
+}
+
+}  // namespace warpsmith::cli

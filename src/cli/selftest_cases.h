@@ -1,0 +1,22 @@
+// One small piece of work for each kind of kernel, with the means to tell whether a device got it right.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "runtime/device.h"
+
+namespace warpsmith::cli {
+
+struct SelftestCase {
+  std::string name;
+
+  // Gives the SHA-256 of the results, and throws if they are not the reference's.
+  std::function<std::string(const Device&)> run;
+};
+
+// Simplest first, so that the first failure on new hardware is the most telling.
+std::vector<SelftestCase> selftest_cases();
+
+}  // namespace warpsmith::cli

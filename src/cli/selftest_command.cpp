@@ -1,0 +1,108 @@
+// Each case runs in a process of its own, because one fault on a GPU spoils everything after it in that process.
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+
+#include "cli/commands.h"
+#include "cli/errors.h"
+#include "cli/output.h"
+#include "cli/selftest_cases.h"
+#include "core/fail.h"
+
+namespace warpsmith::cli {
+namespace {
+
+struct SelftestFlags {
+  std::string device = "auto";
+  std::string target;
+  std::string only;
+  bool json = false;
+};
+
+struct CaseOutcome {
+  bool passed = false;
+  std::string detail;  // The hash of the results, or what went wrong.
+};
+
+void run_one_case(const std::string& name, const Device& device) {
+  constexpr unsigned kMostSeconds = 120;  // A kernel that hangs ends its own process, and not the whole test.
+  const std::vector<SelftestCase> cases = selftest_cases();
+  const auto found = std::ranges::find(cases, name, &SelftestCase::name);
+  if (found == cases.end()) {
+    fail(errors::kUsage, "there is no case '{}'; the cases are {}", name,
+         join(cases, ", ", [](const auto& each) { return each.name; }));
+  }
+  ::alarm(kMostSeconds);
+  print(found->run(device) + "\n");
+}
+
+CaseOutcome run_case_in_child(const std::string& name, const Device& device, const std::string& target) {
+  std::array<std::string, 5> words{"warpsmith", "selftest", "--case=" + name, strf("--device={}", device.name()),
+                                   "--target=" + target};
+  std::array<char*, words.size() + 1> arguments{};
+  std::transform(words.begin(), words.end() - (target.empty() ? 1 : 0), arguments.begin(),
+                 [](std::string& word) { return word.data(); });
+
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+    throw std::system_error{errno, std::generic_category(), "cannot make a pipe"};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) posix_spawn_file_actions_adddup2(&actions, ends[1], stream);
+  pid_t child = 0;
+  const int refusal = posix_spawn(&child, "/proc/self/exe", &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  ::close(ends[1]);
+  std::string said;
+  std::array<char, 4096> chunk{};
+  for (ssize_t count = 0; (count = ::read(ends[0], chunk.data(), chunk.size())) > 0;) said.append(chunk.data(), count);
+  ::close(ends[0]);
+  if (refusal != 0) throw std::system_error{refusal, std::generic_category(), "cannot start a process"};
+
+  int status = 0;
+  ::waitpid(child, &status, 0);
+  if (said.ends_with('\n')) said.pop_back();
+  if (WIFSIGNALED(status))
+    said += WTERMSIG(status) == SIGALRM ? "(it did not finish)" : strf("({})", strsignal(WTERMSIG(status)));
+  return {status == 0, said};
+}
+
+void run_selftest(const SelftestFlags& flags) {
+  const Device device = Device::named(flags.device, flags.target);
+  if (!flags.only.empty()) return run_one_case(flags.only, device);
+
+  Json records = Json::array();
+  std::vector<std::string> failed;
+  for (const SelftestCase& each : selftest_cases()) {
+    const auto [passed, detail] = run_case_in_child(each.name, device, flags.target);
+    if (!passed) failed.push_back(each.name);
+    records.push_back({{"name", each.name}, {"passed", passed}, {passed ? "sha256" : "failure", detail}});
+    if (!flags.json) print(passed ? strf("ok    {}\n", each.name) : strf("FAIL  {}: {}\n", each.name, detail));
+  }
+  const std::size_t passes = records.size() - failed.size();
+  if (flags.json) {
+    print_json({{"device", device.description()}, {"passed", passes}, {"failed", failed.size()}, {"cases", records}});
+  } else {
+    print(strf("{} of {} cases give the reference's bits on {}\n", passes, records.size(), device.description()));
+  }
+  if (!failed.empty())
+    fail(errors::kSelftestFailed, "these failed on {}: {}; run one with --case", device.description(), join(failed));
+}
+
+}  // namespace
+
+void add_selftest_command(CLI::App& app) {
+  auto flags = std::make_shared<SelftestFlags>();
+  CLI::App* command = app.add_subcommand("selftest", "Run every kind of kernel on a device, against the reference");
+  command->add_option("--device", flags->device, "auto, cpu, emulator or cuda");
+  command->add_option("--target", flags->target, "For the emulator and the GPU: sm_80, sm_86, sm_89 or sm_90");
+  command->add_option("--case", flags->only, "Run just this case, in this process, and print the hash of its results");
+  command->add_flag("--json", flags->json, "Print the outcomes as JSON");
+  command->callback([flags] { run_selftest(*flags); });
+}
+
+}  // namespace warpsmith::cli

@@ -1,0 +1,119 @@
+"""`warpsmith compile`: somebody else can launch the cubin from its JSON alone."""
+
+import hashlib
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+TARGETS = ["sm_80", "sm_86", "sm_89", "sm_90"]
+DTYPES = {"f32": np.float32, "i32": np.int32, "i64": np.int64, "u64": np.uint64}
+
+
+def compile_json(warpsmith, *arguments):
+    return json.loads(warpsmith("compile", *arguments, "-o", "k.cubin", "--json").stdout)
+
+
+def launch_from(warpsmith, image, inputs, grid=None):
+    """Launches each kernel in turn as its description says, and gives every buffer."""
+
+    def value(formula):
+        names = inputs | {"length": lambda tensor, axis: tensor.shape[axis]}
+        return eval(str(formula), names)
+
+    assert all(value(requirement) for requirement in image["requires"])
+    buffers = dict(inputs)
+    for kernel in image["kernels"]:
+        arguments = []
+        for index, parameter in enumerate(kernel["parameters"]):
+            if not parameter["pointer"]:
+                arguments.append(f"{parameter['type']}:{value(parameter.get('value', parameter['name']))}")
+                continue
+            shape = tuple(map(value, parameter["shape"]))
+            buffer = buffers.setdefault(parameter["name"], np.zeros(shape, DTYPES[parameter["type"]]))
+            assert buffer.shape == shape
+            np.save(f"p{index}.npy", buffer)
+            arguments.append(f"p{index}=p{index}.npy")
+        blocks = grid or value(kernel["best_grid_x"])
+        shape = ["--grid", blocks, "--block", ",".join(map(str, kernel["block"]))]
+        warpsmith("launch", "k.cubin", kernel["name"], *shape, *arguments, "-o", "launched.safetensors")
+        for name, tensor in load_file("launched.safetensors").items():
+            buffers[kernel["parameters"][int(name[1:])]["name"]] = tensor
+    return buffers
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_json_says_what_nvidias_tools_find(warpsmith, nvidia_tools, root, target):
+    image = compile_json(warpsmith, root / "examples/softmax.ws", "x=f32[8,4096]", "--target", target)
+    [kernel] = image["kernels"]
+    assert image["target"] == target and image["compile_microseconds"] > 0
+    assert kernel["sha256"] == hashlib.sha256(Path("k.cubin").read_bytes()).hexdigest()
+    assert [(each["name"], each["role"]) for each in kernel["parameters"]] == [("x", "input"), ("y", "output")]
+
+    usage = subprocess.check_output([nvidia_tools / "cuobjdump", "-res-usage", "k.cubin"], text=True)
+    reserved = 1024 if target == "sm_90" else 0
+    assert f"REG:{kernel['registers']} " in usage and f"SHARED:{kernel['shared_bytes'] + reserved} " in usage
+    listing = subprocess.check_output([nvidia_tools / "nvdisasm", "-c", "k.cubin"], text=True)
+    mnemonics = re.findall(r"/\*[0-9a-f]{4}\*/\s+(?:@\S+ )?(\w+)", listing)
+    assert mnemonics[kernel["instructions"]] == "BRA" and set(mnemonics[kernel["instructions"] + 1 :]) == {"NOP"}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_sass_text_assembles_to_the_same_cubin_and_moves_128_bits(warpsmith, target):
+    source = ["-e", "y: bf16 = relu2(x)", "x=bf16[?]", "--target", target]
+    warpsmith("compile", *source, "-o", "direct.cubin")
+    warpsmith("compile", *source, "--emit", "sass", "-o", "k.sass")
+    warpsmith("asm", "k.sass", "-o", "assembled.cubin")
+    assert Path("assembled.cubin").read_bytes() == Path("direct.cubin").read_bytes()
+    assert re.search(r"LDG\.E\.128.*STG\.E\.128", Path("k.sass").read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("target", ["sm_86", "sm_90"])
+@pytest.mark.parametrize(
+    ("program", "declarations"),
+    [
+        ("x = x * z + s", ["x=f32[?,?]", "z=f32[?,?]", "s=f32"]),
+        ("y = x * w / length(x, 0)", ["x=f32[?,?]", "w=f32[?]"]),
+        ("let e = exp(x - max(x)); y = e / sum(e); best = argmax(x)", ["x=f32[?,?]"]),
+        ("y = sum(transpose(gather(x, ids) + 1, 0, 1))", ["x=f32[?,70]", "ids=i64[?]"]),
+        ("x[n:n+1] = w; y = sum(x[:n+1])", ["x=f32[?,70]", "w=f32[70]", "n=i64"]),
+        ("y = linear(x, z) + s", ["x=f32[?,?]", "z=f32[?,?]", "s=f32"]),
+    ],
+)
+def test_run_time_lengths_serve_any_shape_and_any_grid(warpsmith, target, program, declarations):
+    image = compile_json(warpsmith, "-e", program, *declarations, "--target", target)
+    random = np.random.default_rng(1)
+    for rows, grid in [(3, None), (150, 1)]:
+        tensors = {name: random.standard_normal((rows, 70), np.float32) for name in "xz"}
+        tensors |= {"w": random.standard_normal(70, np.float32), "ids": random.integers(0, rows, 5)}
+        for name, tensor in tensors.items():
+            np.save(f"{name}.npy", tensor)
+        given = [f"{name}={name}.npy" for name in tensors]
+        warpsmith("run", "-e", program, *given, "s=0.25", "n=2", "--device", "reference", "-o", "expected.safetensors")
+        found = launch_from(warpsmith, image, tensors | {"s": 0.25, "n": 2}, grid)
+        for name, expected in load_file("expected.safetensors").items():
+            assert found[name].tobytes() == expected.tobytes(), name
+
+
+def test_a_program_with_only_empty_outputs_has_no_kernel(warpsmith):
+    assert compile_json(warpsmith, "-e", "y = x + 1", "x=f32[0,4]")["kernels"] == []
+    assert warpsmith("compile", "-e", "y = x + 1", "x=f32[0,4]", "--emit", "sass").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        ([], "WS-INPUT-001"),
+        (["x=f32[8x4]"], "WS-INPUT-002"),
+        (["x=u8[8]"], "WS-INPUT-003"),
+        (["x=bf16"], "WS-INPUT-003"),
+        (["f32[8]"], "WS-CLI-001"),
+        (["x=f32[8]", "--target", "sm_100"], "WS-ISA-001"),
+    ],
+)
+def test_bad_declarations_leave_no_output(warpsmith, arguments, code):
+    warpsmith.fails(code, "compile", "-e", "y = x + 1", *arguments, "-o", "k.cubin")

@@ -1,0 +1,77 @@
+// What is fused. That fusing changes no bit is for tests/runtime to show.
+#include "ops/plan.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "ops/graphs.h"
+
+namespace warpsmith::ops {
+namespace {
+
+Plan plan_of(std::string_view text, const PlanOptions& options = {}) {
+  return make_plan(test::graph_of(text, {{"x", "f32[8,576]"},
+                                         {"z", "f32[8,576]"},
+                                         {"w", "f32[576]"},
+                                         {"m", "f32[576,576]"},
+                                         {"ids", "i64[8]"},
+                                         {"long", "f32[2,3000000]"},
+                                         {"huge", "bf16[5000000,576]"},
+                                         {"e", "f32[0,4]"},
+                                         {"s", "number"},
+                                         {"n", "i64"}}),
+                   options);
+}
+
+TEST(Plan, FusesEachProgramIntoTheFewestLoops) {
+  for (const auto& [text, loops] : std::initializer_list<std::pair<std::string_view, std::size_t>>{
+           {"y = relu2(x) * w + s; v = y - z", 1},
+           {"let p = exp(x - max(x)); y = p / sum(p)", 1},
+           {"let c = x - sum(x) / 576; y = c * rsqrt(sum(square(c)) / 576 + 1e-5) * w + w", 1},
+           {"let h = gather(m, ids); y: bf16 = h * rsqrt(sum(square(h)) / 576 + 1e-5) * w; best = argmax(y)", 1},
+           {"y = reshape(x[:, 64:], 8, 8, 64) + transpose(reshape(z[:, :512], 8, 8, 64), 0, 1)", 1},
+           {"y = x * f32(reshape(iota(8), 8, 1))", 1},
+           {"let p = linear(x, m) + w; y = z + p * tanh(p)", 1},
+           {"y = tanh(linear(w, m))", 1},
+           {"let g = linear(x, m); y = g * tanh(g) * matmul(z, m)", 2},
+           {"y = sum(linear(x, m))", 2},
+           {"y = sum(sum(x))", 2},
+           {"y = transpose(x + 1, 0, 1)", 2},
+           {"y = sum(long)", 2},
+           {"let unused = matmul(x, m); y = x", 1},
+           {"y = e + 1; t = sum(e)", 0},
+       }) {
+    EXPECT_EQ(plan_of(text).steps.size(), loops) << text;
+  }
+}
+
+TEST(Plan, LoadsAndStoresOnlyWhatTheProgramReadsAndWrites) {
+  const Loop loop = plan_of("let t = x * x; y = z; y = t + x * x").steps.at(0).loop;
+  EXPECT_EQ(std::ranges::count(loop.nodes, NodeKind::kLoad, &Node::kind), 1);
+  EXPECT_EQ(loop.nodes.size(), 3U);
+  EXPECT_EQ(loop.stores.size(), 1U);
+  EXPECT_EQ(loop.extents, std::vector{Size{8 * 576}});
+}
+
+TEST(Plan, UpdatesInPlaceUnlessThatWouldOverwriteWhatIsStillToBeRead) {
+  const auto loops_in_place = [](std::string_view text) { return plan_of(text, {.in_place = {0}}).steps.size(); };
+  EXPECT_EQ(loops_in_place("x = x / sum(x)"), 1U);
+  EXPECT_EQ(loops_in_place("x[n:n+1] = w"), 1U);
+  EXPECT_EQ(loops_in_place("m = transpose(m, 0, 1)"), 2U);
+  EXPECT_EQ(loops_in_place("x = linear(x, m)"), 2U);
+}
+
+TEST(Plan, IndexesWith64BitsOnlyWhereNeeded) {
+  EXPECT_FALSE(plan_of("y = gather(m, ids)").steps.at(0).loop.wide);
+  EXPECT_TRUE(plan_of("y = gather(huge, ids)").steps.at(0).loop.wide);
+}
+
+TEST(Plan, ALongChainOfAssignmentsNeedsNoRecursion) {
+  std::string text = "let t = x\n";
+  for (int line = 0; line < 50000; ++line) text += "t = t * t + 1\n";
+  EXPECT_EQ(plan_of(text + "y = t").steps.at(0).loop.nodes.size(), 100002U);
+}
+
+}  // namespace
+}  // namespace warpsmith::ops

@@ -1,0 +1,2 @@
+warpsmith_tests(warpsmith::warpsmith)
+add_subdirectory(gpu)

@@ -1,0 +1,1 @@
+warpsmith_tests(warpsmith::warpsmith warpsmith_fake_cuda)

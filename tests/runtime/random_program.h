@@ -1,0 +1,209 @@
+// Seeded programs that are well typed by construction, with inputs in every layout.
+#pragma once
+
+#include <algorithm>
+#include <random>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/format.h"
+#include "ops/samples.h"
+#include "runtime/input.h"
+
+namespace warpsmith::test {
+
+struct Features {
+  bool all_types = false;  // f64, i32 and i64 besides f32.
+  bool rows = false;       // Reductions and gather.
+  bool views = false;
+  bool products = false;
+  bool full_inputs = false;  // No input is broadcast, so any rows of them make a smaller batch.
+};
+
+// Every expression broadcasts to one shape.
+class RandomProgram {
+ public:
+  std::string text;
+  Inputs inputs;
+
+  RandomProgram(std::uint64_t seed, Shape shape, Features features, int depth = 3)
+      : random_{seed},
+        shape_{std::move(shape)},
+        features_{features},
+        is_awkward_{one_in(features.rows || features.products ? 4 : 1)} {
+    for (int left = 1 + below(3); left > 0; --left) add_statement(left == 1, depth);
+  }
+
+ private:
+  struct Variable {
+    std::string name;
+    DType type;
+    bool is_full;
+  };
+
+  int below(std::size_t limit) { return static_cast<int>(random_() % limit); }
+  bool one_in(int count) { return below(count) == 0; }
+
+  template <typename T>
+  T pick(std::initializer_list<T> choices) {
+    return choices.begin()[below(choices.size())];
+  }
+
+  DType any_type() {
+    using enum DType;
+    return features_.all_types ? pick({kF32, kF32, kF32, kF64, kI32, kI64}) : kF32;
+  }
+
+  DType storage_for(DType type) { return type == DType::kF32 ? pick({type, type, DType::kBF16, DType::kF16}) : type; }
+
+  void add_statement(bool is_last, int depth) {
+    const DType type = one_in(10) ? DType::kBool : any_type();
+    const std::string value = expression(type, depth, features_.full_inputs);
+    if (one_in(4)) {
+      const std::string target = new_input(type, shape_);
+      const bool is_partial = features_.views && one_in(2);
+      text += is_partial ? strf("{}[:1] = {}[-1:]\n", target, fill_out(type, value))
+                         : strf("{0} = where({0} == {0}, {1}, {0})\n", target, value);
+      variables_.push_back({target, type, true});
+      return;
+    }
+    const std::string name = strf("v{}", variables_.size());
+    const std::string annotation = one_in(2) ? strf(": {}", name_of(storage_for(type))) : "";
+    text += strf("{}{}{} = {}\n", !is_last && one_in(2) ? "let " : "", name, annotation, value);
+    variables_.push_back({name, type, features_.full_inputs});
+  }
+
+  std::string fill_out(DType type, const std::string& value) {
+    return strf("where({} > 0, {}, {})", leaf(DType::kF32, true), value, type == DType::kBool ? value : "1");
+  }
+
+  // The holes of `pattern` are filled from left to right: T with this type, F with it at the full shape, L with it or
+  // a number, B with bool, A with any type.
+  std::string expand(std::string_view pattern, DType type, int depth, bool is_full) {
+    std::string result;
+    for (const char c : pattern) {
+      if (c == 'T') result += expression(type, depth - 1, std::exchange(is_full, false));
+      if (c == 'F') result += expression(type, depth - 1, true);
+      if (c == 'L') result += one_in(3) ? number(type) : expression(type, depth - 1, false);
+      if (c == 'B') result += expression(DType::kBool, depth - 1, std::exchange(is_full, false));
+      if (c == 'A')
+        result += expression(one_in(5) ? DType::kBool : any_type(), depth - 1, std::exchange(is_full, false));
+      if (c < 'A' || c > 'Z') result += c;
+    }
+    return result;
+  }
+
+  std::string expression(DType type, int depth, bool is_full) {
+    if (depth == 0 || one_in(8)) return leaf(type, is_full);
+    if (type == DType::kBool) {
+      const auto* pattern = one_in(3) ? pick({"(B and B)", "(B or B)", "(not B)", "(B != B)", "where(B, B, B)"})
+                                      : pick({"(T < L)", "(T <= L)", "(L > T)", "(T >= L)", "(T == L)", "(T != L)"});
+      return expand(pattern, any_type(), depth, is_full);
+    }
+    if (features_.rows && one_in(4)) {
+      if (one_in(4))
+        return expand(strf("(T + {}(argmax({}(F))))", name_of(type), name_of(any_type())), type, depth, is_full);
+      const auto* pattern = is_full || one_in(2) ? pick({"(T - max(F))", "(T * sum(F))", "(min(F) + T)"})
+                                                 : pick({"sum(F)", "max(F)", "min(F)"});
+      return expand(pattern, type, depth, is_full);
+    }
+    if (features_.views && one_in(6)) return view_of(expression(type, depth - 1, true));
+    if (features_.products && type == DType::kF32 && one_in(4)) return product(depth);
+    if (one_in(10)) return expand(strf("{}(A)", name_of(type)), type, depth, is_full);
+    if (is_integer(type) || one_in(2)) {
+      return expand(pick({"(T + L)", "(L - T)", "(T * L)", "(-T)", "abs(T)", "square(T)", "minimum(T, L)",
+                          "maximum(L, T)", "where(B, T, L)"}),
+                    type, depth, is_full);
+    }
+    return expand(pick({"(T / L)", "(L / T)", "round_bf16(T)", "recip(T)", "rsqrt(T)", "sqrt(T)", "tanh(T)", "exp2(T)",
+                        "exp(T)", "log(T)", "gate(T, L)", "fma(T, L, L)", "relu2(T)", "relu2_backward(T, T)"}),
+                  type, depth, is_full);
+  }
+
+  std::string view_of(const std::string& full) {
+    const std::string lengths = join(shape_);
+    if (one_in(3)) return strf("reshape(transpose({}, 0, -1), {})", full, lengths);
+    if (one_in(2)) return strf("reshape(reshape({}, -1), {})", full, lengths);
+    return strf("transpose(transpose({}, 0, -1)[0:], -1, 0)", full);
+  }
+
+  std::string product(int depth) {
+    const std::int64_t width = shape_.back();
+    const std::int64_t inner = one_in(2) ? width : pick({1, 3, 64, 257, 600});
+    Shape left_shape = shape_;
+    left_shape.back() = inner;
+    const std::string left =
+        inner == width ? expression(DType::kF32, depth - 1, true) : new_input(DType::kF32, left_shape);
+    const bool is_linear = one_in(2);
+    Shape right_shape = is_linear ? Shape{width, inner} : Shape{inner, width};
+    if (shape_.size() == 3 && one_in(2)) right_shape.insert(right_shape.begin(), shape_[0]);
+    const std::string right = new_input(DType::kF32, right_shape);
+    if (one_in(2)) inputs.at(right) = constant(std::get<Tensor>(inputs.at(right)));
+    return strf("{}({}, {})", is_linear ? "linear" : "matmul", left, right);
+  }
+
+  std::string number(DType type) {
+    const std::string digits = is_integer(type)
+                                   ? pick({"0", "1", "-1", "7", "65536", "-2147483648"})
+                                   : pick({"0", "-0", "1", "2", "0.1", "-3.5", "1e-40", "1e30", "inf", "nan"});
+    if (!one_in(3)) return digits;
+    const std::string name = strf("s{}", inputs.size());
+    inputs.emplace(name, Number::parse(digits).value());
+    return name;
+  }
+
+  std::string leaf(DType type, bool is_full) {
+    is_full = is_full || features_.full_inputs;
+    std::vector<const Variable*> usable;
+    for (const Variable& variable : variables_) {
+      if (variable.type == type && (variable.is_full || !is_full)) usable.push_back(&variable);
+    }
+    if (!usable.empty() && !one_in(3)) return usable[below(usable.size())]->name;
+    if (features_.rows && one_in(5)) {
+      const int rows = 1 + below(4);
+      const std::string table = new_input(type, {rows, shape_.back()}, "table");
+      const DType id_type = pick({DType::kI32, DType::kI64});
+      inputs.emplace(table + "_ids", ops::id_sample(id_type, {shape_.begin(), shape_.end() - 1}, rows, random_()));
+      return strf("gather({0}, {0}_ids)", table);
+    }
+    Shape shape = shape_;
+    if (!is_full && one_in(2)) {
+      for (std::int64_t& length : shape) length = one_in(2) ? 1 : length;
+      shape.erase(shape.begin(), shape.begin() + below(shape.size() + 1));
+    }
+    std::string name = new_input(type, shape);
+    variables_.push_back({name, type, shape == shape_});
+    return name;
+  }
+
+  std::string new_input(DType type, const Shape& shape, std::string_view prefix = "x") {
+    std::string name = strf("{}{}", prefix, inputs.size());
+    const DType storage = storage_for(type);
+    Strides strides = row_major_strides(shape);
+    std::int64_t count = element_count(shape);
+    std::int64_t offset = one_in(4) ? below(8) : 0;
+    const int layout = shape.empty() ? 3 : below(12);
+    if (layout == 0) {  // Column-major.
+      strides = row_major_strides({shape.rbegin(), shape.rend()});
+      std::ranges::reverse(strides);
+    } else if (layout == 1) {  // Every other element.
+      for (std::int64_t& stride : strides) stride *= 2;
+      count *= 2;
+    } else if (layout == 2) {  // The first axis backwards.
+      offset += strides[0] * (shape[0] - 1);
+      strides[0] = -strides[0];
+    }
+    const auto sample = is_awkward_ ? ops::awkward_sample : ops::ordinary_sample;
+    inputs.emplace(name, sample(storage, {count + 8}, random_()).restrided(shape, strides, offset));
+    return name;
+  }
+
+  std::mt19937_64 random_;
+  Shape shape_;
+  Features features_;
+  bool is_awkward_;
+  std::vector<Variable> variables_;
+};
+
+}  // namespace warpsmith::test
