@@ -24,7 +24,7 @@ void add_check_command(CLI::App& app);
 
 void add_alpha_command(CLI::App& app);
 
-// void add_generate_command(CLI::App& app);
+void add_generate_command(CLI::App& app);
 
 void add_devices_command(CLI::App& app);
 void add_selftest_command(CLI::App& app);
@@ -44,7 +44,7 @@ inline void add_commands([[maybe_unused]] CLI::App& app) {
 
   add_alpha_command(app);
 
-  // add_generate_command
+  add_generate_command(app);
 
   add_devices_command(app);
   add_selftest_command(app);

@@ -138,7 +138,7 @@ std::vector<std::string> Safetensors::names() const {
   return names;
 }
 
-Tensor Safetensors::tensor(std::string_view name) const {
+std::pair<DType, Shape> Safetensors::type_of(std::string_view name) const {
   const auto found = entries_.find(name);
   if (found == entries_.end()) {
     fail(errors::kNoSuchTensor, "{} has no tensor called '{}'{}", path_, name, what_there_is(name, names()));
@@ -156,10 +156,15 @@ Tensor Safetensors::tensor(std::string_view name) const {
       fail(errors::kBadSafetensors, "{} takes {} bytes, but its offsets span {}", describe(*dtype, entry.shape), needed,
            entry.bytes.size());
     }
-    return stored_tensor(file_, entry.bytes, *dtype, entry.shape);
+    return {*dtype, entry.shape};
   } catch (const Error& error) {
     throw error.at(strf("{}: tensor '{}'", path_, name));
   }
+}
+
+Tensor Safetensors::tensor(std::string_view name) const {
+  auto [dtype, shape] = type_of(name);
+  return stored_tensor(file_, entries_.find(name)->second.bytes, dtype, std::move(shape));
 }
 
 void write_safetensors(const std::string& path, const Tensors& tensors) {

@@ -20,6 +20,9 @@ class Safetensors {
   std::vector<std::string> names() const;
   bool contains(std::string_view name) const { return entries_.contains(name); }
 
+  // Checks a tensor without reading it.
+  std::pair<DType, Shape> type_of(std::string_view name) const;
+
   // A view of the mapping, which it keeps alive, or a copy if the data is misaligned.
   // Writing to the tensor does not change the file.
   Tensor tensor(std::string_view name) const;

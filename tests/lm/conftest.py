@@ -8,6 +8,10 @@ from pathlib import Path
 import pytest
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all-models", action="store_true", help="compare both real models on 10 prompts of 64 tokens")
+
+
 class Oracle:
     """Calls the functions of oracle.py, in one process for the whole session since PyTorch is slow to import."""
 

@@ -1,11 +1,14 @@
 """What tokenizers and transformers do. Reads one call to a line, as JSON, and answers each with a line."""
 
+import functools
 import json
 import sys
 import traceback
 
 import huggingface_hub
 import tokenizers
+import torch
+import transformers
 
 
 def download(model, file):
@@ -17,6 +20,38 @@ def tokenize(path, texts):
     tokenizer = tokenizers.Tokenizer.from_file(path)
     encodings = tokenizer.encode_batch_fast(texts)
     return [[each.ids, tokenizer.decode(each.ids[::2], skip_special_tokens=False)] for each in encodings]
+
+
+def save_random_model(folder, dtype, shard_size, **settings):
+    """Saves a small model as transformers does, with a tokenizer that has a token for each byte."""
+    torch.manual_seed(1)
+    model = transformers.AutoModelForCausalLM.from_config(transformers.AutoConfig.for_model(vocab_size=256, **settings))
+    for weight in model.parameters():
+        # transformers starts gains at 1 and biases at 0, which would hide a mix-up between them.
+        torch.nn.init.normal_(weight, std=0.3)
+    model.to(getattr(torch, dtype)).save_pretrained(folder, max_shard_size=shard_size)
+    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE({byte: id for id, byte in enumerate(alphabet)}, []))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = tokenizers.decoders.ByteLevel()
+    tokenizer.save(f"{folder}/tokenizer.json")
+
+
+@functools.lru_cache(maxsize=1)
+def load(model):
+    tokenizer = tokenizers.Tokenizer.from_file(transformers.utils.cached_file(model, "tokenizer.json"))
+    return tokenizer, transformers.AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32)
+
+
+def generate(model, prompt, tokens):
+    """Greedy generation in f32, in the form of `warpsmith generate --json`."""
+    tokenizer, network = load(model)
+    prompt_ids = tokenizer.encode(prompt).ids
+    given = torch.tensor([prompt_ids])
+    made = network.generate(given, attention_mask=torch.ones_like(given), max_new_tokens=tokens, do_sample=False)
+    ids = made[0, len(prompt_ids) :].tolist()
+    spoken = ids[:-1] if ids[-1] == network.generation_config.eos_token_id else ids
+    return {"prompt_ids": prompt_ids, "ids": ids, "text": tokenizer.decode(spoken, skip_special_tokens=False)}
 
 
 def serve():

@@ -1,0 +1,137 @@
+#include "lm/model_files.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "core/fail.h"
+#include "core/file.h"
+#include "lm/errors.h"
+
+namespace warpsmith::lm {
+namespace {
+
+bool is_of_kind(const std::string& path, mode_t kind) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 && (status.st_mode & S_IFMT) == kind;
+}
+
+// "name" or "owner/name". Nothing that passes can be taken for an option, or lead out of the cache.
+bool is_hub_name(std::string_view name) {
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  const auto is_allowed = [&](char c) { return is_plain(c) || c == '-' || c == '.' || c == '/'; };
+  return !name.empty() && is_plain(name.front()) && is_plain(name.back()) &&
+         std::all_of(name.begin(), name.end(), is_allowed) && std::count(name.begin(), name.end(), '/') <= 1 &&
+         name.find("..") == std::string_view::npos;
+}
+
+std::string environment(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? value : "";
+}
+
+// In the order in which huggingface_hub reads them.
+std::string hub_cache() {
+  for (const auto& [variable, below] : {std::pair{"HF_HUB_CACHE", ""},
+                                        {"HUGGINGFACE_HUB_CACHE", ""},
+                                        {"HF_HOME", "/hub"},
+                                        {"XDG_CACHE_HOME", "/huggingface/hub"}}) {
+    std::string folder = environment(variable);
+    if (folder.starts_with("~/")) folder = environment("HOME") + folder.substr(1);
+    if (!folder.empty()) return folder + below;
+  }
+  return environment("HOME") + "/.cache/huggingface/hub";
+}
+
+// The folder of the main branch's files, which need not exist.
+std::string snapshot_of(const std::string& name) {
+  const std::size_t slash = name.find('/');
+  const std::string flat =
+      slash == std::string::npos ? name : strf("{}--{}", name.substr(0, slash), name.substr(slash + 1));
+  const std::string repository = strf("{}/models--{}", hub_cache(), flat);
+  const std::string reference = repository + "/refs/main";
+  const std::string commit = is_of_kind(reference, S_IFREG) ? read_text_file(reference) : "main";
+  return strf("{}/snapshots/{}", repository, commit.substr(0, commit.find('\n')));
+}
+
+// The program's wait status, or nothing if there is no such program.
+std::optional<int> run_program(std::vector<std::string> arguments, int errors_to) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  if (errors_to >= 0) posix_spawn_file_actions_adddup2(&actions, errors_to, STDERR_FILENO);
+  std::vector<char*> pointers(arguments.size() + 1, nullptr);
+  std::transform(arguments.begin(), arguments.end(), pointers.begin(), [](std::string& each) { return each.data(); });
+  pid_t child = 0;
+  const bool spawned = posix_spawnp(&child, pointers[0], &actions, nullptr, pointers.data(), environ) == 0;
+  posix_spawn_file_actions_destroy(&actions);
+  if (!spawned) return std::nullopt;
+  int status = 0;
+  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+  return status;
+}
+
+// The last lines written to a file, as one line. Closes the file.
+std::string last_words(int file) {
+  if (file < 0) return "its message is above";
+  constexpr off_t kMost = 400;
+  std::string text(kMost, '\0');
+  const off_t start = std::max<off_t>(::lseek(file, 0, SEEK_END) - kMost, 0);
+  text.resize(std::max<ssize_t>(::pread(file, text.data(), text.size(), start), 0));
+  ::close(file);
+  std::replace_if(
+      text.begin(), text.end(), [](unsigned char c) { return c < ' '; }, ' ');
+  return strf("it said: {}{}", start > 0 ? "..." : "", text.substr(0, text.find_last_not_of(' ') + 1));
+}
+
+void fetch(const std::string& name, const std::string& pattern, const std::string& revision) {
+  // On a terminal the client draws its own progress.
+  const int log = ::isatty(STDERR_FILENO) != 0 ? -1 : ::memfd_create("hf", MFD_CLOEXEC);
+  std::optional<int> status;
+  for (const char* client : {"hf", "huggingface-cli"}) {
+    if (!status) status = run_program({client, "download", name, "--revision", revision, "--include", pattern}, log);
+  }
+  const std::string words = last_words(log);
+  if (status == 0) return;
+  fail(errors::kModelNotFound, "{} is not a folder, {} lacks its {}, and {}", name, hub_cache(), pattern,
+       status ? "`hf download` failed; " + words
+              : "there is no `hf` to fetch it; `pip install huggingface_hub` provides one");
+}
+
+}  // namespace
+
+ModelFiles::ModelFiles(const std::string& folder_or_name) : folder_{folder_or_name} {
+  if (is_of_kind(folder_, S_IFDIR)) return;
+  if (is_of_kind(folder_, S_IFREG) || !is_hub_name(folder_)) {
+    fail(errors::kModelNotFound, "'{}' is neither a folder with a config.json nor a name such as openai-community/gpt2",
+         folder_);
+  }
+  hub_name_ = folder_or_name;
+  folder_ = snapshot_of(hub_name_);
+  if (has("config.json") && has("tokenizer.json") && (has("model.safetensors") || has("model.safetensors.index.json")))
+    return;
+  fetch(hub_name_, "*.json", "main");
+  folder_ = snapshot_of(hub_name_);
+}
+
+bool ModelFiles::has(std::string_view file) const { return is_of_kind(strf("{}/{}", folder_, file), S_IFREG); }
+
+std::string ModelFiles::path(std::string_view file) const {
+  if (!has(file) && !hub_name_.empty() && file.ends_with(".safetensors")) {
+    fetch(hub_name_, std::string{file}, folder_.substr(folder_.rfind('/') + 1));
+  }
+  if (has(file)) return strf("{}/{}", folder_, file);
+  fail(errors::kModelFileMissing,
+       "{} has no {}; a model needs config.json, tokenizer.json and all its weights as safetensors, which "
+       "save_pretrained writes",
+       hub_name_.empty() ? folder_ : hub_name_, file);
+}
+
+}  // namespace warpsmith::lm

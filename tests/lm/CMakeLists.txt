@@ -1,0 +1,1 @@
+warpsmith_tests(warpsmith_lm warpsmith_fake_cuda warpsmith_dependency::json)

@@ -1,0 +1,189 @@
+// What holds whatever the weights are. test_generate.py compares with transformers.
+#include "lm/model.h"
+
+#include <gmock/gmock.h>
+
+#include <set>
+#include <thread>
+
+#include "fake_cuda/fake_cuda.h"
+#include "lm/small_model.h"
+#include "support/expect.h"
+
+namespace warpsmith::lm {
+namespace {
+
+using test::fails_with;
+
+// With the new tokens, it passes the 32 positions of one warp.
+constexpr std::string_view kPrompt = "a bad café cab dace ebbed €";
+
+GenerateOptions on(const Device& device, std::int64_t tokens = 6) { return {.tokens = tokens, .device = device}; }
+
+std::string logits_of(const Model& model, const GenerateOptions& options = on(Device::cpu())) {
+  return model.generate(kPrompt, options).logits_sha256;
+}
+
+class EachFamily : public testing::TestWithParam<const char*> {
+ protected:
+  SmallModel small{GetParam()};
+  Model model = small.load();
+};
+
+INSTANTIATE_TEST_SUITE_P(Models, EachFamily, testing::Values("gpt2", "llama"),
+                         [](const auto& each) { return std::string{each.param}; });
+
+TEST_P(EachFamily, LogitsHaveTheSameBitsOnEveryDeviceWhetherOrNotThePromptComesAtOnce) {
+  const std::string right = logits_of(model, on(Device::reference()));
+  for (const Device& device :
+       {Device::cpu(), Device::cpu("portable"), Device::emulator("sm_86"), Device::emulator("sm_90")}) {
+    for (const std::int64_t chunk : {1, 256}) {
+      EXPECT_EQ(logits_of(model, {.tokens = 6, .device = device, .prompt_chunk = chunk}), right)
+          << device.description() << ", " << chunk << " at a time";
+    }
+  }
+  for (const int threads : {1, 2, 5}) {
+    EXPECT_EQ(logits_of(model, {.tokens = 6, .device = Device::cpu(), .threads = threads, .prompt_chunk = 7}), right);
+  }
+}
+
+TEST_P(EachFamily, LogitsHaveTheSameBitsThroughTheDriver) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  test::use_fake_cuda();
+  EXPECT_EQ(logits_of(model, on(Device::cuda())), logits_of(model));
+}
+
+TEST_P(EachFamily, NothingIsCompiledOnceTheFirstTokenIsOut) {
+  for (const Device& device : {Device::cpu(), Device::emulator("sm_80", EmulatorChecks::kOff)}) {
+    for (const char* prompt : {"a", "ab", "abcd"}) {
+      std::set<std::uint64_t> counts;
+      GenerateOptions options = on(device, 70);
+      options.on_text = [&](std::string_view) { counts.insert(device.kernels_compiled()); };
+      small.load().generate(prompt, options);
+      EXPECT_EQ(counts.size(), 1) << device.description() << " after " << prompt;
+    }
+  }
+}
+
+TEST_P(EachFamily, ThreadsShareAModel) {
+  const std::string right = logits_of(small.load());
+  std::vector<std::jthread> threads(3);
+  for (std::jthread& thread : threads) thread = std::jthread{[&] { EXPECT_EQ(logits_of(model), right); }};
+}
+
+TEST_P(EachFamily, TiedWeightsTakeTheirLogitsFromTheEmbedding) {
+  small.config["tie_word_embeddings"] = false;
+  EXPECT_TRUE(fails_with([&] { small.load(); }, "WS-MODEL-005", {"'lm_head.weight'"}));
+  small.weights["lm_head.weight"] =
+      small.weights.at(small.weights.contains("wte.weight") ? "wte.weight" : "embed_tokens.weight");
+  EXPECT_EQ(logits_of(small.load()), logits_of(model));
+}
+
+TEST(Generate, TextStreamsInWholeCharacters) {
+  // Each position's embedding outweighs all else, and picks the token that the unembedding gives that direction.
+  const std::vector<std::int32_t> spelt{7, 8, 9, 0, 5, 6, 7};
+  SmallModel small{"gpt2"};
+  for (const char* name : {"wpe.weight", "ln_f.bias"}) std::ranges::fill(small.weights[name].values<float>(), 0);
+  std::ranges::fill(small.weights["ln_f.weight"].values<float>(), 1);
+  small.weights["lm_head.weight"] = Tensor::zeros(DType::kF32, {11, 40});
+  for (std::size_t position = 0; position < spelt.size(); ++position) {
+    small.weights["wpe.weight"].values<float>()[position * 41] = 1e6;
+    small.weights["lm_head.weight"].values<float>()[spelt[position] * 40 + position] = 1;
+  }
+  std::vector<std::string> pieces;
+  GenerateOptions options = on(Device::cpu(), 7);
+  options.on_text = [&](std::string_view text) { pieces.emplace_back(text); };
+  const Generation result = small.load().generate("b", options);
+  EXPECT_EQ(result.ids, spelt);
+  EXPECT_THAT(pieces, testing::ElementsAre("", "", "€", "a", "", "é", "\ufffd"));
+  EXPECT_EQ(result.text, "€aé\ufffd");
+
+  small.config["eos_token_id"] = 5;
+  EXPECT_THAT(small.load().generate("b", options),
+              testing::FieldsAre(std::vector{1}, std::vector{7, 8, 9, 0, 5}, "€a", testing::_));
+  write_file(small.path("generation_config.json"), R"({"eos_token_id": [3, 0]})");
+  EXPECT_EQ(small.load().generate("b", options).text, "€");
+}
+
+TEST(Generate, ProgressRisesToOneForEachToken) {
+  std::vector<double> shares;
+  GenerateOptions options = on(Device::cpu(), 2);
+  options.on_progress = [&](double done) { shares.push_back(done); };
+  SmallModel{"llama"}.load().generate("abcd", options);
+  EXPECT_THAT(shares, testing::ElementsAre(0.375, 0.75, 0.875, 1, 0.5, 1));
+}
+
+TEST(Generate, FillsTheContextAndRefusesToPassIt) {
+  const Model model = SmallModel{"gpt2"}.load();
+  const auto generate = [&](std::size_t prompt, std::int64_t tokens) {
+    return model.generate(std::string(prompt, 'a'), on(Device::cpu(), tokens));
+  };
+  EXPECT_EQ(generate(78, 3).ids.size(), 3);
+  EXPECT_EQ(generate(80, 0).ids.size(), 0);
+  EXPECT_TRUE(fails_with([&] { generate(78, 4); }, "WS-MODEL-007", {"room for 3"}));
+  EXPECT_TRUE(fails_with([&] { generate(1, INT64_MAX); }, "WS-MODEL-007", {"room for 80"}));
+  EXPECT_TRUE(fails_with([&] { generate(81, 1); }, "WS-MODEL-007", {"81 tokens", "context is 80"}));
+  EXPECT_TRUE(fails_with([&] { generate(0, 1); }, "WS-MODEL-006", {"no tokens"}));
+  EXPECT_TRUE(fails_with([&] { generate(1, -1); }, "WS-MODEL-006", {"-1"}));
+  EXPECT_TRUE(fails_with([&] { model.generate("z", on(Device::cpu())); }, "WS-MODEL-006", {"token 11"}));
+}
+
+TEST(Generate, LogitsThatTurnNanAreAnErrorOnEveryDevice) {
+  SmallModel small{"gpt2"};
+  small.weights["wpe.weight"].values<float>()[3 * 40] = NAN;
+  for (const Device& device : {Device::cpu(), Device::emulator()}) {
+    EXPECT_TRUE(fails_with([&] { small.load().generate("ab", on(device)); }, "WS-MODEL-008", {"new token 3"}));
+  }
+}
+
+TEST(LoadModel, ShardsGiveTheSameLogitsAndALostOneIsNamed) {
+  const std::string right = logits_of(SmallModel{"llama"}.load());
+  SmallModel small{"llama"};
+  nlohmann::json index;
+  std::map<std::string, Tensors> shards;
+  for (const auto& [name, tensor] : std::exchange(small.weights, {})) {
+    const char* file = name.starts_with("layers.1") ? "second.safetensors" : "first.safetensors";
+    index["weight_map"]["model." + name] = file;
+    shards[file]["model." + name] = tensor;
+  }
+  EXPECT_TRUE(fails_with([&] { small.load(); }, "WS-MODEL-002", {"no model.safetensors"}));
+  write_file(small.path("model.safetensors.index.json"), index.dump());
+  io::write_safetensors(small.path("first.safetensors"), shards["first.safetensors"]);
+  EXPECT_TRUE(fails_with([&] { small.load(); }, "WS-MODEL-002", {"second.safetensors"}));
+  io::write_safetensors(small.path("second.safetensors"), shards["second.safetensors"]);
+  EXPECT_EQ(logits_of(small.load()), right);
+
+  write_file(small.path("model.safetensors.index.json"), R"({"weight_map": {"x": "../first.safetensors"}})");
+  EXPECT_TRUE(fails_with([&] { small.load(); }, "WS-MODEL-003", {"beside the index"}));
+}
+
+TEST(LoadModel, ASettingThatWeCannotHonourIsNamed) {
+  const std::array<const char*, 4> edits[] = {
+      {"llama", R"({"model_type": "t5"})", "WS-MODEL-004", "gpt2 and llama"},
+      {"llama", R"({"quantization_config": {}})", "WS-MODEL-004", "quantization_config"},
+      {"llama", R"({"rope_scaling": {"type": "yarn"}})", "WS-MODEL-004", "yarn"},
+      {"llama", R"({"attention_bias": true})", "WS-MODEL-004", "attention_bias"},
+      {"gpt2", R"({"activation_function": "relu"})", "WS-MODEL-004", "relu"},
+      {"llama", R"({"hidden_size": null})", "WS-MODEL-003", "\"hidden_size\" is missing"},
+      {"llama", R"({"num_attention_heads": 0})", "WS-MODEL-003", "from 1"},
+      {"llama", R"({"num_key_value_heads": 4})", "WS-MODEL-003", "groups"},
+      {"llama", R"({"rms_norm_eps": "small"})", "WS-MODEL-003", "a number"},
+      {"gpt2", R"({"eos_token_id": "end"})", "WS-MODEL-003", "eos_token_id"},
+      {"gpt2", R"({"n_head": 7})", "WS-MODEL-003", "divide"},
+      {"gpt2", R"({"n_layer": 16000000})", "WS-MODEL-005", "'h.2.ln_1.weight'"},
+      {"gpt2", R"({"n_inner": 99})", "WS-MODEL-005", "f32[40,160], but config.json calls for [40,99]"}};
+  for (const auto& edit : edits) {
+    SmallModel small{edit[0]};
+    small.config.merge_patch(nlohmann::json::parse(edit[1]));
+    EXPECT_TRUE(fails_with([&] { small.load(); }, edit[2], {edit[3]})) << edit[1];
+  }
+}
+
+TEST(LoadModel, AConfigThatIsNotJsonGivesItsLine) {
+  const SmallModel small{"gpt2"};
+  write_file(small.path("config.json"), "{\n\"model_type\": gpt2}");
+  EXPECT_TRUE(fails_with([&] { Model{small.path("")}; }, "WS-MODEL-003", {"config.json", "line 2"}));
+}
+
+}  // namespace
+}  // namespace warpsmith::lm
