@@ -16,7 +16,7 @@ def convert(warpsmith, build):
 
 def seeded(dtype, shape):
     dtype = np.dtype(dtype)
-    data = np.random.default_rng(1).integers(0, 2 if dtype == bool else 256, int(np.prod(shape)) * dtype.itemsize)
+    data = np.random.default_rng(1).integers(0, 2 if dtype.kind == "b" else 256, int(np.prod(shape)) * dtype.itemsize)
     return data.astype("u1").view(dtype).reshape(shape)
 
 
