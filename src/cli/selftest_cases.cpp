@@ -27,23 +27,6 @@ class Samples {
   std::uint64_t seed_ = 0;
 };
 
-void require_reference_bits(std::string_view name, const Tensor& found, const Tensor& expected) {
-  const int size = size_of(expected.dtype());
-  const auto bits_at = [size](const Tensor& tensor, std::int64_t index) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, tensor.data() + index * size, size);
-    return bits;
-  };
-  std::vector<std::int64_t> wrong;
-  for (std::int64_t index = 0; index < expected.size(); ++index) {
-    if (bits_at(found, index) != bits_at(expected, index)) wrong.push_back(index);
-  }
-  if (wrong.empty()) return;
-  fail(errors::kSelftestFailed,
-       "{} of the {} elements of '{}' differ; element {} is {:#x}, but the reference gives {:#x}", wrong.size(),
-       expected.size(), name, wrong[0], bits_at(found, wrong[0]), bits_at(expected, wrong[0]));
-}
-
 using MakeInputs = Inputs (*)(Samples&);
 
 SelftestCase program_case(std::string name, std::string_view text, MakeInputs make_inputs) {
@@ -160,11 +143,29 @@ std::string refuses_a_bad_id(const Device& device) {
 
 }  // namespace
 
-std::vector<SelftestCase> selftest_cases() {
+void require_reference_bits(std::string_view name, const Tensor& found, const Tensor& expected) {
+  const int size = size_of(expected.dtype());
+  const auto bits_at = [size](const Tensor& tensor, std::int64_t index) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, tensor.data() + index * size, size);
+    return bits;
+  };
+  std::vector<std::int64_t> wrong;
+  for (std::int64_t index = 0; index < expected.size(); ++index) {
+    if (bits_at(found, index) != bits_at(expected, index)) wrong.push_back(index);
+  }
+  if (wrong.empty()) return;
+  fail(errors::kSelftestFailed,
+       "{} of the {} elements of '{}' differ; element {} is {:#x}, but the reference gives {:#x}", wrong.size(),
+       expected.size(), name, wrong[0], bits_at(found, wrong[0]), bits_at(expected, wrong[0]));
+}
+
+std::vector<SelftestCase> selftest_cases(const Device& device) {
   std::vector<SelftestCase> cases;
   add_pointwise_cases(cases);
   add_row_cases(cases);
   cases.push_back({"gather-bad-id", refuses_a_bad_id});
+  add_alpha_cases(cases, device);
   return cases;
 }
 

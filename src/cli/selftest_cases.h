@@ -17,6 +17,11 @@ struct SelftestCase {
 };
 
 // Simplest first, so that the first failure on new hardware is the most telling.
-std::vector<SelftestCase> selftest_cases();
+std::vector<SelftestCase> selftest_cases(const Device& device);
+
+// The Alpha kernels are machine code for one target, so there are none for a device that does not run it.
+void add_alpha_cases(std::vector<SelftestCase>& cases, const Device& device);
+
+void require_reference_bits(std::string_view name, const Tensor& found, const Tensor& expected);
 
 }  // namespace warpsmith::cli

@@ -30,7 +30,7 @@ struct CaseOutcome {
 
 void run_one_case(const std::string& name, const Device& device) {
   constexpr unsigned kMostSeconds = 120;  // A kernel that hangs ends its own process, and not the whole test.
-  const std::vector<SelftestCase> cases = selftest_cases();
+  const std::vector<SelftestCase> cases = selftest_cases(device);
   const auto found = std::ranges::find(cases, name, &SelftestCase::name);
   if (found == cases.end()) {
     fail(errors::kUsage, "there is no case '{}'; the cases are {}", name,
@@ -77,7 +77,7 @@ void run_selftest(const SelftestFlags& flags) {
 
   Json records = Json::array();
   std::vector<std::string> failed;
-  for (const SelftestCase& each : selftest_cases()) {
+  for (const SelftestCase& each : selftest_cases(device)) {
     const auto [passed, detail] = run_case_in_child(each.name, device, flags.target);
     if (!passed) failed.push_back(each.name);
     records.push_back({{"name", each.name}, {"passed", passed}, {passed ? "sha256" : "failure", detail}});

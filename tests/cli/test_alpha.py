@@ -56,6 +56,14 @@ def test_the_argmax_as_a_cubin_gives_numpys_index(warpsmith):
     assert load_file("o.safetensors")["index"][0] == np.argmax(logits)
 
 
+@pytest.mark.parametrize("device", ["emulator", "cuda"])
+@pytest.mark.parametrize("case", ["gather576", "sum64", "sum256", "sum1024", "max256", "argmax"])
+@pytest.mark.usefixtures("nvidia_tools")
+def test_selftest_finds_the_bits_of_the_languages_own_operation(warpsmith, build, device, case):
+    warpsmith.env |= {"LD_LIBRARY_PATH": str(build / "tests/fake_cuda"), "FAKE_CUDA_GPUS": "8.9"}
+    assert len(warpsmith("selftest", "--device", device, "--case", f"alpha-{case}").stdout.strip()) == 64
+
+
 @pytest.mark.parametrize(
     ("code", "arguments"),
     [

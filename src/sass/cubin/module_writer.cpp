@@ -276,11 +276,11 @@ class ModuleWriter {
     const auto put = [&](std::uint8_t code, const FunctionPlan& plan, std::uint32_t value) {
       append_record(elf_, info_, code, std::array{plan.symbol, value});
     };
-    for (auto plan = plans_.rbegin(); plan != plans_.rend(); ++plan) {
-      put(attribute::kRegisters, *plan, plan->body().registers);
-      if (!plan->function->unbounded_stack) put(attribute::kMinStackSize, *plan, plan->body().local_bytes);
-      put(attribute::kFrameSize, *plan, plan->body().local_bytes);
-    }
+    std::for_each(plans_.rbegin(), plans_.rend(), [&](const FunctionPlan& plan) {
+      put(attribute::kRegisters, plan, plan.body().registers);
+      if (!plan.function->unbounded_stack) put(attribute::kMinStackSize, plan, plan.body().local_bytes);
+      put(attribute::kFrameSize, plan, plan.body().local_bytes);
+    });
     for (const FunctionPlan& plan : plans_) {
       if (!plan.function->is_kernel) continue;
       put(attribute::kMinStackSize, plan, plan.function->unbounded_stack ? kUnboundedStack : plan.body().local_bytes);

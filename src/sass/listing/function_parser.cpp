@@ -236,10 +236,10 @@ void FunctionParser::finish() {
   lines_.resize(kernel.code.size(), lines_.back());
   kernel.registers = std::max(kernel.registers, used_.registers);
   kernel.barriers = std::max(kernel.barriers, used_.barriers);
-  std::uint32_t end = next_offset();
-  for (auto subroutine = function_.subroutines.rbegin(); subroutine != function_.subroutines.rend(); ++subroutine) {
-    subroutine->size = end - subroutine->offset;
-    end = subroutine->offset;
+  std::vector<Symbol>& subroutines = function_.subroutines;
+  for (std::size_t i = 0; i < subroutines.size(); ++i) {
+    subroutines[i].size =
+        (i + 1 < subroutines.size() ? subroutines[i + 1].offset : next_offset()) - subroutines[i].offset;
   }
 }
 
