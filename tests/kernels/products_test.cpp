@@ -51,7 +51,7 @@ std::int64_t one_of(std::mt19937_64& random, std::initializer_list<std::int64_t>
 Tensor plain_matmul(const Tensor& a, const Tensor& b) {
   const std::int64_t depth = b.shape()[0];
   const std::int64_t columns = b.shape()[1];
-  const Tensor y = Tensor::zeros(DType::kF32, {a.shape()[0], columns});
+  Tensor y = Tensor::zeros(DType::kF32, {a.shape()[0], columns});
   for (std::int64_t i = 0; i < y.size(); ++i) {
     for (std::int64_t first = 0; first < depth; first += 256) {
       float chain = 0;
@@ -160,6 +160,12 @@ TEST(Products, FuseThePointwiseWorkThatFollows) {
   const Inputs inputs{{"x", factor({2, 3, 6, 7})}, {"w", factor({5, 3, 3, 3})}, {"bias", factor({5, 1, 1})}};
   EXPECT_TRUE(matches_reference("y = relu2(conv2d(x, w, 1, 1) + bias)", inputs));
   EXPECT_EQ(run("y = relu2(conv2d(x, w, 1, 1) + bias)", inputs).kernels.size(), 1U);
+}
+
+TEST(Products, FinishOneElementAtATimeIfFourDoNotFitTheRegisters) {
+  std::string text = "let z = matmul(a, b)";
+  for (int i = 1; i <= 80; ++i) text += strf("; y{} = z * {}", i, i);
+  EXPECT_TRUE(matches_reference(text, {{"a", factor({3, 5})}, {"b", factor({5, 70})}}));
 }
 
 TEST(Convolution, HasTheReferenceBitsAtAwkwardSizesInAnyLayout) {

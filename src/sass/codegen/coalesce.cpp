@@ -45,7 +45,7 @@ class Coalescer {
   // Of a register and all that share its name, at the step in hand.
   struct State {
     std::uint32_t next_write = LiveRange::kNever;
-    std::uint32_t busy_until = 0;  // The last time known so far at which its present value matters.
+    std::uint32_t last_use = 0;
   };
 
   Register name_of(Register r) {
@@ -56,14 +56,9 @@ class Coalescer {
   std::uint32_t later_write(int lane) const { return later_writes_[later_writes_.size() - 1 - lane]; }
 
   void pass_over(const Step& step, std::uint32_t time) {
-    const auto touch = [&](Register r, std::uint32_t when) -> State& {
-      State& state = states_[name_of(r)];
-      state.busy_until = std::max(state.busy_until, when);
-      return state;
-    };
-    step.for_each_read([&](Register r) { touch(r, time); });
+    step.for_each_read([&](Register r) { states_[name_of(r)].last_use = time; });
     step.for_each_write([&](Register r) {
-      touch(r, time + 1).next_write = later_write(0);
+      states_[name_of(r)] = {later_write(0), time + 1};
       later_writes_.pop_back();
     });
   }
@@ -72,7 +67,7 @@ class Coalescer {
     const bool written_once = ranges_[to].start == time + 1 && to_changes == LiveRange::kNever;
     if (written_once && ranges_[to].end < states_[from].next_write) return true;
     const bool local = ranges_[from].start > run_start_ && states_[from].next_write == LiveRange::kNever;
-    return local && states_[to].busy_until < ranges_[from].start && ranges_[from].end < to_changes;
+    return local && states_[to].last_use < ranges_[from].start && ranges_[from].end < to_changes;
   }
 
   bool absorb(const Arg& destination, const Arg& source, std::uint32_t time) {
@@ -93,12 +88,7 @@ class Coalescer {
   }
 
   void merge(Register to, Register from, Register name, std::uint32_t time) {
-    // Whichever side is never written again holds its value to the end of its range.
-    const std::uint32_t to_changes = later_write(0);
-    const std::uint32_t from_changes = states_[from].next_write;
-    const std::uint32_t held = std::max(to_changes == LiveRange::kNever ? ranges_[to].end : 0,
-                                        from_changes == LiveRange::kNever ? ranges_[from].end : 0);
-    states_[name] = {std::min(to_changes, from_changes), std::max({states_[from].busy_until, held, time + 1})};
+    states_[name] = {std::min(later_write(0), states_[from].next_write), time + 1};
     ranges_[name] = {std::min(ranges_[to].start, ranges_[from].start), std::max(ranges_[to].end, ranges_[from].end)};
     names_[to] = names_[from] = name;
   }

@@ -8,7 +8,8 @@ void remove_dead_code(Machine& machine) {
   std::vector<std::uint8_t> needed(machine.registers.size());
   std::vector<Step>& steps = machine.steps;
   auto kept = steps.end();
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+  for (auto step = steps.end(); step != steps.begin();) {
+    --step;
     bool live = step->result_count == 0;
     step->for_each_write([&](Register r) { live = live || needed[r] != 0 || machine.registers[r].carried; });
     if (!live) continue;

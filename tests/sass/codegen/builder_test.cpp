@@ -162,6 +162,20 @@ TEST_P(Operations, KeepLoadsAndStoresOfOneBufferInOrder) {
   EXPECT_EQ(memory, (std::vector{1U, 25U}));
 }
 
+TEST_P(Operations, FinishABranchThatChangesItsOwnCondition) {
+  const auto count_once = [](const U32& x) {
+    Builder& b = *x.builder();
+    const Variable<Pred> wanted = b.variable(x > 0);
+    const Variable<U32> count = b.variable(x);
+    b.if_then(wanted.get(), [&] {
+      wanted.set(false);
+      count.set(count.get() + 1);
+    });
+    return select(wanted.get(), U32{9}, count.get());
+  };
+  EXPECT_EQ((mapped<U32, U32>(target(), {0, 1}, count_once)), (std::vector{0U, 2U}));
+}
+
 TEST_P(Operations, JoinAWarpAfterMoreNestedBranchesThanThereAreBarriers) {
   const auto depth_next_door = [](const U32& x) {
     Builder& b = *x.builder();

@@ -126,6 +126,17 @@ TEST_P(Quality, AVariableThatComesToVaryLaterInALoopPartsTheWarp) {
   EXPECT_EQ(count(Opcode::kBSSY), 1);
 }
 
+TEST_P(Quality, AVariableThatOnlySomeThreadsSetPartsTheWarp) {
+  const Variable<U32> choice = b.variable(U32{0});
+  b.if_then(b.thread_index() < 5, [&] { choice.set(1); });
+  b.if_then(choice.get() == 0, [&] {
+    for (int i = 0; i < 16; ++i) b.store(y + i, 0);
+  });
+  b.barrier();
+  finish();
+  EXPECT_EQ(count(Opcode::kBSSY), 1);
+}
+
 TEST_P(Quality, PredicatesBeyondTheSevenAreSpilled) {
   std::vector<Pred> tests(20);
   for (int i = 0; i < 20; ++i) tests[i] = b.load(x + i) > 0;

@@ -68,11 +68,13 @@ inline std::uint64_t awkward_bits(std::mt19937_64& random, Type type) {
 
 class ProgramGenerator {
  public:
-  // A program has exits, or else operations that need the whole warp.
-  explicit ProgramGenerator(std::uint64_t seed) : random_{seed}, exits_{seed % 3 == 0}, favourite_{any_type()} {}
+  // A program has exits, or else operations that need the whole warp. Some mostly juggle a few variables of one type.
+  explicit ProgramGenerator(std::uint64_t seed)
+      : random_{seed}, exits_{seed % 3 == 0}, juggles_{seed % 4 == 0}, favourite_{any_type()} {}
 
   RandomProgram generate(int length) && {
     block_ = &program_.statements;
+    for (int i = 0; i < 3 && juggles_; ++i) declare(favourite_);
     for (int i = 0; i < length; ++i) statement();
     // Whatever is stored only now has been alive all along.
     for (const int variable : std::vector{variables_}) store(make(Action::kRead, type_of(variable), {variable}));
@@ -265,11 +267,15 @@ class ProgramGenerator {
     block_->push_back(std::move(statement));
   }
 
+  void declare(Type type) {
+    add({.action = Action::kDeclare, .type = type, .operands = {pick(type), -1, -1, -1}}, variables_);
+  }
+
   void statement() {
-    const Type type = below(3) == 0 ? favourite_ : any_type();
-    const int kind = below(32);
+    const Type type = juggles_ || below(3) == 0 ? favourite_ : any_type();
+    const int kind = juggles_ && below(2) == 0 ? 3 : below(32);
     if (kind < 3) {
-      add({.action = Action::kDeclare, .type = type, .operands = {pick(type), -1, -1, -1}}, variables_);
+      declare(type);
     } else if (kind < (depth_ > 0 ? 15 : 6) && !variables_.empty()) {
       const int variable = variables_[below(variables_.size())];
       if (below(2) == 0) make(Action::kRead, type_of(variable), {variable});
@@ -298,6 +304,7 @@ class ProgramGenerator {
 
   std::mt19937_64 random_;
   bool exits_;
+  bool juggles_;
   Type favourite_;
   RandomProgram program_;
   std::vector<Statement>* block_ = nullptr;
