@@ -20,7 +20,7 @@ void add_asm_command(CLI::App& app);
 
 void add_check_command(CLI::App& app);
 
-// void add_launch_command(CLI::App& app);
+void add_launch_command(CLI::App& app);
 
 void add_alpha_command(CLI::App& app);
 
@@ -40,7 +40,7 @@ inline void add_commands([[maybe_unused]] CLI::App& app) {
 
   add_check_command(app);
 
-  // add_launch_command
+  add_launch_command(app);
 
   add_alpha_command(app);
 

@@ -66,7 +66,7 @@ inline constexpr sass::Modifiers kAccessSizes{Mod::kU8,     Mod::kS8,     Mod::k
 // Caching and scope, which change no result here.
 inline constexpr sass::Modifiers kMemoryHints{Mod::kE,        Mod::kEF,     Mod::kEL,      Mod::kLU,      Mod::kEU,
                                               Mod::kNA,       Mod::kLTC64B, Mod::kLTC128B, Mod::kLTC256B, Mod::kBYPASS,
-                                              Mod::kCONSTANT, Mod::kSTRONG, Mod::kMMIO,    Mod::kPRIVATE, Mod::kCTA,
-                                              Mod::kSM,       Mod::kGPU,    Mod::kSYS,     Mod::kU};
+                                              Mod::kCONSTANT, Mod::kSTRONG, Mod::kMMIO,    Mod::kCTA,     Mod::kSM,
+                                              Mod::kGPU,      Mod::kSYS,    Mod::kU};
 
 }  // namespace warpsmith::emulator

@@ -13,7 +13,7 @@ HalfFormat format_of(const Issue& issue) { return {issue.has(Mod::kBF16V2)}; }
 // The value that a source gives to one half of the operation.
 Lanes<float> halves(const Issue& issue, int n, int half) {
   const Select select = issue.source(n).select;
-  if (select == Select::kF32) return floats(issue, n);
+
   const int chosen = select == Select::kH0H0 ? 0 : select == Select::kH1H1 ? 1 : half;
   const Lanes<float> values = half_source(issue, n, format_of(issue), 16 * chosen);
   return select == Select::kH0NH1 && half == 1 ? each([&](int l) { return -values[l]; }) : values;

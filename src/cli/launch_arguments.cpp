@@ -1,0 +1,144 @@
+#include "cli/launch_arguments.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <optional>
+
+#include "cli/errors.h"
+#include "core/fail.h"
+#include "io/npy.h"
+#include "io/safetensors.h"
+#include "numeric/half.h"
+#include "ops/declaration.h"
+#include "sass/emulator/errors.h"
+
+namespace warpsmith::cli {
+namespace {
+
+template <typename T, typename... Base>
+std::optional<T> whole_text_as(std::string_view text, Base... base) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base...);
+  return error == std::errc{} && end == text.data() + text.size() ? std::optional{value} : std::nullopt;
+}
+
+std::optional<std::uint64_t> float_bits(DType type, std::string_view text) {
+  if (type == DType::kF32) {
+    const auto value = whole_text_as<float>(text);
+    return value ? std::optional<std::uint64_t>{std::bit_cast<std::uint32_t>(*value)} : std::nullopt;
+  }
+  const auto value = whole_text_as<double>(text);
+  if (!value) return std::nullopt;
+  if (type == DType::kF64) return std::bit_cast<std::uint64_t>(*value);
+  return type == DType::kF16 ? numeric::to_f16(*value) : numeric::to_bf16(*value);
+}
+
+// Hexadecimal gives the bits of a value of any type.
+std::optional<std::uint64_t> number_bits(DType type, std::string_view text) {
+  const std::uint64_t all_ones = type == DType::kBool ? 1 : ~std::uint64_t{0} >> (64 - 8 * size_of(type));
+  const auto up_to = [](std::optional<std::uint64_t> value, std::uint64_t most) {
+    return value && *value <= most ? value : std::nullopt;
+  };
+  if (text.starts_with("0x")) return up_to(whole_text_as<std::uint64_t>(text.substr(2), 16), all_ones);
+  if (is_float(type)) return float_bits(type, text);
+  if (type == DType::kBool && (text == "true" || text == "false")) return text == "true" ? 1 : 0;
+  if (!name_of(type).starts_with('i')) return up_to(whole_text_as<std::uint64_t>(text), all_ones);
+  if (!text.starts_with('-')) return up_to(whole_text_as<std::uint64_t>(text), all_ones / 2);
+  const auto magnitude = up_to(whole_text_as<std::uint64_t>(text.substr(1)), all_ones / 2 + 1);
+  return magnitude ? std::optional{-*magnitude} : std::nullopt;
+}
+
+Tensor parse_numbers(DType type, std::string_view text) {
+  Bytes bytes;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::string_view number = text.substr(start, text.find(',', start) - start);
+    const std::optional<std::uint64_t> bits = number_bits(type, number);
+    if (!bits) fail(errors::kUsage, "'{}' is not a number that {} can hold", number, name_of(type));
+    const auto all = std::as_bytes(std::span{&*bits, 1});
+    bytes.insert(bytes.end(), all.begin(), all.begin() + size_of(type));
+    start += number.size() + 1;
+  }
+  return Tensor::from_bytes(type, {std::ssize(bytes) / size_of(type)}, bytes);
+}
+
+Tensor zeroed_buffer(std::string_view text) {
+  const ops::Declaration declaration = ops::parse_declaration(text);
+  Shape shape;
+  for (const auto& length : declaration.lengths) {
+    if (!length) fail(errors::kUsage, "a buffer needs its lengths; write a number in place of '?'");
+    shape.push_back(*length);
+  }
+  return Tensor::zeros(declaration.dtype, shape);
+}
+
+Tensor parse_buffer(std::string_view text) {
+  constexpr std::string_view kSafetensors = ".safetensors:";
+  if (const std::size_t suffix = text.find(kSafetensors); suffix != std::string_view::npos) {
+    const std::size_t name = suffix + kSafetensors.size();
+    return io::Safetensors{std::string{text.substr(0, name - 1)}}.tensor(text.substr(name));
+  }
+  return text.ends_with(']') ? zeroed_buffer(text) : io::read_npy(std::string{text}).row_major();
+}
+
+// A value may be given a name, which is only a comment.
+KernelArgument parse_kernel_argument(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  const std::string_view value = equals == std::string_view::npos ? text : text.substr(equals + 1);
+  if (const std::size_t colon = value.find(':'); colon != std::string_view::npos) {
+    if (const auto type = dtype_named(value.substr(0, colon)))
+      return {"", parse_numbers(*type, value.substr(colon + 1))};
+  }
+  if (equals == std::string_view::npos || equals == 0 || whole_text_as<double>(value)) {
+    fail(errors::kUsage, "write a buffer as name=FILE.npy or 'name=f32[64]', and a number with its type, as i32:5");
+  }
+  return {std::string{text.substr(0, equals)}, parse_buffer(value)};
+}
+
+std::string parameter_sizes(const sass::Kernel& kernel) {
+  if (kernel.parameters.empty()) return "no arguments";
+  return strf(
+      "{} argument{}, of {} bytes", kernel.parameters.size(), kernel.parameters.size() == 1 ? "" : "s",
+      join(kernel.parameters, ", ", [](const sass::Parameter& parameter) { return strf("{}", parameter.size); }));
+}
+
+}  // namespace
+
+std::vector<KernelArgument> parse_kernel_arguments(const sass::Kernel& kernel, std::span<const std::string> texts) {
+  if (texts.size() != kernel.parameters.size()) {
+    fail(errors::kBadKernelArguments, "kernel '{}' takes {}, but the command gives {}", kernel.name,
+         parameter_sizes(kernel), texts.size());
+  }
+  std::vector<KernelArgument> arguments;
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    try {
+      KernelArgument argument = parse_kernel_argument(texts[i]);
+      const std::size_t size = argument.is_buffer() ? sizeof(std::uint64_t) : argument.tensor.size_bytes();
+      if (size != kernel.parameters[i].size) {
+        fail(errors::kBadKernelArguments, "{} has {} bytes, but this parameter has {}; kernel '{}' takes {}",
+             argument.is_buffer() ? "a buffer's address" : "the value", size, kernel.parameters[i].size, kernel.name,
+             parameter_sizes(kernel));
+      }
+      if (argument.is_buffer() && std::ranges::count(arguments, argument.name, &KernelArgument::name) != 0) {
+        fail(errors::kUsage, "an earlier buffer is also called '{}'; give each a name of its own", argument.name);
+      }
+      arguments.push_back(std::move(argument));
+    } catch (const Error& error) {
+      throw error.at(strf("argument {}, '{}'", i + 1, texts[i]));
+    }
+  }
+  return arguments;
+}
+
+Bytes pack_parameters(const sass::Kernel& kernel, std::span<const KernelArgument> arguments) {
+  Bytes parameters;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const auto [offset, size] = kernel.parameters[i];
+    const std::byte* data = arguments[i].tensor.data();
+    parameters.resize(std::max(parameters.size(), std::size_t{offset} + size));
+    std::memcpy(&parameters[offset], arguments[i].is_buffer() ? static_cast<const void*>(&data) : data, size);
+  }
+  return parameters;
+}
+
+}  // namespace warpsmith::cli

@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <charconv>
+
+#include "cli/commands.h"
+#include "cli/errors.h"
+#include "cli/launch_arguments.h"
+#include "core/fail.h"
+#include "core/thread_pool.h"
+#include "driver/driver.h"
+#include "io/safetensors.h"
+#include "sass/check/check.h"
+#include "sass/cubin/cubin.h"
+#include "sass/emulator/emulator.h"
+#include "sass/emulator/launch_limits.h"
+
+namespace warpsmith::cli {
+namespace {
+
+struct LaunchFlags {
+  std::string file;
+  std::string kernel;
+  std::vector<std::string> arguments;
+  std::string grid;
+  std::string block;
+  std::uint32_t shared = 0;
+  std::string device = "emulator";
+  std::string target;
+  std::string output;
+  bool no_static_check = false;
+  bool no_check = false;
+  emulator::Options options;
+};
+
+Dim3 parse_dimensions(std::string_view flag, std::string_view text) {
+  Dim3 size;
+  const char* next = text.data();
+  const char* const end = next + text.size();
+  for (std::uint32_t* axis : {&size.x, &size.y, &size.z}) {
+    const auto [after, error] = std::from_chars(next, end, *axis);
+    if (error != std::errc{} || (after != end && *after != ',')) break;
+    if (after == end) return size;
+    next = after + 1;
+  }
+  fail(errors::kUsage, "{} is '{}', but it must be one to three numbers below 2^32, such as 64 or 16,16", flag, text);
+}
+
+// Aligned as cudaMalloc aligns, and far enough from any other buffer that an overrun cannot land in one. The margins
+// are never touched, and so cost only addresses.
+Tensor with_margins(const Tensor& tensor) {
+  constexpr std::int64_t kMargin = 16 << 20;
+  constexpr std::uintptr_t kAlignment = 256;
+  const auto storage = std::make_shared<Tensor>(
+      Tensor::uninitialized(DType::kU8, {static_cast<std::int64_t>(tensor.size_bytes()) + 2 * kMargin}));
+  std::byte* start = storage->data() + kMargin - reinterpret_cast<std::uintptr_t>(storage->data()) % kAlignment;
+  std::ranges::copy(tensor.bytes(), start);
+  return Tensor::view(start, tensor.dtype(), tensor.shape(), {}, storage);
+}
+
+void launch_on_emulator(const sass::Kernel& kernel, const LaunchShape& shape, std::span<KernelArgument> arguments,
+                        const emulator::Options& options) {
+  std::vector<emulator::Region> regions;
+  for (KernelArgument& argument : arguments) {
+    if (!argument.is_buffer()) continue;
+    argument.tensor = with_margins(argument.tensor);
+    regions.push_back({argument.name, argument.tensor.bytes()});
+  }
+  emulator::Executable{kernel}.launch(shape, pack_parameters(kernel, arguments), regions, options);
+}
+
+// The driver is given the user's own file, unless that is a host object, which it cannot load.
+void launch_on_gpu(const driver::Gpu& gpu, std::span<const std::byte> file, const sass::Kernel& kernel,
+                   const LaunchShape& shape, std::span<const KernelArgument> arguments) {
+  const Bytes extracted = sass::image_size(file.data()) == 0 ? sass::write_cubin(kernel) : Bytes{};
+  const driver::Function function{gpu, extracted.empty() ? file : extracted, kernel.name};
+  std::vector<KernelArgument> on_gpu{arguments.begin(), arguments.end()};
+  for (KernelArgument& argument : on_gpu) {
+    if (!argument.is_buffer()) continue;
+    const Tensor buffer = gpu.allocate(argument.tensor.dtype(), argument.tensor.shape());
+    gpu.upload(buffer.data(), argument.tensor.bytes());
+    argument.tensor = buffer;
+  }
+  function.launch(shape, pack_parameters(kernel, on_gpu));
+  gpu.synchronize();
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].is_buffer()) gpu.download(arguments[i].tensor.bytes(), on_gpu[i].tensor.data());
+  }
+}
+
+// Of several in a fatbin, the one that the driver will choose.
+const sass::Target* target_to_launch(const LaunchFlags& flags, std::span<const std::byte> file,
+                                     const std::optional<driver::Gpu>& gpu) {
+  if (!flags.target.empty()) return &sass::target_named(flags.target);
+  if (!gpu) return nullptr;
+  const std::vector<sass::Kernel> kernels = sass::read_kernels(file);
+  for (int minor = gpu->info().minor; minor >= 0; --minor) {
+    const sass::Target* target = sass::target_for_gpu(gpu->info().major, minor);
+    if (std::ranges::count(kernels, target, &sass::Kernel::target) != 0) return target;
+  }
+  return nullptr;
+}
+
+void launch_kernel(LaunchFlags flags) {
+  const LaunchShape shape{parse_dimensions("--grid", flags.grid), parse_dimensions("--block", flags.block),
+                          flags.shared};
+  const FileContents file = read_file(flags.file);
+  const auto gpu = flags.device == "cuda" ? std::make_optional<driver::Gpu>() : std::nullopt;
+  const sass::Kernel kernel = [&] {
+    try {
+      return sass::read_kernel(file.bytes, flags.kernel, target_to_launch(flags, file.bytes, gpu));
+    } catch (const Error& error) {
+      throw error.at(flags.file);
+    }
+  }();
+  std::vector<KernelArgument> arguments = parse_kernel_arguments(kernel, flags.arguments);
+  emulator::require_launchable(kernel, shape);
+  if (!flags.no_check && !flags.no_static_check) sass::require_no_faults(kernel);
+
+  flags.options.checks = !flags.no_check;
+  if (gpu) {
+    launch_on_gpu(*gpu, file.bytes, kernel, shape, arguments);
+  } else {
+    launch_on_emulator(kernel, shape, arguments, flags.options);
+  }
+  Tensors buffers;
+  for (const KernelArgument& argument : arguments) {
+    if (argument.is_buffer()) buffers.emplace(argument.name, argument.tensor);
+  }
+  io::write_safetensors(flags.output, buffers);
+}
+
+}  // namespace
+
+void add_launch_command(CLI::App& app) {
+  auto flags = std::make_shared<LaunchFlags>();
+  CLI::App* command = app.add_subcommand("launch", "Check a kernel of any cubin and run it, on the emulator or a GPU");
+  command->add_option("file", flags->file, "A cubin, a fatbin, or a host object that holds one")->required();
+  command->add_option("kernel", flags->kernel, "The kernel's name, mangled or plain")->required();
+  command->add_option("arguments", flags->arguments,
+                      "One for each parameter: name=FILE.npy, name=FILE.safetensors:tensor, 'name=f32[64]' (zeros), "
+                      "or a number such as i32:5");
+  command->add_option("--grid", flags->grid, "Blocks, as X[,Y,Z]")->required();
+  command->add_option("--block", flags->block, "Threads in a block, as X[,Y,Z]")->required();
+  command->add_option("--shared", flags->shared, "Bytes of dynamic shared memory");
+  command->add_option("--device", flags->device, "Where to run it")->check(CLI::IsMember({"emulator", "cuda"}));
+  command->add_option("--target", flags->target, "Which of a fatbin's targets to run, such as sm_86");
+  command->add_option("-o,--output", flags->output, "The safetensors file that gets every buffer")->required();
+  command->add_flag("--no-static-check", flags->no_static_check, "Leave hazards for the emulator to meet as it runs");
+  command->add_flag("--no-check", flags->no_check, "Check neither control codes, races nor unwritten shared memory");
+  command->add_option_function<std::uint64_t>(
+      "--mufu-seed", [flags](std::uint64_t seed) { flags->options.mufu_seed = seed; },
+      "Move MUFU's results within their documented error");
+  command->add_option("--threads", flags->options.threads, "The emulator's threads; all cores by default")
+      ->check(CLI::Range(1, kMaxThreads));
+  command->add_option("--budget", flags->options.instruction_budget, "Warp instructions that a block may issue")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+  command->callback([flags] { launch_kernel(*flags); });
+}
+
+}  // namespace warpsmith::cli
