@@ -15,7 +15,7 @@ namespace {
 
 // Compiled kernels take some tens of steps for each instruction.
 constexpr std::int64_t kLeastSteps = 20'000'000;
-constexpr std::int64_t kStepsPerInstruction = 2'000;
+constexpr std::int64_t kStepsPerInstruction = 500;
 
 // A fault's text is "what is wrong; what would do", or has the second part folded in.
 void report_fault(const Flow& flow, FindingKind kind, int index, std::string_view fault, std::string_view fix,
@@ -106,11 +106,12 @@ std::string_view name_of(FindingKind kind) {
 
 std::vector<Finding> check(const Kernel& kernel) {
   std::vector<Finding> findings;
-  const Flow flow{kernel, findings};
+  Budget budget{kLeastSteps + kStepsPerInstruction * std::ssize(kernel.code)};
+  const Flow flow{kernel, budget, findings};
   check_instructions(flow, findings);
   check_resources(kernel, flow, findings);
   check_limits(kernel, findings);
-  Budget budget{kLeastSteps + kStepsPerInstruction * flow.size()};
+
   check_stalls(flow, budget, findings);
   check_scoreboards(flow, budget, findings);
   if (budget.exhausted()) {

@@ -1,6 +1,7 @@
 #include "sass/check/flow.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <utility>
 
@@ -27,20 +28,17 @@ bool is_conditional(const Instruction& instruction) {
 }  // namespace
 
 RegisterFilter filter_of(const Access& access) {
-  constexpr std::array<int, 4> kFirstBit{0, 44, 56, 63};  // By file, with the count of bits that each has.
-  constexpr std::array<int, 4> kBits{44, 12, 7, 1};
-  const int file = static_cast<int>(access.file);
-  RegisterFilter filter = 0;
-  for (int i = 0; i < access.count; ++i)
-    filter |= RegisterFilter{1} << (kFirstBit[file] + (access.first + i) % kBits[file]);
-  return filter;
+  // The files start at different bits, where the registers that small kernels use do not meet.
+  constexpr std::array<int, 4> kFirstBit{0, 36, 57, 54};
+  return std::rotl((RegisterFilter{1} << access.count) - 1, kFirstBit[static_cast<int>(access.file)] + access.first);
 }
 
 Finding finding_at(FindingKind kind, int index, std::string message, std::string fix) {
   return {.kind = kind, .offset = index * kWordBytes, .message = std::move(message), .fix = std::move(fix)};
 }
 
-Flow::Flow(const Kernel& kernel, std::vector<Finding>& findings) : kernel_(kernel), findings_(findings) {
+Flow::Flow(const Kernel& kernel, Budget& budget, std::vector<Finding>& findings)
+    : kernel_(kernel), budget_(budget), findings_(findings) {
   decode_all();
   visited_.resize(nodes_.size());
   for (int index = 0; index < size(); ++index) link(index);
@@ -66,17 +64,14 @@ void Flow::decode_all() {
   nodes_.resize(without_padding(target(), kernel_.code).size());
   for (int index = 0; index < size(); ++index) {
     Node& node = nodes_[index];
-    const std::optional<Instruction> instruction = decode(target(), kernel_.code[index]);
-    if (!instruction) {
-      node.decoded = false;
+    node.decoded = decode(target(), kernel_.code[index], node.instruction, node.footprint);
+    if (!node.decoded) {
       node.instruction.control = control_of(kernel_.code[index]);
       report(FindingKind::kUnchecked, index, strf("is no instruction of {} that Warpsmith knows", target().name),
              "check what it reads and writes by hand");
       continue;
     }
-    node.instruction = *instruction;
-    if (never_runs(*instruction)) continue;
-    node.footprint = footprint(target(), *instruction);
+    if (never_runs(node.instruction)) node.footprint = {};
     for (const Access& read : node.footprint.reads()) node.reads |= filter_of(read);
     for (const Access& write : node.footprint.writes()) node.writes |= filter_of(write);
   }
@@ -93,6 +88,7 @@ void Flow::add_target(int index, std::int64_t offset) {
 
 void Flow::link_indirect(int index) {
   for (const IndirectBranch& branch : kernel_.indirect_branches) {
+    if (!budget_.spend()) return;
     if (branch.offset != index * kWordBytes) continue;
     for (const std::uint32_t offset : branch.targets) add_target(index, offset);
     return;
@@ -151,7 +147,7 @@ std::vector<int> Flow::reachable_from(const std::vector<int>& entries, bool into
     if (index < size() && std::exchange(visited_[index], searches_) != searches_) reached.push_back(index);
   };
   for (const int entry : entries) reach(entry);
-  for (std::size_t next = 0; next < reached.size();) {
+  for (std::size_t next = 0; next < reached.size() && budget_.spend();) {
     const int index = reached[next++];
     const Node& node = nodes_[index];
     if (node.falls_through || node.transfer == Transfer::kCall) reach(index + 1);
@@ -162,7 +158,7 @@ std::vector<int> Flow::reachable_from(const std::vector<int>& entries, bool into
   return reached;
 }
 
-// A call through a pointer may reach any function that nothing else reaches, and any that is also called by name.
+// A call through a pointer may reach any function in the code: whatever lies outside the kernel's body and returns.
 void Flow::link_pointer_calls() {
   const auto is_pointer_call = [](const Node& node) {
     return node.transfer == Transfer::kCall && node.targets.empty() &&
@@ -179,7 +175,7 @@ void Flow::link_pointer_calls() {
     if (std::any_of(body.begin(), body.end(), returns)) entries.push_back(index);
   }
   for (int index = 0; index < size(); ++index) {
-    if (!is_pointer_call(nodes_[index])) continue;
+    if (!is_pointer_call(nodes_[index]) || !budget_.spend(entries.size())) continue;
     nodes_[index].targets = entries;
     if (entries.empty()) nodes_[index].transfer = Transfer::kExternalCall, nodes_[index].falls_through = true;
   }
@@ -197,7 +193,7 @@ void Flow::link_returns() {
   }
   for (const auto& [entry, calls] : calls_of) {
     for (const int index : reachable_from({entry}, false)) {
-      if (nodes_[index].transfer != Transfer::kReturn) continue;
+      if (nodes_[index].transfer != Transfer::kReturn || !budget_.spend(calls.size())) continue;
       for (const int call : calls) nodes_[index].targets.push_back(call + 1);
     }
   }

@@ -18,6 +18,18 @@ namespace warpsmith::sass {
 using RegisterFilter = std::uint64_t;
 RegisterFilter filter_of(const Access& access);
 
+// Bounds the work on a kernel, whose paths a damaged or hostile file could make countless.
+class Budget {
+ public:
+  explicit Budget(std::int64_t steps) : left_(steps) {}
+
+  bool spend(std::int64_t steps = 1) { return (left_ -= steps) >= 0; }
+  bool exhausted() const { return left_ < 0; }
+
+ private:
+  std::int64_t left_;
+};
+
 struct Node {
   enum class Transfer : std::uint8_t { kNone, kJump, kCall, kReturn, kExternalCall };
 
@@ -37,16 +49,22 @@ struct Position {
 
   int index = 0;
   int return_to = kAnyCaller;
+
+  bool operator==(const Position&) const = default;
 };
 
 class Flow {
  public:
   // Reports words that do not decode, and transfers that go nowhere or cannot be followed.
-  Flow(const Kernel& kernel, std::vector<Finding>& findings);
+  Flow(const Kernel& kernel, Budget& budget, std::vector<Finding>& findings);
 
   const Target& target() const { return *kernel_.target; }
   int size() const { return static_cast<int>(nodes_.size()); }
   const Node& operator[](int index) const { return nodes_[index]; }
+
+  bool runs_straight_on(int index) const {
+    return nodes_[index].transfer == Node::Transfer::kNone && nodes_[index].falls_through && index + 1 < size();
+  }
 
   template <typename Visit>
   void for_each_successor(Position from, Visit visit) const {
@@ -78,6 +96,7 @@ class Flow {
   void report(FindingKind kind, int index, std::string_view what, std::string fix);
 
   const Kernel& kernel_;
+  Budget& budget_;
   std::vector<Finding>& findings_;
   std::vector<Node> nodes_;
   std::vector<int> visited_;  // For each node, the last search that reached it.

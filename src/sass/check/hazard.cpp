@@ -39,7 +39,10 @@ unsigned Origin::overlap(const Access& other) const {
 }
 
 bool Origin::excludes(const Node& node, Watched watched) const {
-  return watched.guard_holds && node.instruction.guard == !guard_;
+  // All threads share a uniform register, so only a guard that they also share can keep its users apart.
+  const bool shared = access_.file == RegisterFile::kUniform || access_.file == RegisterFile::kUniformPredicate;
+  return watched.guard_holds && node.instruction.guard == !guard_ &&
+         (!shared || guard_.is(OperandKind::kUniformPredicate));
 }
 
 bool Origin::is_sure_to_run(const Node& node, Watched watched) const {

@@ -68,18 +68,6 @@ class Origin {
   RegisterFilter filter_;
 };
 
-// Bounds the work on a kernel, whose paths a damaged or hostile file could make countless.
-class Budget {
- public:
-  explicit Budget(std::int64_t steps) : left_(steps) {}
-
-  bool spend(std::int64_t steps = 1) { return (left_ -= steps) >= 0; }
-  bool exhausted() const { return left_ < 0; }
-
- private:
-  std::int64_t left_;
-};
-
 // Accesses at a fixed time, which stalls must cover.
 void check_stalls(const Flow& flow, Budget& budget, std::vector<Finding>& findings);
 

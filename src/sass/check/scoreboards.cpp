@@ -45,8 +45,10 @@ class ScoreboardSearch {
   void run(const Origin& origin) {
     Visit first{{origin.index()}, origin.start()};
     take_scoreboards(origin, flow_[origin.index()], true, first.cover);
-    leave(first);
-    for (std::size_t next = 0; next < visits_.size() && budget_.spend(); ++next) step(origin, visits_[next]);
+    if (moves_straight_on(first)) {
+      follow(origin, first);
+    }
+    for (std::size_t next = 0; next < visits_.size() && !budget_.exhausted();) follow(origin, visits_[next++]);
     for (const Visit& visit : visits_) latest_[visit.position.index] = kNoVisit;
     visits_.clear();
   }
@@ -67,7 +69,14 @@ class ScoreboardSearch {
            std::equal(old.cover.begin(), old.cover.end(), visit.cover.begin(), std::less_equal{});
   }
 
-  void leave(Visit visit) {
+  // Paths part only at a transfer, so only there are the next visits queued and remembered.
+  bool moves_straight_on(Visit& visit) {
+    if (flow_.runs_straight_on(visit.position.index)) return ++visit.position.index, true;
+    queue_successors(visit);
+    return false;
+  }
+
+  void queue_successors(Visit visit) {
     flow_.for_each_successor(visit.position, [&](Position next) {
       visit.position = next;
       visit.earlier = latest_[next.index];
@@ -113,10 +122,11 @@ class ScoreboardSearch {
                 origin.is_write() ? "write" : "read", Flow::offset_text(later));
   }
 
-  void step(const Origin& origin, Visit visit) {
+  // Whether the access may still be under way after this instruction.
+  bool step(const Origin& origin, Visit& visit) {
     const int index = visit.position.index;
     const Node& node = flow_[index];
-    if (proves_over(node.instruction, visit.cover)) return;
+    if (proves_over(node.instruction, visit.cover)) return false;
     bool found = false;
     origin.for_each_clash(node, visit.watched, [&](const Access& later, FindingKind kind, int number) {
       if (found || (kind != FindingKind::kReadAfterWrite && later.late && follows(origin, node))) return;
@@ -129,10 +139,15 @@ class ScoreboardSearch {
                                           flow_.describe(origin.index())),
                                      fix(origin, index)));
     }
-    if (found || (node.transfer == Node::Transfer::kExternalCall && !node.instruction.is_guarded())) return;
+    if (found || (node.transfer == Node::Transfer::kExternalCall && !node.instruction.is_guarded())) return false;
     take_scoreboards(origin, node, false, visit.cover);
     visit.watched = origin.past(node, visit.watched, false);
-    leave(visit);
+    return true;
+  }
+
+  void follow(const Origin& origin, Visit visit) {
+    bool going = true;
+    while (going) going = budget_.spend() && step(origin, visit) && moves_straight_on(visit);
   }
 
   const Flow& flow_;

@@ -23,18 +23,14 @@ class StallSearch {
   void run(const Origin& origin) {
     const Access& access = origin.access();
     horizon_ = origin.is_write() ? horizon_of_write(flow_.target(), access) : horizon_of_read(flow_.target(), access);
-    if (cycles(flow_[origin.index()].instruction.control) >= horizon_) return;
+
     seen_.clear();
-    leave({{origin.index()}, origin.start(), 0});
-    while (!pending_.empty() && budget_.spend()) {
+    if (Visit first{{origin.index()}, origin.start()}; moves_straight_on(first)) follow(origin, first);
+    while (!pending_.empty()) {
       const Visit visit = pending_.back();
       pending_.pop_back();
-      const Node& node = flow_[visit.position.index];
-      check_against(origin, visit);
-      const Watched after = origin.past(node, visit.watched, true);
-      if (after.registers != 0) leave({visit.position, after, visit.distance});
+      follow(origin, visit);
     }
-    pending_.clear();
   }
 
  private:
@@ -54,22 +50,27 @@ class StallSearch {
                     write_after_read(target, read, {.file = read.file, .port = Port::kUniformMove}));
   }
 
-  void leave(const Visit& from) {
-    const Node& node = flow_[from.position.index];
-    const int distance = from.distance + cycles(node.instruction.control);
-    if (distance >= horizon_) return;
-    flow_.for_each_successor(from.position, [&](Position next) {
-      // Paths can meet only after a transfer, so only those visits need to be remembered.
-      if (node.transfer != Node::Transfer::kNone) {
-        const auto covers = [&](const Visit& old) {
-          return old.position.index == next.index && old.position.return_to == next.return_to &&
-                 old.watched == from.watched && old.distance <= distance;
-        };
-        if (!budget_.spend(seen_.size()) || std::any_of(seen_.begin(), seen_.end(), covers)) return;
-        seen_.push_back({next, from.watched, distance});
-      }
-      pending_.push_back({next, from.watched, distance});
+  void follow(const Origin& origin, Visit visit) {
+    do {
+      check_against(origin, visit);
+      visit.watched = origin.past(flow_[visit.position.index], visit.watched, true);
+    } while (visit.watched.registers != 0 && budget_.spend() && moves_straight_on(visit));
+  }
+
+  // Paths part only at a transfer, so only there are the next visits queued and remembered.
+  bool moves_straight_on(Visit& visit) {
+    visit.distance += cycles(flow_[visit.position.index].instruction.control);
+    if (visit.distance >= horizon_) return false;
+    if (flow_.runs_straight_on(visit.position.index)) return ++visit.position.index, true;
+    flow_.for_each_successor(visit.position, [&](Position next) {
+      const auto subsumes = [&](const Visit& old) {
+        return old.position == next && old.watched == visit.watched && old.distance <= visit.distance;
+      };
+      if (!budget_.spend(seen_.size()) || std::any_of(seen_.begin(), seen_.end(), subsumes)) return;
+      seen_.push_back({next, visit.watched, visit.distance});
+      pending_.push_back(seen_.back());
     });
+    return false;
   }
 
   int needed(const Origin& origin, const Access& later, FindingKind kind) const {
@@ -95,6 +96,17 @@ class StallSearch {
   std::vector<Visit> pending_;
   std::vector<Visit> seen_;
 };
+
+bool may_be_overwritten_soon(const Flow& flow, int reader) {
+  int distance = 0;
+  for (int index = reader; index + 1 < flow.size(); ++index) {
+    distance += cycles(flow[index].instruction.control);
+    if (distance >= kLongestReadDistance) return false;
+    if (flow[index].transfer != Node::Transfer::kNone || (flow[index + 1].writes & flow[reader].reads) != 0)
+      return true;
+  }
+  return flow[flow.size() - 1].transfer != Node::Transfer::kNone;
+}
 
 bool must_trail_barrier(const Node& node) {
   const Queue queue = node.footprint.queue;
@@ -125,7 +137,9 @@ void check_stalls(const Flow& flow, Budget& budget, std::vector<Finding>& findin
   for (int index = 0; index < flow.size(); ++index) {
     if (flow[index].instruction.opcode == Opcode::kBAR) check_after_barrier(flow, index, findings);
     const Footprint& touched = flow[index].footprint;
-    for (int i = 0; i < touched.count; ++i) {
+    // Only a quick overwrite can harm a read, and the next few instructions mostly make none.
+    const int count = may_be_overwritten_soon(flow, index) ? touched.count : touched.write_count;
+    for (int i = 0; i < count; ++i) {
       if (!touched.accesses[i].late) search.run({flow, index, touched.accesses[i], i < touched.write_count});
     }
   }

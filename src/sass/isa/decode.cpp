@@ -8,11 +8,16 @@
 namespace warpsmith::sass {
 namespace {
 
-// Reads a word by one row, keeping note of the bits that the row has explained.
+// Reads a word by one row, clearing each field as it is read. What is left must be the row's fixed bits.
 class Decoder {
  public:
-  Decoder(const Target& target, const table::Row& row, Word word, Instruction& instruction)
-      : target_(target), row_(row), word_(word), instruction_(instruction) {}
+  Decoder(const Target& target, Word word, Instruction& instruction, table::Match& matched)
+      : target_(target),
+        row_(*matched.row),
+        word_(word),
+        instruction_(instruction),
+        matched_(matched),
+        left_{word.low, word.high} {}
 
   bool run() {
     instruction_.opcode = row_.opcode;
@@ -24,18 +29,26 @@ class Decoder {
     instruction_.control = control_of(word_);
     for (int i = 0; i < row_.operands.count; ++i) {
       const table::Slot& slot = row_.operands[i];
-      const Operand operand = take_operand(slot);
-      if (is_left_out(i, operand)) continue;
+      const bool simple = slot.simple && slot.marks.select.width == 0 && table::kind_in(slot, form_) == slot.kind;
+      const Operand operand = simple ? take_simple(slot) : take_operand(slot);
+      const bool left_out = is_left_out(i, operand);
+      matched_.operand_of_slot[i] = left_out ? table::Match::kLeftOut : instruction_.operand_count;
+      if (left_out) continue;
       slot.result ? instruction_.add_result(operand) : instruction_.add_source(operand);
     }
-    return valid_ && (instruction_.control.reuse & ~ports_) == 0 &&
-           Word{word_.low & ~explained_.low, word_.high & ~explained_.high} == row_.operands.fixed;
+    return valid_ && (instruction_.control.reuse & ~ports_) == 0 && Word{left_[0], left_[1]} == row_.operands.fixed;
   }
 
  private:
+  std::uint64_t take_run(unsigned at, unsigned width) {
+    const std::uint64_t value = left_[at / 64] >> at % 64 & ((std::uint64_t{1} << width) - 1);
+    left_[at / 64] ^= value << at % 64;
+    return value;
+  }
+
   std::uint64_t take(table::Bits bits) {
-    bits.put(explained_, ~std::uint64_t{0});
-    return bits.get(word_);
+    const std::uint64_t low = take_run(bits.at, bits.width);
+    return bits.upper_width == 0 ? low : low | take_run(bits.upper_at, bits.upper_width) << bits.width;
   }
 
   std::int64_t take_signed(table::Bits bits) {
@@ -44,7 +57,7 @@ class Decoder {
   }
 
   void take_flag(std::uint8_t at, Operand::Flag flag, Operand& operand) {
-    if (at != 0 && take(table::bit(at)) != 0) operand.flags |= flag;
+    if (at != 0 && take_run(at, 1) != 0) operand.flags |= flag;
   }
 
   bool take_modifiers() {
@@ -55,6 +68,7 @@ class Decoder {
         return one.value == value && table::exists_on(target_, one.families);
       });
       if (choice == choices.end()) return false;
+      matched_.choices[field] = &*choice;
       for (int i = 0; i < choice->stated; ++i) instruction_.modifiers.add(choice->mods[i]);
     }
     return true;
@@ -114,6 +128,17 @@ class Decoder {
     return distance;
   }
 
+  // The commonest operand: a single register or predicate.
+  Operand take_simple(const table::Slot& slot) {
+    const bool at_c = table::is_at_c(slot, form_);
+    const table::Marks& marks = at_c ? slot.marks_at_c : slot.marks;
+    Operand operand = numbered(slot.kind, take_run(at_c ? 64 : slot.bits.at, slot.bits.width));
+    take_flag(marks.negate, Operand::kNegate, operand);
+    take_flag(marks.absolute, Operand::kAbsolute, operand);
+    if (slot.port != table::Slot::kNoPort) ports_ |= 1 << slot.port;
+    return operand;
+  }
+
   Operand take_operand(const table::Slot& slot) {
     if (slot.place == table::Place::kEcho) return instruction_.operands[instruction_.operand_count - 1];
     const table::Layout layout = table::layout_of(slot, form_);
@@ -152,11 +177,24 @@ class Decoder {
   const table::Row& row_;
   const Word word_;
   Instruction& instruction_;
-  Word explained_;
+  table::Match& matched_;
+  std::array<std::uint64_t, 2> left_;
   int form_ = 0;
   int ports_ = 0;
   bool valid_ = true;
 };
+
+// `instruction` starts as a default one, and is left so on failure.
+bool decode_by_any_row(const Target& target, Word word, Instruction& instruction, table::Match& matched) {
+  matched.form = table::kFormBits.get(word);
+  for (const std::uint16_t index : table::rows_of_operation(table::kOperationBits.get(word))) {
+    matched.row = &table::all_rows()[index];
+    if (!table::exists_on(target, matched.row->families) || !matched.row->has_form(matched.form)) continue;
+    if (Decoder{target, word, instruction, matched}.run()) return true;
+    instruction = {};
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -171,15 +209,18 @@ Control control_of(Word word) {
 }
 
 std::optional<Instruction> decode(const Target& target, Word word) {
-  const int form = table::kFormBits.get(word);
-  std::optional<Instruction> instruction;
-  for (const std::uint16_t index : table::rows_of_operation(table::kOperationBits.get(word))) {
-    const table::Row& row = table::all_rows()[index];
-    if (!table::exists_on(target, row.families) || !row.has_form(form)) continue;
-    if (Decoder{target, row, word, instruction.emplace()}.run()) return instruction;
-  }
-  instruction.reset();
+  std::optional<Instruction> instruction{std::in_place};
+  table::Match matched;
+  if (!decode_by_any_row(target, word, *instruction, matched)) instruction.reset();
   return instruction;
+}
+
+bool decode(const Target& target, Word word, Instruction& instruction, Footprint& footprint) {
+  instruction = {};
+  table::Match matched;
+  const bool decoded = decode_by_any_row(target, word, instruction, matched);
+  table::fill_footprint(target, instruction, decoded ? matched : table::match(target, instruction), footprint);
+  return decoded;
 }
 
 }  // namespace warpsmith::sass

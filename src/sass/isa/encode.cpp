@@ -39,12 +39,14 @@ class Encoder {
     put(table::kOperationBits, row.operation());
     put(table::kFormBits, matched_.form);
     put_guard();
-    for (int i = 0; i < row.modifiers.size(); ++i) put(row.modifiers.bits(i), matched_.choices[i]->value);
+    for (int i = 0; i < row.modifiers.size(); ++i) {
+      if (kCounts || matched_.choices[i]->value != 0) put(row.modifiers.bits(i), matched_.choices[i]->value);
+    }
     for (int i = 0; i < row.operands.count; ++i) {
       position_ = matched_.operand_of_slot[i];
       if (position_ == table::Match::kLeftOut) {
         put(row.operands[i].bits, row.operands[i].blank());
-      } else {
+      } else if (kCounts || !put_if_simple(row.operands[i], instruction_.operands[position_])) {
         put_operand(row.operands[i], instruction_.operands[position_]);
       }
     }
@@ -191,10 +193,24 @@ class Encoder {
     put(slot.offset, distance < 0 ? slot.offset.max() : 0);
   }
 
+  // The commonest operand: a single register or predicate, with no mark.
+  bool put_if_simple(const Slot& slot, const Operand& operand) {
+    const unsigned blank = (1U << slot.bits.width) - 1;
+    if (!slot.simple || operand.kind != slot.kind || operand.flags != 0 || operand.select != Select::kNone ||
+        operand.index > blank)
+      return false;
+    const int at = table::is_at_c(slot, matched_.form) ? 64 : slot.bits.at;
+    (at < 64 ? word_.low : word_.high) |= std::uint64_t{operand.index} << at % 64;
+    if (slot.port != Slot::kNoPort) ports_ |= 1 << slot.port;
+    if (blank == kZeroRegister && operand.index != blank)
+      named_registers_ = std::max(named_registers_, operand.index + 1);
+    return true;
+  }
+
   void put_operand(const Slot& slot, const Operand& operand) {
     const table::Layout layout = table::layout_of(slot, matched_.form);
-    if (kCounts || (operand.flags & (Operand::kNegate | Operand::kAbsolute)) != 0 || operand.select != slot.selects[0])
-      put_marks(slot, layout.marks, operand);
+    const bool marked = operand.negated() || operand.absolute() || operand.select != slot.selects[0];
+    if (kCounts || marked) put_marks(slot, layout.marks, operand);
     switch (layout.kind) {
       case OperandKind::kRegister:
         if (slot.place == table::Place::kEcho) {
@@ -247,7 +263,7 @@ Word encode(const Target& target, const Instruction& instruction, EncoderTelemet
 
 Word encode(const Target& target, const Instruction& instruction, Footprint& footprint) {
   Encoder<false> encoder{target, instruction, nullptr};
-  footprint = table::footprint_of(target, instruction, encoder.matched());
+  table::fill_footprint(target, instruction, encoder.matched(), footprint);
   return encoder.run();
 }
 

@@ -33,6 +33,9 @@ Word encode_counting_registers(const Target& target, const Instruction& instruct
 // checker can name it; it is the one thing that `encode` then refuses.
 std::optional<Instruction> decode(const Target& target, Word word);
 
+// Quicker than `decode` and then `footprint`. If the word does not decode, both are left as a NOP's.
+bool decode(const Target& target, Word word, Instruction& instruction, Footprint& footprint);
+
 // Every word has one, whether or not it decodes.
 Control control_of(Word word);
 

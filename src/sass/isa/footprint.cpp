@@ -103,6 +103,7 @@ class FootprintBuilder {
         row_(*matched_.row),
         port_(port_of(row_, instruction)),
         footprint_(footprint) {
+    footprint_.write_count = footprint_.count = 0;
     footprint_.queue = queue_of(target, row_);
     footprint_.variable_latency = footprint_.queue != Queue::kNone;
   }
@@ -195,14 +196,15 @@ class FootprintBuilder {
 
 }  // namespace
 
-Footprint table::footprint_of(const Target& target, const Instruction& instruction, const Match& matched) {
-  Footprint made;
-  FootprintBuilder{target, instruction, matched, made}.run();
-  return made;
+void table::fill_footprint(const Target& target, const Instruction& instruction, const Match& matched,
+                           Footprint& footprint) {
+  FootprintBuilder{target, instruction, matched, footprint}.run();
 }
 
 Footprint footprint(const Target& target, const Instruction& instruction) {
-  return table::footprint_of(target, instruction, table::match(target, instruction));
+  Footprint made;
+  table::fill_footprint(target, instruction, table::match(target, instruction), made);
+  return made;
 }
 
 std::string alignment_fault(const Footprint& footprint) {

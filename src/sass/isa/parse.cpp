@@ -15,6 +15,11 @@ namespace {
 // Where nvdisasm hides the descriptor and the text does not add it, this is the register that ptxas mostly uses.
 constexpr int kUsualDescriptor = 4;
 
+bool spells(std::string_view suffix, Mod modifier) {
+  const std::string_view name = name_of(modifier);
+  return suffix.size() == name.size() && suffix[0] == name[0] && suffix == name;
+}
+
 // Fits scanned text to one row. A wrong shape gives false, so that the next row can be tried; a wrong value throws.
 class RowReader {
  public:
@@ -48,7 +53,7 @@ class RowReader {
   int spelled_length(const table::Choice& choice, int first) const {
     int length = 0;
     while (length < 3 && choice.mods[length] != Mod::kNone && first + length < text_.suffix_count &&
-           text_.suffixes[first + length] == name_of(choice.mods[length])) {
+           spells(text_.suffixes[first + length], choice.mods[length])) {
       ++length;
     }
     return length >= choice.stated && table::exists_on(target_, choice.families) ? length : -1;
@@ -60,7 +65,8 @@ class RowReader {
     for (int field = 0; field < row_.modifiers.size(); ++field) {
       const table::Choice* best = nullptr;
       int longest = -1;
-      for (const table::Choice& choice : row_.modifiers.choices(field)) {
+      const auto choices = row_.modifiers.choices(field);
+      for (const table::Choice& choice : next == text_.suffix_count ? choices.last(1) : choices) {
         const int length = spelled_length(choice, next);
         if (length > longest) best = &choice, longest = length;
       }
@@ -188,13 +194,15 @@ Parsed parse(const Target& target, std::string_view text, std::uint32_t address)
   const Scanned scanned = scan(text);
   const std::optional<Opcode> opcode = table::opcode_named(scanned.name);
   if (!opcode) refuse_mnemonic(scanned.name);
+  Parsed parsed;
   for (const std::uint16_t index : table::rows_of(*opcode)) {
     const table::Row& row = table::all_rows()[index];
-    Parsed parsed;
-    if (table::exists_on(target, row.families) && RowReader{target, row, scanned, address, parsed}.run()) {
+    if (!table::exists_on(target, row.families)) continue;
+    if (RowReader{target, row, scanned, address, parsed}.run()) {
       parsed.word = encode_counting_registers(target, parsed.instruction, parsed.registers);
       return parsed;
     }
+    parsed = {};
   }
   const std::span operands{scanned.operands.data(), static_cast<std::size_t>(scanned.operand_count)};
   const std::string kinds = join(operands, ", ", [](const ScannedOperand& one) {

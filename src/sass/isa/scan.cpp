@@ -10,9 +10,14 @@ namespace warpsmith::sass {
 namespace {
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-constexpr bool is_name_letter(char c) {
-  return is_digit(c) || c == '_' || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z');
-}
+
+constexpr std::array<bool, 256> kNameLetters = [] {
+  std::array<bool, 256> letters{};
+  for (int c = 0; c < 128; ++c)
+    letters[c] = is_digit(c) || c == '_' || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z');
+  return letters;
+}();
+constexpr auto is_name_letter = [](char c) { return kNameLetters[static_cast<unsigned char>(c)]; };
 
 struct RegisterSpelling {
   std::string_view prefix;
@@ -73,7 +78,8 @@ class Scanner {
  private:
   // The next character after any spaces, or 0 at the end.
   char peek() {
-    while (!rest_.empty() && (rest_[0] == ' ' || rest_[0] == '\t')) rest_.remove_prefix(1);
+    if (!rest_.empty() && rest_[0] > ' ') return rest_[0];
+    take_while([](char c) { return c == ' ' || c == '\t'; });
     return rest_.empty() ? '\0' : rest_[0];
   }
 
@@ -105,11 +111,11 @@ class Scanner {
 
   template <typename Belongs>
   std::string_view take_while(Belongs belongs) {
+    const std::string_view text = rest_;
     std::size_t size = 0;
-    while (size < rest_.size() && belongs(rest_[size])) ++size;
-    const std::string_view taken = rest_.substr(0, size);
+    while (size < text.size() && belongs(text[size])) ++size;
     rest_.remove_prefix(size);
-    return taken;
+    return {text.data(), size};
   }
 
   std::string_view take_name() { return peek(), take_while(is_name_letter); }
@@ -243,8 +249,25 @@ class Scanner {
     }
   }
 
+  // The commonest operand: R or P, one or two digits or the blank's letter, and then a comma or the end.
+  bool scan_if_plain(Operand& operand) {
+    const std::string_view text = rest_;
+    if (text.size() < 2 || (text[0] != 'R' && text[0] != 'P')) return false;
+    const RegisterSpelling& spelling = kRegisterSpellings[text[0] == 'P'];
+    const std::size_t size = text.size() > 2 && is_digit(text[1]) && is_digit(text[2]) ? 3 : 2;
+    const int number = !is_digit(text[1]) ? spelling.count
+                       : size == 3        ? text[1] * 10 + text[2] - '0' * 11
+                                          : text[1] - '0';
+    if ((number >= spelling.count && text[1] != spelling.blank) || (size < text.size() && text[size] != ','))
+      return false;
+    operand = numbered(spelling.kind, number);
+    rest_.remove_prefix(size);
+    return true;
+  }
+
   void scan_operand(ScannedOperand& scanned) {
     peek();
+    if (scan_if_plain(scanned.operand)) return;
     if (at_number()) {
       scanned.operand = imm(0);
       scanned.text = take_while([](char c) { return is_name_letter(c) || c == '.' || c == '-' || c == '+'; });

@@ -88,7 +88,7 @@ constexpr int overwrite_distance(RegisterFile file, Port first, Port second, boo
     if (first == Port::kToUniform) return second == Port::kToUniform ? 1 : 7;
     return first == Port::kUniformAlu && second == Port::kUniformMove ? 7 : 1;
   }
-  const int discount = second == Port::kDouble ? 2 : 0;
+  const int discount = second == Port::kDouble || second == Port::kClock ? 2 : 0;
   if (is_tensor(first)) return tensor_latency(first) - (is_queued(second) ? 1 : is_tensor(second) ? 0 : 4 + discount);
   if (first == Port::kDouble || first == Port::kHalfMma) {
     return is_queued(second) ? 10 : second == Port::kDouble || second == Port::kHalfMma || is_tensor(second) ? 1 : 6;
@@ -182,7 +182,7 @@ int write_after_read(const Target&, const Access& read, const Access& write) {
   if (read.late) return 1;
   // The largest products read their operands over several cycles.
   if (read.port == Port::kLongTensor && !is_tensor(write.port) && !write.late)
-    return write.port == Port::kDouble ? 6 : 7;
+    return kLongestReadDistance - (write.port == Port::kDouble);
   if (is_tensor(read.port) || read.port == Port::kDouble) return 1;
   if (read.port == Port::kUniformAlu && write.port == Port::kUniformMove) return 3;
   return write.late && is_queued(write.port) && read.file == RegisterFile::kGeneral ? 2 : 1;

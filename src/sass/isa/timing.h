@@ -25,6 +25,9 @@ inline constexpr int kScoreboardSetup = 2;
 // No function here gives more.
 inline constexpr int kLongestDistance = 40;
 
+// write_after_read gives no more.
+inline constexpr int kLongestReadDistance = 7;
+
 int read_after_write(const Target& target, const Access& write, const Access& read);
 int write_after_write(const Target& target, const Access& first, const Access& second);
 int write_after_read(const Target& target, const Access& read, const Access& write);

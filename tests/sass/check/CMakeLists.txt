@@ -1,1 +1,1 @@
-warpsmith_tests(warpsmith_check warpsmith_cubin warpsmith_corpus)
+warpsmith_tests(warpsmith_check warpsmith_cubin warpsmith_emulator warpsmith_corpus)

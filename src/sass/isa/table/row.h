@@ -79,6 +79,12 @@ inline constexpr Forms kAnyC = 1 << kImmediateC | 1 << kConstantC | 1 << kUnifor
 inline constexpr Forms kAnyBC = kAnyB | kAnyC;
 inline constexpr Forms kAnyAddress = 1 << kUniformAddress;
 
+// The forms in which B, or C, is not a register, on either datapath.
+inline constexpr Forms kSpecialB = kAnyB | 1 << (kUniformBit | kImmediateB);
+inline constexpr Forms kSpecialC = kAnyC | 1 << (kUniformBit | kImmediateC);
+
+constexpr bool in(Forms forms, int form) { return (forms >> form & 1) != 0; }
+
 enum class Place : std::uint8_t {
   kFixed,
   kB,
@@ -127,6 +133,7 @@ struct Slot {
   Selects selects{};
   Width width = Width::kOne;
   Spelling spelling = Spelling::kHex;
+  bool simple = false;  // One register or predicate with no rule of its own, which the hot paths take quickly.
   bool result = false;
   bool optional = false;     // Left out when it is RZ, PT or 0.
   bool unused = false;       // Never written, and always RZ or PT: negated, if `inverts`.
@@ -219,12 +226,20 @@ struct Slots {
         slot.bits.put(fixed, slot.blank());
         bit(slot.marks.negate).put(fixed, slot.inverts);
       } else {
-        slots.at(count++) = slot;
+        slots.at(count) = slot;
+        slots[count++].simple = is_simple(slot);
       }
     }
   }
 
   constexpr const Slot& operator[](int i) const { return slots[i]; }
+
+ private:
+  static constexpr bool is_simple(const Slot& slot) {
+    const bool numbered = slot.kind >= OperandKind::kRegister && slot.kind <= OperandKind::kUniformPredicate;
+    return numbered && slot.width == Width::kOne && slot.place != Place::kEcho && !slot.never_blank &&
+           slot.selects[0] == Select::kNone;
+  }
 };
 
 // Where an instruction executes, which decides its timing.
@@ -261,7 +276,7 @@ struct Row {
 
   constexpr int operation() const { return code & 0x1ff; }
   constexpr int plain_form() const { return code >> 9; }
-  constexpr bool has_form(int form) const { return form == plain_form() || (forms >> form & 1) != 0; }
+  constexpr bool has_form(int form) const { return form == plain_form() || in(forms, form); }
   constexpr bool has_uniform_guard() const {
     return unit == Unit::kUniformAlu || unit == Unit::kUniformMove || opcode == Opcode::kS2UR ||
            (opcode == Opcode::kSYNCS && operands[0].kind == OperandKind::kUniform);

@@ -37,7 +37,7 @@ struct Match {
 Match match(const Target& target, const Instruction& instruction);
 
 // For a caller that has the match already.
-Footprint footprint_of(const Target& target, const Instruction& instruction, const Match& matched);
+void fill_footprint(const Target& target, const Instruction& instruction, const Match& matched, Footprint& footprint);
 
 // Where a slot's operand is in one form.
 struct Layout {
@@ -46,19 +46,27 @@ struct Layout {
   Marks marks;
 };
 
-constexpr Layout layout_of(const Slot& slot, int form) {
-  if (slot.place == Place::kFixed || slot.place == Place::kEcho) return {slot.kind, slot.bits, slot.marks};
-  const int shape = form % kUniformBit;
-  const bool c_is_special = shape == kImmediateC || shape == kConstantC || form == kUniformC;
-  const bool b_is_special = shape == kImmediateB || shape == kConstantB || form == kUniformB;
-  const bool special = slot.place == Place::kB ? b_is_special : c_is_special;
-  if (!special) {
-    const bool at_c = slot.place == Place::kC || c_is_special;
-    return at_c ? Layout{slot.kind, {64, slot.bits.width}, slot.marks_at_c} : Layout{slot.kind, slot.bits, slot.marks};
+// What the form puts in a slot: the slot's own kind, unless the slot is the one that takes bits 32 to 63.
+constexpr OperandKind kind_in(const Slot& slot, int form) {
+  if (slot.place == Place::kFixed || slot.place == Place::kEcho) return slot.kind;
+  if (!in(slot.place == Place::kB ? kSpecialB : kSpecialC, form)) return slot.kind;
+  if (form >= kUniformB) return OperandKind::kUniform;
+  return form == kConstantB || form == kConstantC ? OperandKind::kConstant : OperandKind::kImmediate;
+}
+
+// Whether a register in this slot is in bits 64 to 71, as C always is and B is when C displaces it.
+constexpr bool is_at_c(const Slot& slot, int form) {
+  return slot.place == Place::kC || (slot.place == Place::kB && in(kSpecialC, form));
+}
+
+[[gnu::always_inline]] constexpr Layout layout_of(const Slot& slot, int form) {
+  const OperandKind kind = kind_in(slot, form);
+  if (kind == slot.kind) {
+    return is_at_c(slot, form) ? Layout{kind, {64, slot.bits.width}, slot.marks_at_c}
+                               : Layout{kind, slot.bits, slot.marks};
   }
-  if (form >= kUniformB) return {OperandKind::kUniform, {32, 6}, slot.marks};
-  if (shape == kConstantB || shape == kConstantC) return {OperandKind::kConstant, {}, slot.marks};
-  return {OperandKind::kImmediate, {32, 32}, {}};
+  if (kind == OperandKind::kImmediate) return {kind, {32, 32}, {}};
+  return {kind, kind == OperandKind::kUniform ? Bits{32, 6} : Bits{}, slot.marks};
 }
 
 // Whether the operand is what an optional slot holds when it is left out.
