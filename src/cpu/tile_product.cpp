@@ -12,13 +12,13 @@ constexpr std::int64_t kLeftRows = 8 * kTileRows;
 }  // namespace
 
 Grid cut_product(std::int64_t groups, Extent group, Extent largest, int threads) {
-  constexpr std::int64_t kManyTasksPerThread = 8;  // One more or less then matters little.
   Extent parts{divide_up(group.rows, largest.rows), divide_up(group.columns, largest.columns)};
   for (;;) {
     const Extent tile{std::min(group.rows, round_up(divide_up(group.rows, parts.rows), kTileRows)),
                       std::min(group.columns, round_up(divide_up(group.columns, parts.columns), kStripColumns))};
     const Grid grid{groups, group, tile};
-    if (grid.count() % threads == 0 || grid.count() >= kManyTasksPerThread * threads) return grid;
+    const std::int64_t idle_turns = round_up(grid.count(), threads) - grid.count();
+    if (idle_turns <= grid.count() / 8) return grid;
     if (tile.rows <= kTileRows && tile.columns <= kStripColumns) return grid;
     ++(tile.columns > kStripColumns && tile.columns >= tile.rows ? parts.columns : parts.rows);
   }

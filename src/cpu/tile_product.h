@@ -14,10 +14,10 @@
 
 namespace warpsmith::cpu {
 
-// The largest tile. Copying costs about 3% of the arithmetic at this size, and less only slowly beyond it.
+// A larger tile spreads the cost of copying over more arithmetic. At this size its totals take about 1 MiB.
 inline constexpr Extent kLargestTile{528, 512};
 
-// Cuts each group into tiles no larger than `largest`, so that the threads get even shares.
+// Cuts each group into tiles no larger than `largest`, so that the threads get nearly even shares.
 Grid cut_product(std::int64_t groups, Extent group, Extent largest, int threads);
 
 class TileProduct {
