@@ -98,7 +98,7 @@ TEST_P(EveryDevice, TooManyLiveValuesGiveTheRightResultOrACodedError) {
       total = strf("v{} * 0.5 - {}", i, total);
     }
     try {
-      EXPECT_TRUE(agrees(Program{text + "y = " + total}, {{"x", sample_f32({300})}})) << count;
+      EXPECT_TRUE(agrees(Program{strf("{}y = {}", text, total)}, {{"x", sample_f32({300})}})) << count;
     } catch (const Error& error) {
       EXPECT_TRUE(count > 120 && error.code().starts_with("WS-CODEGEN-")) << count << ": " << error.what();
     }

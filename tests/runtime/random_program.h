@@ -144,11 +144,10 @@ class RandomProgram {
   }
 
   std::string number(DType type) {
-    const std::string digits = is_integer(type)
-                                   ? pick({"0", "1", "-1", "7", "65536", "-2147483648"})
-                                   : pick({"0", "-0", "1", "2", "0.1", "-3.5", "1e-40", "1e30", "inf", "nan"});
+    std::string digits = is_integer(type) ? pick({"0", "1", "-1", "7", "65536", "-2147483648"})
+                                          : pick({"0", "-0", "1", "2", "0.1", "-3.5", "1e-40", "1e30", "inf", "nan"});
     if (!one_in(3)) return digits;
-    const std::string name = strf("s{}", inputs.size());
+    std::string name = strf("s{}", inputs.size());
     inputs.emplace(name, Number::parse(digits).value());
     return name;
   }
