@@ -92,12 +92,19 @@ void Block::run(std::uint64_t index) {
   for (const Warp& warp : warps_) statistics_.issue_cycles += warp.cycles;
 }
 
+void Block::check(const Issue& issue) {
+  Warp& warp = issue.warp;
+  warp.hazards.issue(issue.step, warp.flow.active(), issue.lanes);
+  races_->finish_copies(warp.index, warp.hazards.copies_complete());
+  if (Poison& poison = races_->poison(warp.index); poison.any()) poison.follow(issue);
+}
+
 bool Block::run_turn(Warp& warp) {
   const Step* const steps = program().steps().data();
   const std::uint64_t budget = grid_.options().instruction_budget;
   const Step* step = nullptr;
   try {
-    for (int issued = 0; issued < kTurnInstructions && warp.flow.resume(); ++issued) {
+    for (int issued = 0; issued < kTurnInstructions && !warp.flow.is_spinning() && warp.flow.resume(); ++issued) {
       step = &steps[warp.flow.advance()];
       const Mask active = warp.flow.active();
       if (++instructions_ > budget) {
@@ -105,11 +112,9 @@ bool Block::run_turn(Warp& warp) {
               "the block has issued {} warp instructions and not finished; end the loop, or raise the budget", budget);
       }
       const Mask lanes = active & warp.predicate(step->instruction.guard);
-      if (races_) {
-        warp.hazards.issue(*step, active, lanes);
-        races_->finish_copies(warp.index, warp.hazards.copies_complete());
-      }
-      if (lanes != 0) step->run(Issue{*this, warp, *step, lanes});
+      const Issue issue{*this, warp, *step, lanes};
+      if (races_) check(issue);
+      if (lanes != 0) step->run(issue);
       warp.cycles += step->cycles;
     }
   } catch (const LaneFault& fault) {

@@ -8,7 +8,7 @@ namespace warpsmith::emulator {
 void Convergence::reset(Mask lanes, int warp, Ordering* ordering) {
   live_ = active_ = lanes;
   next_ = 0;
-  yielded_ = false;
+  yields_ = 0;
   warp_ = warp;
   ordering_ = ordering;
   parked_.clear();
@@ -96,6 +96,7 @@ bool Convergence::release_if_complete(Group waiter) {
   active_ = merged.lanes;
   next_ = merged.next;
   note_meeting(arrived);
+  if (active_ == live_) yields_ = 0;
   return true;
 }
 
@@ -123,7 +124,9 @@ bool Convergence::abandon_joins() {
 }
 
 void Convergence::end_turn() {
-  if (!std::exchange(yielded_, false) || active_ == 0 || parked_.empty()) return;
+  if (!is_spinning()) return;
+  yields_ = 0;
+  if (active_ == 0 || parked_.empty()) return;
   abandon_joins();
   wait(active_, Wait::kNothing, 0);
 }

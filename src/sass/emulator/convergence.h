@@ -58,11 +58,14 @@ class Convergence {
   // A join is only a hint, which gives way so that every thread makes progress. False if none was waiting at one.
   bool abandon_joins();
 
-  // A group that has yielded lets the others run when its turn ends, since it may be waiting for them.
-  void yield() { yielded_ = true; }
+  // A group that keeps yielding may be waiting for others, so its turn ends and they run.
+  void yield() { ++yields_; }
+  bool is_spinning() const { return yields_ >= kPatience; }
   void end_turn();
 
  private:
+  static constexpr int kPatience = 64;  // More than the retries of an atomic that a whole warp contends for.
+
   void note_meeting(Mask lanes);
   void park(const Group& group);
   bool resume_parked();
@@ -71,7 +74,7 @@ class Convergence {
   Mask live_ = 0;
   Mask active_ = 0;
   std::uint32_t next_ = 0;
-  bool yielded_ = false;
+  int yields_ = 0;
   int warp_ = 0;
   Ordering* ordering_ = nullptr;
   std::vector<Group> parked_;

@@ -28,7 +28,7 @@ class Issue {
   Block& block;
   Warp& warp;
   const Step& step;
-  Mask lanes;  // Those that are running and pass the guard. Never none.
+  Mask lanes;  // Those that are running and pass the guard. Never none, when a handler is called.
 
   const sass::Target& target() const { return block.program().target(); }
   Opcode opcode() const { return step.instruction.opcode; }

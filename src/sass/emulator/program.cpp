@@ -57,6 +57,25 @@ void collect_slots(Step& step) {
   }
 }
 
+// A loop waits for another thread if it yields, or if it stores nothing and every load is from a fixed address: were
+// such a load not volatile, it would have been hoisted.
+bool waits_for_others(std::span<const Step> loop) {
+  SlotSet written;
+  SlotSet addresses;
+  bool has_effects = false;
+  for (const Step& step : loop) {
+    const sass::Instruction& instruction = step.instruction;
+    if (instruction.opcode == Opcode::kYIELD) return true;
+    const bool is_access = instruction.find(Kind::kAddress) != nullptr;
+    has_effects = has_effects || instruction.opcode == Opcode::kBAR || (is_access && instruction.result_count == 0);
+    written |= step.written;
+    for (const sass::Access& read : step.footprint.reads()) {
+      if (is_access && !step.touched.none()) add_slots(addresses, read);
+    }
+  }
+  return !has_effects && (written & addresses).none();
+}
+
 void sort_results(Step& step) {
   std::size_t predicates = 0;
   for (const sass::Operand& result : step.instruction.results()) {
@@ -108,7 +127,6 @@ void Program::prepare(Step& step) {
 }
 
 // Shared loads carry no mark of being volatile, and the load that starts an atomic's retry loop is an ordinary one.
-// ptxas puts a YIELD in any loop that waits for another thread.
 void Program::mark_polling_loads() {
   for (std::size_t last = 0; last < steps_.size(); ++last) {
     const sass::Instruction& instruction = steps_[last].instruction;
@@ -118,9 +136,8 @@ void Program::mark_polling_loads() {
       while (first > 0 && last - first < kPollingReach && !is_boundary(steps_[first - 1].instruction.opcode)) --first;
     } else if (const sass::Operand* label = instruction.find(Kind::kLabel); label && label->offset() < 0) {
       const auto length = static_cast<std::size_t>(-std::int64_t{label->offset()}) / sass::kWordBytes;
-      if (instruction.opcode != Opcode::kBRA || length > std::min(kPollingReach, last + 1)) continue;
-      const auto yields = [](const Step& step) { return step.instruction.opcode == Opcode::kYIELD; };
-      if (std::ranges::any_of(std::span{steps_}.subspan(last + 1 - length, length), yields)) first = last + 1 - length;
+      if (instruction.opcode != Opcode::kBRA || length == 0 || length > std::min(kPollingReach, last + 1)) continue;
+      if (waits_for_others(std::span{steps_}.subspan(last + 1 - length, length))) first = last + 1 - length;
     }
     for (; first < last; ++first) steps_[first].polls = true;
   }

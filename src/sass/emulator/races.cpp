@@ -14,6 +14,8 @@ void Races::reset(std::uint64_t block, int warps) {
   block_ = static_cast<std::uint32_t>(block);
   acquired_global_ = false;
   for (ShadowPage& page : shared_) page.clear();
+  poison_.resize(warps);
+  for (Poison& poison : poison_) poison.reset();
   copies_.resize(warps);
   for (auto& copies : copies_) copies.clear();
 }
@@ -38,7 +40,7 @@ inline bool Races::conflicts(const Visit& earlier, const Visit& current) const {
   return !(earlier.atomic && current.atomic) && !precedes(earlier, current);
 }
 
-void Races::check(const Probe& probe) {
+bool Races::check(const Probe& probe) {
   if (probe.shared) return check_in(shared_[probe.address / ShadowPage::kBytes], probe);
   if (page_ == nullptr || probe.address - page_->base >= ShadowPage::kBytes) {
     page_ = &grid_.memory().page_of(probe.address);
@@ -46,22 +48,43 @@ void Races::check(const Probe& probe) {
   if (!grid_.is_parallel()) return check_in(page_->shadow, probe);
   const std::scoped_lock lock{*page_};
   if (probe.writes && page_->original.empty()) grid_.memory().keep_original(*page_);
-  check_in(page_->shadow, probe);
+  return check_in(page_->shadow, probe);
 }
 
-void Races::check_in(ShadowPage& page, const Probe& probe) {
+bool Races::check_in(ShadowPage& page, const Probe& probe) {
   const ShadowPage::Cells cells = page.cells(probe.address % ShadowPage::kBytes, probe.size);
+  bool written = true;
   for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) {
     if (probe.shared && probe.reads && !page.writer(cell).happened()) {
-      fault(errors::kUnwrittenShared, probe.visit.thread % kWarpSize,
-            "reads {}, which the block has not written; write it first, with a barrier between if by another warp",
-            place_of(probe));
+      const std::uint32_t bytes = probe.size / (cells.end - cells.first);
+      read_unwritten(probe, (cell - cells.first) * bytes, (cell - cells.first + 1) * bytes);
+      written = false;
     }
     if (probe.writes) {
       check_write(page, cell, probe);
     } else if (!probe.polls) {
       check_read(page, cell, probe);
     }
+  }
+  return written;
+}
+
+// The bytes from `first` to `end` of the access. A plain load only poisons the registers that they go to.
+void Races::read_unwritten(const Probe& probe, std::uint32_t first, std::uint32_t end) {
+  const Step& step = grid_.program().steps()[probe.visit.step];
+  const int lane = probe.visit.thread % kWarpSize;
+  if (step.instruction.opcode != sass::Opcode::kLDS && step.instruction.opcode != sass::Opcode::kLD) {
+    fault(
+        errors::kUnwrittenShared, lane,
+        "reads byte {} of shared memory, which the block has not written; write it first, with a barrier between if by "
+        "another warp",
+        probe.address + first);
+  }
+  if (step.result.index == sass::kZeroRegister) return;
+  for (std::uint32_t byte = first; byte < end; byte += 4) {
+    poison(probe.visit.thread / kWarpSize)
+        .add(kFirstGeneralSlot + step.result.index + static_cast<int>(byte / 4), lane,
+             {step.index, static_cast<std::uint32_t>(probe.address + byte)});
   }
 }
 

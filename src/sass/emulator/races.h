@@ -10,6 +10,7 @@
 
 #include "sass/emulator/grid.h"
 #include "sass/emulator/ordering.h"
+#include "sass/emulator/poison.h"
 #include "sass/emulator/shadow.h"
 
 namespace warpsmith::emulator {
@@ -33,9 +34,10 @@ class Races {
   void reset(std::uint64_t block, int warps);
 
   Ordering& ordering() { return ordering_; }
+  Poison& poison(int warp) { return poison_[warp]; }
 
-  // Faults if the access races. It must be called before a write takes place.
-  void check(const Probe& probe);
+  // Faults if the access races. It must be called before a write takes place. False if it reads unwritten memory.
+  bool check(const Probe& probe);
 
   // An asynchronous copy writes at some time between now and the wait for its group.
   void start_copy(Probe probe, std::uint32_t group);
@@ -50,7 +52,8 @@ class Races {
     std::uint32_t group = 0;
   };
 
-  void check_in(ShadowPage& page, const Probe& probe);
+  bool check_in(ShadowPage& page, const Probe& probe);
+  void read_unwritten(const Probe& probe, std::uint32_t first, std::uint32_t end);
   void check_write(ShadowPage& page, std::uint32_t cell, const Probe& probe);
   void check_read(ShadowPage& page, std::uint32_t cell, const Probe& probe);
   bool precedes(const Visit& earlier, const Visit& current) const;
@@ -63,6 +66,7 @@ class Races {
   std::uint32_t block_ = 0;
   bool acquired_global_ = false;
   std::vector<ShadowPage> shared_;
+  std::vector<Poison> poison_;
   GlobalMemory::Page* page_ = nullptr;     // The last one used.
   std::vector<std::vector<Copy>> copies_;  // Of each warp, oldest first.
 };

@@ -62,6 +62,32 @@ TEST_P(FaultsOn, AReadOfUnwrittenSharedMemory) {
   EXPECT_NE(word(run(kReadsNext, kTwoWarps, {.checks = false}), 63), 0) << "it starts as garbage";
 }
 
+TEST_P(FaultsOn, UnwrittenSharedMemoryThatIsDiscardedIsNoFault) {
+  EXPECT_EQ(word(run(R"(st.shared.v2.u32 [S], {3, 4}; st.shared.u32 [S+8], 5; bar.sync 0;
+      ld.shared.v4.u32 {a, c, d, e}, [S]; mad.lo.u32 d, a, c, d; st.global.u32 [A], d;)",
+                     kWarp),
+                 1),
+            17);
+  // As in CUB's merge: the next value is read and compared even where there is none.
+  const auto merge = [](int count) {
+    return strf(R"(st.shared.u32 [b], t; bar.sync 0; ld.volatile.shared.u32 a, [b+4]; setp.ne.u32 p, a, t;
+        setp.lt.and.u32 p, t, {}, p; selp.u32 d, a, 99, p; st.global.u32 [A], d;)",
+                count);
+  };
+  EXPECT_EQ(word(run(merge(31), kWarp), 31), 99);
+  EXPECT_TRUE(faults(merge(32), kWarp, "WS-EMU-012", {"STG", "LDS", "thread (31,0,0)", "byte 128"}));
+}
+
+TEST_P(FaultsOn, AFlagInSharedMemoryPassesDataBetweenWarps) {
+  EXPECT_EQ(word(run(R"(st.shared.u32 [S], 0; bar.sync 0; setp.lt.u32 p, t, 32; @p bra WAIT;
+      st.shared.u32 [b], t; membar.cta; st.volatile.shared.u32 [S], 1; ret;
+      WAIT: ld.volatile.shared.u32 a, [S]; setp.eq.u32 p, a, 0; @p bra WAIT;
+      membar.cta; ld.shared.u32 d, [b+128]; st.global.u32 [A], d;)",
+                     kTwoWarps),
+                 2),
+            34);
+}
+
 TEST_P(FaultsOn, AMissingBarrierEitherSideOfARead) {
   const auto mirror = [](std::string_view before, std::string_view after) {
     return strf(

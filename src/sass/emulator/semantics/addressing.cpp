@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <utility>
 
 namespace warpsmith::emulator {
 namespace {
@@ -178,16 +177,18 @@ void Places::aim(Probe& probe, int lane) const {
   probe.visit.thread = static_cast<std::uint16_t>(issue_.thread(lane));
 }
 
-// Lanes that run together are ordered alike, so one stands for all that share its address.
+// Lanes that run together are ordered alike, so one stands for all that share its address, unless each must be
+// poisoned.
 void Places::watch() const {
   if (watched_ == 0) return;
   Probe access = probe(0);
   std::array<std::uint64_t, 16> recent{};
   const int size_bits = std::countr_zero(size_);
   for_lanes(watched_, [&](int lane) {
-    if (std::exchange(recent[(host_[lane] >> size_bits) % recent.size()], host_[lane]) == host_[lane]) return;
+    std::uint64_t& seen = recent[(host_[lane] >> size_bits) % recent.size()];
+    if (seen == host_[lane]) return;
     aim(access, lane);
-    issue_.block.races()->check(access);
+    if (issue_.block.races()->check(access)) seen = host_[lane];
   });
 }
 

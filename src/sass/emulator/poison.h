@@ -1,0 +1,48 @@
+// Follows the values that one warp has read from unwritten shared memory, to see whether they matter.
+//
+// Compilers widen and hoist shared loads, and libraries read past an end and then discard the value, so the read alone
+// is no fault. It becomes one when the value, or anything computed from it, is stored, forms an address, decides a
+// branch or passes to another lane.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "sass/emulator/lanes.h"
+#include "sass/emulator/program.h"
+
+namespace warpsmith::emulator {
+
+class Poison {
+ public:
+  struct Origin {
+    std::uint32_t step = 0;  // Of the load.
+    std::uint32_t byte = 0;  // Of shared memory.
+  };
+
+  void reset() { slots_.clear(); }
+
+  // False until the warp has read unwritten memory. There is then no need to follow its instructions.
+  bool any() const { return !slots_.empty(); }
+
+  void add(int slot, int lane, const Origin& origin);
+
+  // Called before an instruction runs, even if its guard lets no lane through.
+  void follow(const Issue& issue);
+
+ private:
+  struct Slot {
+    Mask lanes = 0;
+    Lanes<Origin> origins;
+
+    // Takes in those of the lanes that `other` has poisoned.
+    void absorb(const Slot& other, Mask among);
+  };
+
+  Mask lanes_that_use(const Issue& issue, const sass::Access& read) const;
+  Mask lanes_swayed_by_predicates(const Issue& issue) const;
+
+  std::vector<Slot> slots_;
+};
+
+}  // namespace warpsmith::emulator
