@@ -50,7 +50,7 @@ class TokenClock {
 
   std::string summary() const {
     if (count() == 0) return "";
-    const std::string first = strf("; the first came after {:.2f} s", seconds_.front());
+    std::string first = strf("; the first came after {:.2f} s", seconds_.front());
     if (count() == 1) return first;
     return strf("{} and the rest at {:.4g} a second", first, (count() - 1) / (seconds_.back() - seconds_.front()));
   }

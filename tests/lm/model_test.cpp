@@ -53,14 +53,34 @@ TEST_P(EachFamily, LogitsHaveTheSameBitsThroughTheDriver) {
   EXPECT_EQ(logits_of(model, on(Device::cuda())), logits_of(model));
 }
 
+// Past 1,024 positions a row's sum takes a second round.
+TEST_P(EachFamily, ALongPromptHasTheSameBitsHoweverItIsDivided) {
+  const Model roomy = SmallModel{GetParam(), {{"n_positions", 1100}}}.load();
+  const auto logits_by = [&](std::int64_t chunk) {
+    const GenerateOptions options{.tokens = 2, .device = Device::cpu(), .threads = 1, .prompt_chunk = chunk};
+    return roomy.generate(std::string(500, 'a') + std::string(550, 'b'), options).logits_sha256;
+  };
+  EXPECT_EQ(logits_by(1), logits_by(2000));
+}
+
 TEST_P(EachFamily, NothingIsCompiledOnceTheFirstTokenIsOut) {
-  for (const Device& device : {Device::cpu(), Device::emulator("sm_80", EmulatorChecks::kOff)}) {
+  int width = 12;
+  for (const auto& run : {std::pair{Device::cpu(), 1040}, {Device::emulator("sm_80", EmulatorChecks::kOff), 40}}) {
     for (const char* prompt : {"a", "ab", "abcd"}) {
+      width += 48;  // So that no earlier run can have left these kernels in the device's cache.
+      const SmallModel fresh{GetParam(),
+                             {{"n_embd", width},
+                              {"hidden_size", width},
+                              {"n_positions", 1100},
+                              {"n_layer", 1},
+                              {"n_inner", 8},
+                              {"intermediate_size", 8},
+                              {"num_hidden_layers", 1}}};
       std::set<std::uint64_t> counts;
-      GenerateOptions options = on(device, 70);
-      options.on_text = [&](std::string_view) { counts.insert(device.kernels_compiled()); };
-      small.load().generate(prompt, options);
-      EXPECT_EQ(counts.size(), 1) << device.description() << " after " << prompt;
+      GenerateOptions options{.tokens = run.second, .device = run.first, .threads = 1};
+      options.on_text = [&](std::string_view) { counts.insert(run.first.kernels_compiled()); };
+      fresh.load().generate(prompt, options);
+      EXPECT_EQ(counts.size(), 1) << run.first.description() << " after " << prompt;
     }
   }
 }

@@ -55,6 +55,7 @@ def generate(model, prompt, tokens):
 
 
 def serve():
+    torch.set_num_threads(1)  # Its threads spin, which makes it crawl beside other tests.
     replies, sys.stdout = sys.stdout, sys.stderr
     for line in sys.stdin:
         function, arguments, keywords = json.loads(line)

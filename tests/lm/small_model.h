@@ -15,8 +15,9 @@ namespace warpsmith::lm {
 
 class SmallModel {
  public:
-  explicit SmallModel(const std::string& family) {
+  explicit SmallModel(const std::string& family, const nlohmann::json& settings = nlohmann::json::object()) {
     config = nlohmann::json::parse(family == "gpt2" ? kGpt2Config : kLlamaConfig);
+    config.merge_patch(settings);
     write_file(path("config.json"), config.dump());
     const Config saved{path("config.json")};
     const Architecture model = family == "gpt2" ? gpt2_architecture(saved) : llama_architecture(saved);
