@@ -127,6 +127,31 @@ void add_row_cases(std::vector<SelftestCase>& cases) {
       });
 }
 
+template <DType kWeights, std::int64_t kRows, std::int64_t kDepth, std::int64_t kColumns>
+Inputs layer(Samples& s) {
+  return {{"x", s.ordinary(kF32, {kRows, kDepth})}, {"w", s.ordinary(kWeights, {kColumns, kDepth})}};
+}
+
+template <std::int64_t kSide>
+Inputs picture(Samples& s) {
+  return {{"x", s.ordinary(kF32, {2, 3, 11, 13})}, {"w", s.ordinary(kF32, {10, 3, kSide, kSide})}};
+}
+
+// Depths past 256 have several chains to add.
+void add_product_cases(std::vector<SelftestCase>& cases) {
+  const MakeInputs matrices = [](Samples& s) -> Inputs {
+    return {{"a", s.ordinary(kF32, {67, 300})}, {"b", s.ordinary(kF32, {300, 70})}};
+  };
+  cases.push_back(program_case("matmul", "y = matmul(a, b)", matrices));
+  cases.push_back(program_case("matmul-one-row", "y = matmul(a[:1], b)", matrices));
+  cases.push_back(program_case("linear-whole-tiles", "y = linear(x, w)", layer<kF32, 128, 32, 128>));
+  cases.push_back(program_case("linear-large-tiles", "y = linear(x, w)", layer<kF32, 1024, 8, 1024>));
+  cases.push_back(program_case("linear-bf16", "y: bf16 = relu2(linear(x, w))", layer<kBF16, 9, 576, 40>));
+  cases.push_back(program_case("linear-one-row", "y = linear(x, w)", layer<kBF16, 1, 576, 100>));
+  cases.push_back(program_case("conv2d", "y = conv2d(x, w, 1, 1)", picture<3>));
+  cases.push_back(program_case("conv2d-strided", "y = conv2d(x, w, 2, 0)", picture<5>));
+}
+
 std::string refuses_a_bad_id(const Device& device) {
   const Inputs inputs{{"table", Tensor::zeros(kF32, {7, 9})},
                       {"ids", Tensor::from<std::int64_t>({4}, {2, 6, 4294967297, -2})}};
@@ -164,6 +189,7 @@ std::vector<SelftestCase> selftest_cases(const Device& device) {
   std::vector<SelftestCase> cases;
   add_pointwise_cases(cases);
   add_row_cases(cases);
+  add_product_cases(cases);
   cases.push_back({"gather-bad-id", refuses_a_bad_id});
   add_alpha_cases(cases, device);
   return cases;

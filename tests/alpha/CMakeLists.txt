@@ -1,1 +1,1 @@
-warpsmith_tests(warpsmith_alpha warpsmith_check warpsmith_emulator)
+warpsmith_tests(warpsmith_alpha warpsmith_check warpsmith_emulator warpsmith_runtime)

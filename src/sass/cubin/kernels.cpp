@@ -89,10 +89,20 @@ std::string obstacle_in(const Module& module, const Function& function) {
   return {};
 }
 
+// Each back-reference, such as S1_ or T_, can multiply a name's length, so a crafted one could take forever.
+bool is_safe_to_demangle(std::string_view mangled) {
+  constexpr int kMostBackReferences = 28;
+  int references = 0;
+  for (std::size_t i = 1; i < mangled.size(); ++i) {
+    const char before = mangled[i - 1];
+    references += mangled[i] == '_' && ((before >= '0' && before <= '9') || (before >= 'A' && before <= 'Z')) ? 1 : 0;
+  }
+  return mangled.starts_with("_Z") && mangled.size() <= 1024 && references <= kMostBackReferences;
+}
+
 // "ns::scale<float>" for the mangling of `void ns::scale<float>(float*)`.
 std::string plain_name(const std::string& mangled) {
-  constexpr std::size_t kLongestDemangled = 1024;
-  if (!mangled.starts_with("_Z") || mangled.size() > kLongestDemangled) return mangled;
+  if (!is_safe_to_demangle(mangled)) return mangled;
   const std::unique_ptr<char, decltype(&std::free)> text{
       abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free};
   if (text == nullptr) return mangled;

@@ -4,10 +4,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
 #include "sass/cubin/module.h"
+#include "sass/isa/instruction.h"
 
 namespace warpsmith::sass::listing {
 
@@ -24,6 +26,13 @@ inline constexpr std::string_view kReturnNote = "RETURN_ADDRESS";
 
 // In the order of Record::Format.
 inline constexpr std::array<std::string_view, 4> kRecordFormats{"flag", "byte", "half", "words"};
+
+// The value of a MOV or UMOV of an immediate, which is the only place for a label with that suffix.
+inline std::optional<std::uint32_t> moved_immediate(const Instruction& instruction) {
+  const bool moves = instruction.opcode == Opcode::kMOV || instruction.opcode == Opcode::kUMOV;
+  if (!moves || !instruction.source(0).is(OperandKind::kImmediate)) return std::nullopt;
+  return instruction.source(0).value;
+}
 
 // Where a parameter lies unless the listing says otherwise: after the last, aligned as a scalar of its size would be.
 inline std::uint32_t natural_offset(std::span<const Parameter> earlier, std::uint32_t size) {

@@ -190,8 +190,8 @@ Word FunctionParser::encode_instruction(std::string_view text) {
   if (instruction.opcode == Opcode::kBAR) used_.add(target, instruction, offset);
 
   const OperandKind kind = loaded.empty() ? OperandKind::kLabel : OperandKind::kImmediate;
-  if (!loaded.empty() && (instruction.opcode != Opcode::kMOV || instruction.source(0) != imm(0))) {
-    fail(errors::kListingSyntax, "a label with {} can only be the source of a MOV", kOffsetSuffix);
+  if (!loaded.empty() && moved_immediate(instruction) != 0U) {
+    fail(errors::kListingSyntax, "a label with {} can only be the source of a MOV or a UMOV", kOffsetSuffix);
   }
   if (const std::string_view label = loaded.empty() ? parsed.label : loaded; !label.empty()) {
     scope_.use_label(label, [this, instruction, kind, offset](std::uint32_t at) mutable {

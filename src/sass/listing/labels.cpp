@@ -7,6 +7,7 @@
 
 #include "core/format.h"
 #include "sass/cubin/records.h"
+#include "sass/listing/conventions.h"
 
 namespace warpsmith::sass::listing {
 namespace {
@@ -22,18 +23,18 @@ bool is_opcode(const std::optional<Instruction>& instruction, Opcode opcode) {
 }
 
 bool moves_value(const std::optional<Instruction>& instruction, std::uint32_t value) {
-  return is_opcode(instruction, Opcode::kMOV) && instruction->source(0) == imm(value);
+  return instruction && moved_immediate(*instruction) == value;
 }
 
 // The nearest MOV of the return address before a call. An argument could have that value by chance, so one into a
-// register that some RET reads is preferred.
+// register that some RET reads is preferred. A guarded CALL needs that, since ptxas also uses one as a plain jump.
 std::optional<std::size_t> return_address_load(Decoded code, std::size_t call, const std::bitset<256>& returned_by) {
   std::optional<std::size_t> nearest;
   for (std::size_t i = call; i-- > call - std::min(call, kOffsetLoadReach);) {
     if (nearest && is_opcode(code[i], Opcode::kCALL)) break;
     if (!moves_value(code[i], (call + 1) * kWordBytes)) continue;
     if (returned_by[code[i]->operands[0].index]) return i;
-    if (!nearest) nearest = i;
+    if (!nearest && !code[call]->is_guarded()) nearest = i;
   }
   return nearest;
 }
@@ -59,18 +60,28 @@ void mark_jump_table(std::span<const std::uint32_t> words, const IndirectBranch&
   }
 }
 
-std::vector<bool> find_tables(const Function& function, const Bank& bank, bool calls_indirectly) {
+// The offsets that a function pointer can have: none, unless the code calls through one.
+std::set<std::uint32_t> pointer_targets(const Function& function, Decoded code) {
+  const auto calls_indirectly = [](const std::optional<Instruction>& call) {
+    return is_opcode(call, Opcode::kCALL) && call->has(Mod::kREL) &&
+           (call->find(OperandKind::kRegister) != nullptr || call->find(OperandKind::kUniform) != nullptr);
+  };
+  std::set<std::uint32_t> starts;
+  if (std::none_of(code.begin(), code.end(), calls_indirectly)) return starts;
+  for (const Symbol& subroutine : function.subroutines) {
+    if (!subroutine.name.starts_with("$__internal")) starts.insert(subroutine.offset);
+  }
+  return starts;
+}
+
+std::vector<bool> find_tables(const Function& function, const Bank& bank, const std::set<std::uint32_t>& pointers) {
   std::vector<std::uint32_t> words(bank.bytes.size() / 4);
   if (!words.empty()) std::memcpy(words.data(), bank.bytes.data(), words.size() * 4);
   std::vector<bool> marks(words.size());
   for (const IndirectBranch& branch : function.body.indirect_branches) mark_jump_table(words, branch, marks);
-  if (!calls_indirectly) return marks;
-
-  // A function pointer is an index in a table of 64-bit offsets.
-  std::set<std::uint32_t> starts;
-  for (const Symbol& subroutine : function.subroutines) starts.insert(subroutine.offset);
+  // A function pointer in memory is an index in a table of 64-bit offsets.
   for (std::size_t i = 0; i + 1 < words.size(); i += 2) {
-    if (words[i + 1] == 0 && starts.contains(words[i])) marks[i] = true;
+    if (words[i + 1] == 0 && pointers.contains(words[i])) marks[i] = true;
   }
   return marks;
 }
@@ -84,16 +95,17 @@ std::optional<std::int64_t> branch_target(const Instruction& instruction, std::s
 }
 
 Labels::Labels(const Function& function, Decoded code) : code_(code), places_(code.size() + 1), names_(1) {
-  bool calls_indirectly = false;
+  const std::set<std::uint32_t> pointers = pointer_targets(function, code);
   for (std::size_t i = 0; i < code.size(); ++i) {
     if (!code[i]) continue;
     if (const std::optional<std::int64_t> target = branch_target(*code[i], i))
       want(*target, anchor_of_target(*code[i]));
-    calls_indirectly |= code[i]->opcode == Opcode::kCALL && code[i]->find(OperandKind::kRegister) != nullptr;
+    const std::optional<std::uint32_t> moved = moved_immediate(*code[i]);
+    if (moved && pointers.contains(*moved)) places_[i].loads_offset = Anchor::kLine;
   }
   want_recorded_offsets(function);
   find_offset_loads();
-  for (const Bank& bank : function.banks) bank_words_.push_back(find_tables(function, bank, calls_indirectly));
+  for (const Bank& bank : function.banks) bank_words_.push_back(find_tables(function, bank, pointers));
   give_names(function);
 }
 

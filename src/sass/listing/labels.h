@@ -1,7 +1,8 @@
 // Finds everything in a function that is really the place of an instruction, and names those places.
 //
-// Branches say so themselves. Return addresses and jump tables are plain numbers in ptxas's output, so they are
-// recognised by value: a MOV of the offset after a call, and a run of bank words that are an indirect branch's targets.
+// Branches say so themselves. Return addresses, function pointers and jump tables are plain numbers in ptxas's output,
+// so they are recognised by value: a MOV of the offset after a call; a subroutine's offset in code that calls through a
+// register; and a run of bank words that are an indirect branch's targets.
 #pragma once
 
 #include <array>

@@ -49,6 +49,13 @@ testing::AssertionResult edit_is_refused(std::string_view from, std::string_view
   return fails_with([&] { assemble(replaced(kDoubler, from, to), {.source_name = "k.sass"}); }, code, mentions);
 }
 
+// With a NOP after every instruction, which moves every place that the code or its data names.
+Bytes with_nops(std::span<const std::byte> cubin) {
+  std::string text = disassemble(read_modules(cubin));
+  if (text.find(".reuse") != std::string::npos) text = replaced(text, ".reuse", "");
+  return assemble(replaced(text, " ;\n", strf(" ;\n{}", kNopLine))).image;
+}
+
 // Runs a corpus kernel's case on some version of its code, and says what is wrong with the result.
 std::string corpus_mismatch(const corpus::Case& c, const Kernel& kernel) {
   const corpus::Arguments arguments = c.arguments();
@@ -112,20 +119,54 @@ TEST(ListingEdit, AKernelsCountsCoverTheFunctionsThatItCalls) {
   EXPECT_EQ(read_kernel(assemble(text, {.check = false}).image, "doubler").registers, 63);
 }
 
-// This moves every branch, call, return address, jump table and function pointer that the corpus has.
 TEST(ListingEdit, TheCorpusStillComputesItsResultsWithANopAfterEveryInstruction) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
   for (const char* target : {"sm_86", "sm_90"}) {
-    for (const char* topic : {"control", "arithmetic"}) {
-      const std::string text = disassemble(read_modules(read_file(corpus::cubin_path(topic, target)).bytes));
-      const std::string spread = replaced(replaced(text, ".reuse", ""), " ;\n", strf(" ;\n{}", kNopLine));
-      const Bytes edited = assemble(spread).image;
+    for (const char* topic : {"arithmetic", "control", "cub", "elementwise", "halves", "memory", "products", "warp"}) {
+      const Bytes edited = with_nops(read_file(corpus::cubin_path(topic, target)).bytes);
       for (const corpus::Case& c : corpus::cases()) {
         if (c.topic != topic) continue;
         EXPECT_EQ(corpus_mismatch(c, read_kernel(edited, c.kernel)), "") << c.kernel << " on " << target;
       }
     }
   }
+}
+
+TEST(ListingEdit, JumpTablesAndFunctionPointersFollowInsertedInstructions) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const std::string ptx = test::ptx_module(R"(
+      .func (.param .b32 r) twice(.param .b32 x) {
+        .reg .b32 v; ld.param.b32 v, [x]; add.s32 v, v, v; st.param.b32 [r], v; ret; }
+      .func (.param .b32 r) squared(.param .b32 x) {
+        .reg .b32 v; ld.param.b32 v, [x]; mul.lo.s32 v, v, v; st.param.b32 [r], v; ret; }
+      .visible .entry k(.param .u64 out) {
+        .reg .b64 p, f; .reg .b32 t, i, v; .reg .pred low;
+        mov.u32 t, %tid.x; and.b32 i, t, 3; ld.param.u64 p, [out]; mad.wide.u32 p, t, 4, p;
+        cases: .branchtargets a, b, c, d;
+        brx.idx i, cases;
+        a: add.s32 v, t, 10; bra join;
+        b: popc.b32 v, t; bra join;
+        c: mul.lo.s32 v, t, 7; bra join;
+        d: clz.b32 v, t;
+        join: setp.lt.u32 low, t, 4; mov.u64 f, squared; @low mov.u64 f, twice;
+        { .param .b32 x; .param .b32 r; shape: .callprototype (.param .b32 _) _ (.param .b32 _);
+          st.param.b32 [x], v; call (r), f, (x), shape; ld.param.b32 v, [r]; }
+        st.global.u32 [p], v; ret; })");
+  for (const Target& target : all_targets()) {
+    const Kernel kernel = read_kernel(with_nops(test::assemble_ptx(ptx, target.name, test::Tool::kPtxas13)), "k");
+    EXPECT_FALSE(kernel.indirect_branches.empty());
+    std::vector<int> out(8);
+    const std::vector pointers{out.data()};
+    const std::vector<emulator::Region> memory{{"out", std::as_writable_bytes(std::span{out})}};
+    emulator::Executable{kernel}.launch({.block = {8}}, std::as_bytes(std::span{pointers}), memory);
+    EXPECT_THAT(out, testing::ElementsAre(20, 2, 28, 60, 196, 4, 1764, 841)) << target.name;
+  }
+}
+
+TEST(ListingEdit, AConstantIsNotMistakenForTheReturnAddressOfAJump) {
+  const std::string text =
+      replaced(replaced(kDoubler, "@!P0 BRA", "@!P0 CALL.REL.NOINC"), "MOV R2, c[0x0][0x160]", "MOV R2, 0x60");
+  EXPECT_THAT(disassemble(read_modules(assemble(text, {.check = false}).image)), testing::HasSubstr("MOV R2, 0x60 ;"));
 }
 
 TEST(ListingEdit, WhatIsInsertedAfterACallIsWhereItReturns) {
