@@ -61,9 +61,10 @@ class EachWidth : public testing::TestWithParam<cpu::VectorWidth> {
   std::uint64_t seed_ = 0;
 };
 
-#define WS_TEST_AT_EACH_WIDTH(Suite)                                                                             \
-  using Suite = ::warpsmith::test::EachWidth;                                                                    \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(cpu::vector_widths().begin(), cpu::vector_widths().end()), \
-                           [](const auto& width) { return std::string(name_of(width.param)); })
+inline auto every_width() { return testing::ValuesIn(cpu::vector_widths().begin(), cpu::vector_widths().end()); }
+
+inline std::string width_name(const testing::TestParamInfo<cpu::VectorWidth>& width) {
+  return std::string(name_of(width.param));
+}
 
 }  // namespace warpsmith::test

@@ -7,7 +7,8 @@
 namespace warpsmith {
 namespace {
 
-WS_TEST_AT_EACH_WIDTH(Pointwise);
+using Pointwise = test::EachWidth;
+INSTANTIATE_TEST_SUITE_P(, Pointwise, test::every_width(), test::width_name);
 
 TEST_P(Pointwise, EveryOperationOnEveryTypeHasTheScalarBits) {
   const std::vector<std::string> any_number{

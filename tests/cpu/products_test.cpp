@@ -7,7 +7,8 @@
 namespace warpsmith {
 namespace {
 
-WS_TEST_AT_EACH_WIDTH(Products);
+using Products = test::EachWidth;
+INSTANTIATE_TEST_SUITE_P(, Products, test::every_width(), test::width_name);
 
 constexpr std::array kProductTypes{DType::kF32, DType::kBF16, DType::kF16};
 

@@ -6,7 +6,8 @@
 namespace warpsmith {
 namespace {
 
-WS_TEST_AT_EACH_WIDTH(Rows);
+using Rows = test::EachWidth;
+INSTANTIATE_TEST_SUITE_P(, Rows, test::every_width(), test::width_name);
 
 constexpr const char* kEveryReduction = "s = sum(x); hi = max(x); lo = min(x); at = argmax(x)";
 constexpr const char* kSoftmaxAndNorm =

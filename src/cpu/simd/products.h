@@ -43,7 +43,7 @@ struct RowReader {
 template <typename Storage>
 struct TransposedReader {
   using Stored = typename Storage::Stored;
-  static constexpr int kPerWord = sizeof(float) / sizeof(Stored);
+  static constexpr int kPerWord = sizeof(Stored) == 2 ? 2 : 1;
   static constexpr int kWords = kBlockLanes<float>;
   static constexpr int kStepBytes = kStripColumns * kWords * sizeof(float);
   static_assert(kTransposedDepth % (kWords * kPerWord) == 0);

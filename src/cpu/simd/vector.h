@@ -7,6 +7,7 @@
 
 #define HWY_COMPILE_ONLY_STATIC
 #define HWY_DISABLE_PCLMUL_AES
+#define HWY_IS_DEBUG_BUILD 0  // Its assertions would need its shared library.
 #include <hwy/highway.h>
 
 #include <algorithm>
