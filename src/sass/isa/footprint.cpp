@@ -43,7 +43,7 @@ Queue queue_of(const Target& target, const table::Row& row) {
     case Unit::kShared:
       return Queue::kShared;
     case Unit::kGlobal:
-      return row.opcode == Opcode::kQSPC ? Queue::kSpaceQuery : Queue::kGlobal;
+      return Queue::kGlobal;
     case Unit::kConstant:
       return Queue::kConstant;
     case Unit::kSystem:

@@ -48,7 +48,7 @@ enum class Queue : std::uint8_t {
   kBarrierResult,
   kWarpReduction,
   kUniformSpecial,
-  kSpaceQuery,
+
   kUnordered,
 };
 

@@ -119,7 +119,7 @@ inline constexpr auto kMemoryRows = rows({
     {Opcode::kATOMS, 0x1f8c, kOneForm, Unit::kShared, {pair(kRd), shared_address(64)},
      {always(kARRIVE, {87, 4}, 9), always(kBits64, 74)}, kBeforeHopper},
 
-    {Opcode::kQSPC, 0x3aa, kAnyAddress, Unit::kGlobal, {kPu, kRd, global(address_with(32), 90)}, {kLong, kSpace}},
+    {Opcode::kQSPC, 0x3aa, kAnyAddress, Unit::kShared, {kPu, kRd, global(address_with(32), 90)}, {kLong, kSpace}},
     {Opcode::kCCTL, 0x98f, kOneForm, Unit::kGlobal, {unused(kA)}, {always(kIVALL, {87, 4}, 4)}},
     {Opcode::kCCTL, 0x98f, kOneForm, Unit::kGlobal, {kLongAddress}, {kLong, {{87, 4}, {kPF1, kPF2, valued(11, kRML2)}}}},
     {Opcode::kMEMBAR, 0x992, kOneForm, Unit::kGlobal, {},
