@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "runtime/backend.h"
+#include "runtime/memory.h"
 #include "runtime/program.h"
 
 namespace warpsmith::cli {
@@ -61,8 +61,7 @@ void measure_device(const MeasureFlags& flags) {
   const double kernel_rate = 3 * bytes / seconds_on(flags.elements, large_repeats);
   const Tensor from = device.zeros(DType::kF32, {flags.elements});
   const Tensor to = device.zeros(DType::kF32, {flags.elements});
-  const double copy_rate =
-      2 * bytes / seconds_for_each(device, large_repeats, [&] { device.backend().memory().copy(to, from); });
+  const double copy_rate = 2 * bytes / seconds_for_each(device, large_repeats, [&] { device.memory().copy(to, from); });
 
   print_json({{"device", device.description()},
               {"start_device_milliseconds", start_seconds * 1e3},

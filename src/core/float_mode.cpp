@@ -5,18 +5,27 @@ namespace {
 
 #if defined(__x86_64__)
 
-constexpr std::uint64_t kStandardMode = 0x1F80;  // MXCSR with every exception masked.
+// A mode is MXCSR and, above it, the x87 unit's rounding, which is what glibc's strtod obeys.
+constexpr std::uint64_t kStandardMode = 0x1F80;  // Every exception is masked.
 constexpr std::uint64_t kStickyFlags = 0x3F;
+constexpr std::uint64_t kX87Rounding = 0xC00;
+
+std::uint16_t read_x87_control() {
+  std::uint16_t control = 0;
+  asm volatile("fnstcw %0" : "=m"(control) : : "memory");
+  return control;
+}
 
 std::uint64_t read_mode() {
-  std::uint32_t mode = 0;
-  asm volatile("stmxcsr %0" : "=m"(mode) : : "memory");
-  return mode;
+  std::uint32_t mxcsr = 0;
+  asm volatile("stmxcsr %0" : "=m"(mxcsr) : : "memory");
+  return (read_x87_control() & kX87Rounding) << 32 | mxcsr;
 }
 
 void write_mode(std::uint64_t mode) {
-  const auto word = static_cast<std::uint32_t>(mode);
-  asm volatile("ldmxcsr %0" : : "m"(word) : "memory");
+  const auto mxcsr = static_cast<std::uint32_t>(mode);
+  const auto control = static_cast<std::uint16_t>((read_x87_control() & ~kX87Rounding) | mode >> 32);
+  asm volatile("ldmxcsr %0; fldcw %1" : : "m"(mxcsr), "m"(control) : "memory");
 }
 
 #elif defined(__aarch64__)

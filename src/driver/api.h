@@ -23,6 +23,9 @@ using Address = std::uint64_t;
   X(device_attribute, cuDeviceGetAttribute, int*, int, int)                                                       \
   X(device_memory, cuDeviceTotalMem_v2, std::size_t*, int)                                                        \
   X(context_retain, cuDevicePrimaryCtxRetain, Handle*, int)                                                       \
+  X(context_current, cuCtxGetCurrent, Handle*)                                                                    \
+  X(context_device, cuCtxGetDevice, int*)                                                                         \
+  X(context_id, cuCtxGetId, Handle, unsigned long long*)                                                          \
   X(context_push, cuCtxPushCurrent_v2, Handle)                                                                    \
   X(context_pop, cuCtxPopCurrent_v2, Handle*)                                                                     \
   X(context_synchronize, cuCtxSynchronize, void)                                                                  \

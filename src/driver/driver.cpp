@@ -70,6 +70,14 @@ GpuInfo describe_gpu(int index) {
           .memory_bytes = memory};
 }
 
+// It is never released. Its last release would destroy it, the next Gpu would pay to make it anew, and the driver frees
+// it at exit anyway.
+Handle primary_context(int index) {
+  Handle context = nullptr;
+  require(api().context_retain(&context, device_at(index)), strf("open GPU {}", index));
+  return context;
+}
+
 }  // namespace
 
 std::optional<Error> why_no_gpu() {
@@ -93,20 +101,36 @@ std::string cuda_version() {
   return strf("{}.{}", version / 1000, version % 1000 / 10);
 }
 
-// The context is never released. Its last release would destroy it, the next Gpu would pay to make it anew, and the
-// driver frees it at exit anyway.
 struct Gpu::Context {
   GpuInfo info;
   Handle handle = nullptr;
+  std::uint64_t id = 0;
 };
 
-Gpu::Gpu(int index) {
-  auto context = std::make_shared<Context>(Context{describe_gpu(index)});
-  require(api().context_retain(&context->handle, device_at(index)), strf("open GPU {}", index));
-  context_ = std::move(context);
+Gpu::Gpu(int index) : Gpu{index, primary_context(index)} {}
+
+Gpu::Gpu(int index, Handle context) {
+  const Current current{context};
+  unsigned long long id = 0;
+  require(api().context_id(context, &id), "identify the GPU's context");
+  context_ = std::make_shared<Context>(Context{describe_gpu(index), context, id});
+}
+
+Gpu Gpu::current() {
+  Handle context = nullptr;
+  require(api().context_current(&context), "find this thread's context");
+  if (context == nullptr) {
+    fail(errors::kNoCurrentContext, "this thread has no CUDA context; make one current, or name a GPU by its number");
+  }
+  int device = 0;
+  require(api().context_device(&device), "find the context's GPU");
+  int index = 0;
+  while (device_at(index) != device) ++index;
+  return {index, context};
 }
 
 const GpuInfo& Gpu::info() const { return context_->info; }
+std::uint64_t Gpu::context_id() const { return context_->id; }
 
 Tensor Gpu::allocate(DType dtype, Shape shape) const {
   const std::size_t bytes = element_count(shape) * size_of(dtype);

@@ -1,8 +1,8 @@
 // NVIDIA's driver, opened at run time, so that nothing of CUDA is needed to build Warpsmith or to run it without a GPU.
 //
-// Everything happens in a GPU's primary context, which the CUDA runtime and PyTorch use too, so their pointers and
-// streams work here. Each call makes that context current and then restores the thread's own. All the classes are
-// handles: copies share one resource, the last copy frees it, and any thread may use them.
+// A Gpu is its primary context, which the CUDA runtime and PyTorch use too, so their pointers and streams work here;
+// or it is a context of the caller's. Each call makes that context current and then restores the thread's own. All the
+// classes are handles: copies share one resource, the last copy frees it, and any thread may use them.
 #pragma once
 
 #include <cstddef>
@@ -46,7 +46,13 @@ class Gpu {
  public:
   explicit Gpu(int index = 0);
 
+  // The calling thread's context. It stays the caller's, and must outlive whatever is made in it.
+  static Gpu current();
+
   const GpuInfo& info() const;
+
+  // No other context of this process has had the same one.
+  std::uint64_t context_id() const;
 
   // A row-major tensor in Place::kGpu, aligned to 256 bytes. Freeing it waits for the GPU's work.
   Tensor allocate(DType dtype, Shape shape) const;
@@ -66,6 +72,8 @@ class Gpu {
   friend class Function;
   friend class Event;
   struct Context;
+  Gpu(int index, void* context);
+
   std::shared_ptr<const Context> context_;
 };
 

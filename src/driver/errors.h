@@ -22,5 +22,7 @@ inline constexpr ErrorCode kDriverRefusedLaunch{"WS-GPU-007"};
 inline constexpr ErrorCode kGpuFault{"WS-GPU-008", ErrorKind::kKernelFault};
 // Some other call to NVIDIA's driver failed.
 inline constexpr ErrorCode kDriverCallFailed{"WS-GPU-009"};
+// The calling thread's CUDA context was asked for, but it has none.
+inline constexpr ErrorCode kNoCurrentContext{"WS-GPU-010"};
 
 }  // namespace warpsmith::errors

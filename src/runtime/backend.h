@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <string>
@@ -22,6 +23,8 @@ struct Call {
   // the place of an input, as the plan's options say, or overlaps nothing.
   std::span<const Tensor* const> destinations;
   int threads = 0;
+  Memory& memory;                    // The device's, on the call's stream.
+  std::pmr::memory_resource& arena;  // For lists that end with the call.
 };
 
 // Any number of threads may run it at once.
@@ -31,7 +34,7 @@ class Prepared {
   virtual const ops::Graph& graph() const = 0;
 
   // The outputs: row-major, in the device's memory.
-  virtual std::vector<Tensor> run(const Call& call) const = 0;
+  virtual std::pmr::vector<Tensor> run(const Call& call) const = 0;
 };
 
 class Backend {
@@ -41,7 +44,7 @@ class Backend {
   virtual ~Backend() = default;
 
   const std::string& description() const { return description_; }
-  Memory& memory() const { return *memory_; }
+  Memory& memory() const { return *memory_; }  // On the default stream.
 
   virtual std::unique_ptr<const Prepared> prepare(ops::Graph graph, ops::PlanOptions options) = 0;
   virtual std::uint64_t kernels_compiled() const { return 0; }
@@ -53,7 +56,7 @@ class Backend {
 
 std::unique_ptr<Backend> make_reference_backend();
 std::unique_ptr<Backend> make_cpu_backend(cpu::VectorWidth width);
-std::unique_ptr<Backend> make_emulator_backend(const sass::Target* target, bool checks);
-std::unique_ptr<Backend> make_cuda_backend(const sass::Target* target);
+std::unique_ptr<Backend> make_emulator_backend(const sass::Target& target, bool checks);
+std::unique_ptr<Backend> make_cuda_backend(const driver::Gpu& gpu, const sass::Target& target);
 
 }  // namespace warpsmith::runtime

@@ -28,14 +28,22 @@ Tensor ConstantStore::borrow() const {
   return loaded.row_major();
 }
 
-const Tensor& ConstantStore::original() {
-  const std::scoped_lock lock{mutex_};
-  return original_ ? *original_ : original_.emplace(borrow());
+const Tensor& ConstantStore::keep_original(Tensor tensor) {
+  const std::scoped_lock publishing{brief_mutex(this)};
+  return original_.emplace(std::move(tensor));
 }
 
-const Tensor& ConstantStore::on_gpu(const std::function<Tensor(const Tensor&)>& upload) {
+const Tensor& ConstantStore::original() {
   const std::scoped_lock lock{mutex_};
-  return on_gpu_ ? *on_gpu_ : on_gpu_.emplace(upload(borrow()));
+  return original_ ? *original_ : keep_original(borrow());
+}
+
+const Tensor& ConstantStore::on_gpu(std::uint64_t context_id, const std::function<Tensor(const Tensor&)>& upload) {
+  const std::scoped_lock lock{mutex_};
+  if (const auto found = on_gpu_.find(context_id); found != on_gpu_.end()) return found->second;
+  Tensor copy = upload(borrow());
+  const std::scoped_lock publishing{brief_mutex(this)};
+  return on_gpu_.emplace(context_id, std::move(copy)).first->second;
 }
 
 const cpu::PackedMatrix* ConstantStore::packed(const Window& window, const Pack& pack) {
@@ -44,9 +52,11 @@ const cpu::PackedMatrix* ConstantStore::packed(const Window& window, const Pack&
   if (const auto found = packed_.find(window); found != packed_.end()) return &found->second;
   if (packed_.size() == kMostWindows) return nullptr;
   Tensor source = borrow();
-  if (std::optional<cpu::PackedMatrix> made = pack(source))
+  if (std::optional<cpu::PackedMatrix> made = pack(source)) {
+    const std::scoped_lock publishing{brief_mutex(this)};
     return &packed_.emplace(window, std::move(*made)).first->second;
-  if (!original_) original_ = std::move(source);  // It is about to be read as it is.
+  }
+  if (!original_) keep_original(std::move(source));  // It is about to be read as it is.
   return nullptr;
 }
 

@@ -4,11 +4,11 @@
 #include <array>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <optional>
 
 #include "core/tensor.h"
 #include "cpu/kernel.h"
+#include "runtime/locks.h"
 
 namespace warpsmith::runtime {
 
@@ -23,7 +23,7 @@ class ConstantStore {
   // The tensor where it was given or loaded.
   const Tensor& original();
 
-  const Tensor& on_gpu(const std::function<Tensor(const Tensor&)>& upload);
+  const Tensor& on_gpu(std::uint64_t context_id, const std::function<Tensor(const Tensor&)>& upload);
 
   // The offset, depth, columns and two strides of a matrix within the tensor.
   using Window = std::array<std::int64_t, 5>;
@@ -34,12 +34,13 @@ class ConstantStore {
 
  private:
   Tensor borrow() const;
+  const Tensor& keep_original(Tensor tensor);
 
   Tensor layout_;
   std::function<Tensor()> load_;
-  std::mutex mutex_;
+  LongMutex mutex_;
   std::optional<Tensor> original_;
-  std::optional<Tensor> on_gpu_;
+  std::map<std::uint64_t, Tensor> on_gpu_;
   std::map<Window, cpu::PackedMatrix> packed_;
 };
 

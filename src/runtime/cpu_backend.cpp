@@ -21,38 +21,37 @@ std::optional<ops::Matmul> product_with_one_matrix(const ops::Loop& loop) {
 
 class CpuLoop final : public CompiledLoop {
  public:
-  CpuLoop(const ops::Loop& loop, cpu::VectorWidth width, Memory& memory)
-      : kernel_{loop, width}, product_{product_with_one_matrix(loop)}, columns_{loop.extents.back()}, memory_{memory} {}
+  CpuLoop(const ops::Loop& loop, cpu::VectorWidth width)
+      : kernel_{loop, width}, product_{product_with_one_matrix(loop)}, columns_{loop.extents.back()} {}
 
-  void run(std::span<const Binding* const> buffers, ops::LoopArguments& arguments, int threads) const override {
-    const cpu::PackedMatrix* packed = packed_operand(buffers, arguments, threads);
+  void run(std::span<const Binding* const> buffers, ops::LoopArguments& arguments, const Call& call) const override {
+    const cpu::PackedMatrix* packed = packed_operand(buffers, arguments, call);
     for (int index = 0; index < std::ssize(buffers); ++index) {
       const bool is_packed = packed != nullptr && index == product_->b.buffer;
-      arguments.buffers[index] = is_packed ? nullptr : buffers[index]->fetch(memory_).data();
+      arguments.buffers[index] = is_packed ? nullptr : buffers[index]->fetch(call.memory).data();
     }
-    kernel_.run(arguments, threads, packed);
+    kernel_.run(arguments, call.threads, packed);
   }
 
  private:
   const cpu::PackedMatrix* packed_operand(std::span<const Binding* const> buffers, ops::LoopArguments& arguments,
-                                          int threads) const {
+                                          const Call& call) const {
     if (!product_ || buffers[product_->b.buffer]->constant == nullptr) return nullptr;
     const ops::Access& b = product_->b;
     const auto value = [&](ops::Size size) { return size.value(arguments.sizes); };
     const ConstantStore::Window window{value(b.offset), value(product_->depth), value(columns_),
                                        value(b.strides[b.strides.size() - 2]), value(b.strides.back())};
     return buffers[b.buffer]->constant->packed(window, [&](const Tensor& source) -> std::optional<cpu::PackedMatrix> {
-      arguments.buffers[b.buffer] = memory_.upload(source).data();
+      arguments.buffers[b.buffer] = call.memory.upload(source).data();
       const std::optional<cpu::Matrix> matrix = kernel_.packable_operand(arguments);
       if (!matrix) return std::nullopt;
-      return cpu::PackedMatrix{*matrix, threads};
+      return cpu::PackedMatrix{*matrix, call.threads};
     });
   }
 
   cpu::Kernel kernel_;
   std::optional<ops::Matmul> product_;
   ops::Size columns_;
-  Memory& memory_;
 };
 
 class CpuBackend final : public LoopBackend {
@@ -62,7 +61,7 @@ class CpuBackend final : public LoopBackend {
 
  private:
   std::shared_ptr<const CompiledLoop> compile(const ops::Loop& loop) override {
-    return std::make_shared<CpuLoop>(loop, width_, memory());
+    return std::make_shared<CpuLoop>(loop, width_);
   }
 
   cpu::VectorWidth width_;

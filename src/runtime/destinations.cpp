@@ -42,8 +42,8 @@ bool is_in_place_of(const Tensor& output, const Input& input) {
 }  // namespace
 
 Destinations::Destinations(const Tensors& out, std::span<const std::string> names, std::span<const Input* const> inputs,
-                           Place place)
-    : given(names.size()), direct(names.size()), in_place(names.size(), -1) {
+                           Place place, std::pmr::memory_resource& arena)
+    : given(names.size(), &arena), direct(names.size(), &arena), in_place(names.size(), -1, &arena) {
   for (const auto& [name, tensor] : out) {
     const auto output = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
     if (output == names.size())
@@ -72,13 +72,12 @@ Destinations::Destinations(const Tensors& out, std::span<const std::string> name
 
 void Destinations::require_fit(const ops::Graph& graph) const {
   for (std::size_t index = 0; index < given.size(); ++index) {
+    if (given[index] == nullptr) continue;
     const ops::Output& output = graph.outputs[index];
     const ops::Lengths& shape = graph[output.value].shape;
     const auto is_length = [](std::int64_t have, const ops::Length& want) { return want.known() == have; };
-    if (given[index] == nullptr ||
-        (given[index]->dtype() == output.storage && std::ranges::equal(given[index]->shape(), shape, is_length))) {
+    if (given[index]->dtype() == output.storage && std::ranges::equal(given[index]->shape(), shape, is_length))
       continue;
-    }
     fail(errors::kBadOutput, "the output '{}' is {}, but the tensor given for it is {}", output.name,
          describe(output.storage, ops::values_of(shape)), describe(*given[index]));
   }

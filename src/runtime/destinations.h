@@ -2,6 +2,7 @@
 // others receive a copy at the end, so any overlap with an input gives the right result.
 #pragma once
 
+#include <memory_resource>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,13 +14,13 @@ namespace warpsmith::runtime {
 
 // Each list is by output.
 struct Destinations {
-  std::vector<const Tensor*> given;   // Null where the caller gave none.
-  std::vector<const Tensor*> direct;  // Null where kernels may not write to it.
-  std::vector<int> in_place;          // The input that it is, or -1.
+  std::pmr::vector<const Tensor*> given;   // Null where the caller gave none.
+  std::pmr::vector<const Tensor*> direct;  // Null where kernels may not write to it.
+  std::pmr::vector<int> in_place;          // The input that it is, or -1.
 
   // Throws for an unknown name, and for tensors that overlap themselves or each other.
   Destinations(const Tensors& out, std::span<const std::string> names, std::span<const Input* const> inputs,
-               Place place);
+               Place place, std::pmr::memory_resource& arena);
 
   // Throws unless each given tensor has its output's type and shape.
   void require_fit(const ops::Graph& graph) const;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <map>
-#include <mutex>
 #include <tuple>
 
 #include "core/fail.h"
@@ -11,28 +11,46 @@
 #include "driver/driver.h"
 #include "runtime/backend.h"
 #include "runtime/errors.h"
+#include "runtime/locks.h"
 
 namespace warpsmith {
 namespace {
 
-// The one back end of a kind with these settings. It is never destroyed: NVIDIA's driver may shut down first.
-template <auto kMake, typename... Settings>
-runtime::Backend& backend_for(Settings... settings) {
-  static std::mutex mutex;
-  static auto& made = *new std::map<std::tuple<Settings...>, std::unique_ptr<runtime::Backend>>;
-  const std::scoped_lock lock{mutex};
-  std::unique_ptr<runtime::Backend>& backend = made[{settings...}];
-  if (backend == nullptr) backend = kMake(settings...);
+using runtime::Backend;
+
+// The one back end that `make` gives for this key. It is never destroyed: NVIDIA's driver may shut down first.
+// The caller holds the setup mutex.
+template <typename Key, typename Make>
+Backend& backend_for(const Key& key, Make make) {
+  static auto& made = *new std::map<Key, std::unique_ptr<Backend>>;
+  std::unique_ptr<Backend>& backend = made[key];
+  if (backend == nullptr) backend = make();
   return *backend;
 }
+
+// A back end that is looked for once in a process. The child of a fork looks again, since it may have lost the GPU.
+class Remembered {
+ public:
+  template <typename Find>
+  Backend& get(Find find) {
+    if (found_in_ != runtime::process_generation()) {
+      const std::scoped_lock lock{runtime::setup_mutex()};
+      backend_ = &find();
+      found_in_ = runtime::process_generation();
+    }
+    return *backend_;
+  }
+
+ private:
+  std::atomic<Backend*> backend_ = nullptr;
+  std::atomic<std::uint32_t> found_in_ = 0;
+};
 
 const sass::Target* target_if_named(std::string_view target) {
   return target.empty() ? nullptr : &sass::target_named(target);
 }
 
-}  // namespace
-
-Device Device::cpu(std::string_view vectors) {
+Backend& cpu_backend(std::string_view vectors) {
   const auto widths = cpu::vector_widths();
   const auto width =
       std::ranges::find_if(widths, [&](auto each) { return vectors.empty() || name_of(each) == vectors; });
@@ -40,37 +58,69 @@ Device Device::cpu(std::string_view vectors) {
     fail(errors::kUnknownDevice, "this processor has no '{}' vectors; it has {}", vectors,
          join(widths, ", ", [](auto each) { return name_of(each); }));
   }
-  return Device{backend_for<runtime::make_cpu_backend>(*width)};
+  return backend_for(*width, [&] { return runtime::make_cpu_backend(*width); });
+}
+
+Backend& cuda_backend(const driver::Gpu& gpu, const sass::Target* asked) {
+  const driver::GpuInfo& info = gpu.info();
+  const sass::Target* newest = sass::target_for_gpu(info.major, info.minor);
+  if (newest == nullptr) {
+    fail(errors::kUnsupportedGpu,
+         "{} has compute capability {}.{}, and runs none of {}; use the cpu or emulator device", info.name, info.major,
+         info.minor, join(sass::all_targets(), ", ", [](const auto& each) { return each.name; }));
+  }
+  if (asked != nullptr && (asked->sm / 10 != info.major || asked->sm > newest->sm)) {
+    fail(errors::kUnsupportedGpu, "{} cannot run {} code; use {}, or leave the target out", info.name, asked->name,
+         newest->name);
+  }
+  const sass::Target* target = asked != nullptr ? asked : newest;
+  return backend_for(std::tuple{gpu.context_id(), target}, [&] { return runtime::make_cuda_backend(gpu, *target); });
+}
+
+Backend& best_backend() {
+  if (driver::why_no_gpu()) return cpu_backend({});
+  const driver::GpuInfo gpu = driver::gpus().front();
+  return sass::target_for_gpu(gpu.major, gpu.minor) != nullptr ? cuda_backend(driver::Gpu{}, nullptr) : cpu_backend({});
+}
+
+}  // namespace
+
+Device Device::cpu(std::string_view vectors) {
+  static constinit Remembered widest;
+  if (vectors.empty()) return Device{widest.get([]() -> Backend& { return cpu_backend({}); })};
+  const std::scoped_lock lock{runtime::setup_mutex()};
+  return Device{cpu_backend(vectors)};
 }
 
 Device Device::emulator(std::string_view target, EmulatorChecks checks) {
   const sass::Target& chosen = target.empty() ? sass::default_target() : sass::target_named(target);
-  return Device{backend_for<runtime::make_emulator_backend>(&chosen, checks == EmulatorChecks::kOn)};
+  const std::scoped_lock lock{runtime::setup_mutex()};
+  return Device{backend_for(std::tuple{&chosen, checks},
+                            [&] { return runtime::make_emulator_backend(chosen, checks == EmulatorChecks::kOn); })};
 }
 
-Device Device::cuda(std::string_view target) {
+Device Device::cuda(std::string_view target, int index) {
   const sass::Target* asked = target_if_named(target);
-  const driver::GpuInfo gpu = driver::Gpu{}.info();
-  const sass::Target* newest = sass::target_for_gpu(gpu.major, gpu.minor);
-  if (newest == nullptr) {
-    fail(errors::kUnsupportedGpu,
-         "{} has compute capability {}.{}, and runs none of {}; use the cpu or emulator device", gpu.name, gpu.major,
-         gpu.minor, join(sass::all_targets(), ", ", [](const auto& each) { return each.name; }));
-  }
-  if (asked != nullptr && (asked->sm / 10 != gpu.major || asked->sm > newest->sm)) {
-    fail(errors::kUnsupportedGpu, "{} cannot run {} code; use {}, or leave the target out", gpu.name, asked->name,
-         newest->name);
-  }
-  return Device{backend_for<runtime::make_cuda_backend>(asked != nullptr ? asked : newest)};
+  const std::scoped_lock lock{runtime::setup_mutex()};
+  return Device{cuda_backend(driver::Gpu{index}, asked)};
 }
 
-Device Device::reference() { return Device{backend_for<runtime::make_reference_backend>()}; }
+Device Device::cuda_in_current_context(std::string_view target) {
+  const sass::Target* asked = target_if_named(target);
+  const std::scoped_lock lock{runtime::setup_mutex()};
+  return Device{cuda_backend(driver::Gpu::current(), asked)};
+}
+
+Device Device::reference() {
+  const std::scoped_lock lock{runtime::setup_mutex()};
+  return Device{backend_for(std::tuple{}, runtime::make_reference_backend)};
+}
 
 Device Device::automatic(std::string_view target) {
-  target_if_named(target);
-  if (driver::why_no_gpu()) return cpu();
-  const driver::GpuInfo gpu = driver::gpus().front();
-  return sass::target_for_gpu(gpu.major, gpu.minor) != nullptr ? cuda(target) : cpu();
+  static constinit Remembered best;
+  const bool has_target = target_if_named(target) != nullptr;
+  const Device device{best.get(best_backend)};
+  return has_target && device.name() == "cuda" ? cuda(target) : device;
 }
 
 Device Device::named(std::string_view name, std::string_view target, EmulatorChecks checks) {
@@ -85,12 +135,20 @@ Device Device::named(std::string_view name, std::string_view target, EmulatorChe
        suggestion(name, kNames));
 }
 
+Device Device::on_stream(void* stream) const {
+  Device bound{*backend_};
+  bound.stream_memory_ = memory().on_stream({stream});
+  return bound;
+}
+
+runtime::Memory& Device::memory() const { return stream_memory_ != nullptr ? *stream_memory_ : backend_->memory(); }
+
 std::string_view Device::name() const { return std::string_view{description()}.substr(0, description().find(' ')); }
 const std::string& Device::description() const { return backend_->description(); }
-Tensor Device::zeros(DType dtype, Shape shape) const { return backend_->memory().zeros(dtype, std::move(shape)); }
-Tensor Device::upload(const Tensor& tensor) const { return backend_->memory().upload(tensor); }
-Tensor Device::download(const Tensor& tensor) const { return backend_->memory().download(tensor); }
-void Device::synchronize() const { backend_->memory().synchronize(); }
+Tensor Device::zeros(DType dtype, Shape shape) const { return memory().zeros(dtype, std::move(shape)); }
+Tensor Device::upload(const Tensor& tensor) const { return memory().upload(tensor); }
+Tensor Device::download(const Tensor& tensor) const { return memory().download(tensor); }
+void Device::synchronize() const { memory().synchronize(); }
 std::uint64_t Device::kernels_compiled() const { return backend_->kernels_compiled(); }
 
 }  // namespace warpsmith

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -12,7 +13,8 @@ namespace warpsmith {
 
 namespace runtime {
 class Backend;
-}
+class Memory;
+}  // namespace runtime
 
 // Whether each kernel goes through the checker, and the emulator watches control codes, races and unwritten shared
 // memory. That is slower.
@@ -26,17 +28,26 @@ class Device {
   // Runs the cubins that a GPU would. An empty target means sm_86.
   static Device emulator(std::string_view target = {}, EmulatorChecks checks = EmulatorChecks::kOn);
 
-  // The first GPU. An empty target means the newest that it runs. Throws if there is none.
-  static Device cuda(std::string_view target = {});
+  // A GPU, in its primary context, which the CUDA runtime and PyTorch use. An empty target means the newest that it
+  // runs. Throws if there is no such GPU. The tensors given to it must be on that GPU, or on the host.
+  static Device cuda(std::string_view target = {}, int index = 0);
+
+  // The same in the calling thread's context, which must outlive the programs, constants and tensors used in it.
+  static Device cuda_in_current_context(std::string_view target = {});
 
   // Unfused scalar loops. It is slow, and it defines the results.
   static Device reference();
 
-  // The GPU if there is one that runs our code, else the CPU.
+  // The first GPU if it runs our code, else the CPU. The choice is made once in a process.
   static Device automatic(std::string_view target = {});
 
   // "auto", "cpu", "emulator", "cuda" or "reference". Devices that need no target still check its spelling.
   static Device named(std::string_view name, std::string_view target = {}, EmulatorChecks checks = EmulatorChecks::kOn);
+
+  // This GPU with its work on `stream`, a CUstream or cudaStream_t that stays the caller's. A run on tensors that are
+  // on the GPU then waits for nothing, and an id outside its table is kept for `synchronize` to throw. Each call starts
+  // a pool of idle memory and a record of such ids, so make one handle for a stream and keep it.
+  Device on_stream(void* stream) const;
 
   // Such as "emulator", and "emulator (sm_86)".
   std::string_view name() const;
@@ -53,11 +64,13 @@ class Device {
   std::uint64_t kernels_compiled() const;
 
   runtime::Backend& backend() const { return *backend_; }
+  runtime::Memory& memory() const;
 
  private:
   explicit Device(runtime::Backend& backend) : backend_{&backend} {}
 
   runtime::Backend* backend_;
+  std::shared_ptr<runtime::Memory> stream_memory_;  // Null on the default stream.
 };
 
 }  // namespace warpsmith

@@ -10,7 +10,7 @@ inline constexpr ErrorCode kUnknownDevice{"WS-RUN-001"};
 inline constexpr ErrorCode kUnsupportedGpu{"WS-RUN-002"};
 // A tensor given to receive an output has the wrong name, type or shape, or overlaps itself or another.
 inline constexpr ErrorCode kBadOutput{"WS-RUN-003"};
-// A tensor is on the GPU, but the device is not.
+// A tensor or a stream is on the GPU, but the device is not.
 inline constexpr ErrorCode kWrongPlace{"WS-RUN-004"};
 
 }  // namespace warpsmith::errors

@@ -1,6 +1,8 @@
 #include "runtime/loop_backend.h"
 
 #include "ops/terms.h"
+#include "runtime/id_checks.h"
+#include "runtime/locks.h"
 
 namespace warpsmith::runtime {
 namespace {
@@ -9,8 +11,11 @@ using Role = ops::Buffer::Role;
 
 class PreparedPlan final : public Prepared {
  public:
-  PreparedPlan(ops::Plan plan, std::vector<std::shared_ptr<const CompiledLoop>> loops, Memory& memory)
-      : plan_{std::move(plan)}, loops_{std::move(loops)}, memory_{memory}, last_steps_(plan_.buffers.size()) {
+  PreparedPlan(ops::Plan plan, std::vector<std::shared_ptr<const CompiledLoop>> loops)
+      : plan_{std::move(plan)},
+        loops_{std::move(loops)},
+        gathers_{std::make_shared<const std::vector<ops::Gather>>(plan_.graph.gathers)},
+        last_steps_(plan_.buffers.size()) {
     for (std::size_t step = 0; step < plan_.steps.size(); ++step) {
       for (const int buffer : plan_.steps[step].buffers) last_steps_[buffer] = step;
     }
@@ -18,44 +23,63 @@ class PreparedPlan final : public Prepared {
 
   const ops::Graph& graph() const override { return plan_.graph; }
 
-  std::vector<Tensor> run(const Call& call) const override {
-    std::vector<Binding> bindings;
+  std::pmr::vector<Tensor> run(const Call& call) const override {
+    std::pmr::vector<Binding> bindings{&call.arena};
     bindings.reserve(plan_.buffers.size());
     for (const ops::Buffer& buffer : plan_.buffers) bindings.push_back(bind(buffer, call));
-    for (std::size_t step = 0; step < plan_.steps.size(); ++step) run_step(step, bindings, call);
-    if (plan_.status_buffer >= 0) refuse_bad_ids(bindings[plan_.status_buffer].fetch(memory_));
+    plan_.status_buffer < 0 ? run_steps(bindings, call) : run_steps_checking_ids(bindings, call);
 
-    std::vector<Tensor> outputs;
+    std::pmr::vector<Tensor> outputs{&call.arena};
     outputs.reserve(plan_.output_buffers.size());
-    for (const int buffer : plan_.output_buffers) outputs.push_back(bindings[buffer].fetch(memory_));
+    for (const int buffer : plan_.output_buffers) {
+      std::optional<Tensor>& made = bindings[buffer].made;
+      outputs.push_back(made ? std::move(*made) : Tensor{bindings[buffer].fetch(call.memory)});
+    }
     return outputs;
   }
 
  private:
   Binding bind(const ops::Buffer& buffer, const Call& call) const {
     if (buffer.role == Role::kScratch) return {"scratch"};
-    if (buffer.role == Role::kStatus) return {"status", memory_.zeros(buffer.dtype, ops::values_of(buffer.shape))};
+    if (buffer.role == Role::kStatus) return {"status"};
     if (buffer.role == Role::kOutput) {
-      const Tensor* given = call.destinations[buffer.index];
-      return {plan_.graph.outputs[buffer.index].name,
-              given != nullptr ? *given : memory_.allocate(buffer.dtype, ops::values_of(buffer.shape))};
+      const std::string_view name = plan_.graph.outputs[buffer.index].name;
+      if (const Tensor* given = call.destinations[buffer.index]) return {.name = name, .given = given};
+      return {.name = name, .made = call.memory.allocate(buffer.dtype, ops::values_of(buffer.shape))};
     }
-    Binding binding{plan_.graph.inputs[buffer.index].name};
+    const std::string_view name = plan_.graph.inputs[buffer.index].name;
     const Input* input = call.inputs[buffer.index];
-    if (const auto* tensor = std::get_if<Tensor>(input)) binding.tensor = memory_.upload(*tensor);
-    if (const auto* constant = std::get_if<Constant>(input)) binding.constant = &constant->store();
-    return binding;
+    if (const auto* constant = std::get_if<Constant>(input)) return {.name = name, .constant = &constant->store()};
+    const auto* tensor = std::get_if<Tensor>(input);
+    if (tensor == nullptr || tensor->place() == call.memory.place()) return {.name = name, .given = tensor};
+    return {.name = name, .made = call.memory.upload(*tensor)};
+  }
+
+  void run_steps_checking_ids(std::span<Binding> bindings, const Call& call) const {
+    const ops::Buffer& buffer = plan_.buffers[plan_.status_buffer];
+    UncheckedIds* for_later = call.memory.unchecked_ids();
+    const std::shared_ptr<const Tensor> status =
+        for_later != nullptr
+            ? for_later->status_for(gathers_, buffer.dtype, ops::values_of(buffer.shape))
+            : std::make_shared<const Tensor>(call.memory.zeros(buffer.dtype, ops::values_of(buffer.shape)));
+    bindings[plan_.status_buffer].given = status.get();
+    run_steps(bindings, call);
+    if (for_later == nullptr) refuse_bad_ids(*gathers_, *status, call.memory);
+  }
+
+  void run_steps(std::span<Binding> bindings, const Call& call) const {
+    for (std::size_t step = 0; step < plan_.steps.size(); ++step) run_step(step, bindings, call);
   }
 
   // Scratch buffers live from their first step to their last.
-  void run_step(std::size_t index, std::vector<Binding>& bindings, const Call& call) const {
+  void run_step(std::size_t index, std::span<Binding> bindings, const Call& call) const {
     const ops::Step& step = plan_.steps[index];
-    std::vector<const Binding*> buffers;
+    std::pmr::vector<const Binding*> buffers{&call.arena};
     buffers.reserve(step.buffers.size());
     for (const int id : step.buffers) {
       const ops::Buffer& buffer = plan_.buffers[id];
-      if (buffer.role == Role::kScratch && !bindings[id].tensor) {
-        bindings[id].tensor = memory_.allocate(buffer.dtype, ops::values_of(buffer.shape));
+      if (buffer.role == Role::kScratch && !bindings[id].made) {
+        bindings[id].made = call.memory.allocate(buffer.dtype, ops::values_of(buffer.shape));
       }
       buffers.push_back(&bindings[id]);
     }
@@ -64,9 +88,9 @@ class PreparedPlan final : public Prepared {
     for (std::size_t i = 0; i < step.numbers.size(); ++i) {
       arguments.numbers.push_back(number_bits(step.numbers[i], step.loop.numbers[i], call));
     }
-    loops_[index]->run(buffers, arguments, call.threads);
+    loops_[index]->run(buffers, arguments, call);
     for (const int id : step.buffers) {
-      if (plan_.buffers[id].role == Role::kScratch && last_steps_[id] == index) bindings[id].tensor.reset();
+      if (plan_.buffers[id].role == Role::kScratch && last_steps_[id] == index) bindings[id].made.reset();
     }
   }
 
@@ -76,22 +100,9 @@ class PreparedPlan final : public Prepared {
         .bits;
   }
 
-  // Undoes ops::id_fault_key.
-  void refuse_bad_ids(const Tensor& status) const {
-    const Tensor on_host = memory_.download(status);
-    const std::span<const std::uint64_t> keys = on_host.values<std::uint64_t>();
-    for (std::size_t slot = 0; slot < plan_.graph.gathers.size(); ++slot) {
-      const std::uint64_t low = keys[2 * slot];
-      const std::uint64_t high = keys[2 * slot + 1];
-      if (low == 0) continue;
-      plan_.graph.gathers[slot].refuse(static_cast<std::int64_t>(high << 32 | (low & 0xffff'ffff)),
-                                       static_cast<std::int64_t>(~low >> 32));
-    }
-  }
-
   ops::Plan plan_;
   std::vector<std::shared_ptr<const CompiledLoop>> loops_;
-  Memory& memory_;
+  UncheckedIds::Gathers gathers_;
   std::vector<std::size_t> last_steps_;  // By buffer.
 };
 
@@ -103,13 +114,14 @@ std::unique_ptr<const Prepared> LoopBackend::prepare(ops::Graph graph, ops::Plan
   std::vector<std::shared_ptr<const CompiledLoop>> loops;
   loops.reserve(plan.steps.size());
   for (const ops::Step& step : plan.steps) loops.push_back(cached(step.loop));
-  return std::make_unique<PreparedPlan>(std::move(plan), std::move(loops), memory());
+  return std::make_unique<PreparedPlan>(std::move(plan), std::move(loops));
 }
 
 std::shared_ptr<const CompiledLoop> LoopBackend::cached(const ops::Loop& loop) {
   const std::string key = ops::key_of(loop);
   const Digest identity = sha256(std::as_bytes(std::span{key}));
-  const std::scoped_lock lock{mutex_};
+  std::shared_ptr<const CompiledLoop> dropped;  // Outlives the lock, since unloading waits for the GPU.
+  const std::scoped_lock lock{setup_mutex()};
   if (const auto found = by_identity_.find(identity); found != by_identity_.end()) {
     by_recency_.splice(by_recency_.begin(), by_recency_, found->second);
     return found->second->second;
@@ -119,6 +131,7 @@ std::shared_ptr<const CompiledLoop> LoopBackend::cached(const ops::Loop& loop) {
   ++kernels_compiled_;
   if (by_recency_.size() > kCacheCapacity) {
     by_identity_.erase(by_recency_.back().first);
+    dropped = std::move(by_recency_.back().second);
     by_recency_.pop_back();
   }
   return by_recency_.front().second;

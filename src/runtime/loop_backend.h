@@ -4,7 +4,6 @@
 #include <atomic>
 #include <list>
 #include <map>
-#include <mutex>
 
 #include "core/sha256.h"
 #include "runtime/backend.h"
@@ -14,10 +13,14 @@ namespace warpsmith::runtime {
 // One buffer of a running plan. A constant is fetched only if a loop reads it as it is, and not a packed form.
 struct Binding {
   std::string_view name;
-  std::optional<Tensor> tensor;
+  std::optional<Tensor> made;     // For this run.
+  const Tensor* given = nullptr;  // By the caller.
   ConstantStore* constant = nullptr;
 
-  const Tensor& fetch(Memory& memory) const { return constant != nullptr ? memory.resident(*constant) : *tensor; }
+  const Tensor& fetch(Memory& memory) const {
+    if (made) return *made;
+    return given != nullptr ? *given : memory.resident(*constant);
+  }
 };
 
 class CompiledLoop {
@@ -25,7 +28,7 @@ class CompiledLoop {
   virtual ~CompiledLoop() = default;
 
   // `buffers` are the loop's. `arguments` has the numbers and sizes, and room for the addresses.
-  virtual void run(std::span<const Binding* const> buffers, ops::LoopArguments& arguments, int threads) const = 0;
+  virtual void run(std::span<const Binding* const> buffers, ops::LoopArguments& arguments, const Call& call) const = 0;
 };
 
 class LoopBackend : public Backend {
@@ -47,7 +50,8 @@ class LoopBackend : public Backend {
 
   std::int64_t widest_row_;
   std::atomic<std::uint64_t> kernels_compiled_ = 0;
-  std::mutex mutex_;
+
+  // Under the setup mutex.
   std::list<Entry> by_recency_;
   std::map<Digest, std::list<Entry>::iterator> by_identity_;
 };

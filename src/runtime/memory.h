@@ -1,4 +1,4 @@
-// A device's memory. This class is the host's; the GPU's overrides it.
+// A device's memory, as one stream uses it. This class is the host's; the GPU's overrides it.
 #pragma once
 
 #include <memory>
@@ -8,6 +8,8 @@
 #include "runtime/constant_store.h"
 
 namespace warpsmith::runtime {
+
+class UncheckedIds;
 
 class Memory {
  public:
@@ -26,6 +28,12 @@ class Memory {
   virtual void copy(const Tensor& to, const Tensor& from) { on_host(to).copy_from(from); }
 
   virtual void synchronize() {}
+
+  virtual driver::Stream stream() const { return {}; }
+  virtual std::unique_ptr<Memory> on_stream(driver::Stream stream) const;
+
+  // Null unless this is a caller's stream, where a run may not wait to see whether its ids were good.
+  virtual UncheckedIds* unchecked_ids() { return nullptr; }
 
  private:
   static const Tensor& on_host(const Tensor& tensor);

@@ -1,11 +1,13 @@
 #include "runtime/program.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <list>
-#include <mutex>
+#include <memory_resource>
 
 #include "core/fail.h"
+#include "core/float_mode.h"
 #include "core/text.h"
 #include "language/parser.h"
 #include "ops/errors.h"
@@ -13,6 +15,7 @@
 #include "runtime/compile_plan.h"
 #include "runtime/destinations.h"
 #include "runtime/errors.h"
+#include "runtime/locks.h"
 #include "runtime/signature.h"
 
 namespace warpsmith {
@@ -21,19 +24,24 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using InputList = std::span<const Input* const>;
 
+using Signature = std::pmr::vector<std::int64_t>;
+
 // Everything that a prepared program depends on, but for the values of whole numbers.
-std::vector<std::int64_t> call_signature(const runtime::Backend& backend, Math math, InputList inputs,
-                                         std::span<const int> in_place) {
-  std::vector<std::int64_t> signature;
+Signature call_signature(const runtime::Backend& backend, Math math, InputList inputs, std::span<const int> in_place,
+                         std::pmr::memory_resource& arena) {
+  Signature signature{&arena};
   signature.reserve(2 + in_place.size() + 8 * inputs.size());
-  signature.insert(signature.end(), {reinterpret_cast<std::intptr_t>(&backend), static_cast<std::int64_t>(math)});
-  signature.insert(signature.end(), in_place.begin(), in_place.end());
+  const auto add = [&](auto value) { signature.push_back(static_cast<std::int64_t>(value)); };
+  add(reinterpret_cast<std::intptr_t>(&backend));
+  add(math);
+  std::ranges::for_each(in_place, add);
   for (const Input* input : inputs) {
-    signature.push_back(static_cast<std::int64_t>(input->index()));
+    add(input->index());
     if (const Tensor* tensor = runtime::layout_of(*input)) {
-      signature.insert(signature.end(), {static_cast<std::int64_t>(tensor->dtype()), std::ssize(tensor->shape())});
-      signature.insert(signature.end(), tensor->shape().begin(), tensor->shape().end());
-      signature.insert(signature.end(), tensor->strides().begin(), tensor->strides().end());
+      add(tensor->dtype());
+      add(tensor->rank());
+      std::ranges::for_each(tensor->shape(), add);
+      std::ranges::for_each(tensor->strides(), add);
     }
   }
   return signature;
@@ -82,22 +90,42 @@ struct Program::State {
     return ops::build_graph(assignments, interface, std::move(types), source_name);
   }
 
-  std::shared_ptr<const runtime::Prepared> prepare(runtime::Backend& backend, Math math, InputList inputs,
-                                                   const runtime::Destinations& destinations) {
-    std::vector<std::int64_t> signature = call_signature(backend, math, inputs, destinations.in_place);
-    const std::scoped_lock lock{mutex};
+  std::shared_ptr<const runtime::Prepared> find_recent(const Signature& signature, InputList inputs) const {
+    const std::scoped_lock lock{runtime::brief_mutex(this)};
     for (const auto& [known, prepared] : recent) {
-      if (known != signature || !suits_numbers(prepared->graph(), inputs)) continue;
+      if (known == signature && suits_numbers(prepared->graph(), inputs)) return prepared;
+    }
+    return nullptr;
+  }
+
+  void add_recent(const Signature& signature, std::shared_ptr<const runtime::Prepared> prepared) {
+    decltype(recent) dropped;  // Outlives the lock, since it may unload kernels.
+    const std::scoped_lock lock{runtime::brief_mutex(this)};
+    recent.emplace_front(signature, std::move(prepared));  // A copy is on the heap, and not in the call's arena.
+    if (recent.size() > kMostRecent) dropped.splice(dropped.end(), recent, std::prev(recent.end()));
+  }
+
+  std::vector<ops::InputType> specialized_types(InputList inputs) {
+    const std::scoped_lock lock{runtime::brief_mutex(this)};
+    if (!specializer) specializer.emplace(assignments);
+    return specializer->types_of(interface.inputs, inputs);
+  }
+
+  std::shared_ptr<const runtime::Prepared> prepare(runtime::Backend& backend, Math math, InputList inputs,
+                                                   const runtime::Destinations& destinations,
+                                                   std::pmr::memory_resource& arena) {
+    const std::span<const int> in_place = destinations.in_place;
+    const Signature signature = call_signature(backend, math, inputs, in_place, arena);
+    if (auto prepared = find_recent(signature, inputs)) {
       destinations.require_fit(prepared->graph());
       return prepared;
     }
-    if (!specializer) specializer.emplace(assignments);
-    ops::Graph graph = build_graph(specializer->types_of(interface.inputs, inputs));
+    ops::Graph graph = build_graph(specialized_types(inputs));
     destinations.require_fit(graph);
-    recent.emplace_front(std::move(signature),
-                         backend.prepare(std::move(graph), {.math = math, .in_place = destinations.in_place}));
-    if (recent.size() > kMostRecent) recent.pop_back();
-    return recent.front().second;
+    std::shared_ptr<const runtime::Prepared> prepared =
+        backend.prepare(std::move(graph), {.math = math, .in_place = {in_place.begin(), in_place.end()}});
+    add_recent(signature, prepared);
+    return prepared;
   }
 
   static constexpr std::size_t kMostRecent = 16;
@@ -109,9 +137,8 @@ struct Program::State {
 
   // A plan holds the values of run-time lengths, so new ones are planned again. Its kernels come from the device's
   // cache.
-  std::mutex mutex;
   std::optional<runtime::Specializer> specializer;
-  std::list<std::pair<std::vector<std::int64_t>, std::shared_ptr<const runtime::Prepared>>> recent;
+  std::list<std::pair<Signature, std::shared_ptr<const runtime::Prepared>>> recent;
 };
 
 Program::Program(std::string_view text, std::string source_name) {
@@ -130,15 +157,19 @@ const std::vector<std::string>& Program::outputs() const { return state_->interf
 Tensors Program::run(const Inputs& inputs, const RunOptions& options) const {
   if (options.threads < 0)
     fail(errors::kUnknownDevice, "{} threads were asked for; give 1 or more, or 0 for every core", options.threads);
-  std::vector<const Input*> ordered;
+  const StandardFloatMode mode;
+  std::array<std::byte, 4096> space;  // A small call's lists fit here, and so cost no allocation.
+  std::pmr::monotonic_buffer_resource arena{space.data(), space.size()};
+
+  std::pmr::vector<const Input*> ordered{&arena};
   ordered.reserve(state_->interface.inputs.size());
   for (const std::string& name : state_->interface.inputs) ordered.push_back(&state_->find_input(inputs, name));
 
-  runtime::Backend& backend = (options.device ? *options.device : Device::automatic()).backend();
-  runtime::Memory& memory = backend.memory();
-  const runtime::Destinations destinations{options.out, outputs(), ordered, memory.place()};
-  std::vector<Tensor> results = state_->prepare(backend, options.math, ordered, destinations)
-                                    ->run({ordered, destinations.direct, options.threads});
+  const Device& device = options.device ? *options.device : Device::automatic();
+  runtime::Memory& memory = device.memory();
+  const runtime::Destinations destinations{options.out, outputs(), ordered, memory.place(), arena};
+  std::pmr::vector<Tensor> results = state_->prepare(device.backend(), options.math, ordered, destinations, arena)
+                                         ->run({ordered, destinations.direct, options.threads, memory, arena});
 
   const bool downloads = memory.place() == Place::kGpu && std::ranges::none_of(ordered, is_on_gpu);
   Tensors named;
@@ -157,6 +188,7 @@ Tensors Program::run(const Inputs& inputs, const RunOptions& options) const {
 
 Image Program::compile(const Declarations& declarations, const CompileOptions& options) const {
   const Clock::time_point start = Clock::now();
+  const StandardFloatMode mode;
   const sass::Target& target = sass::target_named(options.target);
   std::vector<ops::InputType> types;
   for (const std::string& name : inputs())

@@ -52,7 +52,7 @@ class Program {
   const std::vector<std::string>& outputs() const;
 
   // Gives every output. Inputs that the program does not read are ignored. A new output is on the GPU if some input
-  // tensor is, and the call then waits for nothing, unless it has ids to check.
+  // tensor is, and the call then waits for nothing, unless it has ids to check and is on the default stream.
   Tensors run(const Inputs& inputs, const RunOptions& options = {}) const;
 
   // An input that the program assigns is updated in place.

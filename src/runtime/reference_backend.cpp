@@ -6,24 +6,24 @@ namespace {
 
 class PreparedReference final : public Prepared {
  public:
-  PreparedReference(ops::Graph graph, Memory& memory) : graph_{std::move(graph)}, memory_{memory} {}
+  explicit PreparedReference(ops::Graph graph) : graph_{std::move(graph)} {}
 
   const ops::Graph& graph() const override { return graph_; }
 
-  std::vector<Tensor> run(const Call& call) const override {
+  std::pmr::vector<Tensor> run(const Call& call) const override {
     std::vector<ops::Argument> arguments;
     for (const Input* input : call.inputs) {
-      if (const auto* tensor = std::get_if<Tensor>(input)) arguments.emplace_back(memory_.upload(*tensor));
+      if (const auto* tensor = std::get_if<Tensor>(input)) arguments.emplace_back(call.memory.upload(*tensor));
       if (const auto* constant = std::get_if<Constant>(input))
-        arguments.emplace_back(memory_.resident(constant->store()));
+        arguments.emplace_back(call.memory.resident(constant->store()));
       if (const auto* number = std::get_if<Number>(input)) arguments.emplace_back(*number);
     }
-    return ops::evaluate_reference(graph_, arguments);
+    const std::vector<Tensor> outputs = ops::evaluate_reference(graph_, arguments);
+    return {outputs.begin(), outputs.end(), &call.arena};
   }
 
  private:
   ops::Graph graph_;
-  Memory& memory_;
 };
 
 class ReferenceBackend final : public Backend {
@@ -31,7 +31,7 @@ class ReferenceBackend final : public Backend {
   ReferenceBackend() : Backend{"reference", std::make_unique<Memory>()} {}
 
   std::unique_ptr<const Prepared> prepare(ops::Graph graph, ops::PlanOptions /*options*/) override {
-    return std::make_unique<PreparedReference>(std::move(graph), memory());
+    return std::make_unique<PreparedReference>(std::move(graph));
   }
 };
 

@@ -51,24 +51,23 @@ emulator::Executable load_from_bytes(const sass::Kernel& compiled, bool checks) 
 
 class EmulatedLoop final : public CompiledLoop {
  public:
-  EmulatedLoop(const ops::Loop& loop, const kernels::LoopKernel& compiled, bool checks, Memory& memory)
+  EmulatedLoop(const ops::Loop& loop, const kernels::LoopKernel& compiled, bool checks)
       : executable_{load_from_bytes(compiled.kernel, checks)},
         launcher_{compiled},
         buffers_{loop.buffers},
-        checks_{checks},
-        memory_{memory} {}
+        checks_{checks} {}
 
-  void run(std::span<const Binding* const> buffers, ops::LoopArguments& arguments, int threads) const override {
+  void run(std::span<const Binding* const> buffers, ops::LoopArguments& arguments, const Call& call) const override {
     std::vector<emulator::Region> regions;
     for (std::size_t index = 0; index < buffers.size(); ++index) {
-      const Tensor& tensor = buffers[index]->fetch(memory_);
+      const Tensor& tensor = buffers[index]->fetch(call.memory);
       arguments.buffers[index] = tensor.data();
       regions.push_back({buffers[index]->name, tensor.footprint(), buffers_[index].written});
     }
     // Our loops end by construction, however long they are. Exact results must not depend on the seed.
     const emulator::Options options{.checks = checks_,
                                     .mufu_seed = 1,
-                                    .threads = threads,
+                                    .threads = call.threads,
                                     .instruction_budget = std::numeric_limits<std::int64_t>::max()};
     executable_.launch(launcher_.shape(arguments), launcher_.parameters(arguments), regions, options);
   }
@@ -78,7 +77,6 @@ class EmulatedLoop final : public CompiledLoop {
   Launcher launcher_;
   std::vector<ops::LoopBuffer> buffers_;
   bool checks_;
-  Memory& memory_;
 };
 
 class EmulatorBackend final : public LoopBackend {
@@ -90,7 +88,7 @@ class EmulatorBackend final : public LoopBackend {
 
  private:
   std::shared_ptr<const CompiledLoop> compile(const ops::Loop& loop) override {
-    return std::make_shared<EmulatedLoop>(loop, kernels::compile_loop(loop, target_, kKernelName), checks_, memory());
+    return std::make_shared<EmulatedLoop>(loop, kernels::compile_loop(loop, target_, kKernelName), checks_);
   }
 
   const sass::Target& target_;
@@ -99,21 +97,18 @@ class EmulatorBackend final : public LoopBackend {
 
 class GpuLoop final : public CompiledLoop {
  public:
-  GpuLoop(const driver::Gpu& gpu, const kernels::LoopKernel& compiled, Memory& memory)
-      : function_{gpu, sass::write_cubin(compiled.kernel), compiled.kernel.name},
-        launcher_{compiled},
-        memory_{memory} {}
+  GpuLoop(const driver::Gpu& gpu, const kernels::LoopKernel& compiled)
+      : function_{gpu, sass::write_cubin(compiled.kernel), compiled.kernel.name}, launcher_{compiled} {}
 
-  void run(std::span<const Binding* const> buffers, ops::LoopArguments& arguments, int /*threads*/) const override {
+  void run(std::span<const Binding* const> buffers, ops::LoopArguments& arguments, const Call& call) const override {
     for (std::size_t index = 0; index < buffers.size(); ++index)
-      arguments.buffers[index] = buffers[index]->fetch(memory_).data();
-    function_.launch(launcher_.shape(arguments), launcher_.parameters(arguments));
+      arguments.buffers[index] = buffers[index]->fetch(call.memory).data();
+    function_.launch(launcher_.shape(arguments), launcher_.parameters(arguments), call.memory.stream());
   }
 
  private:
   driver::Function function_;
   Launcher launcher_;
-  Memory& memory_;
 };
 
 class CudaBackend final : public LoopBackend {
@@ -125,7 +120,7 @@ class CudaBackend final : public LoopBackend {
 
  private:
   std::shared_ptr<const CompiledLoop> compile(const ops::Loop& loop) override {
-    return std::make_shared<GpuLoop>(gpu_, kernels::compile_loop(loop, target_, kKernelName), memory());
+    return std::make_shared<GpuLoop>(gpu_, kernels::compile_loop(loop, target_, kKernelName));
   }
 
   driver::Gpu gpu_;
@@ -134,12 +129,12 @@ class CudaBackend final : public LoopBackend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_emulator_backend(const sass::Target* target, bool checks) {
-  return std::make_unique<EmulatorBackend>(*target, checks);
+std::unique_ptr<Backend> make_emulator_backend(const sass::Target& target, bool checks) {
+  return std::make_unique<EmulatorBackend>(target, checks);
 }
 
-std::unique_ptr<Backend> make_cuda_backend(const sass::Target* target) {
-  return std::make_unique<CudaBackend>(driver::Gpu{}, *target);
+std::unique_ptr<Backend> make_cuda_backend(const driver::Gpu& gpu, const sass::Target& target) {
+  return std::make_unique<CudaBackend>(gpu, target);
 }
 
 }  // namespace warpsmith::runtime

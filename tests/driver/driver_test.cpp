@@ -15,8 +15,11 @@
 namespace warpsmith::driver {
 namespace {
 
+using test::call_cuda;
+using test::enter_primary_context;
 using test::fails_with;
 using test::has_bits_of;
+using test::leave_context;
 using testing::ExitedWithCode;
 
 // Sets an environment variable for a while.
@@ -30,28 +33,6 @@ class Setting {
  private:
   const char* name_;
 };
-
-// Calls the stand-in as the program around Warpsmith would.
-template <typename... Arguments>
-int call_cuda(const char* symbol, Arguments... arguments) {
-  return reinterpret_cast<int (*)(Arguments...)>(dlsym(test::use_fake_cuda(), symbol))(arguments...);
-}
-
-// Makes a GPU's primary context current, and leaves it so.
-void* enter_primary_context(int index) {
-  int device = 0;
-  void* context = nullptr;
-  call_cuda("cuDeviceGet", &device, index);
-  call_cuda("cuDevicePrimaryCtxRetain", &context, device);
-  call_cuda("cuCtxPushCurrent_v2", context);
-  return context;
-}
-
-void* leave_context() {
-  void* context = nullptr;
-  call_cuda("cuCtxPopCurrent_v2", &context);
-  return context;
-}
 
 Function load_from_corpus(const Gpu& gpu, const corpus::Case& chosen, std::string_view target = "sm_86") {
   return {gpu, read_file(corpus::cubin_path(chosen.topic, target)).bytes, chosen.kernel};

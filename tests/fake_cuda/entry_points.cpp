@@ -18,7 +18,8 @@ namespace {
 struct Driver {
   std::mutex mutex;
   pid_t started_in = 0;
-  std::deque<FakeGpu> gpus;
+  std::deque<FakeGpu> gpus;     // The primary contexts.
+  std::deque<FakeGpu> created;  // The others.
 };
 
 // Never destroyed, since the destructors of a program's own statics may still call the driver.
@@ -86,7 +87,8 @@ void start() {
   const std::size_t memory = std::strtoull(setting("FAKE_CUDA_MEMORY", "4294967296"), nullptr, 10);
   const char* rest = setting("FAKE_CUDA_GPUS", "8.6");
   for (int major = 0, minor = 0, used = 0; std::sscanf(rest, "%d.%d%n", &major, &minor, &used) == 2;) {
-    driver.gpus.emplace_back(major, minor, memory);
+    const CUdevice device = kFirstDevice + std::ssize(driver.gpus);
+    driver.gpus.emplace_back(major, minor, memory).device = device;
     rest += used + (rest[used] == ',' ? 1 : 0);
   }
   insist(!driver.gpus.empty(), CUDA_ERROR_NO_DEVICE);
@@ -151,11 +153,38 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   });
 }
 
+CUresult cuCtxCreate(CUcontext* context, CUctxCreateParams* /*parameters*/, unsigned /*flags*/, CUdevice device) {
+  return started(__func__, [&] {
+    const FakeGpu& primary = gpu_of(device);
+    FakeGpu& made = the_driver().created.emplace_back(primary.major, primary.minor, primary.memory_bytes());
+    made.device = device;
+    made.retained = true;
+    context_stack.at(context_depth++) = &made;
+    *context = reinterpret_cast<CUcontext>(&made);
+  });
+}
+
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  return started(__func__, [&] {
+    *context = context_depth > 0 ? reinterpret_cast<CUcontext>(context_stack.at(context_depth - 1)) : nullptr;
+  });
+}
+
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return in_context(__func__, [&](const FakeGpu& gpu) { *device = gpu.device; });
+}
+
+// No context is ever destroyed, so its address will do.
+CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
+  return started(__func__, [&] { *id = reinterpret_cast<std::uintptr_t>(context); });
+}
+
 CUresult cuCtxPushCurrent(CUcontext context) {
   return started(__func__, [&] {
     auto* pushed = reinterpret_cast<FakeGpu*>(context);
     const auto is_pushed = [&](const FakeGpu& gpu) { return &gpu == pushed && gpu.retained; };
-    insist(std::any_of(the_driver().gpus.begin(), the_driver().gpus.end(), is_pushed), CUDA_ERROR_INVALID_CONTEXT);
+    insist(std::ranges::any_of(the_driver().gpus, is_pushed) || std::ranges::any_of(the_driver().created, is_pushed),
+           CUDA_ERROR_INVALID_CONTEXT);
     context_stack.at(context_depth++) = pushed;
   });
 }
@@ -291,6 +320,12 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start_handle, CUevent e
 
 CUresult cuEventDestroy(CUevent event) {
   return in_context(__func__, [&](FakeGpu& gpu) { gpu.events.erase(find_handle(gpu.events, event)); });
+}
+
+int fake_cuda_module_count() {
+  int count = -1;
+  in_context(__func__, [&](const FakeGpu& gpu) { count = std::ssize(gpu.modules); });
+  return count;
 }
 
 }  // extern "C"

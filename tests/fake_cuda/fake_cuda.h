@@ -7,6 +7,8 @@
 //   FAKE_CUDA_GPUS=8.6,9.0        the GPUs' compute capabilities, read by cuInit; one 8.6 if unset
 //   FAKE_CUDA_MEMORY=1000000      the bytes of memory on each, read by cuInit; 4 GiB if unset
 //   FAKE_CUDA_FAIL=cuMemAlloc=2   calls whose names start like this give this result, for as long as it is set
+//
+// It also exports `int fake_cuda_module_count()`, the number of modules that are loaded in the current context.
 #pragma once
 
 #include <dlfcn.h>
@@ -22,6 +24,28 @@ inline void* use_fake_cuda() {
   void* library = dlopen(FAKE_CUDA_FOLDER "/libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw std::runtime_error{dlerror()};
   return library;
+}
+
+// Calls the stand-in as the program around Warpsmith would.
+template <typename... Arguments>
+int call_cuda(const char* symbol, Arguments... arguments) {
+  return reinterpret_cast<int (*)(Arguments...)>(dlsym(use_fake_cuda(), symbol))(arguments...);
+}
+
+// Makes a GPU's primary context current, and leaves it so.
+inline void* enter_primary_context(int index) {
+  int device = 0;
+  void* context = nullptr;
+  call_cuda("cuDeviceGet", &device, index);
+  call_cuda("cuDevicePrimaryCtxRetain", &context, device);
+  call_cuda("cuCtxPushCurrent_v2", context);
+  return context;
+}
+
+inline void* leave_context() {
+  void* context = nullptr;
+  call_cuda("cuCtxPopCurrent_v2", &context);
+  return context;
 }
 
 }  // namespace warpsmith::test

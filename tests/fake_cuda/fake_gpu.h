@@ -1,4 +1,4 @@
-// One GPU of the stand-in driver, with its primary context. A call that fails throws its CUresult.
+// One GPU of the stand-in driver, as one context sees it. A call that fails throws its CUresult.
 #pragma once
 
 #include <cuda.h>
@@ -67,6 +67,7 @@ class FakeGpu {
 
   const int major;
   const int minor;
+  CUdevice device = 0;
   bool retained = false;
   CUresult fault = CUDA_SUCCESS;
   std::uint64_t cycle = 0;  // The clock that events read. Kernels and copies advance it.

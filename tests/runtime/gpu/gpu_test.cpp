@@ -1,12 +1,21 @@
 // The cuda device, through the real loading code and the stand-in driver. It needs a process of its own, because the
 // driver is looked for only once.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "core/format.h"
 #include "fake_cuda/fake_cuda.h"
 #include "runtime/devices.h"
+#include "runtime/id_checks.h"
+#include "runtime/loop_backend.h"
 #include "runtime/random_program.h"
 
 namespace warpsmith {
 namespace {
 
+using test::call_cuda;
 using test::fails_with;
 using test::has_bits_of;
 
@@ -15,8 +24,32 @@ class OnGpu : public testing::Test {
   void SetUp() override {
     SKIP_WITHOUT_NVIDIA_TOOLS();
     setenv("FAKE_CUDA_MEMORY", "50000000", 1);
+    setenv("FAKE_CUDA_GPUS", "8.6,9.0", 1);
     test::use_fake_cuda();
   }
+
+  void TearDown() override { unsetenv("FAKE_CUDA_FAIL"); }
+
+  static Device on_new_stream() {
+    const Device gpu = Device::cuda();
+    void* stream = nullptr;
+    test::enter_primary_context(0);
+    call_cuda("cuStreamCreate", &stream, 1U);
+    test::leave_context();
+    return gpu.on_stream(stream);
+  }
+
+  // Makes a context on the second GPU, as a caller with no use for the CUDA runtime would, and leaves it current.
+  static void* enter_new_context() {
+    Device::cuda();
+    int device = 0;
+    void* context = nullptr;
+    call_cuda("cuDeviceGet", &device, 1);
+    call_cuda("cuCtxCreate_v4", &context, static_cast<void*>(nullptr), 0U, device);
+    return context;
+  }
+
+  static Tensor floats(const std::vector<float>& values) { return Tensor::from({std::ssize(values)}, values); }
 };
 
 TEST_F(OnGpu, RandomProgramsGiveTheReferencesBytes) {
@@ -69,7 +102,6 @@ TEST_F(OnGpu, ACachedKernelAndAConstantAreNotSentAgain) {
     setenv("FAKE_CUDA_FAIL", refusal, 1);
     EXPECT_NO_THROW(EXPECT_EQ(product().values<float>()[0], 6)) << refusal;
   }
-  unsetenv("FAKE_CUDA_FAIL");
 }
 
 TEST_F(OnGpu, IdleMemoryIsGivenBackWhenItIsNeeded) {
@@ -77,6 +109,126 @@ TEST_F(OnGpu, IdleMemoryIsGivenBackWhenItIsNeeded) {
   gpu.zeros(DType::kU8, {30'000'000});
   EXPECT_EQ(gpu.zeros(DType::kU8, {40'000'000}).size(), 40'000'000);
   EXPECT_TRUE(fails_with([&] { gpu.zeros(DType::kU8, {60'000'000}); }, "WS-GPU-005"));
+}
+
+TEST_F(OnGpu, ARunOnTheCallersStreamWaitsForNothingAndStaysOnThatStream) {
+  const Device stream = on_new_stream();
+  const Tensor y = stream.upload(floats({0, 0}));
+  const Inputs inputs{{"table", stream.upload(Tensor::from<float>({3, 1}, {1, 2, 4}))},
+                      {"ids", stream.upload(Tensor::from<int>({2}, {2, 0}))}};
+  const Program program{"y = reshape(gather(table, ids), 2) * 3"};
+  for (const char* refusal : {"cuStreamSynchronize=999", "cuCtxSynchronize=999", "cuMemcpyDtoH=999"}) {
+    setenv("FAKE_CUDA_FAIL", refusal, 1);
+    EXPECT_NO_THROW(program.run(inputs, {.device = stream, .out = {{"y", y}}})) << refusal;
+  }
+  unsetenv("FAKE_CUDA_FAIL");
+  EXPECT_TRUE(has_bits_of(Device::cuda().download(y), floats({0, 0})));  // The stand-in's queues wait to be asked.
+  stream.synchronize();
+  EXPECT_TRUE(has_bits_of(Device::cuda().download(y), floats({12, 3})));
+}
+
+TEST_F(OnGpu, ABadIdOnTheCallersStreamIsKeptForOneCheck) {
+  const Device stream = on_new_stream();
+  const Tensor table = stream.zeros(DType::kF32, {3, 2});
+  const Program program{"y = gather(table, ids)"};
+  for (const int id : {1, -7, 2})
+    program.run({{"table", table}, {"ids", stream.upload(Tensor::from<int>({2}, {0, id}))}}, {.device = stream});
+  EXPECT_NO_THROW(Device::cuda().synchronize());
+  EXPECT_TRUE(fails_with([&] { stream.synchronize(); }, "WS-GATHER-001", {"program:1:5", "id -7 at position 1"}));
+  EXPECT_NO_THROW(stream.synchronize());
+}
+
+TEST_F(OnGpu, IdsThatAreNeverCheckedTakeBoundedMemoryAndAreNotLost) {
+  const Device stream = on_new_stream();
+  const Tensor table = stream.zeros(DType::kF32, {3, 2});
+  Program{"y = gather(t, ids)"}.run({{"t", table}, {"ids", Tensor::from<int>({1}, {3})}}, {.device = stream});
+  const Inputs good{{"t", table}, {"ids", stream.zeros(DType::kI32, {1})}};
+  for (std::size_t count = 0; count < 2 * runtime::UncheckedIds::kMostBuffers; ++count) {
+    if (count == runtime::UncheckedIds::kMostBuffers) setenv("FAKE_CUDA_FAIL", "cuMemAlloc=2", 1);
+    Program{"y = gather(t, ids)"}.run(good, {.device = stream});
+  }
+  EXPECT_TRUE(fails_with([&] { stream.synchronize(); }, "WS-GATHER-001", {"id 3"}));
+}
+
+TEST_F(OnGpu, StreamsShareKernelsAndConstantsButNotIdleMemory) {
+  const Device first = on_new_stream();
+  const Device second = on_new_stream();
+  const Program program{"y = x * w + 0.375"};
+  const Inputs inputs{{"x", first.upload(floats({2}))}, {"w", constant(floats({3}))}};
+  const std::byte* idle = program.run(inputs, {.device = first}).at("y").data();
+  for (const char* refusal : {"cuModuleLoad=200", "cuMemcpyHtoD=1"}) {
+    setenv("FAKE_CUDA_FAIL", refusal, 1);
+    const Tensor y = program.run(inputs, {.device = second}).at("y");
+    EXPECT_NE(y.data(), idle);
+    EXPECT_TRUE(has_bits_of(second.download(y), floats({6.375})));
+  }
+  EXPECT_EQ(program.run(inputs, {.device = first}).at("y").data(), idle);
+}
+
+TEST_F(OnGpu, ThreadsMayShareAStreamOrHaveTheirOwn) {
+  const Program program{"y = gather(table, ids) + k"};
+  const Constant table = constant(Tensor::from<float>({2, 1}, {10, 20}));
+  const auto work = [&](const Device& stream, int k) {
+    const Inputs inputs{{"table", table}, {"ids", stream.upload(Tensor::from<int>({1}, {1}))}, {"k", k}};
+    for (int round = 0; round < 20; ++round) {
+      const Tensor y = program.run(inputs, {.device = stream}).at("y");
+      stream.synchronize();
+      EXPECT_EQ(stream.download(y).values<float>()[0], 20 + k);
+    }
+  };
+  const Device shared = on_new_stream();
+  const std::jthread threads[] = {std::jthread{work, shared, 1}, std::jthread{work, shared, 2},
+                                  std::jthread{work, on_new_stream(), 3}};
+}
+
+TEST_F(OnGpu, AProgramAndItsConstantServeEachGpuAndTheCallersContext) {
+  void* context = enter_new_context();
+  const Device callers = Device::cuda_in_current_context();
+  EXPECT_EQ(callers.description(), "cuda (Stand-in GPU 9.0, sm_90)");
+  EXPECT_EQ(Device::cuda({}, 1).description(), callers.description());
+  const Program program{"y = x * w"};
+  const Constant weight = constant(floats({3}));
+  for (const Device& device : {Device::cuda(), Device::cuda({}, 1), callers}) {
+    const Tensor y = program.run({{"x", device.upload(floats({2}))}, {"w", weight}}, {.device = device}).at("y");
+    EXPECT_TRUE(has_bits_of(device.download(y), floats({6})));
+  }
+  EXPECT_EQ(call_cuda("fake_cuda_module_count"), 1);
+  EXPECT_EQ(test::leave_context(), context);
+}
+
+TEST_F(OnGpu, AMissingGpuContextOrStreamIsRefused) {
+  EXPECT_TRUE(fails_with([] { Device::cuda({}, 2); }, "WS-GPU-003", {"no GPU 2"}));
+  EXPECT_TRUE(fails_with([] { Device::cuda_in_current_context(); }, "WS-GPU-010"));
+  EXPECT_TRUE(fails_with([] { Device::cpu().on_stream(nullptr); }, "WS-RUN-004", {"stream"}));
+}
+
+TEST_F(OnGpu, AKernelThatLeavesTheCacheIsUnloadedOnceNoProgramHoldsIt) {
+  constexpr int kCapacity = runtime::LoopBackend::kCacheCapacity;
+  enter_new_context();
+  const RunOptions options{.device = Device::cuda_in_current_context()};
+  const Inputs inputs{{"x", options.device->upload(floats({2}))}};
+  {
+    const Program held{"y = -x"};
+    held.run(inputs, options);
+    for (int addend = 0; addend < kCapacity + 20; ++addend) Program{strf("y = x + {}.5", addend)}.run(inputs, options);
+    EXPECT_EQ(call_cuda("fake_cuda_module_count"), kCapacity + 1);
+    EXPECT_TRUE(has_bits_of(options.device->download(held.run(inputs, options).at("y")), floats({-2})));
+  }
+  EXPECT_EQ(call_cuda("fake_cuda_module_count"), kCapacity);
+  test::leave_context();
+}
+
+TEST_F(OnGpu, TheChildOfAForkFallsBackToTheCpu) {
+  const Program program{"y = x + 1"};
+  program.run({{"x", floats({2})}});
+  const pid_t child = fork();
+  if (child == 0) {
+    const bool is_refused = fails_with([] { Device::cuda(); }, "WS-GPU-009", {"forked"});
+    _exit(is_refused && same_bits(program.run({{"x", floats({2})}}).at("y"), floats({3})) ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
 }
 
 }  // namespace

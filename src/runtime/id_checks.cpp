@@ -1,0 +1,58 @@
+#include "runtime/id_checks.h"
+
+#include <utility>
+
+#include "runtime/locks.h"
+
+namespace warpsmith::runtime {
+
+// Undoes ops::id_fault_key.
+void refuse_bad_ids(std::span<const ops::Gather> gathers, const Tensor& status, Memory& memory) {
+  const Tensor on_host = memory.download(status);
+  const std::span<const std::uint64_t> keys = on_host.values<std::uint64_t>();
+  for (std::size_t slot = 0; slot < gathers.size(); ++slot) {
+    const std::uint64_t low = keys[2 * slot];
+    const std::uint64_t high = keys[2 * slot + 1];
+    if (low == 0) continue;
+    gathers[slot].refuse(static_cast<std::int64_t>(high << 32 | (low & 0xffff'ffff)),
+                         static_cast<std::int64_t>(~low >> 32));
+  }
+}
+
+std::shared_ptr<const Tensor> UncheckedIds::status_for(const Gathers& gathers, DType dtype, Shape shape) {
+  std::unique_lock lock{brief_mutex(this)};
+  if (const auto found = buffers_.find(gathers); found != buffers_.end()) return found->second;
+  const bool is_full = buffers_.size() >= kMostBuffers;
+  lock.unlock();
+
+  if (is_full) read_buffers();
+  const auto status = std::make_shared<const Tensor>(memory_.zeros(dtype, std::move(shape)));
+  const std::scoped_lock again{brief_mutex(this)};
+  return buffers_.try_emplace(gathers, status).first->second;
+}
+
+void UncheckedIds::check() {
+  read_buffers();
+  const std::scoped_lock lock{brief_mutex(this)};
+  if (found_) throw std::exchange(found_, std::nullopt).value();
+}
+
+void UncheckedIds::read_buffers() {
+  decltype(buffers_) taken;
+  {
+    const std::scoped_lock lock{brief_mutex(this)};
+    taken = buffers_;
+    // A buffer that a run holds, besides the two maps, may yet be written.
+    std::erase_if(buffers_, [](const auto& entry) { return entry.second.use_count() == 2; });
+  }
+  for (const auto& [gathers, status] : taken) {
+    try {
+      refuse_bad_ids(*gathers, *status, memory_);
+    } catch (const Error& error) {
+      const std::scoped_lock lock{brief_mutex(this)};
+      if (!found_) found_ = error;
+    }
+  }
+}
+
+}  // namespace warpsmith::runtime

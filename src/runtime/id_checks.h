@@ -1,0 +1,44 @@
+// Kernels record an id outside its table in a status buffer. This reads those: at once, or later for a stream that must
+// not be waited for.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/error.h"
+#include "ops/graph.h"
+#include "runtime/memory.h"
+
+namespace warpsmith::runtime {
+
+// Waits for `status`, and throws if it records an id.
+void refuse_bad_ids(std::span<const ops::Gather> gathers, const Tensor& status, Memory& memory);
+
+// The status buffers of one stream. Any thread may use it.
+class UncheckedIds {
+ public:
+  using Gathers = std::shared_ptr<const std::vector<ops::Gather>>;
+
+  // With this many buffers unchecked, the next new one waits and reads them, so that memory stays bounded.
+  static constexpr std::size_t kMostBuffers = 256;
+
+  explicit UncheckedIds(Memory& memory) : memory_{memory} {}
+
+  // All runs of one plan share a buffer. A run holds the pointer until it has launched its kernels.
+  std::shared_ptr<const Tensor> status_for(const Gathers& gathers, DType dtype, Shape shape);
+
+  // Waits, throws if some run since the last check met a bad id, and forgets those runs.
+  void check();
+
+ private:
+  void read_buffers();
+
+  Memory& memory_;
+  std::map<Gathers, std::shared_ptr<const Tensor>> buffers_;
+  std::optional<Error> found_;
+};
+
+}  // namespace warpsmith::runtime
