@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/errors.h"
 #include "cli/launch_arguments.h"
+#include "cli/output.h"
 #include "core/fail.h"
 #include "core/thread_pool.h"
 #include "driver/driver.h"
@@ -99,6 +100,14 @@ const sass::Target* target_to_launch(const LaunchFlags& flags, std::span<const s
   return nullptr;
 }
 
+// What the checker cannot follow may still run, but must not pass for proven.
+void check_before_launch(const sass::Kernel& kernel) {
+  const std::vector<sass::Finding> findings = sass::check(kernel);
+  if (findings.empty()) return;
+  sass::require_no_faults(kernel);
+  for (const sass::Finding& finding : findings) remark(sass::describe(finding));
+}
+
 void launch_kernel(LaunchFlags flags) {
   const LaunchShape shape{parse_dimensions("--grid", flags.grid), parse_dimensions("--block", flags.block),
                           flags.shared};
@@ -113,7 +122,7 @@ void launch_kernel(LaunchFlags flags) {
   }();
   std::vector<KernelArgument> arguments = parse_kernel_arguments(kernel, flags.arguments);
   emulator::require_launchable(kernel, shape);
-  if (!flags.no_check && !flags.no_static_check) sass::require_no_faults(kernel);
+  if (!flags.no_check && !flags.no_static_check) check_before_launch(kernel);
 
   flags.options.checks = !flags.no_check;
   if (gpu) {

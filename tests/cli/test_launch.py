@@ -28,6 +28,12 @@ extern "C" __global__ void mirror(int* out, bool wait) {
 
 extern "C" __global__ void fast_tanh(float* x) { asm("tanh.approx.f32 %0, %0;" : "+f"(x[threadIdx.x])); }
 
+extern "C" __global__ void reverse_locally(int* x, int n) {
+  int copy[64];
+  for (int i = 0; i < n; ++i) copy[i] = x[i];
+  for (int i = 0; i < n; ++i) x[i] = copy[n - 1 - i];
+}
+
 extern "C" __global__ void spin(volatile int* flag) { while (*flag == 0) {} }
 """
 
@@ -120,6 +126,12 @@ def test_mufu_is_perturbed_only_on_request(warpsmith, fatbin, x_file):
     np.testing.assert_array_equal(load_file("out.safetensors")["x"], nearest)
     warpsmith(*command, "--mufu-seed", 1)
     assert 2**-12 < np.max(np.abs(load_file("out.safetensors")["x"] / nearest - 1)) < 2**-10
+
+
+def test_a_debug_build_runs(warpsmith, fatbin, nvidia_tools, x_file):
+    subprocess.run([nvidia_tools / "nvcc", "-G", "-cubin", "-arch=sm_86", fatbin.with_suffix(".cu")], check=True)
+    warpsmith("launch", "kernels.cubin", "reverse_locally", "x=x.npy", "i32:50", *ONE_THREAD)
+    np.testing.assert_array_equal(load_file("out.safetensors")["x"], np.r_[X[49::-1], X[50:]])
 
 
 def test_the_budget_stops_a_loop(warpsmith, fatbin):

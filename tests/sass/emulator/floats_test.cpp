@@ -248,6 +248,8 @@ TEST(Floats, F16RoundsAsMpfrDoes) {
                  [](double a, double b, double c) { return kF16.bits(saturated(kF16.value(kF16.fma(a, b, c)))); }),
           packed("fma.rn.relu.f16x2 d,a,b,c", kF16,
                  [](double a, double b, double c) { return kF16.fma(a, b, c) >= kF16.sign() ? 0 : kF16.fma(a, b, c); }),
+          packed("max.f16x2 e,b,c; max.f16x2 d,e,a", kF16,
+                 [](double a, double b, double c) { return kF16.bits(extreme(extreme(b, c, false), a, false)); }),
           packed("set.ltu.f16x2.f16x2 d,a,b", kF16,
                  [](double a, double b, double) { return kF16.bits(a >= b ? 0 : 1); }),
           packed("set.gt.u32.f16x2 d,a,b", kF16, [](double a, double b, double) { return U64{a > b ? 0xFFFFU : 0}; }),

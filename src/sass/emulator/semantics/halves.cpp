@@ -60,21 +60,23 @@ void hfma2(const Issue& issue) {
   });
 }
 
+// VHMNMX has a third candidate. With .XORSIGN, the result's sign is that of the product of the sources as they stand.
 void hmnmx2(const Issue& issue) {
   const Mask least = issue.predicate(0, kAllLanes);
+  const int candidates = issue.opcode() == Opcode::kVHMNMX ? 3 : 2;
   set_halves(issue, [&](int half) {
-    const auto a = halves(issue, 0, half);
-    const auto b = halves(issue, 1, half);
-    const auto extreme = each([&](int l) { return double{float_extreme(issue, a[l], b[l], has_lane(least, l))}; });
-    if (!issue.has(Mod::kXORSIGN)) return extreme;
-    const auto signs = [&](int n) {
-      const Select select = issue.source(n).select;
-      const int shift = select == Select::kNone ? 16 * half : part_shift(issue.source(n));
-      return issue.read(issue.source(n), 0, [&](std::uint32_t word) { return word >> shift & kHalfSignBit; });
-    };
-    const Words x = signs(0);
-    const Words y = signs(1);
-    return each([&](int l) { return std::copysign(extreme[l], x[l] == y[l] ? 1.0 : -1.0); });
+    Lanes<float> extreme = halves(issue, 0, half);
+    Mask negative = 0;
+    for (int n = 0; n < candidates; ++n) {
+      const Lanes<float> next = halves(issue, n, half);
+      extreme = each([&](int l) { return float_extreme(issue, extreme[l], next[l], has_lane(least, l)); });
+      const int shift = issue.source(n).select == Select::kNone ? 16 * half : part_shift(issue.source(n));
+      const Words bits = issue.words(n);
+      negative ^= lanes_where([&](int l) { return (bits[l] >> shift & kHalfSignBit) != 0; });
+    }
+    return each([&](int l) -> double {
+      return issue.has(Mod::kXORSIGN) ? std::copysign(extreme[l], has_lane(negative, l) ? -1.0F : 1.0F) : extreme[l];
+    });
   });
 }
 
@@ -107,7 +109,7 @@ std::span<const Meaning> half_meanings() {
   static const Meaning meanings[] = {
       {kHADD2, kHADD2, hadd2, kArithmetic},
       {kHFMA2, kHMUL2, hfma2, kArithmetic},
-      {kHMNMX2, kHMNMX2, hmnmx2, {Mod::kBF16V2, Mod::kFTZ, Mod::kNan, Mod::kXORSIGN}},
+      {kHMNMX2, kVHMNMX, hmnmx2, {Mod::kBF16V2, Mod::kFTZ, Mod::kNan, Mod::kXORSIGN}},
       {kHSETP2, kHSETP2, hsetp2, kComparisons | Modifiers{Mod::kBF16V2, Mod::kFTZ, Mod::kHAnd}},
       {kHSET2, kHSET2, hset2, kComparisons | Modifiers{Mod::kBF16V2, Mod::kFTZ, Mod::kBF}},
   };

@@ -160,12 +160,7 @@ Words extreme(const Issue& issue, const Words& a, const Words& b) {
   });
 }
 
-void imnmx(const Issue& issue) {
-  if (issue.wants_predicate(0) || issue.wants_predicate(1)) {
-    issue.fail(errors::kNotEmulated, "the emulator lacks the predicate results of VIMNMX; run this kernel on a GPU");
-  }
-  issue.set(extreme(issue, issue.words(0), issue.words(1)));
-}
+void imnmx(const Issue& issue) { issue.set(extreme(issue, issue.words(0), issue.words(1))); }
 
 void vimnmx3(const Issue& issue) {
   issue.set(extreme(issue, extreme(issue, issue.words(0), issue.words(1)), issue.words(2)));

@@ -6,6 +6,9 @@ namespace {
 
 using sass::Special;
 
+// SR_LMEMHIOFF, with which a debug build checks its stack for overflow.
+constexpr Special kStackBottom{0x37};
+
 void mov(const Issue& issue) { issue.set(issue.words(0)); }
 
 void sel(const Issue& issue) {
@@ -129,6 +132,7 @@ Words thread_coordinate(const Issue& issue, std::uint32_t Dim3::*axis) {
 Words special_register(const Issue& issue, Special which) {
   const auto all = [](std::uint64_t value) { return each([&](int) { return static_cast<std::uint32_t>(value); }); };
   const auto block = [&] { return coordinates(issue.block.index(), issue.block.grid().shape().grid); };
+  if (which == kStackBottom) return all(kStackTop - issue.block.stack(issue.thread(0)).size());
   switch (which) {
     case Special::kLaneId:
       return each([](int l) { return static_cast<std::uint32_t>(l); });

@@ -146,7 +146,7 @@ void membar(const Issue& issue) {
   if (Races* races = issue.block.races()) races->fence(issue.warp.index);
 }
 
-// There are no caches, and no errors to wait for. Hazards counts the groups of copies.
+// There are no caches or profilers, and no errors or other grids to wait for. Hazards counts the groups of copies.
 void no_effect(const Issue&) {}
 
 }  // namespace
@@ -165,9 +165,11 @@ std::span<const Meaning> transfer_meanings() {
       {kLDGSTS, kLDGSTS, ldgsts, kAccess | Modifiers{Mod::kZFILL}},
       {kLDSM, kLDSM, ldsm, kMatrices},
       {kSTSM, kSTSM, stsm, kMatrices},
-      {kMEMBAR, kMEMBAR, membar, kMemoryHints | Modifiers{Mod::kSC, Mod::kALL}},
+      {kMEMBAR, kMEMBAR, membar, kMemoryHints | Modifiers{Mod::kSC, Mod::kALL, Mod::kVC}},
       {kLDGDEPBAR, kDEPBAR, no_effect, {Mod::kLE}},
       {kERRBAR, kCGAERRBAR, no_effect},
+      {kPREEXIT, kACQBULK, no_effect},
+      {kPMTRIG, kPMTRIG, no_effect},
       {kCCTL, kNOP, no_effect, {Mod::kE, Mod::kIVALL, Mod::kPF1, Mod::kPF2, Mod::kRML2}},
       {kFENCE, kFENCE, no_effect, {Mod::kVIEW, Mod::kASYNC, Mod::kS, Mod::kG}},
       {kQSPC, kQSPC, query_space, {Mod::kE, Mod::kG, Mod::kL, Mod::kS, Mod::kD}},
