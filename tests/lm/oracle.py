@@ -1,4 +1,4 @@
-"""What tokenizers and transformers do. Reads one call to a line, as JSON, and answers each with a line."""
+"""What PyTorch, tokenizers and transformers do. Reads one call to a line, as JSON, and answers each with a line."""
 
 import functools
 import json
@@ -6,6 +6,7 @@ import sys
 import traceback
 
 import huggingface_hub
+import safetensors.torch
 import tokenizers
 import torch
 import transformers
@@ -52,6 +53,23 @@ def generate(model, prompt, tokens):
     ids = made[0, len(prompt_ids) :].tolist()
     spoken = ids[:-1] if ids[-1] == network.generation_config.eos_token_id else ids
     return {"prompt_ids": prompt_ids, "ids": ids, "text": tokenizer.decode(spoken, skip_special_tokens=False)}
+
+
+def product(name, inputs, output, *settings):
+    """matmul, linear or conv2d of the file's x and w, in f64."""
+    given = safetensors.torch.load_file(inputs)
+    x, w = given["x"].double(), given["w"].double()
+    y = torch.matmul(x, w) if name == "matmul" else getattr(torch.nn.functional, name)(x, w, None, *settings)
+    safetensors.torch.save_file({"y": y.contiguous()}, output)
+
+
+def relu2(inputs, output):
+    """Squared ReLU and its gradient, in the type of the file's x and dy."""
+    given = safetensors.torch.load_file(inputs)
+    x = given["x"].requires_grad_()
+    y = torch.relu(x).square()
+    y.backward(given["dy"])
+    safetensors.torch.save_file({"y": y.detach(), "dx": x.grad}, output)
 
 
 def serve():
