@@ -28,6 +28,7 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 warpsmith_add_layers(src)
+add_subdirectory(python)
 
 if(WARPSMITH_TESTS OR WARPSMITH_BENCHMARKS)
   include(cmake/testing.cmake)

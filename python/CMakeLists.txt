@@ -1,0 +1,36 @@
+# The Python package. In a build folder it is python/warpsmith, with links to the sources: put python/ on PYTHONPATH.
+
+option(WARPSMITH_PYTHON "Build the Python package" OFF)
+if(NOT WARPSMITH_PYTHON)
+  return()
+endif()
+
+if(NOT Python_EXECUTABLE AND EXISTS ${WARPSMITH_TOOLS}/bin/python)
+  set(Python_EXECUTABLE ${WARPSMITH_TOOLS}/bin/python)
+endif()
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
+nanobind_add_module(warpsmith_python NOMINSIZE NB_SUPPRESS_WARNINGS ${bindings})
+target_compile_options(nanobind-static PRIVATE -w)
+target_compile_definitions(warpsmith_python PRIVATE WARPSMITH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(warpsmith_python PRIVATE warpsmith_lm Python::NumPy)
+# Our copies of OpenSSL, zstd and the rest must not meet those of another module in the process.
+target_link_options(warpsmith_python PRIVATE LINKER:--exclude-libs,ALL)
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/warpsmith)
+set_target_properties(warpsmith_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} UNITY_BUILD ON)
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/warpsmith warpsmith/*.*)
+foreach(source IN LISTS sources)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/warpsmith/${source} ${package}/${source} SYMBOLIC)
+endforeach()
+
+# A wheel's command is the program itself, so it starts without an interpreter.
+if(SKBUILD)
+  install(TARGETS warpsmith_python LIBRARY DESTINATION warpsmith COMPONENT python)
+  install(TARGETS warpsmith RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+endif()

@@ -1,0 +1,38 @@
+// The parts of the module `warpsmith._core`. python/warpsmith/_core.pyi declares what they define.
+// Whatever may take long runs without the GIL, and touches no Python object meanwhile.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "core/file.h"
+
+namespace warpsmith::python {
+
+namespace nb = nanobind;
+
+void bind_devices(nb::module_& module);
+void bind_dlpack(nb::module_& module);
+void bind_program(nb::module_& module);
+void bind_sass(nb::module_& module);
+void bind_model(nb::module_& module);
+
+template <typename Work>
+auto without_gil(Work work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+inline nb::bytes to_python(const Bytes& bytes) { return nb::bytes{bytes.data(), bytes.size()}; }
+
+// Names and messages may quote a file's bytes, which need not be UTF-8.
+inline nb::object to_python(std::string_view text) {
+  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace");
+  if (decoded == nullptr) throw nb::python_error{};
+  return nb::steal(decoded);
+}
+
+}  // namespace warpsmith::python

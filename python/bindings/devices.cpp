@@ -1,0 +1,50 @@
+#include "devices.h"
+
+#include <map>
+#include <thread>
+
+#include "borrower.h"
+
+namespace warpsmith::python {
+namespace {
+
+// Two of CUDA's streams have fixed handles. The second is a different stream in each thread.
+constexpr std::uintptr_t kLegacyStream = 1;
+constexpr std::uintptr_t kPerThreadStream = 2;
+
+using DevicesByTarget = std::map<std::string, Device, std::less<>>;
+
+// A stream's handle holds its idle memory and its unreported ids, so it is kept. None is ever destroyed: NVIDIA's
+// driver may shut down first.
+DevicesByTarget& devices_at(GpuPlace place) {
+  static auto& kept = *new std::map<std::tuple<int, std::uintptr_t, std::thread::id>, DevicesByTarget>;
+  const std::thread::id thread = place.stream == kPerThreadStream ? std::this_thread::get_id() : std::thread::id{};
+  return kept[{place.ordinal, place.stream == kLegacyStream ? 0 : place.stream, thread}];
+}
+
+void synchronize(nb::handle stream, int gpu) {
+  const GpuPlace place{gpu, Borrower{stream}.gpu().value_or(GpuPlace{}).stream};
+  choose_device("cuda", {}, place);
+  const DevicesByTarget devices = devices_at(place);
+  without_gil([&] {
+    for (const auto& entry : devices) entry.second.synchronize();
+  });
+}
+
+}  // namespace
+
+Device choose_device(std::string_view name, std::string_view target, const std::optional<GpuPlace>& place) {
+  if (!place || (name != "auto" && name != "cuda")) return Device::named(name, target);
+  DevicesByTarget& devices = devices_at(*place);
+  if (const auto found = devices.find(target); found != devices.end()) return found->second;
+  Device device = Device::cuda(target, place->ordinal);
+  if (place->stream > kLegacyStream) device = device.on_stream(std::bit_cast<void*>(place->stream));
+  return devices.emplace(target, device).first->second;
+}
+
+void bind_devices(nb::module_& module) {
+  module.def("synchronize", synchronize, nb::arg("stream").none() = nb::none(), nb::arg("gpu") = 0,
+             "Waits for a stream, and raises Error if a run on it met an id outside its table.");
+}
+
+}  // namespace warpsmith::python

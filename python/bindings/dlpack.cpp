@@ -1,0 +1,98 @@
+#include "dlpack.h"
+
+#include <nanobind/ndarray.h>
+
+#include <cstring>
+
+#include "core/fail.h"
+#include "ops/errors.h"
+#include "runtime/errors.h"
+
+namespace warpsmith::python {
+namespace {
+
+nb::dlpack::dtype dtype_to_dlpack(DType dtype) {
+  using Code = nb::dlpack::dtype_code;
+  Code code = name_of(dtype).starts_with('u') ? Code::UInt : Code::Int;
+  if (is_float(dtype)) code = dtype == DType::kBF16 ? Code::Bfloat : Code::Float;
+  if (dtype == DType::kBool) code = Code::Bool;
+  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
+}
+
+DType dtype_from_dlpack(nb::dlpack::dtype type) {
+  for (int known = 0; known <= static_cast<int>(DType::kU64); ++known) {
+    if (dtype_to_dlpack(static_cast<DType>(known)) == type) return static_cast<DType>(known);
+  }
+  fail(errors::kUnsupportedInput, "an array of DLPack's type {} with {} bits cannot be used; convert it to float32",
+       type.code, type.bits);
+}
+
+// `layout` is a view that starts `skew` bytes before the elements do.
+Tensor realigned(const Tensor& layout, std::size_t skew) {
+  const std::span<const std::byte> bytes = layout.footprint();
+  if (bytes.empty()) return layout;
+  const int size = size_of(layout.dtype());
+  const Tensor block = Tensor::from_bytes(layout.dtype(), {std::ssize(bytes) / size}, {bytes.data() + skew, bytes.size()});
+  return block.restrided(layout.shape(), layout.strides(), (layout.data() - bytes.data()) / size);
+}
+
+template <typename Array>
+Tensor view_of(const Array& array, Use use) {
+  const DType dtype = dtype_from_dlpack(array.dtype());
+  const bool is_on_gpu =
+      array.device_type() == nb::device::cuda::value || array.device_type() == nb::device::cuda_managed::value;
+  const auto* data = static_cast<const std::byte*>(array.data());
+  const std::size_t skew = is_on_gpu || use == Use::kWrite ? 0 : reinterpret_cast<std::uintptr_t>(data) % size_of(dtype);
+  const Tensor view =
+      Tensor::view(const_cast<std::byte*>(data - skew), dtype, Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()),
+                   Strides(array.stride_ptr(), array.stride_ptr() + array.ndim()), std::make_shared<Array>(array),
+                   is_on_gpu ? Place::kGpu : Place::kHost);
+  return skew == 0 ? view : realigned(view, skew);
+}
+
+struct Result {
+  Tensor tensor;
+  Device device;
+  int gpu = 0;
+
+  bool is_on_gpu() const { return tensor.place() == Place::kGpu; }
+};
+
+// An object with `__dlpack__` and `__dlpack_device__`, which knows nothing of streams.
+nb::ndarray<nb::array_api> exporter_of(nb::pointer_and_handle<Result> self) {
+  const Tensor& tensor = self.p->tensor;
+  const std::vector<std::size_t> shape(tensor.shape().begin(), tensor.shape().end());
+  return {tensor.data(),
+          tensor.rank(),
+          shape.data(),
+          self.h,
+          tensor.strides().data(),
+          dtype_to_dlpack(tensor.dtype()),
+          self.p->is_on_gpu() ? nb::device::cuda::value : nb::device::cpu::value,
+          self.p->is_on_gpu() ? self.p->gpu : 0};
+}
+
+}  // namespace
+
+Tensor from_dlpack(nb::handle capsule, Use use) {
+  if (use == Use::kWrite) {
+    if (nb::ndarray<> array; nb::try_cast(capsule, array, false)) return view_of(array, use);
+    fail(errors::kBadOutput, "this array is read-only, so it cannot be written; give one that is not");
+  }
+  if (nb::ndarray<nb::ro> array; nb::try_cast(capsule, array, false)) return view_of(array, use);
+  fail(errors::kUnsupportedInput, "its __dlpack__ gave something other than an unused DLPack capsule");
+}
+
+nb::object to_dlpack(Tensor tensor, const Device& device, int gpu) {
+  return nb::cast(Result{std::move(tensor), device, gpu});
+}
+
+void bind_dlpack(nb::module_& module) {
+  nb::class_<Result>(module, "Result")
+      .def_prop_ro("dtype", [](const Result& self) { return name_of(self.tensor.dtype()); })
+      .def_prop_ro("shape", [](const Result& self) { return self.tensor.shape(); })
+      .def("exporter", exporter_of)
+      .def("wait", [](const Result& self) { without_gil([&] { self.device.synchronize(); }); });
+}
+
+}  // namespace warpsmith::python

@@ -1,0 +1,16 @@
+// Tensors to and from DLPack. Streams, and the ways of each array library, are left to warpsmith/_exchange.py.
+#pragma once
+
+#include "numpy_arrays.h"
+#include "runtime/device.h"
+
+namespace warpsmith::python {
+
+// A view that keeps the producer's memory alive. Elements on the host that are not aligned to their own size are
+// copied for reading.
+Tensor from_dlpack(nb::handle capsule, Use use);
+
+// A result that `device` is working on, as a `_core.Result`. `gpu` is its ordinal, if the tensor is on one.
+nb::object to_dlpack(Tensor tensor, const Device& device, int gpu);
+
+}  // namespace warpsmith::python

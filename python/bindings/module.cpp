@@ -1,0 +1,34 @@
+#include "bindings.h"
+#include "core/error.h"
+#include "numpy_arrays.h"
+
+namespace warpsmith::python {
+namespace {
+
+void translate_error(const std::exception_ptr& thrown, void* error_type) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::handle type{static_cast<PyObject*>(error_type)};
+    const nb::object raised = type(error.code(), to_python(error.message()), error.kind() == ErrorKind::kKernelFault);
+    PyErr_SetObject(type.ptr(), raised.ptr());
+  }
+}
+
+void bind_module(nb::module_& module) {
+  nb::set_leak_warnings(false);  // Other libraries keep users' objects alive past the end of the interpreter.
+  nb::object error_type = nb::module_::import_("warpsmith._error").attr("Error");
+  nb::register_exception_translator(translate_error, error_type.release().ptr());
+  load_numpy();
+  module.attr("version") = WARPSMITH_VERSION;
+  bind_devices(module);
+  bind_dlpack(module);
+  bind_program(module);
+  bind_sass(module);
+  bind_model(module);
+}
+
+}  // namespace
+}  // namespace warpsmith::python
+
+NB_MODULE(_core, module) { warpsmith::python::bind_module(module); }

@@ -1,0 +1,139 @@
+#include "numpy_arrays.h"
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#include <numpy/arrayobject.h>
+#include <numpy/arrayscalars.h>
+
+#include <array>
+
+#include "core/fail.h"
+#include "ops/errors.h"
+#include "runtime/errors.h"
+
+namespace warpsmith::python {
+namespace {
+
+struct NumpyType {
+  DType dtype;
+  char kind;
+  int number;
+};
+
+constexpr auto kNumpyTypes = std::to_array<NumpyType>({
+    {DType::kF32, 'f', NPY_FLOAT32},
+    {DType::kF64, 'f', NPY_FLOAT64},
+    {DType::kF16, 'f', NPY_FLOAT16},
+    {DType::kI32, 'i', NPY_INT32},
+    {DType::kI64, 'i', NPY_INT64},
+    {DType::kBool, 'b', NPY_BOOL},
+    {DType::kI8, 'i', NPY_INT8},
+    {DType::kI16, 'i', NPY_INT16},
+    {DType::kU8, 'u', NPY_UINT8},
+    {DType::kU16, 'u', NPY_UINT16},
+    {DType::kU32, 'u', NPY_UINT32},
+    {DType::kU64, 'u', NPY_UINT64},
+});
+
+template <typename Object>
+Object* checked(Object* result) {
+  if (result == nullptr) throw nb::python_error{};
+  return result;
+}
+
+bool is_bfloat16(const PyTypeObject* scalar_type) {
+  return std::string_view{scalar_type->tp_name}.ends_with("bfloat16");
+}
+
+DType dtype_from_numpy(PyArray_Descr* type) {
+  if (type->type_num < NPY_USERDEF) {
+    for (const NumpyType& known : kNumpyTypes) {
+      if (known.kind == type->kind && size_of(known.dtype) == PyDataType_ELSIZE(type)) return known.dtype;
+    }
+  }
+  if (is_bfloat16(type->typeobj)) return DType::kBF16;
+  fail(errors::kUnsupportedInput, "an array of {} cannot be used; convert it, as with .astype(numpy.float32)",
+       nb::str(nb::handle{reinterpret_cast<PyObject*>(type)}).c_str());
+}
+
+// A new reference.
+PyArray_Descr* dtype_to_numpy(DType dtype) {
+  for (const NumpyType& known : kNumpyTypes) {
+    if (known.dtype == dtype) return checked(PyArray_DescrFromType(known.number));
+  }
+  const nb::object bfloat16 = nb::module_::import_("ml_dtypes").attr("bfloat16");
+  return checked(PyArray_DescrFromTypeObject(bfloat16.ptr()));
+}
+
+// NumPy does the copying, which also puts the bytes in order.
+Tensor plain_copy(PyArrayObject* array, DType dtype, Shape shape) {
+  Tensor copy = Tensor::uninitialized(dtype, std::move(shape));
+  if (PyArray_CopyInto(reinterpret_cast<PyArrayObject*>(to_numpy(copy).ptr()), array) < 0) throw nb::python_error{};
+  return copy;
+}
+
+Number whole_number(nb::handle value) {
+  int overflow = 0;
+  const std::int64_t whole = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+  if (overflow == 0) return whole;
+  // From the digits, so that it is rounded once.
+  return Number::parse(nb::str(nb::int_(value)).c_str()).value();
+}
+
+}  // namespace
+
+void load_numpy() {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error{};
+}
+
+bool is_numpy_array(nb::handle value) {
+  return PyArray_Check(value.ptr());
+}
+
+Tensor from_numpy(nb::handle value, Use use) {
+  auto* array = reinterpret_cast<PyArrayObject*>(value.ptr());
+  const DType dtype = dtype_from_numpy(PyArray_DESCR(array));
+  const int rank = PyArray_NDIM(array);
+  const int size_bits = std::countr_zero(static_cast<unsigned>(size_of(dtype)));
+  Shape shape(PyArray_DIMS(array), PyArray_DIMS(array) + rank);
+  Strides strides(PyArray_STRIDES(array), PyArray_STRIDES(array) + rank);
+  auto offsets = reinterpret_cast<std::intptr_t>(PyArray_DATA(array));
+  for (int axis = 0; axis < rank; ++axis) {
+    if (shape[axis] > 1) offsets |= strides[axis];
+    strides[axis] >>= size_bits;
+  }
+  const bool is_plain = (offsets & (size_of(dtype) - 1)) == 0 && PyArray_ISNOTSWAPPED(array);
+  if (use == Use::kWrite && !(is_plain && PyArray_ISWRITEABLE(array))) {
+    fail(errors::kBadOutput, "this array is {}, so it cannot be written; use one from numpy.empty",
+         is_plain ? "read-only" : "byte-swapped or not aligned to the size of an element");
+  }
+  if (!is_plain) return plain_copy(array, dtype, std::move(shape));
+  return Tensor::view(PyArray_DATA(array), dtype, std::move(shape), std::move(strides));
+}
+
+nb::object to_numpy(Tensor tensor) {
+  std::array<npy_intp, kMaxRank> strides;
+  for (std::size_t axis = 0; axis < tensor.rank(); ++axis)
+    strides[axis] = tensor.strides()[axis] * size_of(tensor.dtype());
+  nb::object array = nb::steal(
+      checked(PyArray_NewFromDescr(&PyArray_Type, dtype_to_numpy(tensor.dtype()), static_cast<int>(tensor.rank()),
+                                   tensor.shape().data(), strides.data(), tensor.data(), NPY_ARRAY_WRITEABLE, nullptr)));
+  const auto release = [](PyObject* capsule) { delete static_cast<Tensor*>(PyCapsule_GetPointer(capsule, nullptr)); };
+  PyObject* owner = checked(PyCapsule_New(new Tensor{std::move(tensor)}, nullptr, release));
+  if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(array.ptr()), owner) < 0) throw nb::python_error{};
+  return array;
+}
+
+std::optional<Number> as_number(nb::handle value) {
+  PyObject* object = value.ptr();
+  if (PyFloat_Check(object)) return PyFloat_AS_DOUBLE(object);
+  if (PyBool_Check(object) || PyArray_IsScalar(object, Timedelta)) return std::nullopt;
+  if (PyLong_Check(object) || PyArray_IsScalar(object, Integer)) return whole_number(value);
+  if (PyArray_IsScalar(object, Floating) || is_bfloat16(Py_TYPE(object))) return PyFloat_AsDouble(object);
+  return std::nullopt;
+}
+
+bool is_truth_value(nb::handle value) {
+  return PyBool_Check(value.ptr()) || PyArray_IsScalar(value.ptr(), Bool);
+}
+
+}  // namespace warpsmith::python

@@ -1,0 +1,30 @@
+// NumPy's arrays and scalars, read through its C interface, which costs a fraction of the buffer protocol or DLPack.
+#pragma once
+
+#include <optional>
+
+#include "bindings.h"
+#include "core/tensor.h"
+#include "language/number.h"
+
+namespace warpsmith::python {
+
+enum class Use : std::uint8_t { kRead, kWrite };
+
+// Must come before the others.
+void load_numpy();
+
+bool is_numpy_array(nb::handle value);
+
+// A view, which does not keep the array alive. Elements that are byte-swapped or not aligned to their own size are
+// copied for reading, and refused for writing.
+Tensor from_numpy(nb::handle array, Use use);
+
+// An array that shares the memory of a tensor on the host, and keeps it alive.
+nb::object to_numpy(Tensor tensor);
+
+// The value of a Python or NumPy scalar other than a truth value.
+std::optional<Number> as_number(nb::handle value);
+bool is_truth_value(nb::handle value);
+
+}  // namespace warpsmith::python

@@ -1,0 +1,200 @@
+// `Program` and `Constant`. `run` is called from Python with no wrapper between, since a cached call is so short.
+#include "runtime/program.h"
+
+#include <array>
+
+#include "borrower.h"
+#include "core/fail.h"
+#include "core/text.h"
+#include "runtime/errors.h"
+
+namespace warpsmith::python {
+namespace {
+
+struct BoundConstant {
+  explicit BoundConstant(nb::handle given) : array{nb::borrow(given)}, constant{borrow_once()} {}
+
+  Tensor borrow_once() {
+    Tensor tensor = borrower.borrow(array, Use::kRead);
+    is_on_gpu = tensor.place() == Place::kGpu;
+    return tensor;
+  }
+
+  nb::object array;
+  Borrower borrower;
+  bool is_on_gpu = false;
+  Constant constant;
+};
+
+std::vector<nb::object> as_keys(const std::vector<std::string>& names) {
+  std::vector<nb::object> keys;
+  keys.reserve(names.size());
+  for (const std::string& name : names) keys.push_back(to_python(name));
+  return keys;
+}
+
+struct BoundProgram {
+  BoundProgram(std::string source, std::string name)
+      : text{std::move(source)},
+        source_name{std::move(name)},
+        program{without_gil([&] { return Program{decode_text(text, source_name), source_name}; })},
+        input_keys{as_keys(program.inputs())},
+        output_keys{as_keys(program.outputs())} {}
+
+  std::string text;
+  std::string source_name;
+  Program program;
+  std::vector<nb::object> input_keys;
+  std::vector<nb::object> output_keys;
+};
+
+void construct_program(BoundProgram* self, nb::handle source, std::string source_name) {
+  const nb::object text = nb::isinstance<nb::str>(source)
+                              ? nb::borrow(source)
+                              : nb::module_::import_("warpsmith._writer").attr("program_text")(source);
+  const auto encoded = nb::steal<nb::bytes>(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "replace"));
+  if (!encoded.is_valid()) throw nb::python_error{};
+  new (self) BoundProgram{{encoded.c_str(), encoded.size()}, std::move(source_name)};
+}
+
+Math math_named(std::string_view name) {
+  if (name == "exact") return Math::kExact;
+  if (name == "fast") return Math::kFast;
+  throw nb::value_error(strf("math is '{}', but it must be 'exact' or 'fast'", name).c_str());
+}
+
+nb::dict as_dict(nb::handle mapping, std::string_view what) {
+  if (PyDict_Check(mapping.ptr())) return nb::borrow<nb::dict>(mapping);
+  if (!nb::hasattr(mapping, "keys"))
+    throw nb::type_error(strf("{} must be a mapping by name, not a {}", what, nb::inst_name(mapping).c_str()).c_str());
+  nb::dict copy;
+  copy.update(mapping);
+  return copy;
+}
+
+Input input_from(nb::handle value, Borrower& borrower) {
+  if (is_numpy_array(value)) return borrower.borrow(value, Use::kRead);
+  if (const std::optional<Number> number = as_number(value)) return *number;
+  if (nb::isinstance<BoundConstant>(value)) {
+    const auto& bound = nb::cast<const BoundConstant&>(value);
+    borrower.hold(value);
+    if (bound.is_on_gpu) borrower.note_gpu(bound.array);
+    return bound.constant;
+  }
+  if (is_truth_value(value)) {
+    const std::array truth{static_cast<std::byte>(PyObject_IsTrue(value.ptr()))};
+    return Tensor::from_bytes(DType::kBool, {}, truth);
+  }
+  return borrower.borrow(value, Use::kRead);
+}
+
+// Only what the program reads is converted. If something is missing, the other names let the error suggest one.
+Inputs inputs_from(const BoundProgram& self, const nb::dict& given, Borrower& borrower) {
+  Inputs inputs;
+  const std::vector<std::string>& names = self.program.inputs();
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    const nb::object value = nb::borrow(PyDict_GetItem(given.ptr(), self.input_keys[index].ptr()));
+    if (!value.is_valid()) continue;
+    try {
+      inputs.emplace(names[index], input_from(value, borrower));
+    } catch (const Error& error) {
+      throw error.at(strf("input '{}'", names[index]));
+    }
+  }
+  if (inputs.size() < names.size()) {
+    for (const auto entry : given) inputs.emplace(nb::str(entry.first).c_str(), Number{});
+  }
+  return inputs;
+}
+
+Tensors outputs_from(const nb::dict& given, Borrower& borrower) {
+  Tensors out;
+  for (const auto entry : given) {
+    const std::string name = nb::str(entry.first).c_str();
+    try {
+      out.emplace(name, borrower.borrow(entry.second, Use::kWrite));
+    } catch (const Error& error) {
+      throw error.at(strf("output '{}'", name));
+    }
+  }
+  return out;
+}
+
+nb::dict run_program(const BoundProgram& self, nb::handle given, nb::handle out, std::string_view device,
+                     std::optional<std::string_view> target, std::string_view math, int threads, nb::handle stream) {
+  Borrower borrower{stream};
+  const Inputs inputs = inputs_from(self, as_dict(given, "the inputs"), borrower);
+  RunOptions options{.math = math_named(math), .threads = threads};
+  const nb::object destinations = out.is_none() ? nb::object{} : as_dict(out, "out");
+  if (destinations.is_valid()) options.out = outputs_from(nb::borrow<nb::dict>(destinations), borrower);
+  const Device& chosen = options.device.emplace(choose_device(device, target.value_or(""), borrower.gpu()));
+
+  Tensors results = without_gil([&] { return self.program.run(inputs, options); });
+
+  nb::dict named;
+  for (std::size_t index = 0; index < self.output_keys.size(); ++index) {
+    const std::string& name = self.program.outputs()[index];
+    const nb::object& key = self.output_keys[index];
+    named[key] = options.out.contains(name) ? nb::object{destinations[key]}
+                                            : borrower.give_back(std::move(results.at(name)), chosen);
+  }
+  return named;
+}
+
+nb::object image_to_python(const Image& image) {
+  constexpr std::array kRoles{"input", "output", "input_output", "scratch", "status", "number", "size"};
+  const auto triple = [](Dim3 size) { return nb::make_tuple(size.x, size.y, size.z); };
+  const nb::module_ types = nb::module_::import_("warpsmith._image");
+  nb::list kernels;
+  for (const KernelImage& kernel : image.kernels) {
+    nb::list parameters;
+    for (const KernelParameter& each : kernel.parameters) {
+      parameters.append(types.attr("Parameter")(each.name, kRoles.at(static_cast<std::size_t>(each.role)),
+                                                name_of(each.dtype), each.shape, each.formula, each.offset, each.bytes));
+    }
+    kernels.append(types.attr("Kernel")(kernel.name, kernel.sha256, kernel.instructions, kernel.registers,
+                                        kernel.shared_bytes, triple(kernel.grid), triple(kernel.block),
+                                        kernel.best_grid_x, parameters));
+  }
+  return types.attr("Image")(image.target, to_python(image.cubin), image.sha256, image.compile_microseconds, kernels,
+                             image.requirements);
+}
+
+nb::object compile_program(const BoundProgram& self, nb::handle given, std::string_view target, std::string_view math) {
+  Declarations declarations;
+  for (const auto entry : as_dict(given, "the declarations"))
+    declarations.emplace(nb::str(entry.first).c_str(), nb::str(entry.second).c_str());
+  const CompileOptions options{target, math_named(math)};
+  return image_to_python(without_gil([&] { return self.program.compile(declarations, options); }));
+}
+
+}  // namespace
+
+void bind_program(nb::module_& module) {
+  nb::class_<BoundConstant>(module, "Constant", "An array that will not change. `constant` makes one.")
+      .def(nb::init<nb::handle>(), nb::arg("array"))
+      .def("__reduce__", [](const BoundConstant& self) {
+        return nb::make_tuple(nb::type<BoundConstant>(), nb::make_tuple(self.array));
+      });
+
+  nb::class_<BoundProgram>(
+      module, "Program",
+      "Assignments that are parsed once, then run on any device or compiled for any target. Any thread may use it.")
+      .def("__init__", construct_program, nb::arg("source"), nb::arg("source_name") = "program")
+      .def_ro("text", &BoundProgram::text)
+      .def_prop_ro("inputs", [](const BoundProgram& self) { return self.program.inputs(); })
+      .def_prop_ro("outputs", [](const BoundProgram& self) { return self.program.outputs(); })
+      .def("run", run_program, nb::arg("inputs"), nb::kw_only(), nb::arg("out").none() = nb::none(),
+           nb::arg("device") = "auto", nb::arg("target").none() = nb::none(), nb::arg("math") = "exact",
+           nb::arg("threads") = 0, nb::arg("stream").none() = nb::none(),
+           "Gives every output by name, as the kind of array that was given. Arrays in `out` are written in place.")
+      .def("compile", compile_program, nb::arg("declarations"), nb::kw_only(), nb::arg("target") = "sm_86",
+           nb::arg("math") = "exact",
+           R"(Declarations are like "f32[8,576]", "f32[?,576]" with a run-time length, or "f32" for a number.)")
+      .def("__repr__", [](const BoundProgram& self) { return nb::str("warpsmith.Program({!r})").format(self.text); })
+      .def("__reduce__", [](const BoundProgram& self) {
+        return nb::make_tuple(nb::type<BoundProgram>(), nb::make_tuple(self.text, self.source_name));
+      });
+}
+
+}  // namespace warpsmith::python

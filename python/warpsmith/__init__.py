@@ -1,0 +1,50 @@
+"""Compiles tensor arithmetic to NVIDIA machine code, and runs it on a GPU, an emulator or the CPU with the same bits.
+
+program = warpsmith.Program("y = relu2(x)")
+y = program.run({"x": x})["y"]
+"""
+
+import copyreg
+from typing import Any
+
+from . import _core, expr
+from ._core import Constant, Program, synchronize
+from ._error import Error
+from ._exchange import GpuArray
+from ._image import Image, Kernel, Parameter
+from ._model import Generation, Model, generate
+from ._sass import Finding, Statistics, UncheckedWarning, assemble, check, disassemble, launch
+
+__version__ = _core.version
+
+__all__ = [
+    "Constant",
+    "Error",
+    "Finding",
+    "Generation",
+    "GpuArray",
+    "Image",
+    "Kernel",
+    "Model",
+    "Parameter",
+    "Program",
+    "Statistics",
+    "UncheckedWarning",
+    "assemble",
+    "check",
+    "constant",
+    "disassemble",
+    "expr",
+    "generate",
+    "launch",
+    "synchronize",
+]
+
+# Pools and clusters are handed `program.run` itself, and nanobind's bound methods do not pickle as Python's do.
+_BoundMethod: type[Any] = type(Program("y = x").run)
+copyreg.pickle(_BoundMethod, lambda method: (getattr, (method.__self__, method.__name__)))
+
+
+def constant(array: object) -> Constant:
+    """Promises that an array will not change, so that a device may pack it or keep a copy between runs."""
+    return Constant(array)

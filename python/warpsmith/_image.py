@@ -1,0 +1,58 @@
+"""A compiled program: a cubin, and all that somebody else needs to launch it.
+
+A formula is a whole number or, where lengths are given at run time, Python arithmetic on `length(x,0)` and on the
+numbers given as inputs.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ._sass import disassemble
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A pointer to row-major elements or, for the roles "number" and "size", a value."""
+
+    name: str
+    """Buffers of one name are the same buffer in every kernel."""
+    role: Literal["input", "output", "input_output", "scratch", "status", "number", "size"]
+    """A status buffer starts as zeros. Afterwards, anything else means an id outside its table."""
+    dtype: str
+    shape: list[str]
+    """Formulas."""
+    formula: str
+    """The value of a size."""
+    offset: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """If `best_grid_x` is a formula, `grid` is only a default: the kernel is then right for any grid x."""
+
+    name: str
+    sha256: str
+    instructions: int
+    registers: int
+    shared_bytes: int
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    best_grid_x: str
+    parameters: list[Parameter]
+
+
+@dataclass(frozen=True)
+class Image:
+    """What `Program.compile` gives. The kernels are launched in order, and do not check the `requirements`."""
+
+    target: str
+    cubin: bytes = field(repr=False)
+    sha256: str
+    compile_microseconds: float = field(compare=False)
+    kernels: list[Kernel]
+    requirements: list[str]
+
+    def listing(self) -> str:
+        """The SASS text, which `assemble` takes."""
+        return disassemble(self.cubin) if self.kernels else ""

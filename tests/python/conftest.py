@@ -1,0 +1,38 @@
+"""Tests of the Python package, as -DWARPSMITH_PYTHON=ON leaves it in the build folder."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+PACKAGE_FOLDER = Path(os.environ.get("WARPSMITH_BUILD", Path(__file__).resolve().parents[2] / "build")) / "python"
+sys.path.insert(0, str(PACKAGE_FOLDER))
+
+
+@pytest.fixture(scope="session")
+def run_python():
+    """Runs a new interpreter that can import the package, expects success, and gives its output."""
+
+    def run(*arguments, python=sys.executable, path=(), **variables):
+        env = os.environ | variables | {"PYTHONPATH": os.pathsep.join(map(str, [PACKAGE_FOLDER, *path]))}
+        result = subprocess.run([python, *arguments], env=env, capture_output=True, text=True, check=False)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def run_cases(run_python):
+    """Runs a file of tests that need a process of their own. Another environment borrows this one's pytest."""
+    start = "import sys; sys.path.append(sys.argv[1]); import pytest; sys.exit(pytest.main(sys.argv[2:]))"
+
+    def run(name, **options):
+        file = Path(__file__).with_name(name)
+        arguments = [sysconfig.get_path("purelib"), file, "--noconftest", "-q", "--tb=short", "-p", "no:cacheprovider"]
+        run_python("-c", start, *arguments, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", **options)
+
+    return run

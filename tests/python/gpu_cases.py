@@ -1,0 +1,153 @@
+"""Arrays on the GPU. test_python_processes.py runs this with the stand-in driver, which has two GPUs.
+
+Work waits in its stream until that is synchronised, so what a second stream sees tells which stream has the work.
+"""
+
+import contextlib
+import ctypes
+import sys
+import types
+from ctypes import byref, c_int, c_size_t, c_void_p
+
+import numpy as np
+import pytest
+
+import warpsmith as ws
+
+DRIVER = ctypes.CDLL("libcuda.so.1")
+X = np.arange(12, dtype=np.float32).reshape(3, 4)
+DOUBLE = ws.Program("y = x * 2")
+
+
+def cuda(function, *arguments):
+    assert getattr(DRIVER, function)(*arguments) == 0, function
+
+
+@contextlib.contextmanager
+def context_of(gpu):
+    device, context = c_int(), c_void_p()
+    cuda("cuInit", 0)
+    cuda("cuDeviceGet", byref(device), gpu)
+    cuda("cuDevicePrimaryCtxRetain", byref(context), device)
+    cuda("cuCtxPushCurrent_v2", context)
+    yield
+    cuda("cuCtxPopCurrent_v2", byref(context))
+
+
+def new_stream(gpu=0):
+    stream = c_void_p()
+    with context_of(gpu):
+        cuda("cuStreamCreate", byref(stream), 1)
+    return stream.value
+
+
+class TensorHead(ctypes.Structure):
+    """How DLPack's DLTensor begins."""
+
+    _fields_ = [("data", c_void_p), ("device_type", c_int), ("gpu", c_int)]
+
+    @classmethod
+    def of(cls, capsule):
+        pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
+            ("PyCapsule_GetPointer", ctypes.pythonapi)
+        )
+        return cls.from_address(pointer(capsule, b"dltensor"))
+
+
+def read(array, like, stream=None, told=-1):
+    """Copies in the order of `stream`. `told` is the stream that the producer hears of."""
+    capsule = array.__dlpack__(stream=told)
+    head, host = TensorHead.of(capsule), np.empty_like(like)
+    assert (head.device_type, head.gpu) == array.__dlpack_device__()
+    with context_of(head.gpu):
+        cuda(
+            "cuMemcpyDtoHAsync_v2",
+            c_void_p(host.ctypes.data),
+            c_void_p(head.data),
+            c_size_t(host.nbytes),
+            c_void_p(stream),
+        )
+        cuda("cuStreamSynchronize", c_void_p(stream))
+    return host.tolist()
+
+
+class OnGpu:
+    """A row-major copy of a host array, as another library would hold it."""
+
+    def __init__(self, host, gpu=0):
+        self.host, self.gpu, self.address, self.streams = host, gpu, c_void_p(), []
+        with context_of(gpu):
+            cuda("cuMemAlloc_v2", byref(self.address), c_size_t(host.nbytes))
+            cuda("cuMemcpyHtoDAsync_v2", self.address, c_void_p(host.ctypes.data), c_size_t(host.nbytes), None)
+            cuda("cuCtxSynchronize")
+
+    def __dlpack_device__(self):
+        return 2, self.gpu
+
+    def __dlpack__(self, stream=None):
+        self.streams.append(stream)
+        capsule = self.host.__dlpack__()
+        head = TensorHead.of(capsule)
+        head.data, head.device_type, head.gpu = self.address.value, 2, self.gpu
+        return capsule
+
+
+@pytest.mark.parametrize("gpu", [0, 1])
+def test_results_stay_on_the_gpu_of_the_inputs_and_can_be_given_again(gpu):
+    x = OnGpu(X, gpu)
+    y = DOUBLE.run({"x": x})["y"]
+    assert (type(y), y.dtype, y.shape, y.__dlpack_device__()) == (ws.GpuArray, "f32", (3, 4), (2, gpu))
+    assert x.streams == [1]
+    assert read(ws.Program("z = y + b").run({"y": y, "b": X[0]})["z"], X) == (X * 2 + X[0]).tolist()
+
+
+def test_work_goes_on_the_callers_stream_and_nothing_waits():
+    x, y, stream = OnGpu(X), OnGpu(np.zeros_like(X)), new_stream()
+    DOUBLE.run({"x": x}, out={"y": y}, stream=types.SimpleNamespace(cuda_stream=stream))
+    assert x.streams == y.streams == [stream]
+    assert read(y, X) == np.zeros_like(X).tolist()
+    assert read(y, X, stream) == (X * 2).tolist()
+
+
+def test_a_consumer_on_another_stream_gets_a_finished_result():
+    y, other = DOUBLE.run({"x": OnGpu(X + 7)}, stream=new_stream())["y"], new_stream()
+    assert read(y, X, other, told=other) == (X * 2 + 14).tolist()
+
+
+def test_pytorchs_current_stream_is_the_default(monkeypatch):
+    stream = new_stream(1)
+    current = {1: types.SimpleNamespace(cuda_stream=stream)}
+    torch = types.SimpleNamespace(cuda=types.SimpleNamespace(current_stream=current.get), from_dlpack=lambda y: [y])
+    monkeypatch.setitem(sys.modules, "torch", torch)
+    tensor = type("Tensor", (OnGpu,), {"__module__": "torch", "requires_grad": False, "is_neg": lambda _: False})(X, 1)
+    [y] = DOUBLE.run({"x": tensor})["y"]
+    assert tensor.streams == [stream]
+    assert read(y, X, stream) == (X * 2).tolist()
+
+
+def test_a_constant_on_the_gpu_chooses_that_gpu():
+    y = ws.Program("y = x + w").run({"x": X, "w": ws.constant(OnGpu(X, 1))})["y"]
+    assert y.tolist() == (X + X).tolist()
+
+
+def test_host_arrays_run_on_the_gpu_and_come_back():
+    for options in [{"device": "cuda"}, {"stream": new_stream()}]:
+        assert DOUBLE.run({"x": X}, **options)["y"].tolist() == (X * 2).tolist()
+
+
+def test_a_bad_id_on_a_stream_is_raised_by_synchronize():
+    program, stream = ws.Program("y = gather(x, ids)"), new_stream()
+    inputs = {"x": OnGpu(X), "ids": OnGpu(np.array([1, 77]))}
+    with pytest.raises(ws.Error, match="77"):
+        program.run(inputs)
+    program.run(inputs, stream=stream)
+    with pytest.raises(ws.Error, match="77"):
+        ws.synchronize(stream)
+    ws.synchronize(stream)
+
+
+def test_arrays_in_the_wrong_place_are_refused():
+    program = ws.Program("y = a + b")
+    for b, device in [(OnGpu(X, 1), "auto"), (X, "cpu")]:
+        with pytest.raises(ws.Error, match="WS-RUN-004"):
+            program.run({"a": OnGpu(X), "b": b}, device=device)

@@ -1,0 +1,50 @@
+"""What needs a process of its own: PyTorch, the stand-in driver, a Dask cluster, and the manual's examples."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+# Every process of the cluster loads this, and stops before it binds or connects to anything but the loopback address.
+LOOPBACK_ONLY = """
+import os, sys
+
+def watch(event, arguments):
+    address = arguments[1] if event in ("socket.bind", "socket.connect") else None
+    if isinstance(address, tuple) and address[0] != "127.0.0.1":
+        print(event, address, file=sys.stderr, flush=True)
+        os._exit(3)
+
+sys.addaudithook(watch)
+"""
+
+
+def require(path, remedy):
+    if not path.exists():
+        (pytest.fail if "CI" in os.environ else pytest.skip)(remedy)
+    return path
+
+
+def test_pytorch_tensors(run_cases, root):
+    python = Path(os.environ.get("WARPSMITH_TORCH", root / "build/torch")) / "bin/python"
+    run_cases("torch_cases.py", python=require(python, "scripts/install-torch installs PyTorch"))
+
+
+def test_gpu_arrays(run_cases, build):
+    driver = require(build / "tests/fake_cuda/libcuda.so.1", "scripts/test builds the stand-in driver")
+    run_cases("gpu_cases.py", LD_LIBRARY_PATH=str(driver.parent), FAKE_CUDA_GPUS="8.6,9.0")
+
+
+def test_dask_gives_the_same_bits_for_any_split_of_the_rows(run_python, root, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(LOOPBACK_ONLY)
+    printed = run_python(root / "examples/python/dask_rows.py", path=[tmp_path], TMPDIR=str(tmp_path))
+    digests = re.findall(r"\b[0-9a-f]{64}\b", printed)
+    assert len(digests) == 5
+    assert len(set(digests)) == 1
+
+
+def test_the_manuals_examples_run(run_python, root):
+    blocks = re.findall(r"^```python\n(.*?)^```", (root / "docs/python.md").read_text(), re.MULTILINE | re.DOTALL)
+    assert blocks
+    run_python("-c", "\n".join(blocks))
