@@ -32,7 +32,8 @@ Tensor realigned(const Tensor& layout, std::size_t skew) {
   const std::span<const std::byte> bytes = layout.footprint();
   if (bytes.empty()) return layout;
   const int size = size_of(layout.dtype());
-  const Tensor block = Tensor::from_bytes(layout.dtype(), {std::ssize(bytes) / size}, {bytes.data() + skew, bytes.size()});
+  const Tensor block =
+      Tensor::from_bytes(layout.dtype(), {std::ssize(bytes) / size}, {bytes.data() + skew, bytes.size()});
   return block.restrided(layout.shape(), layout.strides(), (layout.data() - bytes.data()) / size);
 }
 
@@ -42,11 +43,12 @@ Tensor view_of(const Array& array, Use use) {
   const bool is_on_gpu =
       array.device_type() == nb::device::cuda::value || array.device_type() == nb::device::cuda_managed::value;
   const auto* data = static_cast<const std::byte*>(array.data());
-  const std::size_t skew = is_on_gpu || use == Use::kWrite ? 0 : reinterpret_cast<std::uintptr_t>(data) % size_of(dtype);
-  const Tensor view =
-      Tensor::view(const_cast<std::byte*>(data - skew), dtype, Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()),
-                   Strides(array.stride_ptr(), array.stride_ptr() + array.ndim()), std::make_shared<Array>(array),
-                   is_on_gpu ? Place::kGpu : Place::kHost);
+  const std::size_t skew =
+      is_on_gpu || use == Use::kWrite ? 0 : reinterpret_cast<std::uintptr_t>(data) % size_of(dtype);
+  const Tensor view = Tensor::view(const_cast<std::byte*>(data - skew), dtype,
+                                   Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()),
+                                   Strides(array.stride_ptr(), array.stride_ptr() + array.ndim()),
+                                   std::make_shared<Array>(array), is_on_gpu ? Place::kGpu : Place::kHost);
   return skew == 0 ? view : realigned(view, skew);
 }
 

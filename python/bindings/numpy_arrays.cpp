@@ -85,9 +85,7 @@ void load_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error{};
 }
 
-bool is_numpy_array(nb::handle value) {
-  return PyArray_Check(value.ptr());
-}
+bool is_numpy_array(nb::handle value) { return PyArray_Check(value.ptr()); }
 
 Tensor from_numpy(nb::handle value, Use use) {
   auto* array = reinterpret_cast<PyArrayObject*>(value.ptr());
@@ -114,9 +112,9 @@ nb::object to_numpy(Tensor tensor) {
   std::array<npy_intp, kMaxRank> strides;
   for (std::size_t axis = 0; axis < tensor.rank(); ++axis)
     strides[axis] = tensor.strides()[axis] * size_of(tensor.dtype());
-  nb::object array = nb::steal(
-      checked(PyArray_NewFromDescr(&PyArray_Type, dtype_to_numpy(tensor.dtype()), static_cast<int>(tensor.rank()),
-                                   tensor.shape().data(), strides.data(), tensor.data(), NPY_ARRAY_WRITEABLE, nullptr)));
+  nb::object array = nb::steal(checked(
+      PyArray_NewFromDescr(&PyArray_Type, dtype_to_numpy(tensor.dtype()), static_cast<int>(tensor.rank()),
+                           tensor.shape().data(), strides.data(), tensor.data(), NPY_ARRAY_WRITEABLE, nullptr)));
   const auto release = [](PyObject* capsule) { delete static_cast<Tensor*>(PyCapsule_GetPointer(capsule, nullptr)); };
   PyObject* owner = checked(PyCapsule_New(new Tensor{std::move(tensor)}, nullptr, release));
   if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(array.ptr()), owner) < 0) throw nb::python_error{};
@@ -132,8 +130,6 @@ std::optional<Number> as_number(nb::handle value) {
   return std::nullopt;
 }
 
-bool is_truth_value(nb::handle value) {
-  return PyBool_Check(value.ptr()) || PyArray_IsScalar(value.ptr(), Bool);
-}
+bool is_truth_value(nb::handle value) { return PyBool_Check(value.ptr()) || PyArray_IsScalar(value.ptr(), Bool); }
 
 }  // namespace warpsmith::python

@@ -37,7 +37,9 @@ struct BoundProgram {
   BoundProgram(std::string source, std::string name)
       : text{std::move(source)},
         source_name{std::move(name)},
-        program{without_gil([&] { return Program{decode_text(text, source_name), source_name}; })},
+        program{without_gil([&] {
+          return Program{decode_text(text, source_name), source_name};
+        })},
         input_keys{as_keys(program.inputs())},
         output_keys{as_keys(program.outputs())} {}
 
@@ -150,7 +152,8 @@ nb::object image_to_python(const Image& image) {
     nb::list parameters;
     for (const KernelParameter& each : kernel.parameters) {
       parameters.append(types.attr("Parameter")(each.name, kRoles.at(static_cast<std::size_t>(each.role)),
-                                                name_of(each.dtype), each.shape, each.formula, each.offset, each.bytes));
+                                                name_of(each.dtype), each.shape, each.formula, each.offset,
+                                                each.bytes));
     }
     kernels.append(types.attr("Kernel")(kernel.name, kernel.sha256, kernel.instructions, kernel.registers,
                                         kernel.shared_bytes, triple(kernel.grid), triple(kernel.block),
