@@ -69,8 +69,9 @@ void for_lanes(Mask mask, const Action& action) {
 template <typename T, typename Action>
 void for_each_value(Mask lanes, const Lanes<T>& values, const Action& action) {
   while (lanes != 0) {
-    const Mask same = lanes & lanes_equal_to(values, values[first_lane(lanes)]);
-    action(same, first_lane(same));
+    const int lane = first_lane(lanes);
+    const Mask same = lanes & lanes_equal_to(values, values[lane]);
+    action(same, lane);
     lanes &= ~same;
   }
 }
