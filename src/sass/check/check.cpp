@@ -37,6 +37,12 @@ void check_instructions(const Flow& flow, std::vector<Finding>& findings) {
   }
 }
 
+// A barrier that is numbered by a register could be the first.
+int least_barriers(const Instruction& instruction) {
+  const int most = barriers_needed(instruction);
+  return instruction.operands[0].is(OperandKind::kImmediate) ? most : std::min(most, 1);
+}
+
 void check_resources(const Kernel& kernel, const Flow& flow, std::vector<Finding>& findings) {
   int registers = 0;
   int barriers = 0;
@@ -44,7 +50,7 @@ void check_resources(const Kernel& kernel, const Flow& flow, std::vector<Finding
   int barriers_at = 0;
   for (int index = 0; index < flow.size(); ++index) {
     const int own_registers = registers_needed(flow[index].footprint);
-    const int own_barriers = barriers_needed(flow[index].instruction);
+    const int own_barriers = least_barriers(flow[index].instruction);
     if (own_registers > registers) registers = own_registers, registers_at = index;
     if (own_barriers > barriers) barriers = own_barriers, barriers_at = index;
   }
@@ -61,7 +67,7 @@ void check_resources(const Kernel& kernel, const Flow& flow, std::vector<Finding
            strf("declare {}, since the hardware keeps {} above the highest", registers, kReservedRegisters));
   }
   if (barriers > kernel.barriers) {
-    report(barriers_at, strf("may use barrier {}, but the kernel declares {} barriers", barriers - 1, kernel.barriers),
+    report(barriers_at, strf("uses barrier {}, but the kernel declares {} barriers", barriers - 1, kernel.barriers),
            strf("declare {}", barriers));
   }
 }

@@ -110,8 +110,8 @@ class FootprintBuilder {
 
   void run() {
     for (int i = 0; i < row_.operands.count; ++i) {
-      operand_ = matched_.operand_of_slot[i];
-      if (operand_ == table::Match::kLeftOut) continue;
+      if (matched_.operand_of_slot[i] == table::Match::kLeftOut) continue;
+      operand_ = static_cast<std::int8_t>(matched_.operand_of_slot[i]);
       add_operand(row_.operands[i], instruction_.operands[operand_]);
       if (row_.operands[i].result) footprint_.write_count = footprint_.count;
     }

@@ -46,7 +46,7 @@
   /* Memory: address size, access size, caching, ordering and scope */ \
   _(E, "E") _(Bits32, "32") _(Bits64, "64") _(Bits128, "128") _(EF, "EF") _(EL, "EL") _(LU, "LU") _(EU, "EU") \
   _(NA, "NA") _(LTC64B, "LTC64B") _(LTC128B, "LTC128B") _(LTC256B, "LTC256B") _(BYPASS, "BYPASS") _(ZFILL, "ZFILL") \
-  _(CONSTANT, "CONSTANT") _(STRONG, "STRONG") _(MMIO, "MMIO") _(PRIVATE, "PRIVATE") _(CTA, "CTA") _(SM, "SM") \
+  _(CONSTANT, "CONSTANT") _(STRONG, "STRONG") _(MMIO, "MMIO")  _(CTA, "CTA") _(SM, "SM") \
   _(GPU, "GPU") _(SYS, "SYS") _(VC, "VC") _(SC, "SC") _(ALL, "ALL") _(IVALL, "IVALL") \
   /* Atomics and reductions. Their float types print a rounding, which is implied */ \
   _(ADD, "ADD") _(MIN, "MIN") _(MAX, "MAX") _(INC, "INC") _(DEC, "DEC") _(EXCH, "EXCH") _(CAS, "CAS") _(CAST, "CAST") \

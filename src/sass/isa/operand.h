@@ -29,7 +29,7 @@ enum class OperandKind : std::uint8_t {
 };
 
 // The part of a register that an operand takes, or the scale of a shared address.
-enum class Select : std::uint8_t { kNone, kH0H0, kH1H1, kH0NH1, kF32, kH1, kB1, kB2, kB3, kSign, kX4, kX8, kX16 };
+enum class Select : std::uint8_t { kNone, kH0H0, kH1H1, kH0NH1, kH1, kB1, kB2, kB3, kSign, kX4, kX8, kX16 };
 
 // The special registers that have a use here. The rest are known by their numbers alone.
 enum class Special : std::uint8_t {

@@ -89,7 +89,8 @@ constexpr int overwrite_distance(RegisterFile file, Port first, Port second, boo
     return first == Port::kUniformAlu && second == Port::kUniformMove ? 7 : 1;
   }
   const int discount = second == Port::kDouble || second == Port::kClock ? 2 : 0;
-  if (is_tensor(first)) return tensor_latency(first) - (is_queued(second) ? 1 : is_tensor(second) ? 0 : 4 + discount);
+  if (is_tensor(first) && is_tensor(second)) return std::max(tensor_latency(first) - tensor_latency(second), 0) + 1;
+  if (is_tensor(first)) return tensor_latency(first) - (is_queued(second) ? 1 : 4 + discount);
   if (first == Port::kDouble || first == Port::kHalfMma) {
     return is_queued(second) ? 10 : second == Port::kDouble || second == Port::kHalfMma || is_tensor(second) ? 1 : 6;
   }

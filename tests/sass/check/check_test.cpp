@@ -195,6 +195,7 @@ TEST(Check, FindsMisalignedRegistersAndShortDeclarations) {
   EXPECT_THAT(found({{"NOP"}, {"LDS.128 R28, [R0]", writes(0)}}), ElementsAre("resources 1"));
   EXPECT_THAT(found({{"MOV R253, RZ"}}), ElementsAre("resources 0"));
   EXPECT_THAT(found({{"BAR.SYNC 0x1"}}), ElementsAre("resources 0"));
+  EXPECT_THAT(found({{"BAR.SYNC R0"}}), IsEmpty());
   Kernel greedy = kernel_of({{"EXIT"}});
   greedy.shared_bytes = 1 << 20;
   EXPECT_TRUE(

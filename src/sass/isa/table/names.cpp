@@ -31,8 +31,7 @@ constexpr Name kModifierNames[] = {"", WS_SASS_MODIFIERS(WS_MODIFIER_NAME)};
 
 constexpr Name kKindNames[] = {"nothing",   "R",     "UR", "P", "UP", "number", "c[][]",
                                "[address]", "label", "SR", "B", "SB", "PR"};
-constexpr Name kSelectNames[] = {"",   "H0_H0", "H1_H1", "H0_NH1", "F32", "H1", "B1",
-                                 "B2", "B3",    "SIGN",  "X4",     "X8",  "X16"};
+constexpr Name kSelectNames[] = {"", "H0_H0", "H1_H1", "H0_NH1", "H1", "B1", "B2", "B3", "SIGN", "X4", "X8", "X16"};
 
 struct SpecialName {
   int number;
@@ -103,7 +102,7 @@ std::string field_usage(const Target& target, std::span<const table::Choice> cho
     optional |= spelling.empty();
     if (!spelling.empty()) spellings.push_back(spelling);
   }
-  const std::string joined = join(spellings, "|");
+  std::string joined = join(spellings, "|");
   if (spellings.empty() || (spellings.size() == 1 && !optional)) return joined;
   return optional ? "[" + joined + "]" : "{" + joined + "}";
 }

@@ -31,7 +31,7 @@ class Index {
   constexpr explicit Index(Key key) {
     for (const Row& row : kRows) ++starts_[key(row) + 2];
     for (int i = 2; i < kKeys + 2; ++i) starts_[i] += starts_[i - 1];
-    for (std::uint16_t i = 0; i < kRows.size(); ++i) rows_[starts_[key(kRows[i]) + 1]++] = i;
+    for (std::size_t i = 0; i < kRows.size(); ++i) rows_[starts_[key(kRows[i]) + 1]++] = i;
   }
 
   std::span<const std::uint16_t> operator[](int key) const {
@@ -71,7 +71,7 @@ bool takes(const Row& row, const Slot& slot, const Operand& operand, int& form) 
 }
 
 bool match_operands(const Row& row, const Instruction& instruction, Match& matched) {
-  std::int8_t next = 0;
+  std::uint8_t next = 0;
   matched.form = row.plain_form();
   for (int i = 0; i < row.operands.count; ++i) {
     const Slot& slot = row.operands[i];

@@ -25,11 +25,11 @@ constexpr bool exists_on(const Target& target, Families families) { return (fami
 
 // An instruction's row, and how the instruction fills it.
 struct Match {
-  static constexpr std::int8_t kLeftOut = -1;
+  static constexpr std::uint8_t kLeftOut = 0xff;
 
   const Row* row = nullptr;
   int form = 0;
-  std::array<std::int8_t, Instruction::kMaxOperands> operand_of_slot;
+  std::array<std::uint8_t, Instruction::kMaxOperands> operand_of_slot;
   std::array<const Choice*, Fields::kMax> choices;
 };
 
