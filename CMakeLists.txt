@@ -4,18 +4,22 @@ project(warpsmith VERSION 0.1.0 LANGUAGES CXX)
 option(WARPSMITH_TESTS "Build the tests" OFF)
 option(WARPSMITH_BENCHMARKS "Build the benchmarks" OFF)
 option(WARPSMITH_WERROR "Treat warnings as errors" OFF)
-set(WARPSMITH_TOOLS "${CMAKE_SOURCE_DIR}/build/tools" CACHE PATH
+set(WARPSMITH_TOOLS "${PROJECT_SOURCE_DIR}/build/tools" CACHE PATH
     "The virtual environment that holds scripts/requirements.txt")
 
-if(NOT CMAKE_BUILD_TYPE)
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  add_compile_options(-O2)  # The build type is the parent project's to choose.
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Rounding is always written out: g++ would otherwise fuse a product with a sum, even across intrinsics.
@@ -29,6 +33,9 @@ include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 warpsmith_add_layers(src)
 add_subdirectory(python)
+if(NOT SKBUILD)  # A wheel has its own list of files.
+  include(cmake/install.cmake)
+endif()
 
 if(WARPSMITH_TESTS OR WARPSMITH_BENCHMARKS)
   include(cmake/testing.cmake)

@@ -1,7 +1,7 @@
 # Each folder under src/ is one static library. layers.txt says which others it may use.
 
-file(STRINGS ${CMAKE_SOURCE_DIR}/src/layers.txt layer_rows REGEX "^[a-z]")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CMAKE_SOURCE_DIR}/src/layers.txt)
+file(STRINGS ${PROJECT_SOURCE_DIR}/src/layers.txt layer_rows REGEX "^[a-z]")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/layers.txt)
 set(WARPSMITH_LAYERS "")
 foreach(row IN LISTS layer_rows)
   string(REGEX MATCHALL "[a-z/]+" words "${row}")
@@ -25,12 +25,12 @@ endfunction()
 
 # Makes the current folder's sources the library `warpsmith_<folder>`, linked to the layers it may use.
 function(warpsmith_layer)
-  file(RELATIVE_PATH layer ${CMAKE_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
+  file(RELATIVE_PATH layer ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
   get_filename_component(name ${layer} NAME)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(warpsmith_${name} STATIC ${sources})
-  target_include_directories(warpsmith_${name} PUBLIC ${CMAKE_SOURCE_DIR}/src ${CMAKE_SOURCE_DIR}/include)
+  target_include_directories(warpsmith_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
   foreach(used IN LISTS WARPSMITH_USES_${layer})
     get_filename_component(used_name ${used} NAME)
     if(TARGET warpsmith_${used_name})

@@ -7,4 +7,4 @@ target_compile_options(warpsmith_cli PRIVATE -Og)
 
 add_executable(warpsmith main.cpp)
 target_link_libraries(warpsmith PRIVATE warpsmith_cli)
-set_target_properties(warpsmith PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+set_target_properties(warpsmith PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -16,8 +16,16 @@ constexpr std::int64_t kMaxElements = std::int64_t{1} << 56;
 constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
-// Large tensors ask for huge pages, which makes touching them for the first time several times quicker.
-void* allocate_aligned(std::size_t bytes) {
+#if defined(__SANITIZE_ADDRESS__)
+constexpr std::size_t kSmallBytes = 0;  // Slack would hide an overrun.
+#else
+constexpr std::size_t kSmallBytes = 4096;
+#endif
+
+// Small tensors take slack to align in, since posix_memalign costs several times what malloc does. Large ones ask for
+// huge pages, which makes touching them for the first time several times quicker.
+void* allocate_for_alignment(std::size_t bytes) {
+  if (bytes < kSmallBytes) return std::malloc(bytes + kCacheLine);
   const std::size_t alignment = bytes >= 2 * kHugePage ? kHugePage : kCacheLine;
   void* memory = nullptr;
   if (posix_memalign(&memory, alignment, std::max<std::size_t>(bytes, 1)) != 0) return nullptr;
@@ -71,11 +79,12 @@ Strides row_major_strides(const Shape& shape) {
 
 Tensor Tensor::uninitialized(DType dtype, Shape shape) {
   const std::size_t bytes = static_cast<std::size_t>(element_count(shape)) * size_of(dtype);
-  void* memory = allocate_aligned(bytes);
+  void* memory = allocate_for_alignment(bytes);
   if (memory == nullptr) {
     fail(errors::kOutOfMemory, "{} needs {} bytes, which is more than there is", describe(dtype, shape), bytes);
   }
-  return view(memory, dtype, std::move(shape), {}, std::shared_ptr<void>{memory, std::free});
+  std::byte* first = static_cast<std::byte*>(memory) + -reinterpret_cast<std::uintptr_t>(memory) % kCacheLine;
+  return view(first, dtype, std::move(shape), {}, std::shared_ptr<void>{memory, std::free});
 }
 
 Tensor Tensor::zeros(DType dtype, Shape shape) {

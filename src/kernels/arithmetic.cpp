@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "core/fail.h"
 #include "numeric/half.h"
 #include "numeric/recipes.h"
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "core/fail.h"
 #include "kernels/vectors.h"
 
 namespace warpsmith::kernels {

@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "core/fail.h"
+
 namespace warpsmith::kernels {
 namespace {
 

@@ -26,7 +26,7 @@ class PreparedPlan final : public Prepared {
   std::pmr::vector<Tensor> run(const Call& call) const override {
     std::pmr::vector<Binding> bindings{&call.arena};
     bindings.reserve(plan_.buffers.size());
-    for (const ops::Buffer& buffer : plan_.buffers) bindings.push_back(bind(buffer, call));
+    for (const ops::Buffer& buffer : plan_.buffers) bind(bindings.emplace_back(buffer_name(buffer)), buffer, call);
     plan_.status_buffer < 0 ? run_steps(bindings, call) : run_steps_checking_ids(bindings, call);
 
     std::pmr::vector<Tensor> outputs{&call.arena};
@@ -39,20 +39,23 @@ class PreparedPlan final : public Prepared {
   }
 
  private:
-  Binding bind(const ops::Buffer& buffer, const Call& call) const {
-    if (buffer.role == Role::kScratch) return {"scratch"};
-    if (buffer.role == Role::kStatus) return {"status"};
+  std::string_view buffer_name(const ops::Buffer& buffer) const {
+    if (buffer.role == Role::kInput) return plan_.graph.inputs[buffer.index].name;
+    if (buffer.role == Role::kOutput) return plan_.graph.outputs[buffer.index].name;
+    return buffer.role == Role::kScratch ? "scratch" : "status";
+  }
+
+  static void bind(Binding& binding, const ops::Buffer& buffer, const Call& call) {
     if (buffer.role == Role::kOutput) {
-      const std::string_view name = plan_.graph.outputs[buffer.index].name;
-      if (const Tensor* given = call.destinations[buffer.index]) return {.name = name, .given = given};
-      return {.name = name, .made = call.memory.allocate(buffer.dtype, ops::values_of(buffer.shape))};
+      binding.given = call.destinations[buffer.index];
+      if (binding.given == nullptr) binding.made = call.memory.allocate(buffer.dtype, ops::values_of(buffer.shape));
+    } else if (buffer.role == Role::kInput) {
+      const Input* input = call.inputs[buffer.index];
+      if (const auto* constant = std::get_if<Constant>(input)) binding.constant = &constant->store();
+      binding.given = std::get_if<Tensor>(input);
+      if (binding.given != nullptr && binding.given->place() != call.memory.place())
+        binding.made = call.memory.upload(*binding.given);
     }
-    const std::string_view name = plan_.graph.inputs[buffer.index].name;
-    const Input* input = call.inputs[buffer.index];
-    if (const auto* constant = std::get_if<Constant>(input)) return {.name = name, .constant = &constant->store()};
-    const auto* tensor = std::get_if<Tensor>(input);
-    if (tensor == nullptr || tensor->place() == call.memory.place()) return {.name = name, .given = tensor};
-    return {.name = name, .made = call.memory.upload(*tensor)};
   }
 
   void run_steps_checking_ids(std::span<Binding> bindings, const Call& call) const {

@@ -12,6 +12,8 @@ namespace warpsmith::runtime {
 
 // One buffer of a running plan. A constant is fetched only if a loop reads it as it is, and not a packed form.
 struct Binding {
+  explicit Binding(std::string_view buffer_name) : name{buffer_name} {}
+
   std::string_view name;
   std::optional<Tensor> made;     // For this run.
   const Tensor* given = nullptr;  // By the caller.

@@ -34,9 +34,9 @@ bool replace_length(std::vector<ops::InputType>& inputs, const ops::Length& old_
     for (ops::Length& length : input.shape) {
       if (!length.has_formula_of(old_length)) continue;
       length = new_length;
+      input.strides = ops::row_major(input.shape);
       is_replaced = true;
     }
-    input.strides = ops::row_major(input.shape);
   }
   return is_replaced;
 }
@@ -109,10 +109,21 @@ ops::InputType declared_type(const std::string& name, std::string_view declarati
 }
 
 bool unify_lengths(std::vector<ops::InputType>& inputs, std::span<const ops::Requirement> requirements) {
-  return std::ranges::any_of(requirements, [&](const ops::Requirement& each) {
-    return each.relation == ops::Requirement::Relation::kEqual &&
-           (replace_length(inputs, each.right, each.left) || replace_length(inputs, each.left, each.right));
-  });
+  // The requirements still name the variables that this pass has replaced. One that does waits for the next pass.
+  std::vector<std::string> replaced;
+  const auto replace = [&](const ops::Length& old_length, const ops::Length& new_length) {
+    if (!replace_length(inputs, old_length, new_length)) return false;
+    replaced.push_back(old_length.formula());
+    return true;
+  };
+  for (const ops::Requirement& each : requirements) {
+    if (each.relation != ops::Requirement::Relation::kEqual) continue;
+    const std::string text = each.text();
+    if (std::ranges::any_of(replaced, [&](const std::string& old) { return text.find(old) != std::string::npos; }))
+      continue;
+    if (!replace(each.right, each.left)) replace(each.left, each.right);
+  }
+  return !replaced.empty();
 }
 
 }  // namespace warpsmith::runtime

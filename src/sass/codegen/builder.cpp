@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/fail.h"
 #include "sass/codegen/compile.h"
 #include "sass/codegen/errors.h"
 

@@ -226,7 +226,7 @@ V Variable<V>::get() const {
 
 template <typename V>
 void Variable<V>::set(const V& value) const {
-  WS_CHECK(value.type() == name_.type());
+  if (value.type() != name_.type()) detail::mismatched_types();
   name_.builder()->recorder().record({.code = ir::Code::kWrite, .type = name_.type()}, {name_, value});
 }
 

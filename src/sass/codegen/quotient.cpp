@@ -1,6 +1,7 @@
 // Unsigned division, which the hardware lacks.
 #include <bit>
 
+#include "core/fail.h"
 #include "sass/codegen/builder.h"
 
 namespace warpsmith::codegen {

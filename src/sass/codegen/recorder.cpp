@@ -1,5 +1,7 @@
 #include "sass/codegen/recorder.h"
 
+#include "core/fail.h"
+
 namespace warpsmith::codegen {
 namespace {
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/fail.h"
 #include "sass/codegen/builder.h"
 
 namespace warpsmith::codegen {
@@ -147,6 +148,10 @@ std::uint8_t mode_of(Mode mode) {
 }
 
 }  // namespace
+
+void detail::mismatched_types() {
+  warpsmith::detail::broken_invariant("a value has the type that it is used as", __FILE__, __LINE__);
+}
 
 AnyValue untyped::unary(Code code, const AnyValue& a) {
   const Type type = a.type();

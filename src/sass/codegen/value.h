@@ -15,12 +15,16 @@
 #include <optional>
 #include <type_traits>
 
-#include "core/fail.h"
 #include "sass/codegen/ir.h"
 
 namespace warpsmith::codegen {
 
 class Builder;
+
+namespace detail {
+// Aborts. It stands for WS_CHECK, which a public header may not use.
+[[noreturn]] void mismatched_types();
+}  // namespace detail
 
 // A value whose type is known only at run time. Every typed value is one.
 class AnyValue {
@@ -43,7 +47,7 @@ class AnyValue {
 
   // The same bits as another type of the same size.
   AnyValue reinterpreted(Type type) const {
-    WS_CHECK(bits_of(type) == bits_of(type_));
+    if (bits_of(type) != bits_of(type_)) detail::mismatched_types();
     AnyValue result = *this;
     result.type_ = type;
     return result;
@@ -86,7 +90,9 @@ class Value : public AnyValue {
   static constexpr int kBytes = sizeof(Host);
 
   Value() : AnyValue{kType, 0} {}
-  explicit Value(const AnyValue& value) : AnyValue{value} { WS_CHECK(value.type() == kType); }
+  explicit Value(const AnyValue& value) : AnyValue{value} {
+    if (value.type() != kType) detail::mismatched_types();
+  }
 
   // Any number converts to a float, any integer to an integer, and only a bool to a predicate.
   template <typename Literal>

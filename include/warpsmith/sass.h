@@ -1,0 +1,17 @@
+// Warpsmith's C++ interface for machine code: instructions, cubins, listings, the checker, the emulator, the kernel
+// builder and the Alpha programs.
+#pragma once
+
+#include "alpha/argmax.h"
+#include "alpha/gather.h"
+#include "alpha/reduction.h"
+#include "core/error.h"
+#include "core/file.h"
+#include "sass/check/check.h"
+#include "sass/codegen/builder.h"
+#include "sass/cubin/cubin.h"
+#include "sass/cubin/module.h"
+#include "sass/emulator/emulator.h"
+#include "sass/isa/encoding.h"
+#include "sass/isa/syntax.h"
+#include "sass/listing/listing.h"

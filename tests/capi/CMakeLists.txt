@@ -1,0 +1,1 @@
+warpsmith_tests(warpsmith_capi warpsmith_fake_cuda)
