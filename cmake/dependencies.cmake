@@ -93,5 +93,6 @@ warpsmith_dependency(highway HEADER hwy/highway.h PACKAGE libhwy-dev)
 warpsmith_dependency(json HEADER nlohmann/json.hpp PACKAGE nlohmann-json3-dev)
 warpsmith_dependency(cli11 HEADER CLI/CLI.hpp PACKAGE libcli11-dev)
 warpsmith_dependency(lz4 HEADER lz4.h ARCHIVE liblz4.a PACKAGE liblz4-dev)
+warpsmith_dependency(zlib HEADER zlib.h PACKAGE zlib1g-dev)  # The library itself is opened at run time.
 warpsmith_dependency(zstd HEADER zstd.h ARCHIVE libzstd.a PACKAGE libzstd-dev)
 warpsmith_dependency(pcre2 HEADER pcre2.h ARCHIVE libpcre2-8.a PACKAGE libpcre2-dev)

@@ -1,9 +1,9 @@
 # Shared by quickstart and test, which source it from the repository's root.
 
 build_packages=(g++ cmake ninja-build libfmt-dev libssl-dev libhwy-dev nlohmann-json3-dev libcli11-dev liblz4-dev
-  libzstd-dev libpcre2-dev)
+  libzstd-dev libpcre2-dev zlib1g-dev)
 test_packages=(git python3 python3-dev python3-venv libgtest-dev libgmock-dev libbenchmark-dev libmpfr-dev clang clang-format
-  clang-tidy)
+  clang-tidy libclang-rt-dev)
 
 heading() { printf '\n== %s\n' "$*"; }
 

@@ -6,9 +6,8 @@
 #include <optional>
 
 #include "cli/errors.h"
+#include "cli/tensor_files.h"
 #include "core/fail.h"
-#include "io/npy.h"
-#include "io/safetensors.h"
 #include "numeric/half.h"
 #include "ops/declaration.h"
 #include "sass/emulator/errors.h"
@@ -72,13 +71,9 @@ Tensor zeroed_buffer(std::string_view text) {
   return Tensor::zeros(declaration.dtype, shape);
 }
 
-Tensor parse_buffer(std::string_view text) {
-  constexpr std::string_view kSafetensors = ".safetensors:";
-  if (const std::size_t suffix = text.find(kSafetensors); suffix != std::string_view::npos) {
-    const std::size_t name = suffix + kSafetensors.size();
-    return io::Safetensors{std::string{text.substr(0, name - 1)}}.tensor(text.substr(name));
-  }
-  return text.ends_with(']') ? zeroed_buffer(text) : io::read_npy(std::string{text}).row_major();
+Tensor parse_buffer(std::string_view name, std::string_view text) {
+  const bool is_declaration = text.ends_with(']') && text.find(':') == std::string_view::npos;
+  return is_declaration ? zeroed_buffer(text) : read_named_tensor(name, std::string{text}, "f32[64]").row_major();
 }
 
 // A value may be given a name, which is only a comment.
@@ -92,7 +87,7 @@ KernelArgument parse_kernel_argument(std::string_view text) {
   if (equals == std::string_view::npos || equals == 0 || whole_text_as<double>(value)) {
     fail(errors::kUsage, "write a buffer as name=FILE.npy or 'name=f32[64]', and a number with its type, as i32:5");
   }
-  return {std::string{text.substr(0, equals)}, parse_buffer(value)};
+  return {std::string{text.substr(0, equals)}, parse_buffer(text.substr(0, equals), value)};
 }
 
 std::string parameter_sizes(const sass::Kernel& kernel) {

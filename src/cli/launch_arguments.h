@@ -19,7 +19,7 @@ struct KernelArgument {
   bool is_buffer() const { return !name.empty(); }
 };
 
-// Each text is `name=FILE.npy`, `name=FILE.safetensors:tensor`, `name=f32[64]` or `i32:5`; a vector or a struct of one
+// Each text is `name=FILE` as for read_named_tensor, `name=f32[64]` or `i32:5`; a vector or a struct of one
 // type is `f32:1,2,3`. Throws unless they fit the kernel's parameters in count and size.
 std::vector<KernelArgument> parse_kernel_arguments(const sass::Kernel& kernel, std::span<const std::string> texts);
 

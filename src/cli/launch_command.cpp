@@ -5,6 +5,7 @@
 #include "cli/errors.h"
 #include "cli/launch_arguments.h"
 #include "cli/output.h"
+#include "cli/tensor_files.h"
 #include "core/fail.h"
 #include "core/thread_pool.h"
 #include "driver/driver.h"
@@ -111,6 +112,7 @@ void check_before_launch(const sass::Kernel& kernel) {
 void launch_kernel(LaunchFlags flags) {
   const LaunchShape shape{parse_dimensions("--grid", flags.grid), parse_dimensions("--block", flags.block),
                           flags.shared};
+  require_safetensors_name(flags.output);
   const FileContents file = read_file(flags.file);
   const auto gpu = flags.device == "cuda" ? std::make_optional<driver::Gpu>() : std::nullopt;
   const sass::Kernel kernel = [&] {

@@ -2,6 +2,7 @@
 
 #include "cli/errors.h"
 #include "cli/output.h"
+#include "cli/tensor_files.h"
 #include "core/fail.h"
 #include "core/file.h"
 
@@ -18,7 +19,7 @@ void ProgramFlags::add_to(CLI::App& command, const std::string& inputs_help) {
 Program ProgramFlags::program() const {
   if (text) return Program{*text, "-e"};
   const bool lacks_file = positionals.empty() || (split_named(positionals[0]) && !positionals[0].ends_with(".ws")) ||
-                          positionals[0].ends_with(".safetensors");
+                          has_archive_extension(positionals[0]);
   if (lacks_file) fail(errors::kUsage, "a program is needed: FILE.ws before the inputs, or -e 'y = x + 1'");
   return Program{read_text_file(positionals[0]), positionals[0]};
 }

@@ -15,6 +15,7 @@ namespace warpsmith::io {
 namespace {
 
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
+constexpr std::size_t kMaxNpyHeaderBytes = 1 << 20;
 
 struct NpyType {
   std::string_view code;
@@ -161,10 +162,15 @@ std::pair<std::string_view, std::span<std::byte>> split_npy(std::span<std::byte>
   const std::size_t length_bytes = version == 1 ? 2 : 4;
   const std::size_t start = version_at + 2 + length_bytes;
   const std::size_t length = text.size() < start ? 0 : read_little_endian(file.subspan(version_at + 2, length_bytes));
+  if (length > kMaxNpyHeaderBytes) {
+    fail(errors::kBadNpy, "its header would be {} bytes long, and the limit is {}", length, kMaxNpyHeaderBytes);
+  }
   if (text.size() < start + length)
     fail(errors::kBadNpy, "it is cut short: its {} bytes end in the header", text.size());
   return {text.substr(start, length), file.subspan(start + length)};
 }
+
+}  // namespace
 
 Tensor parse_npy(const FileContents& file) {
   const auto [text, data] = split_npy(file.bytes);
@@ -181,8 +187,6 @@ Tensor parse_npy(const FileContents& file) {
       stored_tensor(file, data.first(needed), dtype, {header.shape.rbegin(), header.shape.rend()}, order);
   return reversed.restrided(header.shape, {reversed.strides().rbegin(), reversed.strides().rend()});
 }
-
-}  // namespace
 
 Tensor read_npy(const std::string& path) {
   const FileContents file = read_file(path);

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
-#include "core/text.h"
 #include "io/errors.h"
 #include "io/stored.h"
 
@@ -16,7 +15,6 @@ using Json = nlohmann::json;
 constexpr std::size_t kLengthBytes = 8;
 constexpr std::size_t kMaxHeaderBytes = 100'000'000;  // The safetensors package has the same limit.
 constexpr std::string_view kMetadataKey = "__metadata__";
-constexpr std::size_t kNamesToList = 8;
 
 // The format's names for types are ours in capitals.
 std::string safetensors_name(DType dtype) {
@@ -70,15 +68,6 @@ std::span<std::byte> bytes_of_entry(const Json& entry, std::string_view name, st
          offsets[1], data.size());
   }
   return data.subspan(offsets[0], offsets[1] - offsets[0]);
-}
-
-std::string what_there_is(std::string_view wanted, const std::vector<std::string>& names) {
-  std::vector<std::string_view> views{names.begin(), names.end()};
-  if (std::string close = suggestion(wanted, views); !close.empty()) return close;
-  if (names.empty()) return "; it has none at all";
-  views.resize(std::min(views.size(), kNamesToList));
-  return strf("; it has {}{}", join(views),
-              names.size() > views.size() ? strf(" and {} more", names.size() - views.size()) : "");
 }
 
 std::string quoted_tensor_name(const std::string& name, const std::string& path) {
@@ -140,9 +129,7 @@ std::vector<std::string> Safetensors::names() const {
 
 std::pair<DType, Shape> Safetensors::type_of(std::string_view name) const {
   const auto found = entries_.find(name);
-  if (found == entries_.end()) {
-    fail(errors::kNoSuchTensor, "{} has no tensor called '{}'{}", path_, name, what_there_is(name, names()));
-  }
+  if (found == entries_.end()) refuse_missing_tensor(path_, name, names());
   const Entry& entry = found->second;
   try {
     const std::optional<DType> dtype = safetensors_dtype(entry.dtype);

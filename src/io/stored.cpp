@@ -4,6 +4,10 @@
 #include <bit>
 #include <cstring>
 
+#include "core/fail.h"
+#include "core/text.h"
+#include "io/errors.h"
+
 namespace warpsmith::io {
 
 static_assert(std::endian::native == std::endian::little);
@@ -25,12 +29,24 @@ Tensor stored_tensor(const FileContents& file, std::span<std::byte> bytes, DType
   return copy;
 }
 
+void refuse_missing_tensor(const std::string& path, std::string_view wanted, const std::vector<std::string>& names) {
+  constexpr std::size_t kNamesToList = 8;
+  std::vector<std::string_view> views{names.begin(), names.end()};
+  std::string advice = names.empty() ? "; it has none at all" : suggestion(wanted, views);
+  if (advice.empty()) {
+    views.resize(std::min(views.size(), kNamesToList));
+    advice = strf("; it has {}{}", join(views),
+                  names.size() > views.size() ? strf(" and {} more", names.size() - views.size()) : "");
+  }
+  fail(errors::kNoSuchTensor, "{} has no tensor called '{}'{}", path, wanted, advice);
+}
+
 std::string mistaken_format(std::string_view contents) {
   if (contents.empty()) return "it is empty";
   if (contents.starts_with("\x93NUMPY")) return "it is an npy file, so give it a name that ends in .npy";
   if (contents.starts_with("PK\x03\x04")) {
-    return "it is a zip archive, as .npz and PyTorch's .pt files are; save its arrays with numpy.save, or with "
-           "save_file from the safetensors package";
+    return "it is a zip archive; give an npz file a name that ends in .npz, and save the tensors of PyTorch's .pt file "
+           "with save_file from the safetensors package";
   }
   if (contents.starts_with("version https://git-lfs"))
     return "it is a Git LFS pointer; `git lfs pull` fetches the data";

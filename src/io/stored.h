@@ -15,6 +15,13 @@ enum class ByteOrder { kLittle, kBig };
 Tensor stored_tensor(const FileContents& file, std::span<std::byte> bytes, DType dtype, Shape shape,
                      ByteOrder order = ByteOrder::kLittle);
 
+// The tensor in the contents of an npy file.
+Tensor parse_npy(const FileContents& file);
+
+// Suggests one of the file's `names`, or lists the first few.
+[[noreturn]] void refuse_missing_tensor(const std::string& path, std::string_view wanted,
+                                        const std::vector<std::string>& names);
+
 // What a file of the wrong format seems to be and what to do with it, or nothing if we cannot tell.
 std::string mistaken_format(std::string_view contents);
 

@@ -195,3 +195,14 @@ def test_everything_but_the_gpu_works_with_no_toolkit_and_no_home(warpsmith):
     refused = warpsmith.attempt("run", "-e", "y = 1", "--device", "cuda", "-o", "cuda.npy")
     assert (refused.returncode, refused.stderr[:13], refused.stderr.count("\n")) == (2, "error[WS-GPU-", 1)
     assert not os.path.exists("cuda.npy")
+
+
+def test_takes_arrays_from_npz(warpsmith):
+    x, w = normal(3, 4), normal(4)
+    np.savez_compressed("both.npz", x=x, w=w, labels=np.array(["never", "read"]))
+    np.savez("one.npz", w)
+    for inputs in [["both.npz"], ["x=both.npz", "w=one.npz"], ["both.npz", "w=one.npz:arr_0"]]:
+        warpsmith("run", "-e", "y = x * w", *inputs, "-o", "y.npy")
+        assert_same_bits(np.load("y.npy"), x * w)
+    assert "'arr_0'" in warpsmith.fails("WS-IO-004", "run", "-e", "y = x", "x=one.npz:arr0", "-o", "y.npy")
+    assert ".safetensors" in warpsmith.fails("WS-CLI-001", "run", "-e", "y = x", "x=one.npz", "-o", "y.npz")

@@ -3,18 +3,25 @@
 
 #include "core/error.h"
 #include "io/npy.h"
+#include "io/npz.h"
 #include "io/safetensors.h"
 
 namespace warpsmith::io {
 namespace {
+
+template <typename Archive>
+Tensors every_tensor(const Archive& file) {
+  Tensors tensors;
+  for (const std::string& name : file.names()) tensors[name] = file.tensor(name);
+  return tensors;
+}
 
 void convert(const std::string& from, const std::string& to) {
   Tensors tensors;
   if (from.ends_with(".npy")) {
     tensors["x"] = read_npy(from);
   } else {
-    const Safetensors file{from};
-    for (const std::string& name : file.names()) tensors[name] = file.tensor(name);
+    tensors = from.ends_with(".npz") ? every_tensor(Npz{from}) : every_tensor(Safetensors{from});
   }
   if (to.ends_with(".npy")) {
     write_npy(to, tensors.at("x"));

@@ -68,6 +68,7 @@ TEST_F(Files, DamagedNpySaysWhatIsWrong) {
       {"", "it is empty"},
       {"1,2,3\n", "does not start as"},
       {"\x93NUMPY\x04", "version is 4"},
+      {"\x93NUMPY" + little_endian(2, 2) + little_endian((1 << 20) + 1, 4), "the limit is 1048576"},
       {npy_with("{'descr': '<f4'}", "").substr(0, 14), "cut short"},
       {npy_with("{'descr': '<f4'}", ""), "lacks"},
       {npy_with("{'descr': '<f4', 'order': 'C'}", ""), "'order'"},

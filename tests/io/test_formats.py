@@ -1,5 +1,9 @@
 """Our readers and writers against NumPy's and the safetensors package's."""
 
+import io
+import zipfile
+from pathlib import Path
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -72,6 +76,74 @@ def test_a_type_that_we_lack_gets_advice(convert, array, advice):
     assert advice in convert.fails("WS-IO-003", "in.npy", "out.npy")
 
 
-def test_an_npz_archive_is_recognised(convert):
+class Unseekable(io.BytesIO):
+    """Like a pipe: zipfile then puts each member's sizes after its data."""
+
+    def seek(self, *_):
+        raise OSError
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+@pytest.mark.parametrize("form", ["plain", "zip64", "piped", "commented"])
+def test_reads_the_npz_that_numpy_writes(convert, monkeypatch, save, form):
+    arrays = {dtype: seeded(dtype, (3, 5)) for dtype in TYPES}
+    arrays |= {"层/a.b": seeded("f4", ()), "none": seeded("f8", (0, 2)), "zeros": np.zeros(1 << 20)}
+    arrays |= {"fortran": np.asfortranarray(seeded("i2", (3, 5)))}
+    if form == "zip64":
+        monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 100)
+    file = Unseekable() if form == "piped" else io.BytesIO()
+    save(file, np.arange(3, dtype=">i4"), **arrays)
+    Path("in.npz").write_bytes(file.getvalue())
+    if form == "commented":
+        with zipfile.ZipFile("in.npz", "a") as archive:
+            archive.comment = b"c" * 65535
+            archive.writestr("notes.txt", "not an array")
+    convert("in.npz", "out.safetensors")
+    copied = load_file("out.safetensors")
+    assert_same(copied.pop("arr_0"), np.arange(3, dtype="i4"))
+    assert copied.keys() == arrays.keys()
+    for name, array in arrays.items():
+        assert_same(copied[name], array)
+
+
+def test_an_npz_may_be_empty(convert):
+    np.savez("in.npz")
+    convert("in.npz", "out.safetensors")
+    assert load_file("out.safetensors") == {}
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_a_damaged_npz_says_what_is_wrong(convert, save):
+    save("in.npz", x=seeded("f4", (100,)))
+    good = Path("in.npz").read_bytes()
+    entry = good.index(b"PK\1\2")
+
+    def changed(place, new):
+        return good[:place] + new + good[place + len(new) :]
+
+    for damaged, mention in [
+        (b"", "empty"),
+        (b"1,2,3\n", "not a zip archive"),
+        (good[:-30], "cut short"),
+        (changed(300, bytes([good[300] ^ 1])), "array 'x': it is damaged"),
+        (changed(entry + 8, b"\1"), "encrypted"),
+        (changed(entry + 10, b"\x0c"), "method 12"),
+        (changed(entry + 20, b"\xff\xff\xff\x7f"), "past its end"),
+        (changed(entry + 42, b"\1"), "not where it should be"),
+        (good.replace(b"x.npy", b"x.pkl"), "numpy.savez"),
+    ]:
+        Path("in.npz").write_bytes(damaged)
+        assert mention in convert.fails("WS-IO-006", "in.npz", "out.safetensors")
+
+
+def test_an_npz_without_zlib_says_what_to_install(convert, tmp_path):
     np.savez("in.npz", x=np.zeros(3))
-    assert "numpy.save" in convert.fails("WS-IO-002", "in.npz", "out.npy")
+    Path("libz.so.1").touch()
+    convert.env["LD_LIBRARY_PATH"] = str(tmp_path)
+    assert "zlib1g" in convert.fails("WS-IO-007", "in.npz", "out.npy")
+
+
+def test_an_npz_under_another_name_is_recognised(convert):
+    with open("in.bin", "wb") as file:
+        np.savez(file, x=np.zeros(3))
+    assert ".npz" in convert.fails("WS-IO-002", "in.bin", "out.npy")
