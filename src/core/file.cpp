@@ -12,6 +12,7 @@
 
 #include "core/errors.h"
 #include "core/fail.h"
+#include "core/interrupts.h"
 #include "core/text.h"
 
 namespace warpsmith {
@@ -62,6 +63,12 @@ bool write_pieces(const Descriptor& file, std::span<const std::span<const std::b
   return true;
 }
 
+// Linking the descriptor itself would need a privilege.
+bool give_name(const Descriptor& file, const std::string& name) {
+  const std::string source = strf("/proc/self/fd/{}", file.number());
+  return ::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
 // Renaming over a symbolic link would replace the link and not the file that it names.
 std::string follow_links(const std::string& path) {
   std::array<char, PATH_MAX> resolved;
@@ -95,11 +102,25 @@ void write_file(const std::string& path, std::span<const std::span<const std::by
   if (exists && ::access(path.c_str(), W_OK) != 0) cannot_write(path, errno);
 
   const std::string destination = follow_links(path);
-  const std::string draft = strf("{}.warpsmith-{}", destination.substr(0, destination.rfind('/') + 1), ::gettid());
-  const Descriptor file{::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666)};
-  if (!file.is_open()) cannot_write(path, errno);
-  if (exists) ::fchmod(file.number(), existing.st_mode & 0777);
-  if (!write_pieces(file, pieces) || ::rename(draft.c_str(), destination.c_str()) != 0) {
+  const std::string folder = destination.substr(0, destination.rfind('/') + 1);
+  const auto fill = [&](const Descriptor& file) {
+    if (exists) ::fchmod(file.number(), existing.st_mode & 0777);
+    return write_pieces(file, pieces);
+  };
+
+  // A file with no name vanishes however the process ends. Only a name can be renamed over the destination.
+  const Descriptor unnamed{::open((folder + ".").c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666)};
+  if (unnamed.is_open() && !fill(unnamed)) cannot_write(path, errno);
+  if (unnamed.is_open() && !exists && give_name(unnamed, destination)) return;
+
+  const InterruptsDeferred deferred;
+  const std::string draft = strf("{}.warpsmith-{}", folder, ::gettid());
+  const auto write_draft = [&] {  // Some file systems, such as NFS, have no unnamed files.
+    const Descriptor file{::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666)};
+    return file.is_open() && fill(file);
+  };
+  const bool has_draft = (unnamed.is_open() && give_name(unnamed, draft)) || write_draft();
+  if (!has_draft || ::rename(draft.c_str(), destination.c_str()) != 0) {
     const int cause = errno;
     ::unlink(draft.c_str());
     cannot_write(path, cause);

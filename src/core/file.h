@@ -1,4 +1,4 @@
-// Reading and writing whole files. A failed write leaves no partial output and harms no existing file.
+// Reading and writing whole files. A failed or interrupted write leaves no partial output and harms no existing file.
 #pragma once
 
 #include <cstddef>

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "core/float_mode.h"
+#include "core/interrupts.h"
 
 namespace warpsmith {
 namespace {
@@ -98,6 +99,7 @@ class alignas(64) Worker {
 
   bool start() {
     try {
+      const InterruptsDeferred deferred;  // The worker inherits this, and so leaves them to the caller's threads.
       std::thread([this] { serve(); }).detach();
       started_ = true;
     } catch (const std::exception&) {

@@ -67,6 +67,25 @@ TEST(File, AFailedWriteKeepsTheOldFileAndLeavesNothingElse) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator{scratch.path("")}, {}), 1);
 }
 
+// The signal comes in the middle of the write, from the handler of the one that a size limit sends.
+template <int kSignal>
+void write_until_interrupted(const std::string& path) {
+  const rlimit tiny{16, 16};
+  std::signal(kSignal, SIG_DFL);
+  std::signal(SIGXFSZ, [](int) { std::raise(kSignal); });
+  setrlimit(RLIMIT_FSIZE, &tiny);
+  write_file(path, std::string(100, 'x'));
+}
+
+TEST(File, AnInterruptedWriteKeepsTheOldFileAndLeavesNothingElse) {
+  const test::Scratch scratch;
+  write_file(scratch.path("out"), "old");
+  EXPECT_EXIT(write_until_interrupted<SIGINT>(scratch.path("out")), testing::KilledBySignal(SIGINT), "");
+  EXPECT_EXIT(write_until_interrupted<SIGTERM>(scratch.path("new")), testing::KilledBySignal(SIGTERM), "");
+  EXPECT_EQ(read_text_file(scratch.path("out")), "old");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator{scratch.path("")}, {}), 1);
+}
+
 TEST(Sha256, MatchesTheExampleInFips180) {
   EXPECT_EQ(to_hex(sha256(std::as_bytes(std::span{"abc"sv.data(), 3}))),
             "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
