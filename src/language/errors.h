@@ -18,5 +18,7 @@ inline constexpr ErrorCode kUnknownType{"WS-PARSE-005"};
 inline constexpr ErrorCode kTooDeep{"WS-PARSE-006"};
 // A program has no output, or `let` names something that is already one.
 inline constexpr ErrorCode kBadOutputs{"WS-PARSE-007"};
+// A program's text, or a name in it, is longer than the limit.
+inline constexpr ErrorCode kTooLong{"WS-PARSE-008"};
 
 }  // namespace warpsmith::errors

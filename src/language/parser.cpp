@@ -15,6 +15,9 @@ namespace {
 // Python's order, loosest first.
 enum Precedence { kOr, kAnd, kNot, kComparison, kSum, kProduct, kSign };
 
+constexpr std::size_t kMaxProgramBytes = std::size_t{16} << 20;
+constexpr std::size_t kMaxNameLength = 1024;
+
 struct Infix {
   Op op;
   Precedence precedence;
@@ -189,6 +192,10 @@ class Parser {
       blame_ = token_.position;
       fail(errors::kBadToken, "{} is not part of the language; {}", describe(token_), advice_for(token_.text));
     }
+    if (token_.kind == Token::Kind::kName && token_.text.size() > kMaxNameLength) {
+      blame_ = token_.position;
+      fail(errors::kTooLong, "this name has {} characters, and the limit is {}", token_.text.size(), kMaxNameLength);
+    }
     return taken;
   }
 
@@ -216,6 +223,10 @@ class Parser {
 }  // namespace
 
 Assignments parse(std::string_view text, std::string_view source_name) {
+  if (text.size() > kMaxProgramBytes) {
+    fail(errors::kTooLong, "{}: the program has {} bytes, and the limit is {}; split it into several", source_name,
+         text.size(), kMaxProgramBytes);
+  }
   Parser parser{text};
   try {
     return parser.program();

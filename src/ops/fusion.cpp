@@ -7,9 +7,10 @@ namespace {
 
 class Fuser {
  public:
-  Fuser(Plan& plan, const std::vector<int>& in_place, const std::vector<bool>& deferred)
+  Fuser(Plan& plan, const FusionChoices& choices)
       : plan_{plan}, graph_{plan.graph}, uses_{graph_.use_counts()}, homes_(graph_.values.size(), -1) {
     fusion_.placements.resize(graph_.values.size());
+    if (choices.stores_shared_work) costs_.resize(graph_.values.size());
     for (int index = 0; index < std::ssize(graph_.inputs); ++index) {
       const InputType& input = graph_.inputs[index];
       add_buffer({Buffer::Role::kInput, index, input.dtype.value_or(DType::kF32), input.shape});
@@ -17,11 +18,12 @@ class Fuser {
     for (int index = 0; index < std::ssize(graph_.outputs); ++index) {
       const Output& output = graph_.outputs[index];
       const Value& value = graph_[output.value];
-      const int buffer = in_place[index] >= 0 ? in_place[index]
-                                              : add_buffer({Buffer::Role::kOutput, index, output.storage, value.shape});
+      const int buffer = choices.in_place[index] >= 0
+                             ? choices.in_place[index]
+                             : add_buffer({Buffer::Role::kOutput, index, output.storage, value.shape});
       plan_.output_buffers.push_back(buffer);
-      targets_.push_back(deferred[index] ? add_buffer({Buffer::Role::kScratch, -1, output.storage, value.shape})
-                                         : buffer);
+      targets_.push_back(choices.deferred[index] ? add_buffer({Buffer::Role::kScratch, -1, output.storage, value.shape})
+                                                 : buffer);
       if (output.storage == value.storage) homes_[output.value] = targets_.back();
     }
   }
@@ -31,6 +33,7 @@ class Fuser {
       if (uses_[id] == 0) continue;
       place(id);
       if (homes_[id] >= 0) put_in_memory(id);
+      if (!costs_.empty()) store_if_shared_and_costly(id);
     }
     for (std::size_t index = 0; index < targets_.size(); ++index) {
       const ValueId id = graph_.outputs[index].value;
@@ -80,6 +83,16 @@ class Fuser {
       for (const ValueId operand : value.operands) put_in_memory(operand);
     }
     placement(id) = host(value.operands, value.shape);
+  }
+
+  void store_if_shared_and_costly(ValueId id) {
+    constexpr int kMostRepeated = 64;
+    costs_[id] = 1;
+    for (const ValueId operand : graph_[id].operands) costs_[id] += costs_[operand];
+    if (uses_[id] == 1 || costs_[id] <= kMostRepeated) return;
+    put_in_memory(id);
+    placement(id).stage = placement(id).ready;
+    costs_[id] = 1;
   }
 
   void set_view(ValueId id, View view, int ready) {
@@ -209,8 +222,9 @@ class Fuser {
   Plan& plan_;
   const Graph& graph_;
   std::vector<int> uses_;
-  std::vector<int> homes_;    // By value: the output buffer that can hold it exactly, or -1.
-  std::vector<int> targets_;  // By output: the buffer that it is computed into.
+  std::vector<int> homes_;           // By value: the output buffer that can hold it exactly, or -1.
+  std::vector<int> targets_;         // By output: the buffer that it is computed into.
+  std::vector<std::int64_t> costs_;  // By value: the operations that computing it again takes. Empty if not needed.
   Fusion fusion_;
 };
 
@@ -224,8 +238,6 @@ Lengths domain_of_anchor(const Graph& graph, ValueId anchor) {
   return domain;
 }
 
-Fusion fuse(Plan& plan, const std::vector<int>& in_place, const std::vector<bool>& deferred) {
-  return Fuser{plan, in_place, deferred}.run();
-}
+Fusion fuse(Plan& plan, const FusionChoices& choices) { return Fuser{plan, choices}.run(); }
 
 }  // namespace warpsmith::ops

@@ -47,8 +47,17 @@ struct Fusion {
 // The extents of the loop that computes a reduction or a product.
 Lengths domain_of_anchor(const Graph& graph, ValueId anchor);
 
-// Adds the buffers to `plan`, whose graph is lowered. `in_place` is as in PlanOptions, for every output. An output
-// that is `deferred` is computed elsewhere, and copied over its input after everything else.
-Fusion fuse(Plan& plan, const std::vector<int>& in_place, const std::vector<bool>& deferred);
+struct FusionChoices {
+  std::vector<int> in_place;  // As in PlanOptions, for every output.
+
+  // By output: it is computed elsewhere, and copied over its input after everything else.
+  std::vector<bool> deferred;
+
+  // A value with several users goes through memory once it is costly, so that no loop repeats much of another.
+  bool stores_shared_work = false;
+};
+
+// Adds the buffers to `plan`, whose graph is lowered.
+Fusion fuse(Plan& plan, const FusionChoices& choices);
 
 }  // namespace warpsmith::ops

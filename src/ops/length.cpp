@@ -25,6 +25,9 @@ struct Length::Polynomial {
 
 namespace {
 
+// A quotient of quotients can double in length at each step. A longer one is compiled in, if its value is known.
+constexpr std::size_t kLongestQuotient = 4096;
+
 Length in_range(std::optional<Length> length) {
   if (!length) fail(errors::kBadLength, "a length is too large for 64 bits, or too intricate to work out");
   return std::move(*length);
@@ -61,6 +64,16 @@ bool Length::equals(const Length& other) const {
 bool Length::has_formula_of(const Length& other) const {
   if (is_fixed() || other.is_fixed()) return is_fixed() && other.is(*value_);
   return polynomial_ == other.polynomial_ || polynomial_->terms == other.polynomial_->terms;
+}
+
+std::size_t Length::hash_of_formula() const {
+  if (is_fixed()) return *value_;
+  std::size_t hash = 0;
+  for (const auto& [factors, coefficient] : polynomial_->terms) {
+    hash = mixed_hash(hash, coefficient);
+    for (const std::string& factor : factors) hash = mixed_hash(hash, std::hash<std::string>{}(factor));
+  }
+  return hash;
 }
 
 std::string Length::formula() const {
@@ -121,9 +134,11 @@ Length Length::operator/(const Length& divisor) const {
   const auto& [common_factors, common_coefficient] = *below.terms.begin();
   Polynomial quotient;
   for (const auto& [factors, coefficient] : polynomial().terms) {
-    if (below.terms.size() != 1 || coefficient % common_coefficient != 0 ||
+    if (below.terms.size() != 1 || common_coefficient < 0 || coefficient % common_coefficient != 0 ||
         !std::ranges::includes(factors, common_factors)) {
-      return variable(strf("(({}) // ({}))", formula(), divisor.formula()), value);
+      std::string name = strf("(({}) // ({}))", formula(), divisor.formula());
+      if (name.size() <= kLongestQuotient) return variable(std::move(name), value);
+      return in_range(value);
     }
     Polynomial::Factors rest;
     std::ranges::set_difference(factors, common_factors, std::back_inserter(rest));

@@ -27,6 +27,7 @@ class Length {
   // Whether the two are certainly equal: by value where both are known, else by formula.
   bool equals(const Length& other) const;
   bool has_formula_of(const Length& other) const;
+  std::size_t hash_of_formula() const;
 
   // "576", or "576*length(x,0) + 1".
   std::string formula() const;
@@ -51,6 +52,8 @@ class Length {
   std::optional<std::int64_t> value_;
   std::shared_ptr<const Polynomial> polynomial_;
 };
+
+inline std::size_t mixed_hash(std::size_t hash, std::size_t field) { return hash * 1'000'003 + field; }
 
 using Lengths = std::vector<Length>;
 

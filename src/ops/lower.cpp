@@ -40,9 +40,12 @@ class Lowering {
   }
 
  private:
-  bool is_view_of_iota(ValueId id) const {
-    while (is_view(graph_[id].kind)) id = graph_[id].operands[0];
-    return graph_[id].kind == ValueKind::kIota;
+  bool is_view_of_iota(ValueId id) {
+    for (auto next = std::ssize(views_iota_); next <= id; ++next) {
+      const Value& value = graph_.values[next];
+      views_iota_.push_back(is_view(value.kind) ? views_iota_[value.operands[0]] : value.kind == ValueKind::kIota);
+    }
+    return views_iota_[id];
   }
 
   // The ids must still be checked, so this gathers from a table of one column and then keeps none of it.
@@ -93,6 +96,7 @@ class Lowering {
 
   Graph& graph_;
   std::int64_t widest_row_;
+  std::vector<bool> views_iota_;  // By value, as far as has been asked.
 };
 
 }  // namespace

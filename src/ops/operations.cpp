@@ -204,7 +204,7 @@ ValueId add_row_operation(Graph& graph, TensorOp op, ValueId x) {
     fail(errors::kWrongType, "{} does not take bool; cast with f32(...) or i32(...)", spelling(op));
   }
   if (rows.shape.empty()) fail(errors::kWrongShape, "{} needs an axis, but was given a single number", spelling(op));
-  if (op != TensorOp::kSum && rows.shape.back().known() == 0) {
+  if (op != TensorOp::kSum && !graph.require(1, kAtMost, rows.shape.back())) {
     fail(errors::kEmptyRow, "{} of {} has no answer, since its rows are empty", spelling(op), describe_value(rows));
   }
   const bool is_argmax = op == TensorOp::kArgmax;

@@ -2,6 +2,8 @@
 #include "ops/plan.h"
 
 #include <algorithm>
+#include <limits>
+#include <unordered_map>
 #include <utility>
 
 #include "core/fail.h"
@@ -20,40 +22,95 @@ struct Group {
   std::vector<Write> writes;
 };
 
+// Equal for two groups that can be one. Lengths of 1 are left out, since same_shape sets some of them aside.
+std::size_t hash_of(const Group& group) {
+  std::size_t hash = group.product;
+  for (const Length& length : group.domain) {
+    if (length.known() != 1) hash = mixed_hash(hash, length.known() ? *length.known() : length.hash_of_formula());
+  }
+  return hash;
+}
+
 std::vector<Group> group_writes(const Graph& graph, std::span<const Write> writes) {
   std::vector<Group> groups;
+  std::unordered_map<std::size_t, std::vector<std::size_t>> groups_by_hash;
   for (const Write& write : writes) {
     if (is_empty(write.destination.shape)) continue;
     const ValueKind anchor = write.anchor < 0 ? ValueKind::kApply : graph[write.anchor].kind;
     Group wanted{.domain = write.anchor < 0 ? write.destination.shape : domain_of_anchor(graph, write.anchor),
                  .product = is_product(anchor) ? write.anchor : -1,
                  .is_tiled = anchor == ValueKind::kTileReduce};
-    const auto found = std::ranges::find_if(groups, [&](const Group& group) {
+    std::vector<std::size_t>& candidates = groups_by_hash[hash_of(wanted)];
+    auto found = std::ranges::find_if(candidates, [&](std::size_t index) {
+      const Group& group = groups[index];
       return group.product == wanted.product && group.is_tiled == wanted.is_tiled &&
              same_shape(group.domain, wanted.domain);
     });
-    (found != groups.end() ? *found : groups.emplace_back(std::move(wanted))).writes.push_back(write);
+    if (found == candidates.end()) {
+      found = candidates.insert(found, groups.size());
+      groups.push_back(std::move(wanted));
+    }
+    groups[*found].writes.push_back(write);
   }
   return groups;
 }
 
+// The inputs that a step stores to, and also reads in any way but element by element, just ahead of the store.
+std::vector<int> inputs_stored_too_early(const Plan& plan, const Step& step) {
+  const Loop& loop = step.loop;
+  std::unordered_multimap<int, const Access*> stored;
+  for (const Store& store : loop.stores) {
+    const Buffer& buffer = plan.buffers[step.buffers[store.access.buffer]];
+    if (buffer.role == Buffer::Role::kInput) stored.emplace(store.access.buffer, &store.access);
+  }
+  std::vector<int> inputs;
+  const auto note_read = [&](const Access& read, bool is_of_each_element) {
+    const auto [first, last] = stored.equal_range(read.buffer);
+    if (std::any_of(first, last, [&](const auto& store) { return !is_of_each_element || read != *store.second; })) {
+      inputs.push_back(step.buffers[read.buffer]);
+    }
+  };
+  if (const auto* product = std::get_if<Matmul>(&loop.product)) {
+    note_read(product->a, false);
+    note_read(product->b, false);
+  } else if (const auto* convolution = std::get_if<Convolution>(&loop.product)) {
+    note_read(convolution->image, false);
+    note_read(convolution->weight, false);
+  }
+  for (const Node& node : loop.nodes) {
+    if (node.kind == NodeKind::kLookup) note_read(loop.lookups[node.item].table, false);
+    if (node.kind == NodeKind::kLoad) note_read(loop.accesses[node.item], !node.per_row);
+  }
+  return inputs;
+}
+
+// Why a plan's steps are of no use.
+struct Setbacks {
+  std::vector<int> clobbered;  // Inputs that were overwritten too early.
+  bool repeats_too_much = false;
+};
+
 class StepWriter {
  public:
-  StepWriter(Plan& plan, Fusion fusion, Math math)
+  StepWriter(Plan& plan, Fusion fusion, Math math, std::int64_t most_work)
       : plan_{plan},
         graph_{plan.graph},
         fusion_{std::move(fusion)},
         math_{math},
+        work_left_{most_work},
         nodes_(graph_.values.size(), kUnused),
         is_written_(plan.buffers.size()) {}
 
-  // Adds the steps. Gives the buffers that were overwritten too early, if any; the steps are then of no use.
-  std::vector<int> run() && {
+  // Adds the steps, unless together they would load or compute more values than `most_work`.
+  Setbacks run() && {
     std::ranges::stable_sort(fusion_.writes, {}, &Write::stage);
     for (auto first = fusion_.writes.begin(); first != fusion_.writes.end();) {
       const auto last =
           std::find_if(first, fusion_.writes.end(), [&](const Write& each) { return each.stage != first->stage; });
-      for (Group& group : group_writes(graph_, {first, last})) add_group(group, first->stage);
+      for (Group& group : group_writes(graph_, {first, last})) {
+        add_group(group, first->stage);
+        if (work_left_ < 0) return {.repeats_too_much = true};
+      }
       first = last;
     }
     for (const Fusion::Copy& copy : fusion_.final_copies) {
@@ -63,7 +120,7 @@ class StepWriter {
                     copy.destination, true);
       add_step(std::move(builder));
     }
-    return std::move(clobbered_);
+    return {.clobbered = std::move(clobbered_)};
   }
 
  private:
@@ -113,6 +170,7 @@ class StepWriter {
       return;
     }
 
+    work_left_ -= std::ssize(needed);
     StepBuilder builder{plan_, group.domain, math_};
     if (group.is_tiled) builder.set_tiled();
     for (const ValueId id : needed) {
@@ -164,34 +222,15 @@ class StepWriter {
       if (is_written_[buffer]) clobbered_.push_back(buffer);
     }
     const Step& step = plan_.steps.emplace_back(std::move(builder).finish());
-    for (const Store& store : step.loop.stores) {
-      const int buffer = step.buffers[store.access.buffer];
-      is_written_[buffer] = true;
-      const bool is_input = plan_.buffers[buffer].role == Buffer::Role::kInput;
-      if (is_input && is_read_elsewhere(step.loop, store.access)) clobbered_.push_back(buffer);
-    }
-  }
-
-  // Whether the loop reads a stored buffer in any way but element by element, just ahead of the store.
-  static bool is_read_elsewhere(const Loop& loop, const Access& stored) {
-    const auto reads = [&](const Access& access) { return access.buffer == stored.buffer; };
-    if (const auto* product = std::get_if<Matmul>(&loop.product); product && (reads(product->a) || reads(product->b)))
-      return true;
-    if (const auto* product = std::get_if<Convolution>(&loop.product);
-        product && (reads(product->image) || reads(product->weight))) {
-      return true;
-    }
-    return std::ranges::any_of(loop.nodes, [&](const Node& node) {
-      if (node.kind == NodeKind::kLookup) return reads(loop.lookups[node.item].table);
-      return node.kind == NodeKind::kLoad && reads(loop.accesses[node.item]) &&
-             (node.per_row || loop.accesses[node.item] != stored);
-    });
+    for (const Store& store : step.loop.stores) is_written_[step.buffers[store.access.buffer]] = true;
+    for (const int buffer : inputs_stored_too_early(plan_, step)) clobbered_.push_back(buffer);
   }
 
   Plan& plan_;
   const Graph& graph_;
   Fusion fusion_;
   Math math_;
+  std::int64_t work_left_;
   std::vector<int> nodes_;  // By value: its node in the loop in hand.
   std::vector<bool> is_written_;
   std::vector<int> clobbered_;
@@ -201,14 +240,23 @@ class StepWriter {
 
 Plan make_plan(Graph graph, const PlanOptions& options) {
   graph = lower(std::move(graph), options.widest_row);
-  std::vector<int> in_place = options.in_place;
-  in_place.resize(graph.outputs.size(), -1);
-  std::vector<bool> deferred(in_place.size());
+  FusionChoices choices{.in_place = options.in_place, .deferred = std::vector<bool>(graph.outputs.size())};
+  choices.in_place.resize(graph.outputs.size(), -1);
+  // Computing a value again beats a trip through memory, but many loops that each repeat one long chain are quadratic.
+  std::int64_t most_work = 8 * std::ssize(graph.values) + 1024;
   while (true) {
     Plan plan{.graph = std::move(graph)};
-    const std::vector<int> clobbered = StepWriter{plan, fuse(plan, in_place, deferred), options.math}.run();
-    if (clobbered.empty()) return plan;
-    for (const int buffer : clobbered) deferred.at(std::ranges::find(in_place, buffer) - in_place.begin()) = true;
+    Setbacks setbacks = StepWriter{plan, fuse(plan, choices), options.math, most_work}.run();
+    if (setbacks.repeats_too_much) {
+      choices.stores_shared_work = true;
+      most_work = std::numeric_limits<std::int64_t>::max();
+    } else if (setbacks.clobbered.empty()) {
+      return plan;
+    }
+    std::ranges::sort(setbacks.clobbered);
+    for (std::size_t output = 0; output < choices.in_place.size(); ++output) {
+      if (std::ranges::binary_search(setbacks.clobbered, choices.in_place[output])) choices.deferred[output] = true;
+    }
     graph = std::move(plan.graph);
   }
 }

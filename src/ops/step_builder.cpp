@@ -5,12 +5,12 @@
 namespace warpsmith::ops {
 namespace {
 
-// The index of an item that `is_same` accepts, which is added if there is none.
-template <typename Item, typename IsSame>
-int find_or_add(std::vector<Item>& items, Item item, IsSame is_same) {
-  const auto index = std::ranges::find_if(items, is_same) - items.begin();
-  if (index == std::ssize(items)) items.push_back(std::move(item));
-  return static_cast<int>(index);
+// The index of `item` in `items`, to which it is added if it is new.
+template <typename Item, typename Indices>
+int find_or_add(std::vector<Item>& items, Indices& indices, const Item& item) {
+  const auto [known, is_new] = indices.try_emplace(item, static_cast<int>(items.size()));
+  if (is_new) items.push_back(item);
+  return known->second;
 }
 
 }  // namespace
@@ -18,7 +18,7 @@ int find_or_add(std::vector<Item>& items, Item item, IsSame is_same) {
 std::size_t StepBuilder::NodeHash::operator()(const Node& node) const {
   std::size_t hash = node.bits;
   for (const int field : {static_cast<int>(node.op), node.item, node.operands[0], node.operands[1], node.operands[2]}) {
-    hash = hash * 1'000'003 + field;
+    hash = mixed_hash(hash, field);
   }
   return hash;
 }
@@ -29,11 +29,7 @@ StepBuilder::StepBuilder(const Plan& plan, Lengths domain, Math math) : plan_{pl
   step_.loop.wide = View{.shape = domain_, .strides = Lengths(domain_.size())}.is_wide();
 }
 
-int StepBuilder::node(Node wanted) {
-  const auto [known, is_new] = known_nodes_.try_emplace(wanted, static_cast<int>(step_.loop.nodes.size()));
-  if (is_new) step_.loop.nodes.push_back(wanted);
-  return known->second;
-}
+int StepBuilder::node(Node wanted) { return find_or_add(step_.loop.nodes, known_nodes_, wanted); }
 
 int StepBuilder::number(DType type, NumberSource source) {
   step_.loop.numbers.push_back(type);
@@ -118,7 +114,7 @@ Step StepBuilder::finish() && {
 }
 
 int StepBuilder::use_buffer(int buffer, bool written) {
-  const int index = find_or_add(step_.buffers, buffer, [&](int other) { return other == buffer; });
+  const int index = find_or_add(step_.buffers, known_buffers_, buffer);
   if (index == std::ssize(step_.loop.buffers)) step_.loop.buffers.push_back({plan_.buffers[buffer].dtype});
   step_.loop.buffers[index].written |= written;
   return index;
@@ -137,8 +133,7 @@ Access StepBuilder::walk(const View& view, Lengths strides, bool written) {
 
 Size StepBuilder::size(const Length& length) {
   if (length.is_fixed()) return {.fixed = length.known().value_or(0)};
-  return {.argument =
-              find_or_add(step_.sizes, length, [&](const Length& other) { return other.has_formula_of(length); })};
+  return {.argument = find_or_add(step_.sizes, known_sizes_, length)};
 }
 
 Access StepBuilder::settled(const Walk& walk) {

@@ -42,6 +42,11 @@ class StepBuilder {
     std::size_t operator()(const Node& node) const;
   };
 
+  struct ByFormula {
+    std::size_t operator()(const Length& length) const { return length.hash_of_formula(); }
+    bool operator()(const Length& a, const Length& b) const { return a.has_formula_of(b); }
+  };
+
   int use_buffer(int buffer, bool written);
   int use_view(const View& view, bool written = false);
   Access walk(const View& view, Lengths strides, bool written = false);
@@ -57,6 +62,8 @@ class StepBuilder {
   Step step_;
   std::vector<Walk> walks_;
   std::unordered_map<Node, int, NodeHash> known_nodes_;
+  std::unordered_map<int, int> known_buffers_;
+  std::unordered_map<Length, int, ByFormula, ByFormula> known_sizes_;
   std::vector<int> initial_reads_;
   Length a_depth_stride_;
   Length b_depth_stride_;

@@ -75,7 +75,9 @@ Term Terms::apply(Op op, std::span<const Term> operands) {
     const Untyped& part = untyped_[operand.index];
     result.is_whole = result.is_whole && part.is_whole;
     result.has_length = result.has_length || part.has_length;
-    result.depth = std::max(result.depth, part.depth + 1);
+  }
+  for (const Term& operand : operands) {
+    if (!operand.is_typed) result.depth = std::max(result.depth, untyped_[operand.index].depth + 1);
   }
   if (result.depth > kMaxDepth) {
     fail(errors::kTooDeep, "more than {} operations on numbers follow one another; cast one, as in f32(...)",

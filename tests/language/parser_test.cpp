@@ -121,6 +121,14 @@ TEST(Parser, NestingPastTheLimitIsRefusedAndDoesNotOverflowTheStack) {
   EXPECT_EQ(temporary_values(parse("y = " + repeated("x + ", 4000) + "x")), 4000U);
 }
 
+TEST(Parser, ATextOrANamePastItsLimitIsRefused) {
+  std::string text = "y = " + std::string(1024, 'x');
+  EXPECT_TRUE(fails_with([&] { parse(text + "x"); }, "WS-PARSE-008", {"program:1:5", "1024"}));
+  text.resize(std::size_t{16} << 20, '#');
+  EXPECT_EQ(parse(text).size(), 1U);
+  EXPECT_TRUE(fails_with([&] { parse(text + "#"); }, "WS-PARSE-008", {"16777216"}));
+}
+
 TEST(Parser, ShuffledTokensParseOrGiveACodedError) {
   const std::vector<std::string_view> tokens{"y", "=",   "x",   "(",  ")", "[",   "]",  ":", ",",   "-",
                                              "<", "not", "let", "1e", "2", "sum", "\n", ";", "\xc3"};

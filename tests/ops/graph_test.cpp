@@ -107,6 +107,31 @@ TEST(Graph, AWrongTypeOrShapeIsNamedWithItsPlaceAndRemedy) {
   }
 }
 
+TEST(Graph, OnlySumTakesARunTimeWidthOfZero) {
+  EXPECT_TRUE(graph_on_samples("y = sum(transpose(q, 0, 1))").requirements.empty());
+  EXPECT_EQ(graph_on_samples("y = argmax(transpose(q, 0, 1))").requirements.at(0).text(), "1 <= rows");
+}
+
+TEST(Graph, ALongChainOfNumbersAsConditionsIsRefused) {
+  std::string text = "let c = s\n";
+  for (int line = 0; line < 5000; ++line) text += "let c = where(c, 1, 2)\n";
+  EXPECT_TRUE(fails_with([&] { graph_on_samples(text + "y = c"); }, "WS-PARSE-006"));
+}
+
+TEST(Length, AQuotientOfQuotientsIsCompiledInOrRefusedBeforeItsFormulaExplodes) {
+  const auto divided_often = [](Length n) {
+    for (int round = 0; round < 100; ++round) n = (n * n + 1) / (n + 1) + 1;
+    return n;
+  };
+  EXPECT_TRUE(divided_often(Length::variable("n", 7)).is(7));
+  EXPECT_TRUE(fails_with([&] { divided_often(Length::variable("n", std::nullopt)); }, "WS-SHAPE-004"));
+}
+
+TEST(Length, TheLeastCoefficientMayBeDividedByANegativeOne) {
+  const Length n = Length::variable("n", std::nullopt);
+  EXPECT_EQ((n * INT64_MIN / (n * -1)).formula(), "((-9223372036854775808*n) // (-n))");
+}
+
 TEST(Declaration, OnlyTheDocumentedSpellingsAreTaken) {
   EXPECT_EQ(parse_declaration(" bf16[ ?, 576, ]").lengths,
             (std::vector<std::optional<std::int64_t>>{std::nullopt, 576}));

@@ -67,6 +67,15 @@ TEST(Plan, IndexesWith64BitsOnlyWhereNeeded) {
   EXPECT_TRUE(plan_of("y = gather(huge, ids)").steps.at(0).loop.wide);
 }
 
+TEST(Plan, LoopsDoNotEachRepeatALongChain) {
+  constexpr std::size_t kLines = 2000;
+  std::string text = "let a = z; y = x\n";
+  for (std::size_t line = 0; line < kLines; ++line) text += "a = a * s + 1; y = linear(y, m) + a\n";
+  std::size_t nodes = 0;
+  for (const Step& step : plan_of(text).steps) nodes += step.loop.nodes.size();
+  EXPECT_LT(nodes, 50 * kLines);
+}
+
 TEST(Plan, ALongChainOfAssignmentsNeedsNoRecursion) {
   std::string text = "let t = x\n";
   for (int line = 0; line < 50000; ++line) text += "t = t * t + 1\n";
