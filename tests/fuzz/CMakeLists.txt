@@ -1,6 +1,9 @@
 # scripts/fuzz builds these with libFuzzer. Any other build compiles them without it, so that they cannot rot.
 option(WARPSMITH_FUZZ "Link the fuzz targets to libFuzzer; needs clang" OFF)
-foreach(name cubin listing)
+add_custom_target(fuzz_targets)
+
+# Makes fuzz_<name>.cpp a target that is linked to one layer.
+function(warpsmith_fuzz_target name layer)
   if(WARPSMITH_FUZZ)
     add_executable(fuzz_${name} fuzz_${name}.cpp)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
@@ -8,5 +11,15 @@ foreach(name cubin listing)
     add_library(fuzz_${name} OBJECT fuzz_${name}.cpp)
   endif()
   target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(fuzz_${name} PRIVATE warpsmith_listing)
-endforeach()
+  target_link_libraries(fuzz_${name} PRIVATE warpsmith_${layer})
+  add_dependencies(fuzz_targets fuzz_${name})
+endfunction()
+
+warpsmith_fuzz_target(cubin listing)
+warpsmith_fuzz_target(listing listing)
+warpsmith_fuzz_target(program runtime)
+warpsmith_fuzz_target(declaration ops)
+warpsmith_fuzz_target(npy io)
+warpsmith_fuzz_target(npz io)
+warpsmith_fuzz_target(safetensors io)
+warpsmith_fuzz_target(tokenizer tokenizer)

@@ -1,0 +1,45 @@
+// Any text is parsed, planned and compiled, or gives a coded error. An input's first letter gives its type.
+#include "core/text.h"
+#include "fuzz/fuzzing.h"
+#include "runtime/program.h"
+
+namespace {
+
+const char* declaration_for(const std::string& name) {
+  switch (name[0]) {
+    case 'b':
+      return "bf16[?,?]";
+    case 'c':
+      return "f32[1,2,?,6]";
+    case 'd':
+      return "f64[6]";
+    case 'e':
+      return "f32[0,6]";
+    case 'i':
+      return "i32[?]";
+    case 'l':
+      return "f32[2,3000000]";
+    case 'm':
+      return "f32[6,6]";
+    case 'n':
+      return "i64";
+    case 's':
+      return "f32";
+    case 'w':
+      return "f16[6]";
+    default:
+      return "f32[?,6]";
+  }
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace warpsmith;
+  return test::allowing_refusal([&] {
+    const Program program{decode_text({reinterpret_cast<const char*>(data), size}, "program")};
+    Declarations declarations;
+    for (const std::string& name : program.inputs()) declarations[name] = declaration_for(name);
+    program.compile(declarations, {.target = size % 2 == 0 ? "sm_86" : "sm_90"});
+  });
+}
