@@ -14,38 +14,26 @@ namespace warpsmith::cli {
 
 void add_run_command(CLI::App& app);
 void add_compile_command(CLI::App& app);
-
 void add_disasm_command(CLI::App& app);
 void add_asm_command(CLI::App& app);
-
 void add_check_command(CLI::App& app);
-
 void add_launch_command(CLI::App& app);
-
 void add_alpha_command(CLI::App& app);
-
 void add_generate_command(CLI::App& app);
-
 void add_devices_command(CLI::App& app);
 void add_selftest_command(CLI::App& app);
 void add_measure_command(CLI::App& app);
 
 // In the order that --help lists them.
-inline void add_commands([[maybe_unused]] CLI::App& app) {
+inline void add_commands(CLI::App& app) {
   add_run_command(app);
   add_compile_command(app);
-
   add_disasm_command(app);
   add_asm_command(app);
-
   add_check_command(app);
-
   add_launch_command(app);
-
   add_alpha_command(app);
-
   add_generate_command(app);
-
   add_devices_command(app);
   add_selftest_command(app);
   add_measure_command(app);

@@ -7,15 +7,13 @@
 #include <cstdint>
 
 #include "core/dtype.h"
+#include "core/rounding.h"
 #include "numeric/op.h"
 
 namespace warpsmith::cpu {
 
 // Maps work on whole groups of values, so that they have no tails. It is a multiple of every vector's length.
 inline constexpr std::int64_t kGroup = 32;
-
-constexpr std::int64_t divide_up(std::int64_t count, std::int64_t unit) { return (count + unit - 1) / unit; }
-constexpr std::int64_t round_up(std::int64_t count, std::int64_t unit) { return divide_up(count, unit) * unit; }
 
 constexpr int value_size(DType type) { return type == DType::kBool ? 4 : size_of(type); }
 constexpr std::uint64_t register_bits(DType type, std::uint64_t bits) {

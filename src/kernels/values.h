@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/dtype.h"
+#include "core/rounding.h"
 #include "sass/codegen/builder.h"
 
 namespace warpsmith::kernels {
@@ -27,8 +28,6 @@ using Variable = codegen::Variable<AnyValue>;
 
 inline constexpr int kWarp = codegen::kWarpSize;
 inline constexpr int kVectorBytes = 16;  // The widest load or store.
-
-constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 // The type in which a value of `type` is computed.
 constexpr Type value_type(DType type) {
