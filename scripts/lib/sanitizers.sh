@@ -6,7 +6,8 @@ if ! command -v clang++ >/dev/null || [ ! -x build/warpsmith ] || [ ! -x "$tools
   echo "$0 needs clang with its runtime (Debian's clang and libclang-rt-dev), and scripts/test run once." >&2
   exit 2
 fi
-export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
+# Memory that cannot be had is a coded error, which tests provoke.
+export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
 
 # Builds the given targets in build/address or build/thread, as the first argument says. Building takes far longer than
 # the tests do, so nothing is optimised: the rule puts -O0 after a folder's own options.

@@ -195,9 +195,9 @@ class Encoder {
 
   // The commonest operand: a single register or predicate, with no mark.
   bool put_if_simple(const Slot& slot, const Operand& operand) {
+    if (!slot.simple) return false;
     const unsigned blank = (1U << slot.bits.width) - 1;
-    if (!slot.simple || operand.kind != slot.kind || operand.flags != 0 || operand.select != Select::kNone ||
-        operand.index > blank)
+    if (operand.kind != slot.kind || operand.flags != 0 || operand.select != Select::kNone || operand.index > blank)
       return false;
     const int at = table::is_at_c(slot, matched_.form) ? 64 : slot.bits.at;
     (at < 64 ? word_.low : word_.high) |= std::uint64_t{operand.index} << at % 64;
