@@ -35,7 +35,7 @@ void disasm(benchmark::State& state, std::string_view target) {
   state.SetItemsProcessed(state.iterations() * work.instructions);
 }
 
-// From text to the cubin's bytes.
+// From text to the cubin's bytes. The checker shares a file's kernels among the cores.
 void assemble_all(benchmark::State& state, std::string_view target, bool check) {
   const Workload work = workload(target);
   for ([[maybe_unused]] auto iteration : state) {
@@ -54,8 +54,8 @@ void write_small_cubin(benchmark::State& state) {
 
 BENCHMARK_CAPTURE(disasm, sm_86, "sm_86");
 BENCHMARK_CAPTURE(disasm, sm_90, "sm_90");
-BENCHMARK_CAPTURE(assemble_all, sm_86, "sm_86", true)->Name("asm/sm_86");
-BENCHMARK_CAPTURE(assemble_all, sm_90, "sm_90", true)->Name("asm/sm_90");
+BENCHMARK_CAPTURE(assemble_all, sm_86, "sm_86", true)->Name("asm/sm_86")->UseRealTime();
+BENCHMARK_CAPTURE(assemble_all, sm_90, "sm_90", true)->Name("asm/sm_90")->UseRealTime();
 BENCHMARK_CAPTURE(assemble_all, sm_86, "sm_86", false)->Name("asm_without_checker/sm_86");
 BENCHMARK(write_small_cubin);
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/fail.h"
+#include "core/thread_pool.h"
 #include "sass/check/check.h"
 #include "sass/listing/errors.h"
 #include "sass/listing/listing.h"
@@ -21,10 +22,14 @@ struct ListingReport {
 void check_module(const listing::ParsedModule& parsed, std::string_view source_name, ListingReport& report) {
   // The checker has no use for variables, which may be large.
   const Module banks_alone{.target = parsed.module.target, .banks = parsed.module.banks};
-  for (std::size_t i = 0; i < parsed.module.functions.size(); ++i) {
+  const std::vector<Function>& functions = parsed.module.functions;
+  std::vector<std::vector<Finding>> findings(functions.size());
+  parallel_for(std::ssize(functions), 0,
+               [&](std::int64_t i) { findings[i] = check(kernel_of(banks_alone, functions[i])); });
+  for (std::size_t i = 0; i < functions.size(); ++i) {
     const listing::Lines& lines = parsed.lines[i];
     const auto line_at = [&](std::size_t offset) { return lines[std::min(offset / kWordBytes, lines.size() - 1)]; };
-    for (const Finding& finding : check(kernel_of(banks_alone, parsed.module.functions[i]))) {
+    for (const Finding& finding : findings[i]) {
       std::string text = strf("{}:{}: {}", source_name, line_at(finding.offset), describe(finding));
       if (finding.cause) text += strf("\n{}:{}: the earlier instruction is here", source_name, line_at(*finding.cause));
       (finding.kind == FindingKind::kUnchecked ? report.unchecked : report.faults).push_back(std::move(text));
