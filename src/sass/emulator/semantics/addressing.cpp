@@ -129,7 +129,8 @@ void Places::locate_shared(Mask lanes) {
   const std::uint32_t base = issue_.target().shared_base;
   const auto offsets = each([&](int l) { return static_cast<std::int32_t>((host_[l] & kWindowMask) - base); });
   const auto last = static_cast<std::int32_t>(memory.size() - size_);
-  if (const Mask outside = lanes & lanes_where([&](int l) { return (offsets[l] < 0) | (offsets[l] > last); })) {
+  const auto is_outside = [&](int l) { return std::min(offsets[l], last - offsets[l]) < 0; };
+  if (const Mask outside = lanes & lanes_where(is_outside)) {
     const std::int32_t offset = offsets[first_lane(outside)];
     fault(errors::kAccessOutOfBounds, first_lane(outside),
           "{} at byte {} of shared memory, which has {} bytes: out of bounds", action(), offset << 8 >> 8,
