@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "core/rounding.h"
 #include "driver/errors.h"
 #include "runtime/errors.h"
 #include "runtime/id_checks.h"
@@ -46,7 +47,7 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
   // Rounds up by at most an eighth, so that a length that keeps changing still finds blocks.
   static std::int64_t size_class(std::int64_t bytes) {
     const auto step = std::max<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)) / 8, 512);
-    return std::max((bytes + step - 1) / step * step, step);
+    return std::max(round_up(bytes, step), step);
   }
 
   std::optional<Tensor> reuse(std::int64_t bytes) {

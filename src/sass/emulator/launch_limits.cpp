@@ -1,6 +1,7 @@
 #include "sass/emulator/launch_limits.h"
 
 #include "core/fail.h"
+#include "core/rounding.h"
 #include "sass/emulator/block.h"
 #include "sass/emulator/errors.h"
 #include "sass/isa/resources.h"
@@ -18,8 +19,6 @@ constexpr std::uint64_t kMaxLocalBytes = 512 * 1024;
 constexpr std::uint64_t kBlockRegisters = 65536;
 constexpr std::uint64_t kSchedulers = 4;
 constexpr std::uint64_t kRegisterUnit = 256;
-
-constexpr std::uint64_t rounded_up(std::uint64_t value, std::uint64_t unit) { return (value + unit - 1) / unit * unit; }
 
 std::string text_of(const Dim3& size) { return strf("({},{},{})", size.x, size.y, size.z); }
 
@@ -41,8 +40,8 @@ void require_launchable(const sass::Kernel& kernel, const LaunchShape& shape) {
   require("the number of threads in a block", threads, 1, kMaxBlockThreads);
 
   require("the number of registers for a thread", kernel.registers, 0, sass::kMaxRegisters);
-  const std::uint64_t warps = rounded_up(rounded_up(threads, kWarpSize) / kWarpSize, kSchedulers);
-  require("the number of registers for a block", warps * rounded_up(kernel.registers * kWarpSize, kRegisterUnit), 0,
+  const std::uint64_t warps = round_up(divide_up(threads, kWarpSize), kSchedulers);
+  require("the number of registers for a block", warps * round_up(kernel.registers * kWarpSize, kRegisterUnit), 0,
           kBlockRegisters);
   require("the size of static shared memory", kernel.shared_bytes, 0, kMaxStaticShared);
   require("the size of shared memory", shared_bytes_of(kernel, shape), 0, kernel.target->max_shared_bytes);

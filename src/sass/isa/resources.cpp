@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/rounding.h"
 #include "sass/isa/encoding.h"
 
 namespace warpsmith::sass {
@@ -35,17 +36,16 @@ int barriers_needed(const Instruction& instruction) {
   return number.is(OperandKind::kImmediate) ? number.offset() + 1 : kMaxBarriers;
 }
 
-void Resources::add(const Target& target, const Instruction& instruction, std::uint32_t offset) {
+void Resources::add(const Target& target, const Instruction& instruction) {
   registers = std::max(registers, registers_needed(footprint(target, instruction)));
   barriers = std::max(barriers, barriers_needed(instruction));
-  if (instruction.opcode == Opcode::kEXIT) exit_offsets.push_back(offset);
 }
 
 Resources resources_of(const Target& target, std::span<const Word> code) {
   Resources resources;
-  for (std::size_t i = 0; i < code.size(); ++i) {
-    if (const std::optional<Instruction> instruction = decode(target, code[i])) {
-      resources.add(target, *instruction, i * kWordBytes);
+  for (const Word& word : code) {
+    if (const std::optional<Instruction> instruction = decode(target, word)) {
+      resources.add(target, *instruction);
     } else {
       ++resources.unknown_words;
     }
@@ -57,7 +57,7 @@ void pad(const Target& target, std::vector<Word>& code) {
   const std::size_t body = without_padding(target, code).size();
   if (body == code.size()) code.push_back(closing_branch(target));
   const std::size_t least = std::max(code.size(), body + 1 + kLeastPadding);
-  code.resize((least + kWordsPerLine - 1) / kWordsPerLine * kWordsPerLine, with_no_stall(target, {}));
+  code.resize(round_up(least, kWordsPerLine), with_no_stall(target, {}));
 }
 
 std::span<const Word> without_padding(const Target& target, std::span<const Word> code) {

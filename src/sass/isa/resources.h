@@ -22,13 +22,11 @@ int registers_needed(const Footprint& footprint);
 int barriers_needed(const Instruction& instruction);
 
 struct Resources {
-  int registers = 0;                        // Those named, and the reserved ones.
-  int barriers = 0;                         // All of them, if a BAR takes its number from a register.
-  std::vector<std::uint32_t> exit_offsets;  // In bytes.
-  int unknown_words = 0;                    // Those that do not decode, and so may need more than is counted here.
+  int registers = 0;      // Those named, and the reserved ones.
+  int barriers = 0;       // All of them, if a BAR takes its number from a register.
+  int unknown_words = 0;  // Those that do not decode, and so may need more than is counted here.
 
-  // Counts in the instruction at a byte offset.
-  void add(const Target& target, const Instruction& instruction, std::uint32_t offset);
+  void add(const Target& target, const Instruction& instruction);
 };
 
 Resources resources_of(const Target& target, std::span<const Word> code);

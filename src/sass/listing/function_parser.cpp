@@ -187,7 +187,7 @@ Word FunctionParser::encode_instruction(std::string_view text) {
   control.reuse = instruction.control.reuse;
   instruction.control = control;
   used_.registers = std::max(used_.registers, parsed.registers);
-  if (instruction.opcode == Opcode::kBAR) used_.add(target, instruction, offset);
+  if (instruction.opcode == Opcode::kBAR) used_.add(target, instruction);
 
   const OperandKind kind = loaded.empty() ? OperandKind::kLabel : OperandKind::kImmediate;
   if (!loaded.empty() && moved_immediate(instruction) != 0U) {
@@ -217,7 +217,7 @@ void FunctionParser::parse_instruction(std::string_view line) {
     word = {tokens.number("the low 64 bits", UINT64_MAX), tokens.number("the high 64 bits", UINT64_MAX)};
     tokens.finish();
     const Target& target = *function_.body.target;
-    if (const std::optional<Instruction> known = decode(target, word)) used_.add(target, *known, next_offset());
+    if (const std::optional<Instruction> known = decode(target, word)) used_.add(target, *known);
   } else {
     word = encode_instruction(line);
   }

@@ -97,8 +97,8 @@ class FunctionPrinter {
   // The assembler counts for itself, so only what the code does not account for is stated.
   void print_counts(std::size_t raw_words) {
     Resources used;
-    for (std::size_t i = 0; i < code_.size(); ++i) {
-      if (code_[i]) used.add(*kernel_.target, *code_[i], i * kWordBytes);
+    for (const auto& instruction : code_) {
+      if (instruction) used.add(*kernel_.target, *instruction);
     }
     if (kernel_.registers > used.registers) text_ += strf(".min_registers {}\n", kernel_.registers);
     if (kernel_.barriers > used.barriers) text_ += strf(".min_barriers {}\n", kernel_.barriers);
