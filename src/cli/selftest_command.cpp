@@ -113,7 +113,7 @@ void run_whole_proof(const SelftestFlags& flags) {
   const Clock::time_point start = Clock::now();
   const driver::GpuInfo gpu = driver::describe_gpu(0);
   const sass::Target* target =
-      flags.target.empty() ? sass::target_for_gpu(gpu.major, gpu.minor) : &sass::target_named(flags.target);
+      flags.target.empty() ? sass::target_for_gpu(gpu.major, gpu.minor) : &sass::generated_target_named(flags.target);
   if (target == nullptr) fail(errors::kUsage, "{} runs only PTX, which has no proof; leave --proof out", gpu.name);
 
   SelftestReport report{flags.json};

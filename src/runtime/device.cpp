@@ -58,7 +58,7 @@ void check_spelling(std::string_view target) {
   if (target == kThroughPtx) {
     fail(errors::kUnknownTarget, "the target '{}' needs a GPU, whose driver compiles it; leave it out", target);
   }
-  if (!target.empty()) sass::target_named(target);
+  if (!target.empty()) sass::generated_target_named(target);
 }
 
 // What a GPU is asked to run. It is read before the GPU is opened, so that a misspelling shows on any machine.
@@ -174,7 +174,7 @@ Device Device::cpu(std::string_view vectors) {
 Device Device::cpu(std::string_view vectors, JitUse jit) { return Device{cpu_backend(vectors, jit)}; }
 
 Device Device::emulator(std::string_view target, EmulatorChecks checks) {
-  const sass::Target& chosen = target.empty() ? sass::default_target() : sass::target_named(target);
+  const sass::Target& chosen = target.empty() ? sass::default_target() : sass::generated_target_named(target);
   const std::scoped_lock lock{runtime::setup_mutex()};
   return Device{backend_for(std::tuple{&chosen, checks},
                             [&] { return runtime::make_emulator_backend(chosen, checks == EmulatorChecks::kOn); })};

@@ -258,7 +258,7 @@ Image Program::compile(const Declarations& declarations, const CompileOptions& o
   const StandardFloatMode mode;
   Image image = state_->compile_declared(declarations, options.math, [&](const ops::Plan& plan) {
     return options.emit == Emit::kPtx ? runtime::compile_plan(plan, sass::ptx_target_named(options.target))
-                                      : runtime::compile_plan(plan, sass::target_named(options.target));
+                                      : runtime::compile_plan(plan, sass::generated_target_named(options.target));
   });
   image.compile_microseconds =
       std::chrono::duration<double, std::micro>{state_->parse_time + (Clock::now() - start)}.count();

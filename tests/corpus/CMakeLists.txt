@@ -1,5 +1,5 @@
 # Compiles each kernels/<topic>.cu once to PTX, and that to <topic>.<target>.abi8.cubin with ptxas 13 and to
-# <topic>.<target>.abi7.cubin with ptxas 12.4.
+# <topic>.<target>.abi7.cubin with ptxas 12.4, which has no Blackwell.
 set(WARPSMITH_CORPUS_DIR "$ENV{WARPSMITH_CORPUS_DIR}" CACHE PATH
     "A folder of corpus cubins that another build has made. If empty, this build makes its own.")
 set(topics arithmetic control cub elementwise halves memory products warp)
@@ -21,8 +21,11 @@ if(NOT WARPSMITH_CORPUS_DIR AND EXISTS ${WARPSMITH_CUDA_13}/bin/nvcc)
     add_custom_command(OUTPUT ${ptx} DEPENDS ${source} kernels/common.cuh VERBATIM
                        COMMAND ${WARPSMITH_CUDA_13}/bin/nvcc -std=c++17 -arch=compute_80 -ptx ${source} -o ${ptx}
                        COMMAND sed -i "s/^\\.version .*/.version 8.4/" ${ptx})
-    foreach(target sm_80 sm_86 sm_89 sm_90)
+    foreach(target sm_80 sm_86 sm_89 sm_90 sm_100 sm_120)
       foreach(abi abi7 abi8)
+        if(abi STREQUAL abi7 AND target MATCHES "^sm_1")
+          continue()
+        endif()
         set(cubin ${folder}/${topic}.${target}.${abi}.cubin)
         add_custom_command(OUTPUT ${cubin} DEPENDS ${ptx} VERBATIM
                            COMMAND ${ptxas_${abi}} -arch=${target} --suppress-stack-size-warning ${ptx} -o ${cubin})

@@ -32,8 +32,8 @@ void check_instructions(const Flow& flow, std::vector<Finding>& findings) {
     if (!flow[index].decoded) continue;
     report_fault(flow, FindingKind::kControlCode, index, control_fault(flow.target(), flow[index].instruction), "",
                  findings);
-    report_fault(flow, FindingKind::kAlignment, index, alignment_fault(flow[index].footprint), "move the value",
-                 findings);
+    report_fault(flow, FindingKind::kAlignment, index, alignment_fault(flow.target(), flow[index].footprint),
+                 "move the value", findings);
   }
 }
 

@@ -71,7 +71,7 @@ class CubinFinder {
     if (!modules_.empty()) return {std::move(modules_), {passed_over_.begin(), passed_over_.end()}};
     const std::string wanted = wanted_ != nullptr
                                    ? std::string{wanted_->name}
-                                   : join(all_targets(), ", ", [](const Target& target) { return target.name; });
+                                   : join(readable_targets(), ", ", [](const Target& target) { return target.name; });
     fail(errors::kNoCodeForTarget, "the file holds {}, but no machine code for {}; compile it with -arch={}",
          passed_over_.empty() ? "no code" : join(passed_over_), wanted,
          (wanted_ != nullptr ? *wanted_ : default_target()).name);
@@ -79,7 +79,7 @@ class CubinFinder {
 
  private:
   const Target* accept(int sm) {
-    const Target* target = find_target(sm);
+    const Target* target = find_readable_target(sm);
     if (target != nullptr && (wanted_ == nullptr || wanted_ == target)) return target;
     passed_over_.insert(strf("sm_{}", sm));
     return nullptr;
@@ -179,7 +179,7 @@ Bytes write_fatbin(std::span<const Module> modules) {
   for (const Module& module : modules) {
     const Bytes cubin = write_cubin(module);  // A multiple of 8 bytes, so it needs no padding.
     FatbinEntry entry{.payload_size = cubin.size(), .sm = static_cast<std::uint32_t>(module.target->sm)};
-    if (module.architecture_specific) entry.flags |= FatbinEntry::kArchitectureSpecific;
+    if (module.variant == Variant::kArchitecture) entry.flags |= FatbinEntry::kArchitectureSpecific;
     container::append_header(file, entry);
     file.insert(file.end(), cubin.begin(), cubin.end());
   }

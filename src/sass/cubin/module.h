@@ -85,7 +85,7 @@ struct Function {
 
 struct Module {
   const Target* target = nullptr;
-  bool architecture_specific = false;  // Such as sm_90a.
+  Variant variant = Variant::kPlain;
   std::vector<Bank> banks;
   std::vector<Variable> variables;
   std::vector<Function> functions;

@@ -62,8 +62,8 @@ class ModuleReader {
     for (Function& function : module_.functions) put_in_order(function);
     for (Bank& bank : module_.banks) sort_by_offset(bank.relocations);
     for (Variable& variable : module_.variables) sort_by_offset(variable.relocations);
-    if (elf_.header().e_ident[EI_ABIVERSION] == 7) {
-      module_.architecture_specific = (elf_.header().e_flags & kAbi7ArchitectureSpecific) != 0;
+    if (elf_.header().e_ident[EI_ABIVERSION] == 7 && (elf_.header().e_flags & kAbi7ArchitectureSpecific) != 0) {
+      module_.variant = Variant::kArchitecture;
     }
     return std::move(module_);
   }
@@ -191,7 +191,7 @@ class ModuleReader {
     } else if (name == ".nv.compat") {
       for (const Record& record : read_records(elf_.contents(section), name)) {
         if (record == Record{kCompatArchitectureSpecific, Record::Format::kByte, {1}}) {
-          module_.architecture_specific = true;
+          module_.variant = Variant::kArchitecture;
         }
       }
     } else if (name.starts_with(".nv.shared.") && owner != nullptr) {

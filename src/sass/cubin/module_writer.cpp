@@ -350,7 +350,8 @@ class ModuleWriter {
         .e_type = ET_EXEC,
         .e_machine = kMachine,
         .e_version = kToolkit,
-        .e_flags = sm << 16 | kAbi7Flags | sm | (module_.architecture_specific ? kAbi7ArchitectureSpecific : 0)};
+        .e_flags =
+            sm << 16 | kAbi7Flags | sm | (module_.variant == Variant::kArchitecture ? kAbi7ArchitectureSpecific : 0)};
     using Segment = ElfWriter::Segment;
     const Segment writable{first_writable_, end_of_writable_, PF_R | PF_W};
     if (ampere_) {

@@ -25,7 +25,7 @@ class BankZero {
   template <typename T>
   void put(std::size_t offset, const T& value);
 
-  void put_clusters_of_one_block(const Dim3& grid);
+  void put_clusters_of_one_block(const sass::ClusterWords& at, const Dim3& grid);
 
   std::vector<std::byte> bytes_;
   std::vector<std::uint8_t> modelled_;

@@ -38,7 +38,7 @@ void refuse_undeclared_register(const Issue& issue) {
 }
 
 void refuse_misaligned_register(const Issue& issue) {
-  issue.fail(errors::kIllegalInstruction, "{}", sass::alignment_fault(issue.decoded.footprint));
+  issue.fail(errors::kIllegalInstruction, "{}", sass::alignment_fault(issue.target(), issue.decoded.footprint));
 }
 
 void add_slots(SlotSet& slots, const sass::Access& access) {
@@ -112,7 +112,7 @@ void Program::prepare(DecodedWord& decoded) {
   decoded.legal_control = sass::control_fault(target(), instruction).empty();
   decoded.footprint = sass::footprint(target(), instruction);
   decoded.ports = sass::port_reads(target(), instruction);
-  if (!sass::alignment_fault(decoded.footprint).empty()) {
+  if (!sass::alignment_fault(target(), decoded.footprint).empty()) {
     decoded.run = refuse_misaligned_register;
     return;
   }

@@ -19,7 +19,7 @@ class Issue;
 using Handler = void (*)(const Issue&);
 
 // The four register files are numbered as one: predicates, uniform predicates, uniform and then general registers.
-inline constexpr int kFirstGeneralSlot = 80;
+inline constexpr int kFirstGeneralSlot = 16 + sass::kMaxUniformRegisters;
 using SlotSet = std::bitset<kFirstGeneralSlot + 256>;
 
 constexpr int first_slot(const sass::Access& access) {

@@ -9,6 +9,7 @@
 #include "sass/emulator/hazards.h"
 #include "sass/emulator/lanes.h"
 #include "sass/isa/operand.h"
+#include "sass/isa/target.h"
 
 namespace warpsmith::emulator {
 
@@ -21,7 +22,7 @@ struct Warp {
 
   int index = 0;
   std::vector<Words> registers;
-  std::array<std::uint32_t, sass::kZeroUniform + kSlack> uniforms{};
+  std::array<std::uint32_t, sass::kMaxUniformRegisters + kSlack> uniforms{};
   std::array<Mask, sass::kTruePredicate + 1> predicates{};
   std::array<Mask, sass::kTruePredicate + 1> uniform_predicates{};  // Each is no lanes or all.
   std::uint64_t cycles = 0;

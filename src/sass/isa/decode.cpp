@@ -37,7 +37,8 @@ class Decoder {
       if (left_out) continue;
       slot.result ? instruction_.add_result(operand) : instruction_.add_source(operand);
     }
-    return valid_ && (instruction_.control.reuse & ~ports_) == 0 && Word{left_[0], left_[1]} == row_.operands.fixed;
+    return valid_ && (instruction_.control.reuse & ~ports_) == 0 &&
+           Word{left_[0], left_[1]} == row_.operands.fixed_on(target_);
   }
 
  private:
@@ -57,6 +58,14 @@ class Decoder {
     return static_cast<std::int64_t>(take(bits) << spare) >> spare;
   }
 
+  int take_uniform(table::Bits bits) {
+    const table::Bits field = table::uniform_field(target_, bits);
+    const std::uint64_t index = take(field);
+    if (index == field.max()) return kZeroUniform;
+    valid_ &= index < target_.uniform_registers;
+    return static_cast<int>(index);
+  }
+
   void take_flag(std::uint8_t at, Operand::Flag flag, Operand& operand) {
     if (at != 0 && take_run(at, 1) != 0) operand.flags |= flag;
   }
@@ -72,6 +81,8 @@ class Decoder {
       matched_.choices[field] = &*choice;
       for (int i = 0; i < choice->stated; ++i) instruction_.modifiers.add(choice->mods[i]);
     }
+    if (const table::Number& number = row_.modifiers.number(); number.bits.width != 0)
+      instruction_.number = (take(number.bits) + number.bias) * number.step;
     return true;
   }
 
@@ -99,7 +110,7 @@ class Decoder {
     }
     if (slot.bits.width != 0) operand.index = take(slot.bits);
     if (slot.uniform.width != 0) {
-      operand.uniform = take(slot.uniform);
+      operand.uniform = take_uniform(slot.uniform);
       operand.flags |= Operand::kAddsUniform;
     }
     const bool indexed = operand.index != kZeroRegister || operand.has(Operand::kAddsUniform);
@@ -110,12 +121,11 @@ class Decoder {
     operand.index = slot.bits.width == 0 ? kZeroRegister : take(slot.bits);
     operand.value = take_signed(slot.offset);
     if (slot.uniform.width == 0 || mode_ < table::kUniformBit) return;
-    operand.uniform = take(slot.uniform);
+    operand.uniform = take_uniform(slot.uniform);
     take_flag(slot.wide, Operand::kWide, operand);
     take_flag(slot.descriptor, Operand::kDescriptor, operand);
     if (operand.has(Operand::kDescriptor)) {
       take_flag(table::kShownDescriptorBit.at, Operand::kShownDescriptor, operand);
-
     } else {
       operand.flags |= Operand::kAddsUniform;
     }
@@ -163,6 +173,9 @@ class Decoder {
         break;
       case OperandKind::kLabel:
         operand.value = take_label(slot);
+        break;
+      case OperandKind::kUniform:
+        operand.index = take_uniform(layout.bits);
         break;
       default:
         operand.index = take(layout.bits);

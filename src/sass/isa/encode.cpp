@@ -35,17 +35,18 @@ class Encoder {
 
   Word run() {
     const table::Row& row = *matched_.row;
-    word_ = row.operands.fixed;
+    word_ = row.operands.fixed_on(target_);
     put(table::kOperationBits, row.operation());
     put(table::kModeBits, matched_.mode);
     put_guard();
     for (int i = 0; i < row.modifiers.size(); ++i) {
       if (kCounts || matched_.choices[i]->value != 0) put(row.modifiers.bits(i), matched_.choices[i]->value);
     }
+    if (row.modifiers.number().bits.width != 0) put_number(row.modifiers.number());
     for (int i = 0; i < row.operands.count; ++i) {
       position_ = matched_.operand_of_slot[i];
       if (position_ == table::Match::kLeftOut) {
-        put(row.operands[i].bits, row.operands[i].blank());
+        put_blank(row.operands[i]);
       } else if (kCounts || !put_if_simple(row.operands[i], instruction_.operands[position_])) {
         put_operand(row.operands[i], instruction_.operands[position_]);
       }
@@ -84,14 +85,40 @@ class Encoder {
     put(bits, value);
   }
 
+  void put_number(const table::Number& number) {
+    const int value = instruction_.number / number.step - number.bias;
+    if (instruction_.number % number.step != 0 || value < 0 || value > static_cast<int>(number.bits.max())) {
+      fail(errors::kFieldOverflow, "{} has {} in a suffix, but it must be a multiple of {} from {} to {}",
+           name_of(instruction_.opcode), instruction_.number, number.step, number.bias * number.step,
+           (number.bits.max() + number.bias) * number.step);
+    }
+    put(number.bits, value);
+  }
+
+  void put_blank(const Slot& slot) {
+    put(slot.kind == OperandKind::kUniform ? table::uniform_field(target_, slot.bits) : slot.bits, slot.blank());
+  }
+
+  void require_placed(int index, int width, int registers) const {
+    if (width == 1 || (index % std::min(width, 4) == 0 && index + width <= registers)) return;
+    refuse(errors::kMisalignedRegister, "is misplaced: " + alignment_fault(target_, footprint(target_, instruction_)));
+  }
+
   void put_register(Bits bits, int index, int width) {
     put_unsigned(bits, index, "a register's number");
-    if (static_cast<std::uint64_t>(index) == bits.max()) return;
-    if (bits.max() == kZeroRegister) named_registers_ = std::max(named_registers_, index + width);
-    if (width == 1) return;
-    if (index % std::min(width, 4) != 0 || static_cast<std::uint64_t>(index) + width > bits.max()) {
-      refuse(errors::kMisalignedRegister, "is misplaced: " + alignment_fault(footprint(target_, instruction_)));
+    if (index == kZeroRegister) return;
+    named_registers_ = std::max(named_registers_, index + width);
+    require_placed(index, width, kZeroRegister);
+  }
+
+  void put_uniform(Bits bits, int index, int width) {
+    put(table::uniform_field(target_, bits), index);
+    if (index == kZeroUniform) return;
+    if (index >= target_.uniform_registers) {
+      fail(errors::kFieldOverflow, "there is no UR{} on {}; those registers are UR0 to UR{}", index, target_.name,
+           target_.uniform_registers - 1);
     }
+    require_placed(index, width, target_.uniform_registers);
   }
 
   void put_guard() {
@@ -149,7 +176,7 @@ class Encoder {
       refuse(errors::kNoSuchForm, "cannot be indexed by a register; load it with LDC");
     }
     if (slot.uniform.width != 0) {
-      put_register(slot.uniform, operand.uniform, 1);
+      put_uniform(slot.uniform, operand.uniform, 1);
     } else if (operand.has(Operand::kAddsUniform)) {
       refuse(errors::kNoSuchForm, "cannot be indexed by a uniform register; load it with ULDC");
     }
@@ -175,7 +202,7 @@ class Encoder {
     if (!table::is_real_address(target_, *matched_.row, slot, operand)) {
       refuse(errors::kNoSuchForm, "is no form of address; the usual one is desc[UR4][R2.64+offset]");
     }
-    put_register(slot.uniform, operand.uniform, table::uniform_width(slot));
+    put_uniform(slot.uniform, operand.uniform, table::uniform_width(slot));
     put_flag(slot.wide, operand.has(Operand::kWide), "takes no .64");
     put_flag(slot.descriptor, descriptor, "takes no descriptor");
     if (descriptor) put(table::kShownDescriptorBit, operand.has(Operand::kShownDescriptor));
@@ -220,10 +247,9 @@ class Encoder {
         }
         if (slot.never_blank && operand == kRZ) refuse(errors::kNoSuchForm, "cannot be RZ");
         if (slot.port != Slot::kNoPort) ports_ |= 1 << slot.port;
-        [[fallthrough]];
+        return put_register(layout.bits, operand.index, table::width_of(slot, instruction_));
       case OperandKind::kUniform:
-        return put_register(layout.bits, operand.index,
-                            slot.width == table::Width::kOne ? 1 : table::width_of(slot, instruction_));
+        return put_uniform(layout.bits, operand.index, table::width_of(slot, instruction_));
       case OperandKind::kImmediate:
         return put_immediate(slot, layout.bits, operand.value);
       case OperandKind::kConstant:

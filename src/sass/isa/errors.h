@@ -4,7 +4,7 @@
 
 namespace warpsmith::errors {
 
-// The target is not one of sm_80, sm_86, sm_89 and sm_90 or, for PTX, is not sm_75 or later.
+// The target is not one that the message lists or, for PTX, is not sm_75 or later.
 inline constexpr ErrorCode kUnknownTarget{"WS-ISA-001"};
 
 // The target has no instruction with this mnemonic, these modifiers and these kinds of operand.

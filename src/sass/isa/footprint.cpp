@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/format.h"
+#include "sass/isa/family_timing.h"
 #include "sass/isa/table/table.h"
 
 namespace warpsmith::sass {
@@ -17,37 +18,34 @@ constexpr int blank_of(RegisterFile file) {
                                           : kTruePredicate;
 }
 
-Queue system_queue(Opcode opcode) {
-  if (opcode == Opcode::kB2R) return Queue::kBarrierResult;
-  if (opcode == Opcode::kREDUX) return Queue::kWarpReduction;
-  return opcode == Opcode::kS2UR ? Queue::kUniformSpecial : Queue::kUnordered;
-}
-
-// Chips with little double-precision hardware use it for the conversions that have a 64-bit side, too.
-bool converts_on_double_unit(const Target& target, const table::Row& row) {
-  constexpr int kWideConversion = 0x10;
-  return (target.family == Family::kGa10x || target.family == Family::kAda) && (row.code & kWideConversion) != 0;
-}
-
 Queue queue_of(const Target& target, const table::Row& row) {
-  const bool hopper = target.family == Family::kHopper;
   switch (row.unit) {
     case Unit::kDouble:
-      return hopper ? Queue::kNone : Queue::kDouble;
-    case Unit::kTensor:
-      return row.opcode == Opcode::kDMMA ? Queue::kDouble : Queue::kNone;
+      return timing_of(target).doubles;
+    case Unit::kDoubleTensor:
+      return Queue::kDouble;
     case Unit::kToUniform:
-      return hopper ? Queue::kNone : Queue::kUnordered;
+      return timing_of(target).to_uniform;
     case Unit::kTranscendental:
-      return converts_on_double_unit(target, row) ? Queue::kDouble : Queue::kTranscendental;
+      return Queue::kTranscendental;
+    case Unit::kWideConversion:
+      return timing_of(target).wide_conversions;
     case Unit::kShared:
       return Queue::kShared;
     case Unit::kGlobal:
       return Queue::kGlobal;
     case Unit::kConstant:
       return Queue::kConstant;
+    case Unit::kBarrierResult:
+      return Queue::kBarrierResult;
+    case Unit::kWarpReduction:
+      return Queue::kWarpReduction;
+    case Unit::kUniformSpecial:
+      return Queue::kUniformSpecial;
+    case Unit::kUniformConstant:
+    case Unit::kBarrier:
     case Unit::kSystem:
-      return system_queue(row.opcode);
+      return Queue::kUnordered;
     default:
       return Queue::kNone;
   }
@@ -59,27 +57,27 @@ Port tensor_port(const table::Row& row, const Instruction& product) {
   return width == 4 ? Port::kLongTensor : width == 2 ? Port::kTensor : Port::kShortTensor;
 }
 
-Port half_port(const Instruction& instruction) {
-  const Opcode opcode = instruction.opcode;
-  if (opcode == Opcode::kHSET2 || opcode == Opcode::kHSETP2 || opcode == Opcode::kHMNMX2) return Port::kHalfCompare;
-  return instruction.has(Mod::kF32) ? Port::kHalfToFloat : Port::kHalf;
-}
-
 Port port_of(const table::Row& row, const Instruction& instruction, Queue queue) {
   switch (row.unit) {
     case Unit::kAlu:
       return Port::kAlu;
     case Unit::kFma:
+    case Unit::kFloat:
       return Port::kFma;
     case Unit::kWideFma:
       return Port::kWideFactor;
     case Unit::kHalf:
-      return half_port(instruction);
+      return Port::kHalf;
+    case Unit::kHalfCompare:
+      return Port::kHalfCompare;
+    case Unit::kHalfToFloat:
+      return Port::kHalfToFloat;
     case Unit::kHalfMma:
       return Port::kHalfMma;
     case Unit::kDouble:
       return Port::kDouble;
     case Unit::kTensor:
+    case Unit::kDoubleTensor:
       return tensor_port(row, instruction);
     case Unit::kClock:
       return Port::kClock;
@@ -92,7 +90,7 @@ Port port_of(const table::Row& row, const Instruction& instruction, Queue queue)
     case Unit::kToUniform:
       return queue == Queue::kNone ? Port::kToUniform : Port::kTranscendental;
     case Unit::kShared:
-      return row.opcode == Opcode::kMOVM || row.opcode == Opcode::kSYNCS ? Port::kTranscendental : Port::kMemory;
+      return row.is(trait::kSkipsAddressUnit) ? Port::kTranscendental : Port::kMemory;
     case Unit::kGlobal:
       return Port::kMemory;
     default:
@@ -146,15 +144,15 @@ class FootprintBuilder {
   }
 
   Port predicate_port(const table::Slot& slot) const {
-    if (slot.result) return row_.opcode == Opcode::kELECT ? Port::kAlu : port_;
-    const bool votes = row_.opcode == Opcode::kVOTE || row_.unit == Unit::kUniformVote;
+    if (slot.result) return row_.is(trait::kPredicateFromAlu) ? Port::kAlu : port_;
+    const bool votes = row_.is(trait::kVotes) || row_.unit == Unit::kUniformVote;
     return votes || row_.unit == Unit::kBranch ? Port::kGuard : port_;
   }
 
   // Predicates are read at issue, even by a variable-latency instruction.
   void add_predicate(const table::Slot& slot, RegisterFile file, int index) {
     add(file, index, 1, predicate_port(slot), slot.result && footprint_.variable_latency);
-    if (slot.result && index != kTruePredicate && row_.opcode == Opcode::kATOM)
+    if (slot.result && index != kTruePredicate && row_.is(trait::kPredicateWithSources))
       footprint_.accesses[footprint_.count - 1].with_sources = true;
   }
 
@@ -219,7 +217,7 @@ Footprint footprint(const Target& target, const Instruction& instruction) {
   return made;
 }
 
-std::string alignment_fault(const Footprint& footprint) {
+std::string alignment_fault(const Target& target, const Footprint& footprint) {
   for (const Access& access : std::span{footprint.accesses.data(), footprint.count}) {
     if (access.file != RegisterFile::kGeneral && access.file != RegisterFile::kUniform) continue;
     const int width = access.port == Port::kWideLow ? 2 : access.count;
@@ -229,9 +227,10 @@ std::string alignment_fault(const Footprint& footprint) {
                   register_name(access.file, access.first), width == 2 ? "an even register" : "a multiple of four",
                   register_name(access.file, access.first / alignment * alignment));
     }
-    if (access.first + width > blank_of(access.file)) {
+    const int registers = access.file == RegisterFile::kUniform ? target.uniform_registers : kZeroRegister;
+    if (access.first + width > registers) {
       return strf("a {}-bit operand starts at {}, but must end by {}", width * 32,
-                  register_name(access.file, access.first), register_name(access.file, blank_of(access.file) - 1));
+                  register_name(access.file, access.first), register_name(access.file, registers - 1));
     }
   }
   return {};

@@ -101,7 +101,7 @@ bool decode(const Target& target, Word word, Instruction& instruction, Footprint
 Word encode_counting_registers(const Target& target, const Instruction& instruction, int& registers);
 
 // Which run of registers starts where no pair or quad can, or ends past the last register; nothing if none does.
-std::string alignment_fault(const Footprint& footprint);
+std::string alignment_fault(const Target& target, const Footprint& footprint);
 
 // "R4", "UR4", "P0" or "UP0".
 std::string register_name(RegisterFile file, int index);

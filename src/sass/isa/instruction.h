@@ -40,7 +40,8 @@ struct Instruction {
   std::uint8_t result_count = 0;
   std::uint8_t operand_count = 0;
   Control control;
-  Operand guard = kPT;  // On the uniform datapath it is a uniform predicate, unless it is this default.
+  std::uint16_t number = 0;  // Within a suffix, such as the 256 of HGMMA.64x256x16.
+  Operand guard = kPT;       // On the uniform datapath it is a uniform predicate, unless it is this default.
   Modifiers modifiers;
   std::array<Operand, kMaxOperands> operands{};
 

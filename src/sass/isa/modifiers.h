@@ -4,7 +4,7 @@
 // no choice are absent too: the LUT of LOP3.LUT, and the MOV, SHL and IADD that describe some operands of IMAD.
 // A type is named for its role, since a set has no order: F2F.F64.F32 is {kF64, kFromF32}, I2F.U32 is {kFromU32},
 // F2I.U32 is {kU32}, HMMA.16816.F32.BF16 is {kShape16816, kF32, kFromBF16} and IDP.4A.U8.S8 is {kDot4A, kFromU8,
-// kByS8}.
+// kByS8}. A # in a spelling stands for Instruction::number, so one modifier serves every width of a shape.
 #pragma once
 
 #include <array>
@@ -74,7 +74,7 @@
 
 namespace warpsmith::sass {
 
-enum class Mod : std::uint8_t {
+enum class Mod : std::uint16_t {
   kNone,  // Never in a set: adding it does nothing, which suits `{is_signed ? Mod::kNone : Mod::kU32}`.
 #define WS_ENUMERATOR(name, spelling) k##name,
   WS_SASS_MODIFIERS(WS_ENUMERATOR)
@@ -92,7 +92,11 @@ class Modifiers {
   }
 
   constexpr bool has(Mod modifier) const { return (bits_[word(modifier)] & bit(modifier)) != 0; }
-  constexpr bool empty() const { return (bits_[0] | bits_[1] | bits_[2] | bits_[3]) == 0; }
+  constexpr bool empty() const {
+    std::uint64_t any = 0;
+    for (const std::uint64_t some : bits_) any |= some;
+    return any == 0;
+  }
   constexpr void add(Mod modifier) { bits_[word(modifier)] |= bit(modifier); }
   constexpr void remove(Mod modifier) { bits_[word(modifier)] &= ~bit(modifier); }
 
@@ -119,7 +123,7 @@ class Modifiers {
     return std::uint64_t{modifier != Mod::kNone} << (static_cast<unsigned>(modifier) % 64);
   }
 
-  std::array<std::uint64_t, 4> bits_{};
+  std::array<std::uint64_t, (static_cast<std::size_t>(Mod::kCount) + 63) / 64> bits_{};
 };
 
 }  // namespace warpsmith::sass

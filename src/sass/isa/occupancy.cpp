@@ -20,23 +20,10 @@ constexpr int kSharedReservedByDriver = 1024;  // For each block.
 
 constexpr int kUnlimited = std::numeric_limits<int>::max();
 
-struct Multiprocessor {
-  int warps;
-  int blocks;
-  int barriers = kUnlimited;
-};
-
-// From NVIDIA's tuning guides and cuda_occupancy.h.
-Multiprocessor multiprocessor_of(Family family) {
-  if (family == Family::kGa10x) return {.warps = 48, .blocks = 16};
-  if (family == Family::kAda) return {.warps = 48, .blocks = 24};
-  return {.warps = 64, .blocks = 32, .barriers = family == Family::kHopper ? 64 : kUnlimited};
-}
-
 }  // namespace
 
 Occupancy occupancy(const Target& target, const BlockNeeds& needs) {
-  const Multiprocessor room = multiprocessor_of(target.family);
+  const Residency& room = target.residency;
   const auto warps = static_cast<int>(divide_up(std::max(needs.threads, 1), kThreadsInWarp));
   Occupancy result{.blocks = kUnlimited, .most_warps = room.warps};
   const auto limit = [&](std::string_view name, std::int64_t blocks) {
@@ -48,7 +35,7 @@ Occupancy occupancy(const Target& target, const BlockNeeds& needs) {
   limit("blocks", room.blocks);
   const auto shared = static_cast<std::int64_t>(needs.shared_bytes) + kSharedReservedByDriver;
   limit("shared memory", (target.max_shared_bytes + kSharedReservedByDriver) / round_up(shared, kSharedAllocationUnit));
-  limit("barriers", room.barriers / std::max(needs.barriers, 1));
+  if (room.barriers) limit("barriers", *room.barriers / std::max(needs.barriers, 1));
   const std::int64_t warp_registers = round_up(std::max(needs.registers, 1) * kThreadsInWarp, kRegisterAllocationUnit);
   limit("registers", kSchedulerRegisters / warp_registers * kWarpSchedulers / warps);
   result.warps = result.blocks * warps;

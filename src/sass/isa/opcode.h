@@ -27,7 +27,7 @@
   _(BRA) _(BRX) _(BRXU) _(CALL) _(RET) _(EXIT) _(BSSY) _(BSYNC) _(BREAK) _(BMOV) _(BPT) _(YIELD) _(NANOSLEEP) \
   _(DEPBAR) _(NOP) _(PMTRIG) _(PREEXIT) _(ACQBULK) \
   /* The uniform datapath */ \
-  _(UMOV) _(ULDC) _(USEL) _(UPRMT) _(UIADD3) _(UIMAD) _(UISETP) _(ULEA) _(ULOP3) _(UPLOP3) _(USHF) _(USGXT) _(UBMSK) \
+  _(UMOV) _(ULDC) _(LDCU) _(USEL) _(UPRMT) _(UIADD3) _(UIMAD) _(UISETP) _(ULEA) _(ULOP3) _(UPLOP3) _(USHF) _(USGXT) _(UBMSK) \
   _(UBREV) _(UFLO) _(UPOPC) _(UP2UR) _(UR2UP) _(R2UR) _(S2UR) _(VOTEU)
 // clang-format on
 

@@ -9,7 +9,7 @@ namespace warpsmith::sass {
 
 // The registers that read as zero or true, and discard what is written.
 inline constexpr int kZeroRegister = 255;
-inline constexpr int kZeroUniform = 63;
+inline constexpr int kZeroUniform = 255;  // On every target, however many bits its words give the number.
 inline constexpr int kTruePredicate = 7;
 
 enum class OperandKind : std::uint8_t {

@@ -1,3 +1,4 @@
+#include <charconv>
 #include <vector>
 
 #include "core/fail.h"
@@ -16,9 +17,15 @@ namespace {
 // Where nvdisasm hides the descriptor and the text does not add it, this is the register that ptxas mostly uses.
 constexpr int kUsualDescriptor = 4;
 
-bool spells(std::string_view suffix, Mod modifier) {
-  const std::string_view name = name_of(modifier);
-  return suffix.size() == name.size() && suffix[0] == name[0] && suffix == name;
+// The number that `suffix` has where `name` has a #, if they are otherwise the same.
+std::optional<std::uint16_t> number_in(std::string_view suffix, std::string_view name) {
+  const std::size_t at = name.find('#');
+  if (at == std::string_view::npos || !suffix.starts_with(name.substr(0, at))) return std::nullopt;
+  std::uint16_t number = 0;
+  const char* const end = suffix.data() + suffix.size();
+  const std::from_chars_result read = std::from_chars(suffix.data() + at, end, number);
+  if (read.ec != std::errc{} || std::string_view{read.ptr, end} != name.substr(at + 1)) return std::nullopt;
+  return number;
 }
 
 // Fits scanned text to one row. A wrong shape gives false, so that the next row can be tried; a wrong value throws.
@@ -50,6 +57,14 @@ class RowReader {
   }
 
  private:
+  bool is_numbered() const { return row_.modifiers.number().bits.width != 0; }
+
+  bool spells(std::string_view suffix, Mod modifier) const {
+    const std::string_view name = name_of(modifier);
+    if (is_numbered() && number_in(suffix, name)) return true;
+    return suffix.size() == name.size() && suffix[0] == name[0] && suffix == name;
+  }
+
   // How many suffixes from `first` on spell the choice, or -1. Its implied ones may be left out.
   int spelled_length(const table::Choice& choice, int first) const {
     int length = 0;
@@ -73,6 +88,9 @@ class RowReader {
       }
       if (best == nullptr) return false;
       for (int i = 0; i < best->stated; ++i) instruction_.modifiers.add(best->mods[i]);
+      for (int i = 0; is_numbered() && i < longest; ++i) {
+        instruction_.number = number_in(text_.suffixes[next + i], name_of(best->mods[i])).value_or(instruction_.number);
+      }
       next += longest;
     }
     return next == text_.suffix_count;
@@ -129,7 +147,7 @@ class RowReader {
     }
     if (operand.index == kZeroRegister && adds_uniform && slot.wide != 0 && !scanned.narrow)
       operand.flags |= Operand::kWide;
-    if (operand.has(Operand::kDescriptor) && table::exists_on(target_, table::kHopperOnly)) {
+    if (operand.has(Operand::kDescriptor) && target_.shows_descriptors) {
       if (!text_.hint) operand.flags &= ~Operand::kShownDescriptor;
       used_hidden_field_ |= text_.hint;
     } else if (operand.has(Operand::kWide) && !adds_uniform && !operand.has(Operand::kDescriptor)) {

@@ -1,42 +1,37 @@
 // Each interval is the least that ptxas 13.0 left between two instructions of a kind. None was confirmed on a GPU.
 #include "sass/isa/pipes.h"
 
+#include "core/fail.h"
+#include "sass/isa/family_timing.h"
 #include "sass/isa/table/table.h"
 
 namespace warpsmith::sass {
-namespace {
-
-// Since GA10x there is a second pipe for floats, which on Hopper still waits for an integer product.
-PipeUse float_pipe(Family family) {
-  if (family == Family::kGa100) return {Pipe::kFma, 2};
-  return {family == Family::kHopper ? Pipe::kFma : Pipe::kAny, 1};
-}
-
-}  // namespace
 
 PipeUse pipe_use(const Target& target, const Instruction& instruction) {
   using enum table::Unit;
-  const Opcode opcode = instruction.opcode;
-  const auto use = [&](Pipe pipe, std::uint8_t before_hopper, std::uint8_t on_hopper) {
-    return PipeUse{pipe, target.family == Family::kHopper ? on_hopper : before_hopper};
-  };
-  if (opcode == Opcode::kNOP || opcode == Opcode::kBSSY || opcode == Opcode::kLDGDEPBAR) return {};
-  if (opcode == Opcode::kFADD || opcode == Opcode::kFMUL || opcode == Opcode::kFFMA) return float_pipe(target.family);
+  if ((traits_of(instruction.opcode) & trait::kNoPipe) != 0) return {};
+  const Intervals& intervals = timing_of(target).intervals;
   switch (table::match(target, instruction).row->unit) {
     case kAlu:
     case kClock:
       return {Pipe::kAlu, 2};
+    case kFloat:
+      return intervals.floats;
     case kFma:
     case kHalf:
+    case kHalfCompare:
+    case kHalfToFloat:
     case kHalfMma:
       return {Pipe::kFma, 2};
     case kWideFma:
       return {Pipe::kFma, 4};
     case kDouble:
-      return use(Pipe::kDouble, 4, 2);
+      return {Pipe::kDouble, intervals.doubles};
     case kTensor:
-      return use(Pipe::kTensor, 8, 6);
+    case kDoubleTensor:
+      return {Pipe::kTensor, intervals.tensor};
     case kTranscendental:
+    case kWideConversion:
       return {Pipe::kTranscendental, 8};
     case kShared:
       return {Pipe::kShared, 4};
@@ -44,13 +39,22 @@ PipeUse pipe_use(const Target& target, const Instruction& instruction) {
       return {Pipe::kGlobal, 4};
     case kConstant:
       return {Pipe::kConstant, 8};
+    case kBarrierResult:
+    case kWarpReduction:
+    case kUniformSpecial:
     case kSystem:
-      return opcode == Opcode::kBAR ? PipeUse{Pipe::kControl, 1} : use(Pipe::kSpecial, 4, 1);
+      return {Pipe::kSpecial, intervals.special};
+    case kBarrier:
     case kBranch:
       return {Pipe::kControl, 1};
-    default:
-      return use(Pipe::kUniform, 2, 1);
+    case kUniformAlu:
+    case kUniformMove:
+    case kUniformVote:
+    case kUniformConstant:
+    case kToUniform:
+      return {Pipe::kUniform, intervals.uniform};
   }
+  WS_UNREACHABLE();
 }
 
 }  // namespace warpsmith::sass

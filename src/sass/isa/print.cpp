@@ -32,12 +32,13 @@ class Printer {
   void run() {
     const table::Match matched = table::match(target_, instruction_);
     const table::Row& row = *matched.row;
+    has_uniform_guard_ = row.has_uniform_guard();
     if (instruction_.is_guarded()) put('@'), put_predicate(instruction_.guard), put(' ');
     put(name_of(instruction_.opcode));
     if (instruction_.opcode == Opcode::kIMAD) put(imad_alias(instruction_));
     for (int field = 0; field < row.modifiers.size(); ++field) {
       for (const Mod mod : matched.choices[field]->mods) {
-        if (mod != Mod::kNone) put('.'), put(name_of(mod));
+        if (mod != Mod::kNone) put_suffix(name_of(mod));
       }
     }
     bool first = true;
@@ -65,6 +66,11 @@ class Printer {
   void put(std::string_view word) { end_ = std::copy(word.begin(), word.end(), end_); }
   void put_number(std::uint32_t value, int base) { end_ = std::to_chars(end_, end_ + 10, value, base).ptr; }
   void put_hex(std::uint32_t value) { put("0x"), put_number(value, 16); }
+
+  void put_suffix(std::string_view name) {
+    put('.');
+    for (const char letter : name) letter == '#' ? put_number(instruction_.number, 10) : put(letter);
+  }
 
   void put_signed(std::int32_t value) {
     if (value < 0) put('-');
@@ -151,7 +157,7 @@ class Printer {
   }
 
   void put_descriptor(const Operand& operand) {
-    const bool always_shown = table::exists_on(target_, table::kHopperOnly);
+    const bool always_shown = target_.shows_descriptors;
     if (always_shown || operand.has(Operand::kShownDescriptor)) {
       put("desc["), put_uniform(operand.uniform), put(']');
       if (always_shown && operand.has(Operand::kShownDescriptor)) hide("hint", imm(1));
@@ -233,7 +239,7 @@ class Printer {
       case OperandKind::kScoreboard:
         return put("SB"), put_number(operand.index, 10);
       case OperandKind::kAllPredicates:
-        return put(instruction_.opcode == Opcode::kP2R || instruction_.opcode == Opcode::kR2P ? "PR" : "UPR");
+        return put(has_uniform_guard_ ? "UPR" : "PR");
       default:
         return put_value(slot, operand);
     }
@@ -243,6 +249,7 @@ class Printer {
   const Target& target_;
   const Instruction& instruction_;
   const PrintOptions& options_;
+  bool has_uniform_guard_ = false;
 
   // Room for the longest mnemonic and eight of the longest operand. A label, which has no limit, goes around it.
   std::array<char, 256 + Instruction::kMaxOperands*(2 * kLongestFloatText + 4)> buffer_;

@@ -11,39 +11,139 @@
 namespace warpsmith::sass {
 namespace {
 
-// Offsets are read from ptxas's output. Shared limits are from NVIDIA's tuning guides.
-constexpr Target ampere(std::string_view name, int sm, Family family, std::uint32_t shared_kib) {
+// Offsets are read from ptxas's output. Limits are from NVIDIA's tuning guides and cuda_occupancy.h.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wmissing-field-initializers"
+
+constexpr DriverWords words_before_blackwell(std::optional<std::uint32_t> shared_window,
+                                             std::optional<ClusterWords> cluster) {
+  return {.block_size = 0x0,
+          .grid_size = 0xc,
+          .stack_pointer = 0x28,
+          .local_window = 0x20,
+          .shared_window = shared_window,
+          .dynamic_shared = 0x2c,
+          .multiprocessors = 0x10c,
+          .reserved_shared = 0x114,
+          .cluster = cluster};
+}
+
+constexpr ClusterWords kHopperCluster{
+    .is_explicit = 0x140, .size = 0x144, .reciprocals = 0x150, .count = 0x15c, .blocks = 0x188};
+
+// ptxas reads those from 0x240 to 0x2cf at 0xa0 bytes lower for each unit of SR_CgaSize.
+constexpr DriverWords kBlackwellWords{
+    .block_size = 0x360,
+    .grid_size = 0x370,
+    .stack_pointer = 0x37c,
+    .local_window = 0x2f8,
+    .shared_window = std::nullopt,
+    .dynamic_shared = 0x2ac,
+    .multiprocessors = 0x2d0,
+    .reserved_shared = 0x16c,
+    .cluster =
+        ClusterWords{.is_explicit = 0x36c, .size = 0x2a0, .reciprocals = 0x2b0, .count = 0x2c0, .blocks = 0x2cc}};
+
+constexpr Target ampere(std::string_view name, int sm, Family family, std::uint32_t shared_kib, Residency residency) {
   return {.name = name,
           .sm = sm,
           .family = family,
+          .last_variant = Variant::kPlain,
           .parameter_base = 0x160,
           .descriptor_offset = 0x118,
+          .driver_words = words_before_blackwell(0x18, std::nullopt),
           .shared_base = 0,
           .max_shared_bytes = shared_kib * 1024,
+          .residency = residency,
+          .uniform_registers = 63,
+          .uniform_bits = 6,
           .constant_operands = true,
           .scaled_shared = true,
+          .shows_descriptors = false,
           .has_i2fp = family != Family::kGa100,
+          .has_vimnmx = false,
+          .has_redg = false,
+          .has_warpsync_all = false,
+          .has_ldcu = false,
           .ampere_container = true,
           .sw2861232_workaround = family != Family::kAda};
 }
 
+constexpr Target hopper(std::string_view name, int sm) {
+  return {.name = name,
+          .sm = sm,
+          .family = Family::kHopper,
+          .last_variant = Variant::kArchitecture,
+          .parameter_base = 0x210,
+          .descriptor_offset = 0x208,
+          .driver_words = words_before_blackwell(std::nullopt, kHopperCluster),
+          .shared_base = 0x400,
+          .max_shared_bytes = 227 * 1024,
+          .residency = {64, 32, 64},
+          .uniform_registers = 63,
+          .uniform_bits = 6,
+          .constant_operands = false,
+          .scaled_shared = false,
+          .shows_descriptors = true,
+          .has_i2fp = true,
+          .has_vimnmx = true,
+          .has_redg = true,
+          .has_warpsync_all = true,
+          .has_ldcu = false,
+          .ampere_container = false,
+          .sw2861232_workaround = false};
+}
+
+constexpr Target blackwell(std::string_view name, int sm, Family family) {
+  const bool is_large = family != Family::kGb20x;
+  return {.name = name,
+          .sm = sm,
+          .family = family,
+          .last_variant = Variant::kFamily,
+          .parameter_base = 0x380,
+          .descriptor_offset = 0x358,
+          .driver_words = kBlackwellWords,
+          .shared_base = 0x400,
+          .max_shared_bytes = (is_large ? 227U : 99U) * 1024,
+          .residency = is_large ? Residency{64, 32, 64} : Residency{48, 24, 24},
+          .uniform_registers = kMaxUniformRegisters,
+          .uniform_bits = 8,
+          .constant_operands = false,
+          .scaled_shared = false,
+          .shows_descriptors = true,
+          .has_i2fp = true,
+          .has_vimnmx = true,
+          .has_redg = true,
+          .has_warpsync_all = true,
+          .has_ldcu = true,
+          .ampere_container = false,
+          .sw2861232_workaround = false};
+}
+
+// We generate code for the first kGeneratedTargets of them.
+constexpr std::size_t kGeneratedTargets = 4;
 constexpr std::array kTargets{
-    ampere("sm_80", 80, Family::kGa100, 163),
-    ampere("sm_86", 86, Family::kGa10x, 99),
-    ampere("sm_89", 89, Family::kAda, 99),
-    Target{.name = "sm_90",
-           .sm = 90,
-           .family = Family::kHopper,
-           .parameter_base = 0x210,
-           .descriptor_offset = 0x208,
-           .shared_base = 0x400,
-           .max_shared_bytes = 227 * 1024,
-           .has_i2fp = true,
-           .has_vimnmx = true},
+    ampere("sm_80", 80, Family::kGa100, 163, {64, 32, std::nullopt}),
+    ampere("sm_86", 86, Family::kGa10x, 99, {48, 16, std::nullopt}),
+    ampere("sm_89", 89, Family::kAda, 99, {48, 24, std::nullopt}),
+    hopper("sm_90", 90),
+    blackwell("sm_100", 100, Family::kGb100),
+    blackwell("sm_120", 120, Family::kGb20x),
+    blackwell("sm_103", 103, Family::kGb110),
+    blackwell("sm_121", 121, Family::kGb20x),
 };
 
-std::string target_names() {
-  return join(kTargets, ", ", [](const Target& target) { return target.name; });
+#pragma GCC diagnostic pop
+
+constexpr std::array<std::string_view, 3> kVariantLetters{"", "a", "f"};
+
+std::string target_names(std::span<const Target> targets) {
+  return join(targets, ", ", [](const Target& target) { return target.name; });
+}
+
+const Target* find_in(std::span<const Target> targets, int sm) {
+  const auto found = std::ranges::find(targets, sm, &Target::sm);
+  return found != targets.end() ? &*found : nullptr;
 }
 
 // The targets that PTX can state, each with the first version in which ptxas 13.0 takes it.
@@ -89,28 +189,42 @@ PtxTarget make_ptx_target(int sm, int stated) {
 
 }  // namespace
 
-std::span<const Target> all_targets() { return kTargets; }
+std::span<const Target> readable_targets() { return kTargets; }
+std::span<const Target> all_targets() { return readable_targets().first(kGeneratedTargets); }
 
-const Target& target_named(std::string_view name) {
-  for (const Target& target : kTargets) {
-    if (target.name == name) return target;
-  }
-  fail(errors::kUnknownTarget, "'{}' is not a target; use one of {}{}", name, target_names(),
-       ptx_sm_named(name) ? ", or ask for PTX (`compile --emit ptx`), which that GPU's driver compiles" : "");
+const Target* find_readable_target(int sm) { return find_in(kTargets, sm); }
+const Target* find_target(int sm) { return find_in(all_targets(), sm); }
+
+Variant variant_named(std::string_view name) {
+  return name.ends_with('a') ? Variant::kArchitecture : name.ends_with('f') ? Variant::kFamily : Variant::kPlain;
 }
 
-const Target* find_target(int sm) {
+std::string name_of(const Target& target, Variant variant) {
+  return strf("{}{}", target.name, kVariantLetters.at(static_cast<std::size_t>(variant)));
+}
+
+const Target& target_named(std::string_view name) {
+  const Variant variant = variant_named(name);
+  const std::string_view plain = name.substr(0, name.size() - (variant == Variant::kPlain ? 0 : 1));
   for (const Target& target : kTargets) {
-    if (target.sm == sm) return &target;
+    if (target.name == plain && variant <= target.last_variant) return target;
   }
-  return nullptr;
+  fail(errors::kUnknownTarget, "'{}' is not a target; use one of {}", name, target_names(kTargets));
+}
+
+const Target& generated_target_named(std::string_view name) {
+  for (const Target& target : all_targets()) {
+    if (target.name == name) return target;
+  }
+  fail(errors::kUnknownTarget, "'{}' is not a target; use one of {}{}", name, target_names(all_targets()),
+       ptx_sm_named(name) ? ", or ask for PTX (`compile --emit ptx`), which that GPU's driver compiles" : "");
 }
 
 const Target* target_for_gpu(int major, int minor) {
   // Code runs on the same major version, at an equal or higher minor one. That promise leaves out Tegra, such as Orin.
   if (major == 8 && minor == 7) return nullptr;
   const Target* newest = nullptr;
-  for (const Target& target : kTargets) {
+  for (const Target& target : all_targets()) {
     if (target.sm / 10 == major && target.sm % 10 <= minor) newest = &target;
   }
   return newest;
@@ -122,7 +236,7 @@ PtxTarget ptx_target_named(std::string_view name) {
   const std::optional<int> sm = ptx_sm_named(name);
   if (!sm)
     fail(errors::kUnknownTarget, "'{}' is not a target; use one of {} or, through PTX, sm_75 or a later one", name,
-         target_names());
+         target_names(all_targets()));
   return make_ptx_target(*sm, *sm);
 }
 

@@ -8,8 +8,10 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "core/format.h"
+#include "sass/isa/family_timing.h"
 
 namespace warpsmith::sass {
 namespace {
@@ -35,16 +37,17 @@ constexpr bool is_quick_uniform(Port port) { return port == Port::kUniformMove |
 constexpr int tensor_latency(Port port) { return port == Port::kLongTensor ? 24 : port == Port::kTensor ? 16 : 13; }
 
 // To the ALU, the FMA pipe or half precision. A result comes back to its own pipe a cycle sooner.
-constexpr int arithmetic_distance(bool hopper, Port write, Port read) {
+constexpr int arithmetic_distance(const FamilyTiming& family, Port write, Port read) {
   if (write == Port::kClock) return 6;
-  if (is_wide(write) && is_wide(read)) return hopper && (write == Port::kWideLow || read != Port::kWideFactor) ? 4 : 6;
-  if (hopper && write == Port::kWideLow && read == Port::kAlu) return 3;
+  if (is_wide(write) && is_wide(read))
+    return family.forwards_wide_halves && (write == Port::kWideLow || read != Port::kWideFactor) ? 4 : 6;
+  if (family.forwards_wide_halves && write == Port::kWideLow && read == Port::kAlu) return 3;
   const bool own_pipe = (write == read && write != Port::kHalfToFloat) || (is_fma(write) && is_fma(read));
   const int distance = own_pipe ? 4 : 5;
-  return hopper && read == Port::kWideHigh ? distance - 2 : distance;
+  return family.forwards_wide_halves && read == Port::kWideHigh ? distance - 2 : distance;
 }
 
-constexpr int register_distance(bool hopper, Port write, Port read) {
+constexpr int register_distance(const FamilyTiming& family, Port write, Port read) {
   // A queued instruction collects its operands a little after it issues.
   const int head_start = read == Port::kTranscendental ? 2 : read == Port::kMemory ? 1 : 0;
   if (is_tensor(write))
@@ -52,14 +55,14 @@ constexpr int register_distance(bool hopper, Port write, Port read) {
   if (is_like_double(write)) {
     if (is_tensor(read)) return 11;
     if (is_queued(read)) return 8 - head_start;
-    if (is_like_double(read)) return hopper ? 8 : 6;
-    return hopper && write == Port::kHalfMma && read == Port::kWideHigh ? 8 : 10;
+    if (is_like_double(read)) return family.double_to_double;
+    return family.forwards_wide_halves && write == Port::kHalfMma && read == Port::kWideHigh ? 8 : 10;
   }
   if (is_tensor(read)) return 7;
   if (is_like_double(read)) return 6;
   if (is_queued(read)) return 6 - head_start;
-  if (read == Port::kToUniform) return std::max(arithmetic_distance(hopper, write, Port::kAlu), 4);
-  return arithmetic_distance(hopper, write, read);
+  if (read == Port::kToUniform) return std::max(arithmetic_distance(family, write, Port::kAlu), 4);
+  return arithmetic_distance(family, write, read);
 }
 
 // The ALU and the FMA pipe see a predicate soon. Any other reader sees it as late as a guard does, unless it wrote it.
@@ -88,18 +91,18 @@ constexpr int uniform_predicate_distance(Port write, Port read) {
   return read == Port::kGuard ? 11 : uniform_distance(write, read);
 }
 
-constexpr int read_distance(bool hopper, RegisterFile file, Port write, Port read) {
-  if (file == RegisterFile::kGeneral) return register_distance(hopper, write, read);
+constexpr int read_distance(const FamilyTiming& family, RegisterFile file, Port write, Port read) {
+  if (file == RegisterFile::kGeneral) return register_distance(family, write, read);
   if (file == RegisterFile::kPredicate) return predicate_distance(write, read);
   return file == RegisterFile::kUniform ? uniform_distance(write, read) : uniform_predicate_distance(write, read);
 }
 
 // On Hopper, which NAK does not cover, ptxas lets a product or IMAD.WIDE follow sooner.
-constexpr int overwrite_after_product(bool hopper, Port first, Port second) {
+constexpr int overwrite_after_product(const FamilyTiming& family, Port first, Port second) {
   const int latency = tensor_latency(first);
   if (is_queued(second)) return std::max(latency - 1, 13);
-  if (is_tensor(second)) return first == Port::kShortTensor ? 4 : std::min(latency - 8, hopper ? 10 : 16);
-  if (second == Port::kWideLow && !hopper) return latency - 2;
+  if (is_tensor(second)) return first == Port::kShortTensor ? 4 : std::min(latency - 8, family.product_after_product);
+  if (second == Port::kWideLow && !family.forwards_wide_halves) return latency - 2;
   if (second == Port::kDouble) return latency - 6;
   return latency - (second == Port::kClock || second == Port::kHalfToFloat || second == Port::kHalfMma ? 5 : 4);
 }
@@ -111,8 +114,8 @@ constexpr int overwrite_after_double(Port first, Port second) {
   return second == Port::kWideLow ? 8 : 6;
 }
 
-constexpr int register_overwrite(bool hopper, Port first, Port second, bool second_is_late) {
-  if (is_tensor(first)) return overwrite_after_product(hopper, first, second);
+constexpr int register_overwrite(const FamilyTiming& family, Port first, Port second, bool second_is_late) {
+  if (is_tensor(first)) return overwrite_after_product(family, first, second);
   if (is_like_double(first)) return overwrite_after_double(first, second);
   if (second == Port::kDouble) return first == Port::kClock && second_is_late ? 4 : 1;
   if (second_is_late) return 6;
@@ -137,73 +140,22 @@ constexpr int uniform_overwrite(Port first, Port second) {
 }
 
 // The second write must land after the first, so it waits for as long as the first is the slower.
-constexpr int overwrite_distance(bool hopper, RegisterFile file, Port first, Port second, bool second_is_late) {
-  if (file == RegisterFile::kGeneral) return register_overwrite(hopper, first, second, second_is_late);
+constexpr int overwrite_distance(const FamilyTiming& family, RegisterFile file, Port first, Port second,
+                                 bool second_is_late) {
+  if (file == RegisterFile::kGeneral) return register_overwrite(family, first, second, second_is_late);
   return file == RegisterFile::kPredicate ? predicate_overwrite(first, second) : uniform_overwrite(first, second);
-}
-
-bool is_hopper(const Target& target) { return target.family == Family::kHopper; }
-
-// nvdisasm rejects a word that has a barrier which these deny it.
-bool takes_read_barrier(const Instruction& instruction) {
-  switch (instruction.opcode) {
-    case Opcode::kBRA:
-    case Opcode::kBRX:
-    case Opcode::kBRXU:
-    case Opcode::kCALL:
-    case Opcode::kRET:
-    case Opcode::kEXIT:
-    case Opcode::kBSSY:
-    case Opcode::kBSYNC:
-    case Opcode::kBREAK:
-    case Opcode::kWARPSYNC:
-    case Opcode::kYIELD:
-    case Opcode::kNANOSLEEP:
-    case Opcode::kBPT:
-    case Opcode::kDEPBAR:
-    case Opcode::kCCTL:
-    case Opcode::kFENCE:
-      return instruction.opcode == Opcode::kCCTL && instruction.operand_count > 0;
-    case Opcode::kBMOV:
-      return instruction.operands[0].is(OperandKind::kConvergence);
-    default:
-      return true;
-  }
-}
-
-bool takes_write_barrier(const Instruction& instruction) {
-  switch (instruction.opcode) {
-    case Opcode::kST:
-    case Opcode::kSTG:
-    case Opcode::kSTL:
-    case Opcode::kSTS:
-    case Opcode::kSTSM:
-    case Opcode::kRED:
-    case Opcode::kREDG:
-    case Opcode::kBAR:
-    case Opcode::kMEMBAR:
-    case Opcode::kARRIVES:
-    case Opcode::kCCTL:
-      return false;
-    case Opcode::kBMOV:
-      return instruction.operands[0].is(OperandKind::kRegister);
-    case Opcode::kFENCE:
-      return true;
-    default:
-      return takes_read_barrier(instruction);
-  }
 }
 
 }  // namespace
 
 int read_after_write(const Target& target, const Access& write, const Access& read) {
-  return write.late ? 1 : read_distance(is_hopper(target), write.file, write.port, read.port);
+  return write.late ? 1 : read_distance(timing_of(target), write.file, write.port, read.port);
 }
 
 int write_after_write(const Target& target, const Access& first, const Access& second, bool first_is_guarded) {
   // ptxas leaves a dead P2R just before an IMAD.WIDE that overwrites it, and NAK allows that too.
   if (!first_is_guarded && first.port == Port::kAlu && second.port == Port::kWideLow) return 1;
-  return first.late ? 1 : overwrite_distance(is_hopper(target), first.file, first.port, second.port, second.late);
+  return first.late ? 1 : overwrite_distance(timing_of(target), first.file, first.port, second.port, second.late);
 }
 
 int write_after_read(const Target&, const Access& read, const Access& write) {
@@ -219,7 +171,7 @@ int write_after_read(const Target&, const Access& read, const Access& write) {
   return read.port == Port::kUniformAlu ? 3 : 1;
 }
 
-constexpr Distances::Distances(bool hopper) {
+constexpr Distances::Distances(const FamilyTiming& family) {
   std::array<int, kRows> shortest{};
   for (int row = 0; row < kRows; ++row) {
     const auto file = static_cast<RegisterFile>(row / (kPorts + 1));
@@ -229,8 +181,8 @@ constexpr Distances::Distances(bool hopper) {
       Entry& entry = entries_[row][column];
       const auto later = static_cast<Port>(column % kPorts);
       if (row % (kPorts + 1) != kPorts) {
-        entry.read = read_distance(hopper, file, first, later);
-        entry.write = overwrite_distance(hopper, file, first, later, column >= kPorts);
+        entry.read = read_distance(family, file, first, later);
+        entry.write = overwrite_distance(family, file, first, later, column >= kPorts);
       }
       longest_[row] = std::max({longest_[row], entry.read, entry.write});
       shortest[row] = std::min<int>(shortest[row], entry.read);
@@ -246,9 +198,9 @@ constexpr Distances::Distances(bool hopper) {
 }
 
 const Distances& Distances::of(const Target& target) {
-  static constexpr Distances kBeforeHopper{false};
-  static constexpr Distances kHopper{true};
-  return is_hopper(target) ? kHopper : kBeforeHopper;
+  static constexpr auto kOfFamily =
+      std::apply([](const auto&... family) { return std::array{Distances{family}...}; }, kFamilyTimings);
+  return kOfFamily[static_cast<std::size_t>(target.family)];
 }
 
 // Shared and global accesses leave by one path, though they come back by two.
@@ -262,21 +214,10 @@ bool writes_in_order(Queue earlier, Queue later) {
   return earlier == later && earlier != Queue::kGlobal && reads_in_order(earlier, later);
 }
 
-int least_stall(const Target&, const Instruction& instruction) {
-  switch (instruction.opcode) {
-    case Opcode::kBRA:
-    case Opcode::kBRX:
-    case Opcode::kEXIT:
-    case Opcode::kBSYNC:
-    case Opcode::kRET:
-      return 5;
-    case Opcode::kCALL:
-      return instruction.is_guarded() ? 1 : 5;
-    case Opcode::kDEPBAR:
-      return 4;
-    default:
-      return 1;
-  }
+int least_stall(const Target& target, const Instruction& instruction) {
+  const Traits traits = traits_of(target, instruction);
+  if ((traits & trait::kTransfers) != 0 || ((traits & trait::kCalls) != 0 && !instruction.is_guarded())) return 5;
+  return (traits & trait::kDrains) != 0 ? 4 : 1;
 }
 
 // The two odd cases were timed on hardware by Huerta et al., "Analyzing Modern NVIDIA GPU cores": 45 cycles, and 1
@@ -286,35 +227,21 @@ int cycles(const Control& control) {
   return control.stall == 0 || control.stall > kMaxStallWithoutYield ? 1 : control.stall;
 }
 
-bool never_yields(Opcode opcode) {
-  switch (opcode) {
-    case Opcode::kBAR:
-    case Opcode::kBSYNC:
-    case Opcode::kLDG:
-    case Opcode::kSTG:
-    case Opcode::kLDS:
-    case Opcode::kSTS:
-    case Opcode::kS2R:
-      return true;
-    default:
-      return false;
-  }
-}
-
 std::string control_fault(const Target& target, const Instruction& instruction) {
   const Control& control = instruction.control;
   const std::string_view name = name_of(instruction.opcode);
+  const Traits traits = traits_of(target, instruction);
+  const bool takes_read_barrier = (traits & trait::kNoReadBarrier) == 0;
   if (!control.yield && (control.stall == 0 || control.stall > kMaxStallWithoutYield)) {
     return strf("a stall of {} needs a yield; add one, or stall for 1 to {}", control.stall, kMaxStallWithoutYield);
   }
   if (control.write_barrier == kScoreboards || control.read_barrier == kScoreboards) {
     return strf("there is no scoreboard {}; use 0 to {}", kScoreboards, kScoreboards - 1);
   }
-  if (control.write_barrier != kNoScoreboard && !takes_write_barrier(instruction)) {
-    return strf("{} cannot take a write barrier; {}", name,
-                takes_read_barrier(instruction) ? "use a read barrier" : "remove it");
+  if (control.write_barrier != kNoScoreboard && (traits & trait::kNoWriteBarrier) != 0) {
+    return strf("{} cannot take a write barrier; {}", name, takes_read_barrier ? "use a read barrier" : "remove it");
   }
-  if (control.read_barrier != kNoScoreboard && !takes_read_barrier(instruction)) {
+  if (control.read_barrier != kNoScoreboard && !takes_read_barrier) {
     return strf("{} cannot take a read barrier; remove it", name);
   }
   if (const int least = least_stall(target, instruction); cycles(control) < least) {

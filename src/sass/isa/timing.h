@@ -12,6 +12,7 @@
 #include "sass/isa/footprint.h"
 #include "sass/isa/instruction.h"
 #include "sass/isa/target.h"
+#include "sass/isa/traits.h"
 
 namespace warpsmith::sass {
 
@@ -33,6 +34,8 @@ inline constexpr int kLongestReadDistance = 7;
 int read_after_write(const Target& target, const Access& write, const Access& read);
 int write_after_write(const Target& target, const Access& first, const Access& second, bool first_is_guarded = true);
 int write_after_read(const Target& target, const Access& read, const Access& write);
+
+struct FamilyTiming;
 
 // The distances from a write as a table, for a compiler that sorts each kind of access once and looks up many.
 class Distances {
@@ -61,7 +64,7 @@ class Distances {
  private:
   static constexpr int kRows = kFiles * (kPorts + 1);
 
-  constexpr explicit Distances(bool hopper);
+  constexpr explicit Distances(const FamilyTiming& family);
 
   std::array<std::array<Entry, 2 * kPorts>, kRows> entries_{};
   std::array<std::uint8_t, kRows> longest_{};
@@ -81,10 +84,10 @@ int least_stall(const Target& target, const Instruction& instruction);
 int cycles(const Control& control);
 
 // Whether ptxas always lets the warp keep issuing after this instruction. Its stall must then be 11 or less.
-bool never_yields(Opcode opcode);
+inline bool never_yields(Opcode opcode) { return (traits_of(opcode) & trait::kNeverYields) != 0; }
 
 // Whether ptxas always lets another warp go next after this instruction.
-constexpr bool always_yields(Opcode opcode) { return opcode == Opcode::kDEPBAR; }
+inline bool always_yields(Opcode opcode) { return (traits_of(opcode) & trait::kAlwaysYields) != 0; }
 
 // Why the instruction's control code is illegal and what would do, or nothing if it is legal.
 std::string control_fault(const Target& target, const Instruction& instruction);

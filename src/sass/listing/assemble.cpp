@@ -49,9 +49,9 @@ void refuse_faults(std::span<const std::string> faults, std::string_view source_
 
 // A driver takes only one cubin from a fatbin, so a second for the same target would be lost.
 void require_distinct_targets(std::span<const listing::ParsedModule> modules, std::string_view source_name) {
-  std::set<std::pair<const Target*, bool>> seen;
+  std::set<std::pair<const Target*, Variant>> seen;
   for (const listing::ParsedModule& parsed : modules) {
-    if (seen.emplace(parsed.module.target, parsed.module.architecture_specific).second) continue;
+    if (seen.emplace(parsed.module.target, parsed.module.variant).second) continue;
     fail(errors::kListingName,
          "{}:{}: this is the second cubin for {}; give it a listing of its own, as disasm --kernel does", source_name,
          parsed.line, parsed.module.target->name);

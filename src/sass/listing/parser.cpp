@@ -135,11 +135,7 @@ class ListingParser {
 
   void begin_module(std::string_view name) {
     end_module();
-    // Only the newest family has a variant whose code runs on that one chip alone.
-    const bool specific =
-        name.ends_with('a') && target_named(name.substr(0, name.size() - 1)).family == Family::kHopper;
-    const Target& target = target_named(specific ? name.substr(0, name.size() - 1) : name);
-    modules_.push_back({.module = {.target = &target, .architecture_specific = specific}, .line = line_});
+    modules_.push_back({.module = {.target = &target_named(name), .variant = variant_named(name)}, .line = line_});
   }
 
   void end_module() {

@@ -209,7 +209,7 @@ std::set<std::string_view> undefined_names(const Module& module) {
 }
 
 void append_module_data(std::string& text, const Module& module) {
-  text += strf(".target {}{}\n", module.target->name, module.architecture_specific ? "a" : "");
+  text += strf(".target {}\n", name_of(*module.target, module.variant));
   for (const std::string_view name : undefined_names(module)) text += strf(".extern {}\n", name);
   for (const Variable& variable : module.variables) append_variable(text, variable);
   for (const Bank& bank : module.banks) append_bank(text, bank);

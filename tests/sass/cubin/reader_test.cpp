@@ -109,8 +109,8 @@ TEST_F(CubinReader, TakesBarriersAndSharedMemoryFromEitherAbi) {
     const Kernel kernel = read_kernel(test::assemble_ptx(ptx, "sm_90a", ptxas), "k");
     EXPECT_EQ(kernel.barriers, 6);
     EXPECT_EQ(kernel.shared_bytes, 100);
-    EXPECT_TRUE(read_modules(test::assemble_ptx(ptx, "sm_90a", ptxas)).at(0).architecture_specific);
-    EXPECT_FALSE(read_modules(test::assemble_ptx(ptx, "sm_90", ptxas)).at(0).architecture_specific);
+    EXPECT_EQ(read_modules(test::assemble_ptx(ptx, "sm_90a", ptxas)).at(0).variant, Variant::kArchitecture);
+    EXPECT_EQ(read_modules(test::assemble_ptx(ptx, "sm_90", ptxas)).at(0).variant, Variant::kPlain);
   }
 }
 
@@ -175,7 +175,7 @@ TEST_F(CubinReader, SaysWhatToDoAboutFilesThatItCannotUse) {
   EXPECT_TRUE(refused(bytes_at(scratch().path("a.ptx")), "WS-CUBIN-001", "ptxas"));
   EXPECT_TRUE(refused({}, "WS-CUBIN-001", "cubin"));
   EXPECT_TRUE(refused(bytes_at("/bin/sh"), "WS-CUBIN-001", ".nv_fatbin"));
-  EXPECT_TRUE(refused(sample("sm_120"), "WS-CUBIN-004", "sm_120"));
+  EXPECT_TRUE(refused(sample("sm_110"), "WS-CUBIN-004", "sm_110"));
   Bytes future = sample("sm_86");
   future[8] = std::byte{9};
   EXPECT_TRUE(refused(future, "WS-CUBIN-003", "version 9"));

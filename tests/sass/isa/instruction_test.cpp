@@ -51,6 +51,13 @@ TEST(Target, IsFoundByNameNumberOrGpu) {
   EXPECT_TRUE(fails_with([] { target_named("sm_75"); }, "WS-ISA-001", {"sm_75", "sm_80"}));
 }
 
+TEST(Target, HasOnlyTheVariantsThatPtxasHas) {
+  for (const char* name : {"sm_86", "sm_90a", "sm_100a", "sm_100f", "sm_103f", "sm_120", "sm_121a"})
+    EXPECT_EQ(name_of(target_named(name), variant_named(name)), name);
+  for (const char* name : {"sm_86a", "sm_90f", "sm_120af", "a", ""})
+    EXPECT_TRUE(fails_with([&] { target_named(name); }, "WS-ISA-001", {"sm_121"}));
+}
+
 TEST(Encode, WritesTheWordsThatPtxasDoes) {
   Instruction ffma{Opcode::kFFMA, {}, {reg(7)}, {reg(3), ureg(6), reg(0)}};
   ffma.control = {.stall = 5, .wait = 1 << 2};
@@ -103,26 +110,36 @@ TEST(Decode, RefusesAWordWithABitThatNothingExplains) {
   }
 }
 
+void expect_disjoint_fields(const Target& target, const table::Row& row, int mode) {
+  Word used = row.operands.fixed_on(target);
+  const auto claim = [&](table::Bits bits) {
+    EXPECT_EQ(bits.get(used), 0U) << target.name << " " << name_of(row.opcode) << " mode " << mode << " bit "
+                                  << int{bits.at};
+    bits.put(used, bits.max());
+  };
+  for (const table::Bits bits : {table::kOperationBits, table::kModeBits, table::kGuardBits, table::kControlBits})
+    claim(bits);
+  for (int field = 0; field < row.modifiers.size(); ++field) claim(row.modifiers.bits(field));
+  claim(row.modifiers.number().bits);
+  for (int i = 0; i < row.operands.count; ++i) {
+    const table::Slot& slot = row.operands[i];
+    const table::Layout at = table::layout_of(slot, mode);
+    claim(at.kind == OperandKind::kUniform ? table::uniform_field(target, at.bits) : at.bits);
+    for (const table::Bits bits :
+         {at.marks.select, table::bit(at.marks.negate), table::bit(at.marks.absolute), slot.offset})
+      claim(bits);
+    if (mode < table::kUniformBit) continue;
+    for (const table::Bits bits :
+         {table::uniform_field(target, slot.uniform), table::bit(slot.wide), table::bit(slot.descriptor)})
+      claim(bits);
+  }
+}
+
 TEST(Table, GivesNoBitTwoMeanings) {
-  for (const table::Row& row : table::all_rows()) {
-    for (int mode = 0; mode < 16; ++mode) {
-      if (!row.has_mode(mode)) continue;
-      Word used = row.operands.fixed;
-      const auto claim = [&](table::Bits bits) {
-        EXPECT_EQ(bits.get(used), 0U) << name_of(row.opcode) << " mode " << mode << " bit " << int{bits.at};
-        bits.put(used, bits.max());
-      };
-      for (const table::Bits bits : {table::kOperationBits, table::kModeBits, table::kGuardBits, table::kControlBits})
-        claim(bits);
-      for (int field = 0; field < row.modifiers.size(); ++field) claim(row.modifiers.bits(field));
-      for (int i = 0; i < row.operands.count; ++i) {
-        const table::Slot& slot = row.operands[i];
-        const table::Layout at = table::layout_of(slot, mode);
-        for (const table::Bits bits :
-             {at.bits, at.marks.select, table::bit(at.marks.negate), table::bit(at.marks.absolute), slot.offset})
-          claim(bits);
-        if (mode < table::kUniformBit) continue;
-        for (const table::Bits bits : {slot.uniform, table::bit(slot.wide), table::bit(slot.descriptor)}) claim(bits);
+  for (const Target& target : all_targets()) {
+    for (const table::Row& row : table::all_rows()) {
+      for (int mode = 0; mode < 16; ++mode) {
+        if (table::exists_on(target, row.families) && row.has_mode(mode)) expect_disjoint_fields(target, row, mode);
       }
     }
   }

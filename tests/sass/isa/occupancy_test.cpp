@@ -28,7 +28,8 @@ TEST(Occupancy, IsThatOfNvidiasCalculator) {
     int sm, threads, shared_kib;  // For each multiprocessor, from the CUDA programming guide.
   };
   std::mt19937 random{1};
-  for (const Chip chip : {Chip{80, 2048, 164}, Chip{86, 1536, 100}, Chip{89, 1536, 100}, Chip{90, 2048, 228}}) {
+  for (const Chip chip : {Chip{80, 2048, 164}, Chip{86, 1536, 100}, Chip{89, 1536, 100}, Chip{90, 2048, 228},
+                          Chip{100, 2048, 228}, Chip{103, 2048, 228}, Chip{120, 1536, 100}, Chip{121, 1536, 100}}) {
     cudaOccDeviceProp device;
     device.computeMajor = chip.sm / 10;
     device.computeMinor = chip.sm % 10;
@@ -55,7 +56,7 @@ TEST(Occupancy, IsThatOfNvidiasCalculator) {
       ASSERT_EQ(
           cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &kernel, &state, needs.threads, needs.shared_bytes),
           CUDA_OCC_SUCCESS);
-      ASSERT_EQ(occupancy(*find_target(chip.sm), needs).blocks, result.activeBlocksPerMultiprocessor)
+      ASSERT_EQ(occupancy(*find_readable_target(chip.sm), needs).blocks, result.activeBlocksPerMultiprocessor)
           << chip.sm << ": " << needs.threads << " threads, " << needs.registers << " registers, "
           << needs.shared_bytes;
     }

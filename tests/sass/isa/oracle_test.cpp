@@ -25,7 +25,7 @@ class WordMaker {
   explicit WordMaker(const Target& target) : target_(target) {}
 
   Word make(const table::Row& row) {
-    word_ = row.operands.fixed;
+    word_ = row.operands.fixed_on(target_);
     mode_ = below(16);
     while (!row.has_mode(mode_)) mode_ = below(16);
     table::kOperationBits.put(word_, row.operation());
@@ -42,6 +42,7 @@ class WordMaker {
       while (!table::exists_on(target_, choice->families)) choice = &choices[below(choices.size())];
       row.modifiers.bits(field).put(word_, choice->value);
     }
+    row.modifiers.number().bits.put(word_, random_());
     for (int i = 0; i < row.operands.count; ++i) fill(row.operands[i]);
     return word_;
   }
@@ -74,6 +75,11 @@ class WordMaker {
     return below(5) == 0 ? bits.max() : bits.width < 6 ? below(bits.max() + 1) : below(bits.max() / 8) * 8;
   }
 
+  void put_uniform(table::Bits bits) {
+    table::uniform_field(target_, bits)
+        .put(word_, below(5) == 0 ? kZeroUniform : below(target_.uniform_registers / 8) * 8);
+  }
+
   void fill(const table::Slot& slot) {
     const table::Layout layout = table::layout_of(slot, mode_);
     table::bit(layout.marks.negate).put(word_, below(2));
@@ -100,9 +106,10 @@ class WordMaker {
       default:
         break;
     }
-    layout.bits.put(word_, register_number(layout.bits));
+    layout.kind == OperandKind::kUniform ? put_uniform(layout.bits)
+                                         : layout.bits.put(word_, register_number(layout.bits));
     if (mode_ < table::kUniformBit) return;
-    slot.uniform.put(word_, register_number(slot.uniform));
+    put_uniform(slot.uniform);
     table::bit(slot.wide).put(word_, below(4) != 0);
     table::bit(slot.descriptor).put(word_, below(2));
   }
@@ -121,7 +128,7 @@ std::string disagreement(const Target& target, Word word, std::uint32_t address,
   if (!instruction) return "it does not decode";
   const std::string ours = print(target, *instruction, {.address = address});
   if (ours != theirs) return "we print " + ours;
-  if (!alignment_fault(footprint(target, *instruction)).empty()) return {};
+  if (!alignment_fault(target, footprint(target, *instruction)).empty()) return {};
   if (encode(target, *instruction) != word) return "it encodes as " + hex_of(encode(target, *instruction));
 
   const std::string exact = print(target, *instruction, {.address = address, .hidden_fields = true});

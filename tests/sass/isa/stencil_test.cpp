@@ -27,7 +27,8 @@ Word refilled(const Target& target, const Instruction& instruction) {
   add_times(word, stencil.guard, instruction.guard.index - blank.guard.index);
   for (int i = 0; i < instruction.operand_count; ++i) {
     const Operand& operand = instruction.operands[i];
-    add_times(word, stencil.operands[i].number, operand.index - blank.operands[i].index);
+    const int index = operand.is(OperandKind::kUniform) ? operand.index % (1 << target.uniform_bits) : operand.index;
+    add_times(word, stencil.operands[i].number, index - blank.operands[i].index);
     for (const ValueGap& gap : stencil.operands[i].value) gap.fill(word, operand.value);
     if (operand.is(OperandKind::kLabel)) fill_label(target, instruction.opcode, word, operand.offset());
   }

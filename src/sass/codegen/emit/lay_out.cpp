@@ -25,7 +25,7 @@ class Layout {
 
   LinearCode run() && {
     // The kernel has no stack, but debuggers and trap handlers look for the pointer.
-    const Arg stack{.kind = OperandKind::kConstant, .value = sass::kStackPointerOffset};
+    const Arg stack{.kind = OperandKind::kConstant, .value = target_.driver_words.stack_pointer};
     append(
         {Role::kInstruction, target_.constant_operands ? Opcode::kMOV : Opcode::kLDC, {}, {Arg{.value = 1}}, {stack}},
         kFirstGeneralSlot + kStackPointer);
@@ -120,8 +120,8 @@ class Layout {
 
   // The targets that have VIMNMX are those that spell a full mask as ALL.
   void synchronise_warp() {
-    Line& line = target_.has_vimnmx ? append({Role::kInstruction, Opcode::kWARPSYNC, {Mod::kALL}, Args{}, Args{}})
-                                    : append(Opcode::kWARPSYNC, {immediate(~0U)});
+    Line& line = target_.has_warpsync_all ? append({Role::kInstruction, Opcode::kWARPSYNC, {Mod::kALL}, Args{}, Args{}})
+                                          : append(Opcode::kWARPSYNC, {immediate(~0U)});
     line.delay = kWarpSyncStall;
   }
 

@@ -181,7 +181,7 @@ class FormBuilder {
 }  // namespace
 
 Forms& Forms::of(const sass::Target& target) {
-  thread_local std::array<std::optional<Forms>, static_cast<int>(sass::Family::kHopper) + 1> by_family;
+  thread_local std::array<std::optional<Forms>, sass::kFamilies> by_family;
   std::optional<Forms>& forms = by_family.at(static_cast<int>(target.family));
   return forms ? *forms : forms.emplace(target);
 }

@@ -159,7 +159,8 @@ class Forms {
   static constexpr std::size_t kFirstCapacity = 256;
 
   struct Key {
-    std::uint64_t head = 0;  // The opcode, the counts and the modifiers.
+    std::uint64_t head = 0;  // The opcode, the counts and the first modifier.
+    std::uint64_t mods = 0;  // The last four.
     std::uint64_t args = 0;  // For the guard and each operand: its kind, its flags, and whether it is RZ or PT.
     std::uint64_t rare_marks = 0;
 
@@ -172,10 +173,10 @@ class Forms {
   };
 
   static Key key_of(const MachineInstr& instr) {
-    static_assert(offsetof(MachineInstr, mods) + sizeof(MachineInstr::Mods) ==
-                  offsetof(MachineInstr, opcode) + sizeof(Key::head));
+    static_assert(offsetof(MachineInstr, mods) == 4 && sizeof(MachineInstr::Mods) == sizeof(Mod) + sizeof(Key::mods));
     Key key{.args = instr.guard().flags * 2U + (instr.guard().value == kNoRegister ? 1 : 0)};
-    std::memcpy(&key.head, &instr.opcode, sizeof key.head);
+    std::memcpy(&key.head, &instr.opcode, 3 + sizeof(Mod));
+    std::memcpy(&key.mods, &instr.mods[1], sizeof key.mods);
     std::uint64_t any = 0;
     for (const Arg& arg : std::span{instr.args.data(), instr.operand_count}) {
       const std::uint64_t bits = arg.bits();  // Its kind takes four bits, and negation and magnitude two.
@@ -192,7 +193,7 @@ class Forms {
   // Finds the key's entry, or else the empty entry where it belongs.
   Entry& entry_for(const Key& key) {
     constexpr std::uint64_t kGoldenRatio = 0x9e37'79b9'7f4a'7c15;
-    for (std::uint64_t at = ((key.head * kGoldenRatio) ^ key.args) * kGoldenRatio >> 48;; ++at) {
+    for (std::uint64_t at = (((key.head + (key.mods << 8)) * kGoldenRatio) ^ key.args) * kGoldenRatio >> 48;; ++at) {
       Entry& entry = entries_[at & last_entry_];
       if (entry.key == key || !entry.form) return entry;
     }

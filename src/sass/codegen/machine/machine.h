@@ -83,6 +83,9 @@ inline constexpr Arg kZeroArg{};
 inline constexpr Arg kTrueArg{.kind = OperandKind::kPredicate};
 constexpr Arg immediate(std::uint32_t bits) { return Arg::of(OperandKind::kImmediate, bits); }
 
+// The uniform registers that generated code may use, which every target has.
+inline constexpr int kUsedUniforms = 63;
+
 enum class Role : std::uint8_t {
   kInstruction,
   kCopy,       // Copies registers or a predicate. It vanishes if both sides get one register.
@@ -200,7 +203,7 @@ struct RegisterInfo {
 struct Machine {
   Recycled<MachineInstr> instrs;
   Recycled<RegisterInfo> registers{1};
-  std::bitset<sass::kZeroUniform + 1> uniforms_read;
+  std::bitset<kUsedUniforms + 1> uniforms_read;
 
   Machine without_instrs() const {
     Machine other;

@@ -25,7 +25,7 @@ std::optional<Arg> as_pair(const Machine& machine, const Location& location) {
 std::optional<Arg> as_uniform(const sass::Target& target, Machine& machine, Arg constant) {
   if (constant.number() < target.parameter_base) return std::nullopt;
   const std::uint32_t index = kFirstParameterUniform + (constant.number() - target.parameter_base) / 4;
-  if (index + constant.count() >= sass::kZeroUniform) return std::nullopt;
+  if (index + constant.count() >= kUsedUniforms) return std::nullopt;
   machine.uniforms_read[index] = machine.uniforms_read[index + constant.count() - 1] = true;
   return Arg::of(OperandKind::kUniform, index).with_flags(constant.flags).components(0, constant.width);
 }

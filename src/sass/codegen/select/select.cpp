@@ -251,7 +251,7 @@ void Selector::store(const Operation& operation) {
   const Mod size = size_modifier(operation.detail);
   if (operation.code != ir::Code::kStore) {
     const Mod step = operation.code == ir::Code::kAtomicMax ? Mod::kMAX : Mod::kADD;
-    const Opcode opcode = target_.has_vimnmx ? Opcode::kREDG : Opcode::kRED;
+    const Opcode opcode = target_.has_redg ? Opcode::kREDG : Opcode::kRED;
     emit_access(operation, opcode, {Mod::kE, step, size, Mod::kSTRONG, Mod::kGPU}, {}, {address, data});
   } else if (space_of(operation) == Space::kShared) {
     emit_access(operation, Opcode::kSTS, {size}, {}, {address, data});

@@ -51,9 +51,9 @@ inline constexpr Field kComparison{
 inline constexpr Field kDoubleComparison{
     {76, 4}, {kMIN, kLT, kEQ, kLE, kGT, kNE, kGE, kNUM, kNan, kLTU, kEQU, kLEU, kGTU, kNEU, kGEU, kMAX}};
 inline constexpr Field kHalfCombine{{69, 2}, {kAND, kOR, kXOR}};
-inline constexpr Field kHopperBf16{bit(85), {kNone, on(kHopperOnly, kBF16V2)}};
-inline constexpr Field kComparedBf16{bit(65), {kNone, on(kHopperOnly, kBF16V2)}};
-inline constexpr Families kWithHalfMma = only(Family::kGa100) | kHopperOnly;
+inline constexpr Field kHopperBf16{bit(85), {kNone, on(kSinceHopper, kBF16V2)}};
+inline constexpr Field kComparedBf16{bit(65), {kNone, on(kSinceHopper, kBF16V2)}};
+inline constexpr Families kWithHalfMma = only(Family::kGa100) | kOnlyHopper;
 
 // clang-format off
 constexpr Row half_fma(Families families, Slot factor, bool relu) {
@@ -69,16 +69,16 @@ inline constexpr auto kFloatRows = rows({
      {kFlush, flag(kNan, 81), {bit(82), {kNone, on(kSinceGa10x, kXORSIGN)}}}},
     {Opcode::kFSET, 0x20a, kAnyB, Unit::kAlu, {kRd, f32(kA), f32(kB), kPp}, {always(kBF), kComparison, kFlush, kCombine}},
     {Opcode::kFSETP, 0x20b, kAnyB, Unit::kAlu, {kPu, kPv, f32(kA), f32(kB), kPp}, {kComparison, kFlush, kCombine}},
-    {Opcode::kFMUL, 0x220, kAnyB, Unit::kFma, {kRd, f32(kA), f32(kB)},
+    {Opcode::kFMUL, 0x220, kAnyB, Unit::kFloat, {kRd, f32(kA), f32(kB)},
      {kFlushProduct, {{84, 3}, {kGap, kD8, kD4, kD2, kNone, kM2, kM4, kM8}}, kRounding, kSaturate}},
-    {Opcode::kFADD, 0x221, kAnyC, Unit::kFma, {kRd, f32(kA), f32(kBOrC)}, {kFlush, kRounding, kSaturate}},
-    {Opcode::kFFMA, 0x223, kAnyBC, Unit::kFma, {kRd, f32(kA), f32(kB), f32(kC)}, {kFlushProduct, kRounding, kSaturate}},
+    {Opcode::kFADD, 0x221, kAnyC, Unit::kFloat, {kRd, f32(kA), f32(kBOrC)}, {kFlush, kRounding, kSaturate}},
+    {Opcode::kFFMA, 0x223, kAnyBC, Unit::kFloat, {kRd, f32(kA), f32(kB), f32(kC)}, {kFlushProduct, kRounding, kSaturate}},
     {Opcode::kFCHK, 0x302, kAnyB, Unit::kTranscendental, {kPu, f32(no_reuse(kA)), f32(no_reuse(kB))}},
     {Opcode::kMUFU, 0x308, kAnyB, Unit::kTranscendental, {kRd, kOwnType},
      {{{74, 4}, {kCOS, kSIN, kEX2, kLG2, kRCP, kRSQ, kRCP64H, kRSQ64H, kSQRT, kTANH}}}},
     {Opcode::kMUFU, 0x308, kAnyB, Unit::kTranscendental, {kRd, either_half(kOwnType, 60)},
      {{{74, 4}, {valued(2, kEX2), valued(9, kTANH)}},
-      {{72, 2}, {valued(1, on(kHopperOnly, kF16)), on(kHopperOnly, kBF16), valued(2, on(kBeforeHopper, kF16))}}}},
+      {{72, 2}, {valued(1, on(kSinceHopper, kF16)), on(kSinceHopper, kBF16), valued(2, on(kBeforeHopper, kF16))}}}},
 
     {Opcode::kDMUL, 0x228, kAnyB, Unit::kDouble, {pair(kRd), f64(kA), f64(kB)}, {kRounding}},
     {Opcode::kDADD, 0x229, kAnyC, Unit::kDouble, {pair(kRd), f64(kA), f64(kC)}, {kRounding}},
@@ -86,7 +86,7 @@ inline constexpr auto kFloatRows = rows({
     {Opcode::kDFMA, 0x22b, kAnyBC, Unit::kDouble, {pair(kRd), f64(kA), f64(kB), f64(kC)}, {kRounding}},
 
     {Opcode::kHADD2, 0x230, kAnyC, Unit::kHalf, {kRd, halves(kA), halves(kBOrC)}, {kHopperBf16, kFlush, kSaturate}},
-    {Opcode::kHADD2, 0x230, kAnyC & ~(1 << kImmediateC), Unit::kHalf, {kRd, negatable(no_reuse(kA)), halves(kBOrC)},
+    {Opcode::kHADD2, 0x230, kAnyC & ~(1 << kImmediateC), Unit::kHalfToFloat, {kRd, negatable(no_reuse(kA)), halves(kBOrC)},
      {always(kF32, 78), kFlush, kSaturate}},
     half_fma(kSinceGa10x, second_factor(), false), half_fma(kSinceGa10x, second_factor(), true),
     half_fma(only(Family::kGa100), halves(kB), false), half_fma(only(Family::kGa100), halves(kB), true),
@@ -96,13 +96,13 @@ inline constexpr auto kFloatRows = rows({
      {kRd, whole_halves(kA), whole_halves(kB), whole_halves(kC), optional(kPp)},
      {always(kMMA), kHopperBf16, kFlushProduct, always(kRELU, 79)}, kWithHalfMma},
     {Opcode::kHMUL2, 0x232, kAnyB, Unit::kHalf, {kRd, halves(kA), halves(kB)}, {kHopperBf16, kFlushProduct, kSaturate}},
-    {Opcode::kHSET2, 0x233, kAnyC, Unit::kHalf, {kRd, halves(kA), halves(kBOrC), kPp},
+    {Opcode::kHSET2, 0x233, kAnyC, Unit::kHalfCompare, {kRd, halves(kA), halves(kBOrC), kPp},
      {kComparedBf16, flag(kBF, 71), kComparison, kFlush, kHalfCombine}},
-    {Opcode::kHSETP2, 0x234, kAnyC, Unit::kHalf, {kPu, kPv, halves(kA), halves(kBOrC), kPp},
+    {Opcode::kHSETP2, 0x234, kAnyC, Unit::kHalfCompare, {kPu, kPv, halves(kA), halves(kBOrC), kPp},
      {kComparedBf16, kComparison, flag(kHAnd, 71), kFlush, kHalfCombine}},
     {Opcode::kVHMNMX, 0x247, kAnyB, Unit::kAlu, {kRd, halves(kA), halves(kB), third_candidate(), kPp},
-     {flag(kBF16V2, 85), kFlush, flag(kNan, 81), flag(kXORSIGN, 82)}, kHopperOnly},
-    {Opcode::kHMNMX2, 0x240, kAnyB, Unit::kHalf, {kRd, halves(kA), halves(kB), kPp},
+     {flag(kBF16V2, 85), kFlush, flag(kNan, 81), flag(kXORSIGN, 82)}, kSinceHopper},
+    {Opcode::kHMNMX2, 0x240, kAnyB, Unit::kHalfCompare, {kRd, halves(kA), halves(kB), kPp},
      {flag(kBF16V2, 85), kFlush, flag(kNan, 81), {bit(82), {kNone, on(kSinceGa10x, kXORSIGN)}}}},
 });
 
@@ -112,8 +112,8 @@ inline constexpr Bits kResultFormat{75, 3};
 inline constexpr Bits kSourceFormat{84, 3};
 inline constexpr Bits kResultInteger{72, 1, 75, 2};
 inline constexpr Bits kSourceInteger{74, 1, 84, 2};
-inline constexpr Choice kToBf16 = valued(4, on(kHopperOnly, kBF16));
-inline constexpr Choice kOfBf16 = valued(4, on(kHopperOnly, kFromBF16));
+inline constexpr Choice kToBf16 = valued(4, on(kSinceHopper, kBF16));
+inline constexpr Choice kOfBf16 = valued(4, on(kSinceHopper, kFromBF16));
 inline constexpr Field kToNarrowInteger{kResultInteger, {kU8, kS8, kU16, kS16, kU32, kNone}};
 inline constexpr Field kToNarrowFloat{kResultFormat, {kGap, kF16, kNone, kToBf16}};
 inline constexpr Field kToDouble = always(kF64, kResultFormat, 3);
@@ -127,26 +127,26 @@ inline constexpr auto kConversionRows = rows({
     {Opcode::kF2F, 0x304, kAnyB, Unit::kTranscendental, {kRd, kFloatSource},
      {kFlush, {kResultFormat, {kGap, kF16, valued(4, kBF16)}}, always(kFromF32, kSourceFormat, 2), kRounding}},
     {Opcode::kF2F, 0x304, kAnyB, Unit::kTranscendental, {kRd, either_half(kFloatSource, 60)},
-     {kFlush, {kResultFormat, {kGap, kF16, kF32}}, {kSourceFormat, {kOfBf16}}, kRounding}, kHopperOnly},
+     {kFlush, {kResultFormat, {kGap, kF16, kF32}}, {kSourceFormat, {kOfBf16}}, kRounding}, kSinceHopper},
     {Opcode::kF2F, 0x304, kAnyB, Unit::kTranscendental, {kRd, either_half(kFloatSource, 60)},
      {kFlush, {kResultFormat, {valued(2, kF32), kToBf16}}, always(kFromF16, kSourceFormat, 1), kRounding}},
-    {Opcode::kF2F, 0x310, kAnyB, Unit::kTranscendental, {pair(kRd), kFloatSource},
+    {Opcode::kF2F, 0x310, kAnyB, Unit::kWideConversion, {pair(kRd), kFloatSource},
      {kFlush, kToDouble, always(kFromF32, kSourceFormat, 2), kRounding}},
-    {Opcode::kF2F, 0x310, kAnyB, Unit::kTranscendental, {pair(kRd), either_half(kFloatSource, 60)},
+    {Opcode::kF2F, 0x310, kAnyB, Unit::kWideConversion, {pair(kRd), either_half(kFloatSource, 60)},
      {kFlush, kToDouble, {kSourceFormat, {kGap, kFromF16, kOfBf16}}, kRounding}},
-    {Opcode::kF2F, 0x310, kAnyB, Unit::kTranscendental, {kRd, kFloatSource},
+    {Opcode::kF2F, 0x310, kAnyB, Unit::kWideConversion, {kRd, kFloatSource},
      {kFlush, {kResultFormat, {kGap, kF16, kF32, kToBf16}}, always(kFromF64, kSourceFormat, 3), kRounding}},
 
     {Opcode::kF2I, 0x305, kAnyB, Unit::kTranscendental, {kRd, kFloatSource},
      {kFlush, kToNarrowInteger, always(kNone, kSourceFormat, 2), kToInteger, flag(kNTZ, 77)}},
     {Opcode::kF2I, 0x305, kAnyB, Unit::kTranscendental, {kRd, either_half(kFloatSource, 60)},
      {kFlush, kToNarrowInteger, {kSourceFormat, {kGap, kFromF16, kOfBf16}}, kToInteger, flag(kNTZ, 77)}},
-    {Opcode::kF2I, 0x311, kAnyB, Unit::kTranscendental, {kRd, kFloatSource},
+    {Opcode::kF2I, 0x311, kAnyB, Unit::kWideConversion, {kRd, kFloatSource},
      {kFlush, kToNarrowInteger, always(kFromF64, kSourceFormat, 3), kToInteger, flag(kNTZ, 77)}},
-    {Opcode::kF2I, 0x311, kAnyB, Unit::kTranscendental, {pair(kRd), kFloatSource},
+    {Opcode::kF2I, 0x311, kAnyB, Unit::kWideConversion, {pair(kRd), kFloatSource},
      {kFlush, {kResultInteger, {valued(6, kU64), kS64}}, {kSourceFormat, {valued(2, kNone), kFromF64}}, kToInteger,
       flag(kNTZ, 77)}},
-    {Opcode::kF2I, 0x311, kAnyB, Unit::kTranscendental, {pair(kRd), either_half(kFloatSource, 60)},
+    {Opcode::kF2I, 0x311, kAnyB, Unit::kWideConversion, {pair(kRd), either_half(kFloatSource, 60)},
      {kFlush, {kResultInteger, {valued(6, kU64), kS64}}, {kSourceFormat, {kGap, kFromF16, kOfBf16}}, kToInteger,
       flag(kNTZ, 77)}},
 
@@ -155,19 +155,19 @@ inline constexpr auto kConversionRows = rows({
      {kToNarrowFloat, kOfShort, kRounding}},
     {Opcode::kI2F, 0x306, kAnyB & ~(1 << kImmediateB), Unit::kTranscendental, {kRd, any_byte(kIntegerSource, 60)},
      {kToNarrowFloat, kOfByte, kRounding}},
-    {Opcode::kI2F, 0x312, kAnyB, Unit::kTranscendental, {typed(kRd), kIntegerSource},
+    {Opcode::kI2F, 0x312, kAnyB, Unit::kWideConversion, {typed(kRd), kIntegerSource},
      {{kResultFormat, {kGap, kF16, kNone, kF64, kToBf16}}, {kSourceInteger, {valued(6, kFromU64), kFromS64}}, kRounding}},
-    {Opcode::kI2F, 0x312, kAnyB, Unit::kTranscendental, {pair(kRd), kIntegerSource}, {kToDouble, kOfWord, kRounding}},
-    {Opcode::kI2F, 0x312, kAnyB & ~(1 << kImmediateB), Unit::kTranscendental,
+    {Opcode::kI2F, 0x312, kAnyB, Unit::kWideConversion, {pair(kRd), kIntegerSource}, {kToDouble, kOfWord, kRounding}},
+    {Opcode::kI2F, 0x312, kAnyB & ~(1 << kImmediateB), Unit::kWideConversion,
      {pair(kRd), either_half(kIntegerSource, 60)}, {kToDouble, kOfShort, kRounding}},
-    {Opcode::kI2F, 0x312, kAnyB & ~(1 << kImmediateB), Unit::kTranscendental, {pair(kRd), any_byte(kIntegerSource, 60)},
+    {Opcode::kI2F, 0x312, kAnyB & ~(1 << kImmediateB), Unit::kWideConversion, {pair(kRd), any_byte(kIntegerSource, 60)},
      {kToDouble, kOfByte, kRounding}},
 
     {Opcode::kFRND, 0x307, kAnyB, Unit::kTranscendental, {kRd, kOwnType},
      {kFlush, always(kNone, {75, 3, 84, 3}, 022), kToInteger}},
     {Opcode::kFRND, 0x307, kAnyB, Unit::kTranscendental, {kRd, either_half(kOwnType, 60)},
-     {kFlush, {{75, 3, 84, 3}, {valued(011, kF16), valued(044, on(kHopperOnly, kBF16))}}, kToInteger}},
-    {Opcode::kFRND, 0x313, kAnyB, Unit::kTranscendental, {pair(kRd), kOwnType},
+     {kFlush, {{75, 3, 84, 3}, {valued(011, kF16), valued(044, on(kSinceHopper, kBF16))}}, kToInteger}},
+    {Opcode::kFRND, 0x313, kAnyB, Unit::kWideConversion, {pair(kRd), kOwnType},
      {kFlush, always(kF64, {75, 3, 84, 3}, 033), kToInteger}},
 
     {Opcode::kI2FP, 0x245, kAnyB, Unit::kAlu, {kRd, spelled(kB, Spelling::kIntegerOfSourceType)},
@@ -176,9 +176,9 @@ inline constexpr auto kConversionRows = rows({
     {Opcode::kI2I, 0x238, kAnyB, Unit::kAlu, {kRd, signed_int(kB)},
      {{{76, 2}, {kU8, kS8, kU16, kS16}}, always({kFromS32, kSAT})}},
     {Opcode::kI2IP, 0x239, kAnyB, Unit::kAlu, {kRd, kA, signed_int(kB), either_half(kC, 72)},
-     {{{76, 2}, {kU8, kS8}}, always(kFromS32), {bit(74), {on(kBeforeHopper, kSAT), on(kHopperOnly, kSAT)}}}},
+     {{{76, 2}, {kU8, kS8}}, always(kFromS32), {bit(74), {on(kBeforeHopper, kSAT), on(kSinceHopper, kSAT)}}}},
     {Opcode::kI2IP, 0x239, kAnyB, Unit::kAlu, {kRd, kA, signed_int(kB), kC},
-     {{{76, 2}, {valued(2, kU16), kS16}}, always(kFromS32), {bit(74), {on(kBeforeHopper, kSAT), on(kHopperOnly, kSAT)}}}},
+     {{{76, 2}, {valued(2, kU16), kS16}}, always(kFromS32), {bit(74), {on(kBeforeHopper, kSAT), on(kSinceHopper, kSAT)}}}},
     {Opcode::kF2IP, 0x243, kAnyB, Unit::kAlu, {kRd, kA, kPackedF32, either_half(kC, 72)},
      {{bit(76), {kU8, kS8}}, always(kFromF32), {{78, 2}, {kNone, valued(3, kTRUNC)}}, flag(kNTZ, 74), flag(kRELU, 75)},
      kSinceGa10x},
@@ -195,7 +195,7 @@ inline constexpr auto kConversionRows = rows({
       always(kMergeC, 78), kPackRounding}, kSinceAda},
     {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, unused(kA), kPackedF32, unused(kC)},
      {flag(kRELU, 75), always({kTF32, kFromF32}, {76, 1, 86, 1}, 3),
-      always(kPackB, {78, 1, 89, 1}, 3), kPackRounding}, kHopperOnly},
+      always(kPackB, {78, 1, 89, 1}, 3), kPackRounding}, kSinceHopper},
     {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, kA, kPackedF32, kC},
      {always(kSATFINITE, 77), flag(kRELU, 75), kToFp8, always({kFromF32, kPackABMergeC}, {78, 1, 90, 1}, 3)}, kSinceAda},
     {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, unused(kA), kPackedF32, kC},
@@ -230,11 +230,12 @@ inline constexpr auto kTensorRows = rows({
     {Opcode::kQMMA, 0x27a, kOneMode, Unit::kTensor, kRowByColumn,
      {{bit(75), {kShape16816, kShape16832}}, {bit(77), {kF16, kF32}}, {bit(78), {kFromE4M3, kFromE5M2}},
       {bit(79), {kByE4M3, kByE5M2}}, kColumnMajorB}, only(Family::kAda)},
-    {Opcode::kDMMA, 0x23f, kOneMode, Unit::kTensor, {kMatrixD, f32(kMatrixA), f32(kMatrixB), f32(kMatrixC)},
+    {Opcode::kDMMA, 0x23f, kOneMode, Unit::kDoubleTensor, {kMatrixD, f32(kMatrixA), f32(kMatrixB), f32(kMatrixC)},
      {always(kShape884), kRounding}, kBeforeHopper},
-    {Opcode::kDMMA, 0x23f, kOneMode, Unit::kTensor, {kMatrixD, f32(kMatrixA), f32(kMatrixB), f32(kMatrixC)},
-     {{{76, 2}, {kShape8x8x4, kShape16x8x4, kShape16x8x8, kShape16x8x16}}, kRounding}, kHopperOnly},
-    {Opcode::kMOVM, 0x23a, kOneMode, Unit::kShared, {kRd, register_at(24)}, {always(implied(kElement16)), always(kMT88)}},
+    {Opcode::kDMMA, 0x23f, kOneMode, Unit::kDoubleTensor, {kMatrixD, f32(kMatrixA), f32(kMatrixB), f32(kMatrixC)},
+     {{{76, 2}, {kShape8x8x4, kShape16x8x4, kShape16x8x8, kShape16x8x16}}, kRounding}, kSinceHopper},
+    with(kSkipsAddressUnit, {Opcode::kMOVM, 0x23a, kOneMode, Unit::kShared,
+     {kRd, register_at(24)}, {always(implied(kElement16)), always(kMT88)}}),
 });
 // clang-format on
 

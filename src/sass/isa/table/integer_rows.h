@@ -12,7 +12,10 @@ constexpr Row twin(Opcode opcode, Row row) {
   row.modes = (row.modes & (1 << kImmediateB | 1 << kImmediateC)) << kUniformBit;
   row.unit = Unit::kUniformAlu;
   for (Slot& slot : row.operands.slots) slot = on_uniform_path(slot);
-  if (kC.bits.get(row.operands.fixed) == kZeroRegister) row.operands.fixed.high ^= kZeroRegister ^ kZeroUniform;
+  if (kC.bits.get(row.operands.fixed) == kZeroRegister) {
+    row.operands.fixed.high ^= kZeroRegister;
+    kC.bits.put(row.operands.zero_uniforms, 1);
+  }
   return row;
 }
 
@@ -99,7 +102,7 @@ inline constexpr auto kIntegerRows = rows({
     {Opcode::kPLOP3, 0x21f, kAnyB & ~(1 << kImmediateB), Unit::kAlu,
      {kPu, kPv, sign_of(kA), sign_of(kB), sign_of(kC), kTruthTable, kSecondTruthTable}, {always(implied(kLUT))}},
     {Opcode::kP2R, 0x203, kAnyB, Unit::kAlu, {kRd, kPR, kA, signed_int(kB)}, {kResultByte}, kBeforeHopper},
-    {Opcode::kP2R, 0x203, kAnyB, Unit::kAlu, {kRd, kPR, kA, kB}, {kResultByte}, kHopperOnly},
+    {Opcode::kP2R, 0x203, kAnyB, Unit::kAlu, {kRd, kPR, kA, kB}, {kResultByte}, kSinceHopper},
     {Opcode::kR2P, 0x204, kAnyB, Unit::kAlu, {result(kPR), any_byte(kA, 76), kB}},
     {Opcode::kIABS, 0x213, kAnyB, Unit::kAlu, {kRd, signed_int(kB)}},
     {Opcode::kVABSDIFF, 0x214, kAnyBC, Unit::kAlu, {kRd, optional(kPu), kA, kB, kC}, {kUnsigned}},
@@ -112,15 +115,15 @@ inline constexpr auto kIntegerRows = rows({
      {always(kDot4A), {bit(73), {kFromU8, kFromS8}}, kSecondByteType}},
     {Opcode::kIDP, 0x226, kAnyB & ~(1 << kImmediateB), Unit::kFma, {kRd, kA, kB, negatable(kC)},
      {always(kDot2A, 76), {bit(77), {kLO, kHI}}, {bit(73), {kFromU16, kFromS16}}, kSecondByteType}},
-    {Opcode::kVIADD, 0x236, kAnyB, Unit::kFma, {kRd, kA, negatable(kB)}, {flag(kPacked16x2, 73)}, kHopperOnly},
+    {Opcode::kVIADD, 0x236, kAnyB, Unit::kFma, {kRd, kA, negatable(kB)}, {flag(kPacked16x2, 73)}, kSinceHopper},
     {Opcode::kVIADDMNMX, 0x246, kAnyBC, Unit::kAlu, {kRd, kA, negatable(kB), kC, kPp},
-     {kVectorType, flag(kRELU, 76)}, kHopperOnly},
+     {kVectorType, flag(kRELU, 76)}, kSinceHopper},
     {Opcode::kVIMNMX, 0x248, kAnyB, Unit::kAlu, {kRd, unused(kPu), unused(kPv), kA, signed_int(kB), kPp},
-     {kVectorType, flag(kRELU, 76)}, kHopperOnly},
-    {Opcode::kVIMNMX3, 0x20f, kAnyB, Unit::kAlu, {kRd, kA, kB, kC, kPp}, {kVectorType, flag(kRELU, 76)}, kHopperOnly},
+     {kVectorType, flag(kRELU, 76)}, kSinceHopper},
+    {Opcode::kVIMNMX3, 0x20f, kAnyB, Unit::kAlu, {kRd, kA, kB, kC, kPp}, {kVectorType, flag(kRELU, 76)}, kSinceHopper},
     {Opcode::kCS2R, 0x805, kOneMode, Unit::kClock, {pair(kRd), kSpecialRegister}, {always(kNone, 80)}},
     {Opcode::kCS2R, 0x805, kOneMode, Unit::kAlu, {kRd, kSpecialRegister}, {always(kBits32)}},
-    {Opcode::kS2R, 0x919, kOneMode, Unit::kSystem, {kRd, kSpecialRegister}},
+    with(kNeverYields, {Opcode::kS2R, 0x919, kOneMode, Unit::kSystem, {kRd, kSpecialRegister}}),
 });
 
 inline constexpr auto kUniformRows = rows({
@@ -141,9 +144,9 @@ inline constexpr auto kUniformRows = rows({
     {Opcode::kUR2UP, 0x1884, kOneMode, Unit::kUniformAlu, {result(kPR), any_byte(uniform_at(24), 76), value_in({32, 32})}},
     {Opcode::kR2UR, 0x3c2, kOneMode, Unit::kToUniform, {optional(kPu), kURd, register_at(24)}, {}, kBeforeHopper},
     {Opcode::kR2UR, 0x3c2, kOneMode, Unit::kToUniform, {kPu, kURd, register_at(24)}, {always(kOR, 84)}, kBeforeHopper},
-    {Opcode::kR2UR, 0x2ca, kOneMode, Unit::kToUniform, {optional(kPu), kURd, kA}, {}, kHopperOnly},
-    {Opcode::kR2UR, 0x2ca, kOneMode, Unit::kToUniform, {kPu, kURd, kA}, {always(kOR, 84)}, kHopperOnly},
-    {Opcode::kS2UR, 0x9c3, kOneMode, Unit::kSystem, {kURd, kSpecialRegister}},
+    {Opcode::kR2UR, 0x2ca, kOneMode, Unit::kToUniform, {optional(kPu), kURd, kA}, {}, kSinceHopper},
+    {Opcode::kR2UR, 0x2ca, kOneMode, Unit::kToUniform, {kPu, kURd, kA}, {always(kOR, 84)}, kSinceHopper},
+    {Opcode::kS2UR, 0x9c3, kOneMode, Unit::kUniformSpecial, {kURd, kSpecialRegister}},
 });
 // clang-format on
 

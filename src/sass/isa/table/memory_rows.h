@@ -10,7 +10,7 @@ constexpr Slot address_with(std::uint8_t uniform, Bits offset = {40, 24}, std::u
   return {.kind = OperandKind::kAddress,
           .bits = {base, 8},
           .offset = offset,
-          .uniform = {uniform, static_cast<std::uint8_t>(uniform != 0 ? 6 : 0)}};
+          .uniform = {uniform, static_cast<std::uint8_t>(uniform != 0 ? kUniformWidth : 0)}};
 }
 
 constexpr Slot shared_address(std::uint8_t uniform) {
@@ -35,7 +35,8 @@ inline constexpr Slot kData = typed(register_at(32));
 inline constexpr Slot kMoreData = typed(register_at(64));
 inline constexpr Slot kFixedConstant{.kind = OperandKind::kConstant, .offset = {38, 16}};
 inline constexpr Slot kIndexedConstant = having(kFixedConstant, &Slot::bits, Bits{24, 8});
-inline constexpr Slot kUniformConstant = having(kFixedConstant, &Slot::uniform, Bits{24, 6});
+inline constexpr Slot kUniformConstant = having(kFixedConstant, &Slot::uniform, Bits{24, kUniformWidth});
+inline constexpr Slot kLoadedConstant = having(kUniformConstant, &Slot::offset, Bits{37, 17});
 
 inline constexpr Field kLong = always(kE, 72);
 inline constexpr Field kSize{{73, 3}, {kU8, kS8, kU16, kS16, kNone, kBits64, kBits128}};
@@ -55,91 +56,105 @@ inline constexpr Field kLoadOrder{{77, 4},
 inline constexpr Field kAtomic{{87, 4}, {kADD, kMIN, kMAX, kINC, kDEC, kAND, kOR, kXOR, kEXCH}};
 inline constexpr Field kReduction{{87, 3}, {kADD, kMIN, kMAX, kINC, kDEC, kAND, kOR, kXOR}};
 inline constexpr Field kSwap{{87, 2}, {kCAS, kCAST, kGap, {kCAST, kSPIN}}};
-inline constexpr Field kSwappedType{{73, 3}, {kNone, kS32, kBits64, kGap, on(kHopperOnly, kBits128)}};
+inline constexpr Field kSwappedType{{73, 3}, {kNone, kS32, kBits64, kGap, on(kSinceHopper, kBits128)}};
 inline constexpr Field kAtomicType{{73, 3},
     {kNone, kS32, kBits64, on(kBeforeHopper, {kF32, kFTZ, kRN}), on(kBeforeHopper, {kF16x2, kRN}),
-     on(kBeforeHopper, kS64), on(kBeforeHopper, {kF64, kRN}), valued(3, on(kHopperOnly, kS64))}};
+     on(kBeforeHopper, kS64), on(kBeforeHopper, {kF64, kRN}), valued(3, on(kSinceHopper, kS64))}};
 inline constexpr Field kFloatAtomic{{88, 2}, {kADD, kMIN, kMAX}};
 inline constexpr Field kFloatAtomicType{{73, 4},
     {{kF16x2, kRN}, valued(3, {kBF16x2, kRN}), valued(9, {kF32, kFTZ, kRN}), {kF32x2, kFTZ, kRN}, {kF32x4, kFTZ, kRN},
      valued(12, {kF32, kRN}),
      valued(15, {kF64, kRN})}};
-inline constexpr Field kSpace{{73, 2}, {kG, kL, kS, on(kHopperOnly, kD)}};
+inline constexpr Field kSpace{{73, 2}, {kG, kL, kS, on(kSinceHopper, kD)}};
 inline constexpr Fields kAsyncCopy{
     always(kE), {bit(81), {kBYPASS, kNone}}, kEviction, {{71, 2}, {kNone, kLTC64B, kLTC128B, kLTC256B}},
     {{73, 3}, {valued(4, kNone), kBits64, kBits128}}, flag(kZFILL, 82), {{77, 4}, {kNone, valued(4, kCONSTANT)}}};
 
 inline constexpr auto kMemoryRows = rows({
-    {Opcode::kLDG, 0x381, kAnyAddress, Unit::kGlobal, {optional(kPu), typed(kRd), kLoadAddress},
-     {kLong, kEviction, kPrefetch, kSize, kLoadOrder}},
-    {Opcode::kSTG, 0x386, kAnyAddress, Unit::kGlobal, {kStoreAddress, kData}, {kLong, kEviction, kSize, kOrder}},
+    with(kNeverYields, {Opcode::kLDG, 0x381, kAnyAddress, Unit::kGlobal, {optional(kPu), typed(kRd), kLoadAddress},
+     {kLong, kEviction, kPrefetch, kSize, kLoadOrder}}),
+    with(kNoWriteBarrier | kNeverYields, {Opcode::kSTG, 0x386, kAnyAddress, Unit::kGlobal,
+     {kStoreAddress, kData}, {kLong, kEviction, kSize, kOrder}}),
     {Opcode::kLD, 0x980, kOneMode, Unit::kGlobal, {typed(kRd), kLongAddress}, {kLong, kEviction, kPrefetch, kSize, kLoadOrder}},
     {Opcode::kLD, 0x1980, kOneMode, Unit::kGlobal, {typed(kRd), kLoadAddress}, {kLong, kEviction, kPrefetch, kSize, kLoadOrder}},
-    {Opcode::kST, 0x385, kOneMode, Unit::kGlobal, {kLongAddress, kMoreData}, {kLong, kEviction, kSize, kOrder}},
-    {Opcode::kST, 0x1985, kOneMode, Unit::kGlobal, {kStoreAddress, kData}, {kLong, kEviction, kSize, kOrder}},
+    with(kNoWriteBarrier, {Opcode::kST, 0x385, kOneMode, Unit::kGlobal,
+     {kLongAddress, kMoreData}, {kLong, kEviction, kSize, kOrder}}),
+    with(kNoWriteBarrier, {Opcode::kST, 0x1985, kOneMode, Unit::kGlobal,
+     {kStoreAddress, kData}, {kLong, kEviction, kSize, kOrder}}),
     {Opcode::kLDL, 0x983, kAnyAddress, Unit::kGlobal, {typed(kRd), address_with(32)}, {kEviction, kSize}},
-    {Opcode::kSTL, 0x387, kAnyAddress, Unit::kGlobal, {address_with(64), kData}, {kEviction, kSize}},
-    {Opcode::kLDS, 0x984, kAnyAddress, Unit::kShared, {typed(kRd), shared_address(32)}, {kSize}},
-    {Opcode::kSTS, 0x388, kAnyAddress, Unit::kShared, {shared_address(64), kData}, {kSize}},
+    with(kNoWriteBarrier, {Opcode::kSTL, 0x387, kAnyAddress, Unit::kGlobal,
+     {address_with(64), kData}, {kEviction, kSize}}),
+    with(kNeverYields, {Opcode::kLDS, 0x984, kAnyAddress, Unit::kShared, {typed(kRd), shared_address(32)}, {kSize}}),
+    with(kNoWriteBarrier | kNeverYields, {Opcode::kSTS, 0x388, kAnyAddress, Unit::kShared,
+     {shared_address(64), kData}, {kSize}}),
     {Opcode::kLDSM, 0x83b, kAnyAddress, Unit::kShared, {sized(kRd, Width::kByCount), signed_int(address_with(32))},
      {always(implied(kElement16)), kTransposed, kMatrixCount}},
-    {Opcode::kSTSM, 0x844, kAnyAddress, Unit::kShared, {signed_int(address_with(64)), sized(register_at(32), Width::kByCount)},
-     {always(implied(kElement16)), kTransposed, kMatrixCount}, kHopperOnly},
+    with(kNoWriteBarrier, {Opcode::kSTSM, 0x844, kAnyAddress, Unit::kShared,
+     {signed_int(address_with(64)), sized(register_at(32), Width::kByCount)},
+     {always(implied(kElement16)), kTransposed, kMatrixCount}, kSinceHopper}),
     {Opcode::kLDC, 0xb82, kOneMode, Unit::kConstant, {typed(kRd), kIndexedConstant}, {kConstantSize}},
-    {Opcode::kULDC, 0xab9, kOneMode, Unit::kUniformMove, {typed(kURd), kFixedConstant}, {kConstantSize}},
-    {Opcode::kULDC, 0x1abb, kOneMode, Unit::kUniformMove, {typed(kURd), kUniformConstant}, {kConstantSize}},
+    {Opcode::kLDCU, 0x17ac, kOneMode, Unit::kUniformConstant, {typed(kURd), kLoadedConstant}, {kSize}, kSinceBlackwell},
+    {Opcode::kULDC, 0xab9, kOneMode, Unit::kUniformMove, {typed(kURd), kFixedConstant}, {kConstantSize}, kBeforeBlackwell},
+    {Opcode::kULDC, 0x1abb, kOneMode, Unit::kUniformMove, {typed(kURd), kUniformConstant}, {kConstantSize}, kBeforeBlackwell},
 
-    {Opcode::kLDGSTS, 0x1fae, kOneMode, Unit::kGlobal,
+    with(kNoZeroAddend, {Opcode::kLDGSTS, 0x1fae, kOneMode, Unit::kGlobal,
      {signed_int(address_with(0, {44, 20}, 16)), global(address_with(64, {32, 12}), 70, 76), optional(kPp)},
-     kAsyncCopy},
-    {Opcode::kLDGDEPBAR, 0x9af, kOneMode, Unit::kGlobal},
+     kAsyncCopy}),
+    with(kNoPipe, {Opcode::kLDGDEPBAR, 0x9af, kOneMode, Unit::kGlobal}),
 
     {Opcode::kATOMG, 0x3a8, kAnyAddress, Unit::kGlobal, {kPu, typed(kRd), kAtomicAddress, kData},
      {kLong, kAtomic, kEviction, kAtomicType, kOrder}},
     {Opcode::kATOMG, 0x3a9, kOneMode, Unit::kGlobal, {kPu, typed(kRd), kPlainAddress, kData, kMoreData},
      {kLong, always(kCAS), kEviction, kSwappedType, kOrder}},
     {Opcode::kATOMG, 0x19a3, kOneMode, Unit::kGlobal, {kPu, typed(kRd), kAtomicAddress, kData},
-     {kLong, kFloatAtomic, kEviction, kFloatAtomicType, kOrder}, kHopperOnly},
-    {Opcode::kATOM, 0x38a, kAnyAddress, Unit::kGlobal, {kPu, typed(kRd), kAtomicAddress, kData},
-     {kLong, kAtomic, kEviction, kAtomicType, kOrder}},
-    {Opcode::kATOM, 0x38b, kOneMode, Unit::kGlobal, {kPu, typed(kRd), kPlainAddress, kData, kMoreData},
-     {kLong, kSwap, kEviction, kSwappedType, kOrder}},
-    {Opcode::kATOM, 0x19a2, kOneMode, Unit::kGlobal, {kPu, typed(kRd), kAtomicAddress, kData},
-     {kLong, kFloatAtomic, kEviction, kFloatAtomicType, kOrder}, kHopperOnly},
-    {Opcode::kRED, 0x98e, kAnyAddress, Unit::kGlobal, {kReductionAddress, kData},
-     {kLong, kReduction, kEviction, kAtomicType, kOrder}, kBeforeHopper},
-    {Opcode::kREDG, 0x98e, kAnyAddress, Unit::kGlobal, {kReductionAddress, kData},
-     {kLong, kReduction, kEviction, kAtomicType, kOrder}, kHopperOnly},
-    {Opcode::kREDG, 0x9a6, kAnyAddress, Unit::kGlobal, {kReductionAddress, kData},
-     {kLong, kFloatAtomic, kEviction, kFloatAtomicType, kOrder}, kHopperOnly},
+     {kLong, kFloatAtomic, kEviction, kFloatAtomicType, kOrder}, kSinceHopper},
+    with(kPredicateWithSources, {Opcode::kATOM, 0x38a, kAnyAddress, Unit::kGlobal,
+     {kPu, typed(kRd), kAtomicAddress, kData},
+     {kLong, kAtomic, kEviction, kAtomicType, kOrder}}),
+    with(kPredicateWithSources, {Opcode::kATOM, 0x38b, kOneMode, Unit::kGlobal,
+     {kPu, typed(kRd), kPlainAddress, kData, kMoreData},
+     {kLong, kSwap, kEviction, kSwappedType, kOrder}}),
+    with(kPredicateWithSources, {Opcode::kATOM, 0x19a2, kOneMode, Unit::kGlobal,
+     {kPu, typed(kRd), kAtomicAddress, kData},
+     {kLong, kFloatAtomic, kEviction, kFloatAtomicType, kOrder}, kSinceHopper}),
+    with(kNoWriteBarrier, {Opcode::kRED, 0x98e, kAnyAddress, Unit::kGlobal, {kReductionAddress, kData},
+     {kLong, kReduction, kEviction, kAtomicType, kOrder}, kBeforeHopper}),
+    with(kNoWriteBarrier, {Opcode::kREDG, 0x98e, kAnyAddress, Unit::kGlobal, {kReductionAddress, kData},
+     {kLong, kReduction, kEviction, kAtomicType, kOrder}, kSinceHopper}),
+    with(kNoWriteBarrier, {Opcode::kREDG, 0x9a6, kAnyAddress, Unit::kGlobal, {kReductionAddress, kData},
+     {kLong, kFloatAtomic, kEviction, kFloatAtomicType, kOrder}, kSinceHopper}),
     {Opcode::kATOMS, 0x38c, kAnyAddress, Unit::kShared, {typed(kRd), shared_address(64), kData}, {kAtomic, kSwappedType}},
     {Opcode::kATOMS, 0x38d, kOneMode, Unit::kShared, {typed(kRd), shared_address(0), kData, kMoreData}, {kSwap, kSwappedType}},
     {Opcode::kATOMS, 0x1f8c, kOneMode, Unit::kShared, {kRd, shared_address(64)},
-     {{{87, 4}, {valued(10, on(kBeforeHopper, {kPOPC, kINC})), on(kHopperOnly, {kPOPC, kINC})}}, always(kBits32)}},
+     {{{87, 4}, {valued(10, on(kBeforeHopper, {kPOPC, kINC})), on(kSinceHopper, {kPOPC, kINC})}}, always(kBits32)}},
     {Opcode::kATOMS, 0x1f8c, kOneMode, Unit::kShared, {pair(kRd), shared_address(64)},
      {always(kARRIVE, {87, 4}, 9), always(kBits64, 74)}, kBeforeHopper},
 
     {Opcode::kQSPC, 0x3aa, kAnyAddress, Unit::kShared, {kPu, kRd, global(address_with(32), 90)}, {kLong, kSpace}},
-    {Opcode::kCCTL, 0x98f, kOneMode, Unit::kGlobal, {unused(kA)}, {always(kIVALL, {87, 4}, 4)}},
-    {Opcode::kCCTL, 0x98f, kOneMode, Unit::kGlobal, {kLongAddress}, {kLong, {{87, 4}, {kPF1, kPF2, valued(11, kRML2)}}}},
-    {Opcode::kMEMBAR, 0x992, kOneMode, Unit::kGlobal, {},
-     {{bit(79), {kSC, kALL}}, {{76, 3}, {kCTA, kSM, kGPU, kSYS, kGap, kVC}}}},
+    with(kNoBarriers, {Opcode::kCCTL, 0x98f, kOneMode, Unit::kGlobal, {unused(kA)}, {always(kIVALL, {87, 4}, 4)}}),
+    with(kNoWriteBarrier, {Opcode::kCCTL, 0x98f, kOneMode, Unit::kGlobal,
+     {kLongAddress}, {kLong, {{87, 4}, {kPF1, kPF2, valued(11, kRML2)}}}}),
+    with(kNoWriteBarrier, {Opcode::kMEMBAR, 0x992, kOneMode, Unit::kGlobal, {},
+     {{bit(79), {kSC, kALL}}, {{76, 3}, {kCTA, kSM, kGPU, kSYS, kGap, kVC}}}}),
     {Opcode::kERRBAR, 0x9ab, kOneMode, Unit::kBranch},
-    {Opcode::kCGAERRBAR, 0x5ab, kOneMode, Unit::kSystem, {}, {}, kHopperOnly},
-    {Opcode::kFENCE, 0x3c6, kOneMode, Unit::kSystem, {}, {always({kVIEW, kASYNC}), {bit(72), {kS, kG}}}, kHopperOnly},
+    {Opcode::kCGAERRBAR, 0x5ab, kOneMode, Unit::kSystem, {}, {}, kSinceHopper},
+    with(kNoReadBarrier, {Opcode::kFENCE, 0x3c6, kOneMode, Unit::kSystem,
+     {}, {always({kVIEW, kASYNC}), {bit(72), {kS, kG}}}, kSinceHopper}),
 
     // Barriers in shared memory, as cuda::barrier uses.
-    {Opcode::kARRIVES, 0x19b0, kOneMode, Unit::kGlobal, {address_with(64)},
+    with(kNoWriteBarrier, {Opcode::kARRIVES, 0x19b0, kOneMode, Unit::kGlobal, {address_with(64)},
      {always({kLDGSTSBAR, kBits64}, {73, 3}, 5),
-      {{70, 2}, {on(kBeforeHopper, kNone), on(kHopperOnly, kARVCNT), on(kHopperOnly, kTRANSCNT)}}}},
-    {Opcode::kSYNCS, 0x15a7, kOneMode, Unit::kShared, {kPu, address_with(64), register_at(32)},
-     {always({kPHASECHK, kTRANS64}, 70), flag(kTRYWAIT, 72)}, kHopperOnly},
-    {Opcode::kSYNCS, 0x19a7, kOneMode, Unit::kShared, {pair(kRd), address_with(64), register_at(32)},
-     {always({kARRIVE, kTRANS64}), flag(kRED, 74), {{84, 3}, {kNone, kA1T0, kA0T1, kA0TR, kA0TX, kART0}}}, kHopperOnly},
-    {Opcode::kSYNCS, 0x15b2, kOneMode, Unit::kShared,
+      {{70, 2}, {on(kBeforeHopper, kNone), on(kSinceHopper, kARVCNT), on(kSinceHopper, kTRANSCNT)}}}}),
+    with(kSkipsAddressUnit, {Opcode::kSYNCS, 0x15a7, kOneMode, Unit::kShared, {kPu, address_with(64), register_at(32)},
+     {always({kPHASECHK, kTRANS64}, 70), flag(kTRYWAIT, 72)}, kSinceHopper}),
+    with(kSkipsAddressUnit, {Opcode::kSYNCS, 0x19a7, kOneMode, Unit::kShared,
+     {pair(kRd), address_with(64), register_at(32)},
+     {always({kARRIVE, kTRANS64}), flag(kRED, 74), {{84, 3}, {kNone, kA1T0, kA0T1, kA0TR, kA0TX, kART0}}}, kSinceHopper}),
+    with(kSkipsAddressUnit | kUniformGuard, {Opcode::kSYNCS, 0x15b2, kOneMode, Unit::kShared,
      {pair(kURd), having(address_with(24), &Slot::bits, Bits{}), pair(uniform_at(32))}, {always({kEXCH, kBits64}, 72)},
-     kHopperOnly},
-    {Opcode::kSYNCS, 0x19b1, kOneMode, Unit::kShared, {address_with(64)}, {always({kCCTL, kIV})}, kHopperOnly},
+     kSinceHopper}),
+    with(kSkipsAddressUnit, {Opcode::kSYNCS, 0x19b1, kOneMode, Unit::kShared,
+     {address_with(64)}, {always({kCCTL, kIV})}, kSinceHopper}),
 });
 // clang-format on
 

@@ -141,7 +141,7 @@ std::optional<Select> select_named(std::string_view name) {
 }
 
 std::string_view special_name(const Target& target, int number) {
-  if (number == static_cast<int>(Special::kCgaCtaId) && !exists_on(target, kHopperOnly)) return {};
+  if (number == static_cast<int>(Special::kCgaCtaId) && !exists_on(target, kSinceHopper)) return {};
   for (const SpecialName& known : kSpecialNames) {
     if (known.number == number) return known.name.view();
   }

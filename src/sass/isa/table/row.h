@@ -11,6 +11,7 @@
 
 #include "sass/isa/instruction.h"
 #include "sass/isa/target.h"
+#include "sass/isa/traits.h"
 #include "sass/isa/word.h"
 
 namespace warpsmith::sass::table {
@@ -49,12 +50,27 @@ constexpr Bits bit(std::uint8_t at) { return {at, at != 0}; }
 
 using Families = std::uint8_t;
 constexpr Families only(Family family) { return 1 << static_cast<int>(family); }
-inline constexpr Families kEveryFamily = 0xf;
-inline constexpr Families kHopperOnly = only(Family::kHopper);
-inline constexpr Families kBeforeHopper = kEveryFamily & ~kHopperOnly;
-inline constexpr Families kSinceAda = only(Family::kAda) | kHopperOnly;
-inline constexpr Families kBeforeAda = kEveryFamily & ~kSinceAda;
-inline constexpr Families kSinceGa10x = kEveryFamily & ~only(Family::kGa100);
+inline constexpr Families kEveryFamily = (1 << kFamilies) - 1;
+constexpr Families before(Family family) { return only(family) - 1; }
+constexpr Families since(Family family) { return kEveryFamily & ~before(family); }
+
+inline constexpr Families kSinceGa10x = since(Family::kGa10x);
+inline constexpr Families kBeforeAda = before(Family::kAda);
+inline constexpr Families kSinceAda = since(Family::kAda);
+inline constexpr Families kBeforeHopper = before(Family::kHopper);
+inline constexpr Families kOnlyHopper = only(Family::kHopper);
+inline constexpr Families kSinceHopper = since(Family::kHopper);
+inline constexpr Families kBeforeBlackwell = before(Family::kGb100);
+inline constexpr Families kSinceBlackwell = since(Family::kGb100);
+inline constexpr Families kOnlyGb1xx = only(Family::kGb100) | only(Family::kGb110);
+inline constexpr Families kBeforeGb20x = before(Family::kGb20x);
+inline constexpr Families kSinceGb20x = since(Family::kGb20x);
+
+// A row gives a uniform register's number eight bits. A target with fewer has the lowest of them.
+inline constexpr std::uint8_t kUniformWidth = 8;
+constexpr Bits uniform_field(const Target& target, Bits bits) {
+  return {bits.at, bits.width == 0 ? std::uint8_t{0} : target.uniform_bits};
+}
 
 // The addressing mode, bits 9 to 11 with bit 91 above them, says which source is not a register. That source takes
 // bits 32 to 63. If it is C, register B moves to C's bits.
@@ -133,7 +149,7 @@ struct Slot {
   Selects selects{};
   Width width = Width::kOne;
   Spelling spelling = Spelling::kHex;
-  bool simple = false;  // One register or predicate with no rule of its own, which the hot paths take quickly.
+  bool simple = false;  // One general register or predicate with no rule of its own, which the hot paths take quickly.
   bool result = false;
   bool optional = false;     // Left out when it is RZ, PT or 0.
   bool unused = false;       // Never written, and always RZ or PT: negated, if `inverts`.
@@ -167,8 +183,16 @@ struct Choice {
   }
 };
 
+// Where Instruction::number is, which is (the field + bias) * step.
+struct Number {
+  Bits bits;
+  std::uint8_t step = 1;
+  std::uint8_t bias = 0;
+};
+
 struct Field {
   Bits bits;
+  Number number;  // If its suffixes have a #. A row has at most one.
   std::array<Choice, 16> choices{};
   std::uint8_t count = 0;
 
@@ -186,7 +210,7 @@ struct Field {
 // Within a field the choices that state the most come first, so the first that fits is the best, and a default is last.
 class Fields {
  public:
-  static constexpr int kMax = 8;
+  static constexpr int kMax = 10;
 
   constexpr Fields(std::initializer_list<Field> fields = {}) {
     for (const Field& field : fields) {
@@ -196,12 +220,14 @@ class Fields {
           if (field.choices[i].stated == stated) choices_.at(end++) = field.choices[i];
         }
       }
+      if (field.number.bits.width != 0) number_ = field.number;
       bits_.at(count_) = field.bits;
       ends_[++count_] = end;
     }
   }
 
   constexpr int size() const { return count_; }
+  constexpr const Number& number() const { return number_; }
   constexpr Bits bits(int field) const { return bits_[field]; }
   constexpr std::span<const Choice> choices(int field) const {
     return {choices_.data() + ends_[field], choices_.data() + ends_[field + 1]};
@@ -211,19 +237,21 @@ class Fields {
   std::uint8_t count_ = 0;
   std::array<std::uint8_t, kMax + 1> ends_{};
   std::array<Bits, kMax> bits_{};
-  std::array<Choice, 36> choices_{};
+  Number number_;
+  std::array<Choice, 44> choices_{};
 };
 
 // A row's operands, in the order that they print.
 struct Slots {
   std::uint8_t count = 0;
   std::array<Slot, Instruction::kMaxOperands> slots{};
-  Word fixed;  // The blanks in the unused ones.
+  Word fixed;          // The blanks in the unused ones, but for URZ.
+  Word zero_uniforms;  // The lowest bit of each unused uniform register.
 
   constexpr Slots(std::initializer_list<Slot> all = {}) {
     for (const Slot& slot : all) {
       if (slot.unused) {
-        slot.bits.put(fixed, slot.blank());
+        slot.kind == OperandKind::kUniform ? slot.bits.put(zero_uniforms, 1) : slot.bits.put(fixed, slot.blank());
         bit(slot.marks.negate).put(fixed, slot.inverts);
       } else {
         slots.at(count) = slot;
@@ -234,11 +262,16 @@ struct Slots {
 
   constexpr const Slot& operator[](int i) const { return slots[i]; }
 
+  constexpr Word fixed_on(const Target& target) const {
+    const std::uint64_t zero = (1U << target.uniform_bits) - 1;
+    return {fixed.low | zero_uniforms.low * zero, fixed.high | zero_uniforms.high * zero};
+  }
+
  private:
   static constexpr bool is_simple(const Slot& slot) {
     const bool numbered = slot.kind >= OperandKind::kRegister && slot.kind <= OperandKind::kUniformPredicate;
-    return numbered && slot.width == Width::kOne && slot.placement != Placement::kEcho && !slot.never_blank &&
-           slot.selects[0] == Select::kNone;
+    return numbered && slot.kind != OperandKind::kUniform && slot.width == Width::kOne &&
+           slot.placement != Placement::kEcho && !slot.never_blank && slot.selects[0] == Select::kNone;
   }
 };
 
@@ -246,8 +279,11 @@ struct Slots {
 enum class Unit : std::uint8_t {
   kAlu,
   kFma,
+  kFloat,  // FADD, FMUL and FFMA, which some families have a second pipe for.
   kWideFma,
   kHalf,
+  kHalfCompare,
+  kHalfToFloat,
   kHalfMma,
   kDouble,
   kTensor,
@@ -258,11 +294,18 @@ enum class Unit : std::uint8_t {
   kUniformVote,
   kToUniform,
   // The rest have a variable latency on every target.
+  kDoubleTensor,
   kTranscendental,
+  kWideConversion,  // One with a 64-bit side.
   kShared,
   kGlobal,
   kConstant,
-  kSystem,
+  kUniformConstant,
+  kBarrier,
+  kBarrierResult,
+  kWarpReduction,
+  kUniformSpecial,
+  kSystem,  // Any other. Its instructions may finish in any order.
 };
 
 struct Row {
@@ -273,13 +316,15 @@ struct Row {
   Slots operands;
   Fields modifiers;
   Families families = kEveryFamily;
+  Traits traits = 0;
 
+  constexpr bool is(Traits trait) const { return (traits & trait) != 0; }
   constexpr int operation() const { return code & 0x1ff; }
   constexpr int plain_mode() const { return code >> 9; }
   constexpr bool has_mode(int mode) const { return mode == plain_mode() || in(modes, mode); }
   constexpr bool has_uniform_guard() const {
-    return unit == Unit::kUniformAlu || unit == Unit::kUniformMove || opcode == Opcode::kS2UR ||
-           (opcode == Opcode::kSYNCS && operands[0].kind == OperandKind::kUniform);
+    return unit == Unit::kUniformAlu || unit == Unit::kUniformMove || unit == Unit::kUniformConstant ||
+           unit == Unit::kUniformSpecial || is(trait::kUniformGuard);
   }
 };
 

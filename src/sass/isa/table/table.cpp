@@ -47,6 +47,20 @@ constexpr Index<static_cast<int>(Opcode::kCount)> kByOpcode{
     [](const Row& row) { return static_cast<int>(row.opcode); }};
 constexpr Index<512> kByOperation{[](const Row& row) { return row.operation(); }};
 
+// What all of an opcode's rows have, and what any has.
+struct SharedTraits {
+  Traits of_all = ~Traits{0};
+  Traits of_any = 0;
+};
+constexpr auto kTraits = [] {
+  std::array<SharedTraits, static_cast<std::size_t>(Opcode::kCount)> traits;
+  for (const Row& row : kRows) {
+    traits[static_cast<std::size_t>(row.opcode)].of_all &= row.traits;
+    traits[static_cast<std::size_t>(row.opcode)].of_any |= row.traits;
+  }
+  return traits;
+}();
+
 // The mode that an operand of this kind asks for in a B or C slot, or 0 if it cannot go there.
 int mode_for(const Slot& slot, OperandKind kind, int plain_mode) {
   const bool is_b = slot.placement == Placement::kB;
@@ -212,9 +226,9 @@ bool is_real_address(const Target& target, const Row& row, const Slot& slot, con
   const bool wide = address.has(Operand::kWide);
   const bool adds_uniform = address.has(Operand::kAddsUniform);
   if (address.has(Operand::kDescriptor) && (!wide || adds_uniform)) return false;
-  if (row.opcode == Opcode::kLDGSTS && adds_uniform && address.uniform == kZeroUniform) return false;
+  if (row.is(kNoZeroAddend) && adds_uniform && address.uniform == kZeroUniform) return false;
   if (address.index != kZeroRegister || (!adds_uniform && !wide)) return true;
-  if (exists_on(target, kHopperOnly)) return !(wide && adds_uniform);
+  if (target.shows_descriptors) return !(wide && adds_uniform);
   return wide && slot.wide != kAtomicAddress.wide;
 }
 
@@ -224,3 +238,14 @@ int base_width(const Slot& slot, const Operand& address) {
 }
 
 }  // namespace warpsmith::sass::table
+
+namespace warpsmith::sass {
+
+Traits traits_of(Opcode opcode) { return table::kTraits[static_cast<std::size_t>(opcode)].of_all; }
+
+Traits traits_of(const Target& target, const Instruction& instruction) {
+  const table::SharedTraits& shared = table::kTraits[static_cast<std::size_t>(instruction.opcode)];
+  return shared.of_all == shared.of_any ? shared.of_all : table::match(target, instruction).row->traits;
+}
+
+}  // namespace warpsmith::sass

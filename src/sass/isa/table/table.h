@@ -66,7 +66,7 @@ constexpr bool is_at_c(const Slot& slot, int mode) {
                                : Layout{kind, slot.bits, slot.marks};
   }
   if (kind == OperandKind::kImmediate) return {kind, {32, 32}, {}};
-  return {kind, kind == OperandKind::kUniform ? Bits{32, 6} : Bits{}, slot.marks};
+  return {kind, kind == OperandKind::kUniform ? Bits{32, kUniformWidth} : Bits{}, slot.marks};
 }
 
 // Whether the operand is what an optional slot holds when it is left out.

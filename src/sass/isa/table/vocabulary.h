@@ -6,11 +6,12 @@
 namespace warpsmith::sass::table {
 
 using enum Mod;
+using namespace trait;
 
 // Operands.
 
 constexpr Slot register_at(std::uint8_t at) { return {.kind = OperandKind::kRegister, .bits = {at, 8}}; }
-constexpr Slot uniform_at(std::uint8_t at) { return {.kind = OperandKind::kUniform, .bits = {at, 6}}; }
+constexpr Slot uniform_at(std::uint8_t at) { return {.kind = OperandKind::kUniform, .bits = {at, kUniformWidth}}; }
 constexpr Slot value_in(Bits bits) { return {.kind = OperandKind::kImmediate, .bits = bits}; }
 constexpr Slot predicate_at(std::uint8_t at, std::uint8_t negate = 0) {
   return {.kind = OperandKind::kPredicate, .bits = {at, 3}, .marks = {.negate = negate}};
@@ -81,7 +82,7 @@ constexpr Slot any_byte(Slot slot, std::uint8_t at) {
 
 constexpr Slot on_uniform_path(Slot slot) {
   if (slot.kind == OperandKind::kPredicate) slot.kind = OperandKind::kUniformPredicate;
-  if (slot.kind == OperandKind::kRegister) slot.kind = OperandKind::kUniform, slot.bits.width = 6;
+  if (slot.kind == OperandKind::kRegister) slot.kind = OperandKind::kUniform, slot.simple = false;
   return no_reuse(slot);
 }
 
@@ -102,10 +103,17 @@ constexpr Field always(Choice choice, Bits bits = {}, std::uint8_t value = 0) {
 }
 constexpr Field always(Choice choice, std::uint8_t at) { return always(choice, bit(at), 1); }
 
+// The # in the field's suffixes is (what `bits` hold + bias) * step.
+constexpr Field with_number(Field field, Bits bits, std::uint8_t step = 1, std::uint8_t bias = 0) {
+  return field.number = {bits, step, bias}, field;
+}
+
 inline constexpr Field kUnsigned{bit(73), {kU32, kNone}};
 inline constexpr Field kCombine{{74, 2}, {kAND, kOR, kXOR}};
 
 // Rows.
+
+constexpr Row with(Traits traits, Row row) { return row.traits |= traits, row; }
 
 template <std::size_t kSize>
 constexpr std::array<Row, kSize> rows(const Row (&list)[kSize]) {
