@@ -1,7 +1,8 @@
 // Kernels to and from the files that NVIDIA's tools write and its driver loads. module.h has the whole of a file.
 //
-// We write ELF ABI 7, shaped and stamped like ptxas 12.4, which drivers from r525 on accept. We read ABI 7 and 8,
-// fatbins (plain, LZ4, zstd), and the fatbins inside a host object, library or program.
+// We write ELF ABI 7, shaped and stamped like ptxas 12.4, which drivers from r525 on accept. Blackwell has only ABI 8,
+// which we write like ptxas 13.0, for drivers from r580 on. We read both, fatbins (plain, LZ4, zstd), and the fatbins
+// inside a host object, library or program.
 #pragma once
 
 #include <cstddef>

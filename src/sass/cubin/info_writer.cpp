@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/fail.h"
+#include "sass/cubin/abi8.h"
 #include "sass/cubin/code_scan.h"
 #include "sass/cubin/container.h"
 #include "sass/cubin/errors.h"
@@ -28,13 +29,14 @@ class RecordWriter {
         section_(section),
         function_(function),
         kernel_(function.body),
+        abi8_(kernel_.target->abi8_container.has_value()),
         defaults_(default_records(function)) {}
 
   void write(std::uint32_t bank0_symbol, std::span<const std::uint32_t> externs) {
     const bool ampere = kernel_.target->ampere_container;
     const std::uint32_t bytes = parameter_bytes(kernel_);
     const std::array bank{bank0_symbol, bytes << 16 | kernel_.parameter_base};
-    words(attribute::kApiVersion, std::array{kToolkit});
+    words(attribute::kApiVersion, std::array{abi8_ ? kAbi8Toolkit : kToolkit});
     stated_or_default(attribute::kWorkaround2861232);
     if (ampere && bytes != 0) {
       words(attribute::kParameterBank, bank);
@@ -44,9 +46,11 @@ class RecordWriter {
     stated_or_default(attribute::kSparseMmaMask);
     stated_or_default(attribute::kMaxRegisters);
     words(attribute::kExterns, externs);
+    if (abi8_) barriers_and_version();
     others(/*with_offsets=*/true);
     stated_or_default(attribute::kGroupMasks);
     stated_or_default(attribute::kGroupOffsets);
+    if (abi8_) stated_or_default(attribute::kInitialVirtualResources);
     words(attribute::kExitOffsets, exit_offsets(kernel_.code));
     indirect_branches();
     if (ampere && reads_block_index_z(kernel_.code)) record({attribute::kCtaidZUsed, Record::Format::kFlag});
@@ -62,10 +66,11 @@ class RecordWriter {
   }
 
  private:
-  static bool has_own_place(std::uint8_t code) {
+  bool has_own_place(std::uint8_t code) const {
     using namespace attribute;
     return code == kWorkaround2861232 || code == kSparseMmaMask || code == kMaxRegisters || code == kGroupMasks ||
-           code == kGroupOffsets || code == kConvergenceStack || code == kWorkarounds;
+           code == kGroupOffsets || code == kConvergenceStack || code == kWorkarounds ||
+           (abi8_ && code == kInitialVirtualResources);
   }
 
   void words(std::uint8_t code, std::span<const std::uint32_t> values) {
@@ -76,9 +81,13 @@ class RecordWriter {
     elf_.append(section_, {record_head(Record::Format::kHalf, code, value)});
   }
 
-  void record(const Record& record) {
-    if (record.format == Record::Format::kWords) return append_record(elf_, section_, record.attribute, record.values);
-    elf_.append(section_, {record_head(record.format, record.attribute, record.values.empty() ? 0 : record.values[0])});
+  void record(const Record& record) { append_record(elf_, section_, record); }
+
+  void barriers_and_version() {
+    constexpr std::uint32_t kMercuryVersion = 0x101;
+    if (kernel_.barriers != 0)
+      elf_.append(section_, {record_head(Record::Format::kByte, attribute::kBarriers, kernel_.barriers)});
+    half(attribute::kMercuryVersion, kMercuryVersion);
   }
 
   void stated_or_default(std::uint8_t code) {
@@ -128,6 +137,7 @@ class RecordWriter {
   std::uint32_t section_;
   const Function& function_;
   const Kernel& kernel_;
+  bool abi8_;
   const std::vector<Record> defaults_;
 };
 
@@ -154,6 +164,11 @@ void append_record(ElfWriter& elf, std::uint32_t section, std::uint8_t attribute
   }
   elf.append(section, {record_head(Record::Format::kWords, attribute, values.size_bytes())});
   elf.append(section, std::as_bytes(values));
+}
+
+void append_record(ElfWriter& elf, std::uint32_t section, const Record& record) {
+  if (record.format == Record::Format::kWords) return append_record(elf, section, record.attribute, record.values);
+  elf.append(section, {record_head(record.format, record.attribute, record.values.empty() ? 0 : record.values[0])});
 }
 
 void write_function_records(ElfWriter& elf, std::uint32_t section, const Function& function, std::uint32_t bank0_symbol,

@@ -1,4 +1,4 @@
-// Writes a function's own `.nv.info` section, with its records in the order that ptxas 12.4 gives them.
+// Writes a function's own `.nv.info` section, with its records in the order that ptxas gives them.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,7 @@ std::uint32_t parameter_bytes(const Kernel& kernel);
 
 void append_record(ElfWriter& elf, std::uint32_t section, std::uint8_t attribute,
                    std::span<const std::uint32_t> values);
+void append_record(ElfWriter& elf, std::uint32_t section, const Record& record);
 
 // `bank0_symbol` and `externs` are indices in the symbol table.
 void write_function_records(ElfWriter& elf, std::uint32_t section, const Function& function, std::uint32_t bank0_symbol,

@@ -89,6 +89,10 @@ struct Module {
   std::vector<Bank> banks;
   std::vector<Variable> variables;
   std::vector<Function> functions;
+
+  // These are only for a target whose cubins have ELF ABI 8.
+  std::vector<Record> compatibility;    // Those of `.nv.compat` that differ from what the writer would give.
+  std::vector<Symbol> reserved_shared;  // What instructions such as tcgen05's keep in the reserved shared memory.
 };
 
 constexpr bool is_name_character(char c) {

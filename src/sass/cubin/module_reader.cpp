@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/fail.h"
+#include "sass/cubin/abi8.h"
 #include "sass/cubin/container.h"
 #include "sass/cubin/errors.h"
 #include "sass/cubin/info_reader.h"
@@ -15,7 +16,6 @@
 namespace warpsmith::sass::container {
 namespace {
 
-constexpr std::uint8_t kCompatArchitectureSpecific = 9;  // An attribute of ABI 8's `.nv.compat`.
 constexpr std::uint64_t kMostBankBytes = 65536;
 
 // The call graph is a list of pairs, cut into parts by these.
@@ -189,16 +189,20 @@ class ModuleReader {
     } else if (section.sh_type == kCallGraphSection) {
       read_call_graph(section);
     } else if (name == ".nv.compat") {
-      for (const Record& record : read_records(elf_.contents(section), name)) {
-        if (record == Record{kCompatArchitectureSpecific, Record::Format::kByte, {1}}) {
-          module_.variant = Variant::kArchitecture;
-        }
-      }
+      read_compatibility(read_records(elf_.contents(section), name));
     } else if (name.starts_with(".nv.shared.") && owner != nullptr) {
       read_shared(section, *owner);
     } else if (const std::optional<int> number = bank_number(name); number.value_or(0) != 0) {
       read_bank(index, *number, owner);
     }
+  }
+
+  void read_compatibility(std::vector<Record> records) {
+    if (std::ranges::count(records, Record{kCompatArchitectureSpecific, Record::Format::kByte, {1}}) != 0)
+      module_.variant = Variant::kArchitecture;
+    if (!module_.target->abi8_container) return;
+    for (const Record& usual : default_compatibility(*module_.target, module_.variant)) std::erase(records, usual);
+    module_.compatibility = std::move(records);
   }
 
   void read_shared(const Elf64_Shdr& section, Function& owner) const {
@@ -286,8 +290,21 @@ class ModuleReader {
         bank->symbols.push_back(part_of(bank->bytes, symbol));
       } else if (elf_.name(elf_.section(symbol.st_shndx)).starts_with(".nv.global")) {
         read_variable(symbol);
+      } else if (elf_.name(elf_.section(symbol.st_shndx)) == kReservedSharedSection) {
+        read_reserved_shared(symbol);
       }
     }
+  }
+
+  void read_reserved_shared(const Elf64_Sym& symbol) {
+    if (!module_.target->abi8_container) return;
+    const std::uint32_t reserved = module_.target->shared_base;
+    if (symbol.st_size > reserved || symbol.st_value > reserved - symbol.st_size) {
+      fail(errors::kDamagedCubin, "'{}' does not lie within the {} reserved bytes of shared memory", name_of(symbol),
+           reserved);
+    }
+    module_.reserved_shared.push_back(
+        {name_of(symbol), static_cast<std::uint32_t>(symbol.st_value), static_cast<std::uint32_t>(symbol.st_size)});
   }
 
   Symbol part_of(ByteSpan whole, const Elf64_Sym& symbol) const {

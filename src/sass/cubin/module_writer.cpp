@@ -1,4 +1,5 @@
-// A Module to an ABI 7 cubin. Sections, symbols and segments come in ptxas 12.4's order for the target.
+// A Module to a cubin. Sections, symbols and segments come in ptxas's order for the target: 12.4's in ELF ABI 7, and
+// 13.0's in ABI 8.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -6,6 +7,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "sass/cubin/abi8.h"
 #include "sass/cubin/code_scan.h"
 #include "sass/cubin/container.h"
 #include "sass/cubin/elf_writer.h"
@@ -66,7 +68,15 @@ void require_writable(const Kernel& kernel, const Target& target) {
 class ModuleWriter {
  public:
   explicit ModuleWriter(const Module& module)
-      : module_(module), target_(*module.target), ampere_(target_.ampere_container), plans_(module.functions.size()) {
+      : module_(module),
+        target_(*module.target),
+        ampere_(target_.ampere_container),
+        abi8_(target_.abi8_container.has_value()),
+        plans_(module.functions.size()) {
+    if (!abi8_ && !(module.compatibility.empty() && module.reserved_shared.empty())) {
+      fail(errors::kUnwritableCubin,
+           "a cubin for {} has no compatibility records or reserved shared symbols; remove them", target_.name);
+    }
     for (std::size_t i = 0; i < plans_.size(); ++i) {
       plans_[i].function = &module.functions[i];
       require_writable(plans_[i].body(), target_);
@@ -86,7 +96,9 @@ class ModuleWriter {
  private:
   void add_sections() {
     const Elf64_Shdr info{.sh_type = kInfoSection, .sh_link = ElfWriter::kSymbolTable, .sh_addralign = 4};
+    if (abi8_) first_note_ = add_notes(elf_, target_);
     info_ = elf_.add_section({".nv.info"}, info);
+    if (abi8_) add_compatibility(elf_, module_);
     for (FunctionPlan& plan : plans_) plan.info = elf_.add_section({".nv.info.", plan.body().name}, info);
     call_graph_ = elf_.add_section(
         {".nv.callgraph"},
@@ -104,7 +116,10 @@ class ModuleWriter {
     first_writable_ = elf_.section_count();
     initialized_ = add_variables(".nv.global.init", SHT_PROGBITS);
     zeroed_ = add_variables(".nv.global", SHT_NOBITS);
-    for (FunctionPlan& plan : plans_) add_shared(plan);
+    for (FunctionPlan& plan : plans_) {
+      add_shared(plan);
+      if (abi8_ && reserved_shared_ == 0) reserved_shared_ = add_reserved_shared(elf_, module_);
+    }
     end_of_writable_ = elf_.section_count();
     for (FunctionPlan& plan : plans_) {
       if (!ampere_) add_bank0(plan);
@@ -135,12 +150,12 @@ class ModuleWriter {
 
   void add_text(FunctionPlan& plan) {
     const Kernel& body = plan.body();
-    plan.text = elf_.add_section(
-        {".text.", body.name},
-        {.sh_type = SHT_PROGBITS,
-         .sh_flags = SHF_ALLOC | SHF_EXECINSTR | static_cast<std::uint64_t>(body.barriers) << kBarrierShift,
-         .sh_link = ElfWriter::kSymbolTable,
-         .sh_addralign = kTextAlignment});
+    const std::uint64_t barriers = abi8_ ? 0 : body.barriers;  // ABI 8 has a record for them.
+    plan.text =
+        elf_.add_section({".text.", body.name}, {.sh_type = SHT_PROGBITS,
+                                                 .sh_flags = SHF_ALLOC | SHF_EXECINSTR | barriers << kBarrierShift,
+                                                 .sh_link = ElfWriter::kSymbolTable,
+                                                 .sh_addralign = kTextAlignment});
     plan.padded_code.reserve(body.code.size() + kMostPaddingWords);
     plan.padded_code = body.code;
     pad(target_, plan.padded_code);
@@ -171,14 +186,17 @@ class ModuleWriter {
   }
 
   void add_symbols() {
+    if (abi8_) {
+      for (const std::uint32_t note : {first_note_, first_note_ + 1}) elf_.add_section_symbol(note);
+    }
     for (std::size_t i = 0; i < module_.banks.size(); ++i) add_bank_symbols(module_.banks[i], first_bank_ + i);
     place_variables();
-    bool wants_nameless = !ampere_;
+    bool wants_shared_mark = !ampere_;
     for (FunctionPlan& plan : plans_) {
       elf_.add_section_symbol(plan.text);
       if (plan.body().shared_bytes != 0 && plan.shared != 0) elf_.add_section_symbol(plan.shared);
-      // ptxas adds this after the first kernel with shared memory. Nothing refers to it, but a driver may look for it.
-      if (plan.shared != 0 && std::exchange(wants_nameless, false)) elf_.add_symbol("", {.st_other = STV_INTERNAL});
+      if (abi8_ && &plan == &plans_.front()) add_reserved_shared_symbols(elf_, module_, reserved_shared_);
+      if (plan.shared != 0 && std::exchange(wants_shared_mark, false)) add_shared_mark();
       const std::vector<Bank>& banks = plan.function->banks;
       for (std::size_t i = 0; i < banks.size(); ++i) add_bank_symbols(banks[i], plan.first_bank + i);
       for (const Symbol& subroutine : plan.function->subroutines) add_part(subroutine, STT_FUNC, plan.text);
@@ -193,6 +211,12 @@ class ModuleWriter {
     for (FunctionPlan& plan : plans_) {
       if (!ampere_ && plan.bank0 != 0) plan.bank0_symbol = elf_.add_section_symbol(plan.bank0);
     }
+  }
+
+  // ptxas adds this after the first kernel with shared memory. Nothing refers to it, but a driver may look for it.
+  void add_shared_mark() {
+    if (abi8_) return add_reserved_shared_limit(elf_, target_);
+    elf_.add_symbol("", {.st_other = STV_INTERNAL});
   }
 
   std::uint32_t define(std::string_view name, const Elf64_Sym& symbol) {
@@ -282,7 +306,7 @@ class ModuleWriter {
     };
     std::for_each(plans_.rbegin(), plans_.rend(), [&](const FunctionPlan& plan) {
       put(attribute::kRegisters, plan, plan.body().registers);
-      if (!plan.function->unbounded_stack) put(attribute::kMinStackSize, plan, plan.body().local_bytes);
+      if (!abi8_ && !plan.function->unbounded_stack) put(attribute::kMinStackSize, plan, plan.body().local_bytes);
       put(attribute::kFrameSize, plan, plan.body().local_bytes);
     });
     for (const FunctionPlan& plan : plans_) {
@@ -343,15 +367,19 @@ class ModuleWriter {
     }
   }
 
-  Bytes finish() {
+  Elf64_Ehdr abi7_header() const {
     const auto sm = static_cast<std::uint32_t>(target_.sm);
-    const Elf64_Ehdr header{
-        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT, kAbi7OsAbi, 7},
-        .e_type = ET_EXEC,
-        .e_machine = kMachine,
-        .e_version = kToolkit,
-        .e_flags =
-            sm << 16 | kAbi7Flags | sm | (module_.variant == Variant::kArchitecture ? kAbi7ArchitectureSpecific : 0)};
+    const std::uint32_t variant = module_.variant == Variant::kArchitecture ? kAbi7ArchitectureSpecific : 0;
+    return {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT, kAbi7OsAbi, 7},
+            .e_type = ET_EXEC,
+            .e_machine = kMachine,
+            .e_version = kToolkit,
+            .e_flags = sm << 16 | kAbi7Flags | sm | variant};
+  }
+
+  Bytes finish() {
+    if (abi8_) elf_.end_local_symbols();  // ptxas 13.0 counts them all as local.
+    const Elf64_Ehdr header = abi8_ ? abi8_header(target_, first_note_) : abi7_header();
     using Segment = ElfWriter::Segment;
     const Segment writable{first_writable_, end_of_writable_, PF_R | PF_W};
     if (ampere_) {
@@ -367,6 +395,7 @@ class ModuleWriter {
   const Module& module_;
   const Target& target_;
   bool ampere_;
+  bool abi8_;
   ElfWriter elf_;
   std::vector<FunctionPlan> plans_;
   std::vector<PendingRelocations> pending_;
@@ -374,6 +403,7 @@ class ModuleWriter {
   std::map<std::string_view, std::uint32_t> undefined_;
 
   // Section indices.
+  std::uint32_t first_note_ = 0;
   std::uint32_t info_ = 0;
   std::uint32_t call_graph_ = 0;
   std::uint32_t first_bank_ = 0;
@@ -381,6 +411,7 @@ class ModuleWriter {
   std::uint32_t first_writable_ = 0;
   std::uint32_t initialized_ = 0;
   std::uint32_t zeroed_ = 0;
+  std::uint32_t reserved_shared_ = 0;
   std::uint32_t end_of_writable_ = 0;
   std::uint32_t end_of_loaded_ = 0;
 };

@@ -16,7 +16,7 @@ struct KnownAttribute {
   std::uint8_t position = 0;
 };
 
-constexpr std::array<KnownAttribute, 26> kKnownAttributes{{
+constexpr auto kKnownAttributes = std::to_array<KnownAttribute>({
     {0x1b, "MAXREG_COUNT"},
     {0x1d, "S2RCTAID_INSTR_OFFSETS", 1},
     {0x1e, "CRS_STACK_SIZE"},
@@ -40,10 +40,11 @@ constexpr std::array<KnownAttribute, 26> kKnownAttributes{{
     {0x44, "UNUSED_LOAD_BYTE_OFFSET", 2},
     {0x46, "SYSCALL_OFFSETS", 1},
     {0x47, "SW_WAR_MEMBAR_SYS_INSTR_OFFSETS", 1},
+    {0x4a, "VRC_CTA_INIT_COUNT"},
     {0x50, "SPARSE_MMA_MASK"},
     {0x54, "REG_RECONFIG"},
     {0x55, "ANNOTATIONS", 2, 1},
-}};
+});
 
 const KnownAttribute* find_attribute(std::uint8_t attribute) {
   const auto* found = std::find_if(kKnownAttributes.begin(), kKnownAttributes.end(),
@@ -82,10 +83,11 @@ std::vector<Record> default_records(const Function& function) {
   if (target.sw2861232_workaround) records.push_back({attribute::kWorkaround2861232, kFlag, {}});
   if (!target.ampere_container) {
     records.push_back({attribute::kSparseMmaMask, kHalf, {0}});
-    records.push_back({attribute::kWorkarounds, kWords, {8}});
+    records.push_back({attribute::kWorkarounds, kWords, {target.workarounds}});
   }
   if (!function.is_kernel) return records;
   records.push_back({attribute::kMaxRegisters, kHalf, {0xff}});
+  if (target.abi8_container) records.push_back({attribute::kInitialVirtualResources, kByte, {0}});
   if (reconverges(function.body.code)) records.push_back({attribute::kConvergenceStack, kWords, {0}});
   if (std::vector<std::uint32_t> shuffles = group_shuffles(function); !shuffles.empty()) {
     constexpr std::uint32_t kWholeWarp = 0xffff'ffff;

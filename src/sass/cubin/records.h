@@ -36,6 +36,7 @@ inline constexpr std::uint8_t kWorkarounds = 0x36;
 inline constexpr std::uint8_t kApiVersion = 0x37;
 inline constexpr std::uint8_t kClusterShape = 0x3d;
 inline constexpr std::uint8_t kLargeParameter = 0x45;
+inline constexpr std::uint8_t kInitialVirtualResources = 0x4a;
 inline constexpr std::uint8_t kBarriers = 0x4c;
 inline constexpr std::uint8_t kSparseMmaMask = 0x50;
 inline constexpr std::uint8_t kMercuryVersion = 0x5f;

@@ -66,7 +66,9 @@ constexpr Target ampere(std::string_view name, int sm, Family family, std::uint3
           .has_warpsync_all = false,
           .has_ldcu = false,
           .ampere_container = true,
-          .sw2861232_workaround = family != Family::kAda};
+          .sw2861232_workaround = family != Family::kAda,
+          .workarounds = 0,
+          .abi8_container = std::nullopt};
 }
 
 constexpr Target hopper(std::string_view name, int sm) {
@@ -91,10 +93,12 @@ constexpr Target hopper(std::string_view name, int sm) {
           .has_warpsync_all = true,
           .has_ldcu = false,
           .ampere_container = false,
-          .sw2861232_workaround = false};
+          .sw2861232_workaround = false,
+          .workarounds = 8,
+          .abi8_container = std::nullopt};
 }
 
-constexpr Target blackwell(std::string_view name, int sm, Family family) {
+constexpr Target blackwell(std::string_view name, int sm, Family family, Abi8Container container) {
   const bool is_large = family != Family::kGb20x;
   return {.name = name,
           .sm = sm,
@@ -117,7 +121,9 @@ constexpr Target blackwell(std::string_view name, int sm, Family family) {
           .has_warpsync_all = true,
           .has_ldcu = true,
           .ampere_container = false,
-          .sw2861232_workaround = false};
+          .sw2861232_workaround = false,
+          .workarounds = is_large ? 8U : 0U,
+          .abi8_container = container};
 }
 
 // We generate code for the first kGeneratedTargets of them.
@@ -127,10 +133,10 @@ constexpr std::array kTargets{
     ampere("sm_86", 86, Family::kGa10x, 99, {48, 16, std::nullopt}),
     ampere("sm_89", 89, Family::kAda, 99, {48, 24, std::nullopt}),
     hopper("sm_90", 90),
-    blackwell("sm_100", 100, Family::kGb100),
-    blackwell("sm_120", 120, Family::kGb20x),
-    blackwell("sm_103", 103, Family::kGb110),
-    blackwell("sm_121", 121, Family::kGb20x),
+    blackwell("sm_100", 100, Family::kGb100, {.fast_path_chips = 0x1}),
+    blackwell("sm_120", 120, Family::kGb20x, {.fast_path_chips = 0x50}),
+    blackwell("sm_103", 103, Family::kGb110, {.fast_path_chips = 0}),
+    blackwell("sm_121", 121, Family::kGb20x, {.fast_path_chips = 0}),
 };
 
 #pragma GCC diagnostic pop

@@ -56,6 +56,11 @@ struct Residency {
   std::optional<int> barriers;  // Nothing if they never limit it.
 };
 
+// What a cubin of ELF ABI 8 states besides its target.
+struct Abi8Container {
+  std::uint32_t fast_path_chips;  // CAN_FASTPATH_FINALIZE: the bits that ptxas sets whatever the code is.
+};
+
 struct Target {
   std::string_view name;  // "sm_86"
   int sm;                 // 86: the compute capability, as the cubin and the driver state it.
@@ -85,7 +90,9 @@ struct Target {
 
   // The cubin has the register count in the code's section header, bank 0 before the code, and REL relocations.
   bool ampere_container;
-  bool sw2861232_workaround;  // The cubin has this .nv.info record.
+  bool sw2861232_workaround;                    // The cubin has this .nv.info record.
+  std::uint32_t workarounds;                    // Its SW_WAR record, which Ampere's container lacks.
+  std::optional<Abi8Container> abi8_container;  // Nothing if we write ELF ABI 7, which older drivers take too.
 };
 
 // The targets whose code the tools read, list, assemble, check and run.

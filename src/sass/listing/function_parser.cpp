@@ -55,6 +55,15 @@ std::string_view offset_label(std::string_view text) {
 
 }  // namespace
 
+Record parse_record_head(std::uint8_t attribute, Tokens& tokens) {
+  using enum Record::Format;
+  Record record{attribute, parse_record_format(tokens)};
+  if (record.format == kByte || record.format == kHalf) {
+    record.values.push_back(tokens.number("the record's value", record.format == kByte ? 0xff : 0xffff));
+  }
+  return record;
+}
+
 void FunctionParser::parse_directive(std::string_view directive, Tokens& tokens) {
   Kernel& kernel = function_.body;
   if (directive == ".param") {
@@ -103,15 +112,9 @@ void FunctionParser::parse_parameter(Tokens& tokens) {
 }
 
 void FunctionParser::parse_record(Tokens& tokens) {
-  using enum Record::Format;
   const std::size_t index = function_.records.size();
-  Record& record = function_.records.emplace_back();
-  record.attribute = parse_attribute(tokens);
-  record.format = parse_record_format(tokens);
-  if (record.format == kByte || record.format == kHalf) {
-    record.values.push_back(tokens.number("the record's value", record.format == kByte ? 0xff : 0xffff));
-  }
-  while (record.format == kWords && !tokens.done()) {
+  Record& record = function_.records.emplace_back(parse_record_head(parse_attribute(tokens), tokens));
+  while (record.format == Record::Format::kWords && !tokens.done()) {
     const Value value = tokens.value("a word", UINT32_MAX);
     const std::size_t position = record.values.size();
     record.values.push_back(value.number);

@@ -12,6 +12,9 @@
 
 namespace warpsmith::sass::listing {
 
+// Reads a record's format, and its value if that is a byte or a half. Any words are left for the caller.
+Record parse_record_head(std::uint8_t attribute, Tokens& tokens);
+
 class FunctionParser {
  public:
   // It fills in `function` and `lines`, which must stay where they are until `finish`.

@@ -15,11 +15,33 @@
 namespace warpsmith::sass::listing {
 namespace {
 
-constexpr std::array<std::string_view, 25> kDirectives{
-    ".target",        ".extern",       ".global", ".bank",      ".kernel",          ".function",   ".param",
-    ".param_base",    ".shared",       ".local",  ".calls",     ".max_threads",     ".info",       ".required_threads",
-    ".min_registers", ".min_barriers", ".raw",    ".words",     ".generic_address", ".subroutine", ".bytes",
-    ".zeros",         ".address",      ".symbol", ".relocation"};
+constexpr std::array<std::string_view, 27> kDirectives{".target",
+                                                       ".extern",
+                                                       ".global",
+                                                       ".bank",
+                                                       ".kernel",
+                                                       ".function",
+                                                       ".param",
+                                                       ".param_base",
+                                                       ".shared",
+                                                       ".local",
+                                                       ".calls",
+                                                       ".max_threads",
+                                                       ".info",
+                                                       ".required_threads",
+                                                       ".min_registers",
+                                                       ".min_barriers",
+                                                       ".raw",
+                                                       ".words",
+                                                       ".generic_address",
+                                                       ".subroutine",
+                                                       ".bytes",
+                                                       ".zeros",
+                                                       ".address",
+                                                       ".symbol",
+                                                       ".relocation",
+                                                       ".compat",
+                                                       ".reserved_shared"};
 
 // A kernel's counts must cover the functions that it calls, which have no launch of their own.
 void count_in_callees(Module& module) {
@@ -40,6 +62,20 @@ void count_in_callees(Module& module) {
       }
     }
   }
+}
+
+Record parse_compatibility(Tokens& tokens) {
+  Record record = parse_record_head(tokens.number("an attribute", 0xff), tokens);
+  while (record.format == Record::Format::kWords && !tokens.done())
+    record.values.push_back(tokens.number("a word", UINT32_MAX));
+  return record;
+}
+
+Symbol parse_reserved_shared(Tokens& tokens, const Target& target) {
+  Symbol part{std::string{tokens.name("a name")}};
+  part.offset = tokens.number("an offset in the reserved shared memory", target.shared_base);
+  part.size = tokens.number("a count of reserved bytes", target.shared_base - part.offset);
+  return part;
 }
 
 class ListingParser {
@@ -124,6 +160,10 @@ class ListingParser {
       begin_function(tokens.name("a name"), directive == ".kernel");
     } else if (directive == ".extern") {
       scope_.declare_extern(tokens.name("a symbol"));
+    } else if (directive == ".compat") {
+      module.compatibility.push_back(parse_compatibility(tokens));
+    } else if (directive == ".reserved_shared") {
+      module.reserved_shared.push_back(parse_reserved_shared(tokens, *module.target));
     } else if (directive == ".global") {
       data_.open_variable(tokens, module.variables);
     } else if (directive == ".bank") {

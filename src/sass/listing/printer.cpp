@@ -210,6 +210,13 @@ std::set<std::string_view> undefined_names(const Module& module) {
 
 void append_module_data(std::string& text, const Module& module) {
   text += strf(".target {}\n", name_of(*module.target, module.variant));
+  for (const Record& record : module.compatibility) {
+    text += strf(".compat {:#x} {}", record.attribute, kRecordFormats[static_cast<int>(record.format) - 1]);
+    for (const std::uint32_t value : record.values) text += strf(" {:#x}", value);
+    text += '\n';
+  }
+  for (const Symbol& part : module.reserved_shared)
+    text += strf(".reserved_shared {} {} {}\n", part.name, part.offset, part.size);
   for (const std::string_view name : undefined_names(module)) text += strf(".extern {}\n", name);
   for (const Variable& variable : module.variables) append_variable(text, variable);
   for (const Bank& bank : module.banks) append_bank(text, bank);

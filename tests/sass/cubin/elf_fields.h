@@ -36,8 +36,8 @@ class ElfFields {
     for (const Elf64_Shdr& s : sections_) {
       if (is_left_out(s)) continue;
       lines.push_back(strf("{} type {:#x} flags {:#x} address {} link {} info {} align {} entry {}: {}", name(s),
-                           s.sh_type, s.sh_flags, s.sh_addr, s.sh_link, info(s), s.sh_addralign, s.sh_entsize,
-                           contents(s)));
+                           s.sh_type, s.sh_flags, s.sh_addr, name(sections_[s.sh_link]), info(s), s.sh_addralign,
+                           s.sh_entsize, contents(s)));
     }
     return lines;
   }
@@ -75,7 +75,8 @@ class ElfFields {
       for (std::size_t i = 0; i < words.size();) {
         const std::uint32_t head = words[i++];
         const std::uint32_t code = head >> 8 & 0xff;
-        const bool names_symbol = code == 0x0a || code == 0x0f || code == 0x11 || code == 0x12 || code == 0x2f;
+        const bool names_symbol = section.sh_type == SHT_LOPROC &&
+                                  (code == 0x0a || code == 0x0f || code == 0x11 || code == 0x12 || code == 0x2f);
         std::string line = strf("{:08x}", head);
         for (std::size_t n = 0; (head & 0xff) == 4 && n < (head >> 16) / 4; ++n, ++i) {
           line += names_symbol && (n == 0 || code == 0x0f) ? " " + name(symbols_[words[i]]) : strf(" {:x}", words[i]);
@@ -125,14 +126,15 @@ class ElfFields {
   std::string name(const Elf64_Shdr& s) const { return as_text(file_).data() + sections_[1].sh_offset + s.sh_name; }
   std::string name(const Elf64_Sym& s) const { return as_text(file_).data() + sections_[2].sh_offset + s.st_name; }
 
-  // What we never write: call frames for debuggers, the linker's actions, and empty relocation sections.
+  // What we never write: call frames for debuggers, the linker's actions, Mercury's second form of the code, and
+  // empty relocation sections.
   bool is_left_out(const Elf64_Shdr& s) const {
-    return name(s).ends_with(".debug_frame") || name(s) == ".nv.rel.action" ||
-           (s.sh_type == SHT_RELA && s.sh_size == 0);
+    return name(s).ends_with(".debug_frame") || name(s) == ".nv.rel.action" || name(s).starts_with(".nv.merc.") ||
+           name(s).starts_with(".nv.capmerc.") || (s.sh_type == SHT_RELA && s.sh_size == 0);
   }
 
   std::string info(const Elf64_Shdr& s) const {
-    if (s.sh_type == SHT_SYMTAB) return name(symbols_[s.sh_info]);
+    if (s.sh_type == SHT_SYMTAB) return s.sh_info == symbols_.size() ? "none" : name(symbols_[s.sh_info]);
     if ((s.sh_flags & SHF_EXECINSTR) != 0) return strf("{} {}", s.sh_info >> 24, name(symbols_[s.sh_info & 0xffffff]));
     return name(sections_[s.sh_info]);
   }
@@ -140,7 +142,7 @@ class ElfFields {
   std::string contents(const Elf64_Shdr& s) const {
     if (s.sh_type == SHT_STRTAB || s.sh_type == SHT_SYMTAB) return "";
     if (s.sh_type == SHT_NOBITS) return strf("{} zeros", s.sh_size);
-    if (s.sh_type == SHT_LOPROC) return join(records(name(s)));
+    if (s.sh_type == SHT_LOPROC || name(s) == ".nv.compat") return join(records(name(s)));
     return strf("{} bytes {}", s.sh_size, to_hex(sha256(file_.subspan(s.sh_offset, s.sh_size))));
   }
 

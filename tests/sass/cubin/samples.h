@@ -9,7 +9,17 @@
 namespace warpsmith::test {
 
 inline std::string ptx_module(std::string_view body, std::string_view target = "sm_80") {
-  return strf(".version 8.4\n.target {}\n.address_size 64\n{}", target, body);
+  const bool is_blackwell = target.starts_with("sm_1");
+  return strf(".version {}\n.target {}\n.address_size 64\n{}", is_blackwell ? "8.8" : "8.4", target, body);
+}
+
+// It keeps the state of its allocator in the reserved shared memory.
+inline std::string ptx_with_tcgen05() {
+  return ptx_module(R"(.visible .entry k() {
+    .shared .align 4 .u32 s; .reg .b32 a; mov.u32 a, s;
+    tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [a], 32; ld.shared.u32 a, [s];
+    tcgen05.dealloc.cta_group::1.sync.aligned.b32 a, 32; ret; })",
+                    "sm_100a");
 }
 
 // Data in every place, pointers among it, a system call, a jump table and a subroutine.

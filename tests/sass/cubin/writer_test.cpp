@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <filesystem>
+
 #include "corpus/corpus.h"
 #include "sass/cubin/cubin.h"
 #include "sass/cubin/elf_fields.h"
@@ -74,21 +76,73 @@ Kernel exit_kernel(std::string name) {
           .registers = 4};
 }
 
+// From the release of ptxas that our cubins for the target are shaped like. ABI 8 has a note with the name under which
+// ptxas was started, so it is started under ours.
+Bytes assemble_like_ours(std::string_view ptx, const Target& target, Variant variant = Variant::kPlain) {
+  if (!target.abi8_container) return test::assemble_ptx(ptx, target.name);
+  const test::Scratch scratch;
+  std::filesystem::create_symlink(test::tool_path(test::Tool::kPtxas13), scratch.path("warpsmith"));
+  write_file(scratch.path("in.ptx"), ptx);
+  const test::Finished run = test::run_process({scratch.path("warpsmith"), "-arch=" + name_of(target, variant),
+                                                scratch.path("in.ptx"), "-o", scratch.path("out.cubin")});
+  EXPECT_EQ(run.status, 0) << run.err;
+  const FileContents cubin = read_file(scratch.path("out.cubin"));
+  return {cubin.bytes.begin(), cubin.bytes.end()};
+}
+
+// ptxas's code for sm_100 may say that it suits sm_103 too, which ours never does.
+void claim_as_many_chips(Module& ours, const Bytes& theirs) {
+  const std::vector<Record> claims = read_modules(theirs).at(0).compatibility;
+  if (ours.target->family != Family::kGb100 || claims.empty()) return;
+  EXPECT_THAT(claims, testing::ElementsAre(Record{0xb, Record::Format::kWords, {9, 0}}));
+  ours.compatibility = claims;
+}
+
 TEST(CubinWriter, MatchesPtxasFieldByFieldOnEveryTarget) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
-  for (const Target& target : all_targets()) {
+  for (const Target& target : readable_targets()) {
     for (auto [ptx, kernel] : described_kernels()) {
       SCOPED_TRACE(strf("{}: {}", target.name, ptx));
-      const Bytes theirs = test::assemble_ptx(test::ptx_module(ptx, target.name), target.name);
+      const Bytes theirs = assemble_like_ours(test::ptx_module(ptx, target.name), target);
       const Kernel compiled = read_kernel(theirs, "k");
       kernel.name = "k";
       kernel.target = &target;
       kernel.parameter_base = target.parameter_base;
       kernel.code = unpadded(compiled.code);
       kernel.registers = compiled.registers;
-      expect_same_fields(write_cubin(kernel), theirs);
+      Module module = module_of({&kernel, 1});
+      claim_as_many_chips(module, theirs);
+      expect_same_fields(write_cubin(module), theirs);
     }
   }
+}
+
+TEST(CubinWriter, MatchesPtxasFieldByFieldWithSeveralKernelsOnBlackwell) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  std::string ptx;
+  for (const Described& each : described_kernels()) {
+    if (each.ptx.starts_with(".extern")) continue;  // ptxas would give every kernel a section for it.
+    const std::size_t name = each.ptx.find("k(");
+    ptx += strf("{}k{}{}\n", each.ptx.substr(0, name), ptx.size(), each.ptx.substr(name + 1));
+  }
+  for (const Target* target : {&target_named("sm_100"), &target_named("sm_120")}) {
+    const Bytes theirs = assemble_like_ours(test::ptx_module(ptx, target->name), *target);
+    expect_same_fields(write_cubin(read_modules(theirs).at(0)), theirs);
+  }
+}
+
+TEST(CubinWriter, KeepsWhatTcgen05ReservesAndRequires) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const Bytes theirs = assemble_like_ours(test::ptx_with_tcgen05(), target_named("sm_100"), Variant::kArchitecture);
+  const Bytes ours = write_cubin(read_modules(theirs).at(0));
+  const auto reserved = [](std::vector<std::string> lines) {
+    std::erase_if(lines, [](const std::string& line) { return line.find("reserved") == std::string::npos; });
+    return lines;
+  };
+  EXPECT_THAT(reserved(ElfFields{ours}.symbols()), testing::Contains(HasSubstr("tcgen05")));
+  EXPECT_THAT(reserved(ElfFields{ours}.symbols()), ContainerEq(reserved(ElfFields{theirs}.symbols())));
+  EXPECT_THAT(reserved(ElfFields{ours}.sections()), ContainerEq(reserved(ElfFields{theirs}.sections())));
+  EXPECT_THAT(ElfFields{ours}.records(".nv.compat"), ContainerEq(ElfFields{theirs}.records(".nv.compat")));
 }
 
 TEST(CubinWriter, DescribesOver4352BytesOfParametersAsPtxasDoes) {
@@ -131,10 +185,12 @@ void expect_rewritten_alike(std::span<const std::byte> original) {
 
 TEST(CubinWriter, KeepsTheRecordsRelocationsAndSectionsOfWhatItRead) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
-  for (const Target& target : all_targets()) {
+  for (const Target& target : readable_targets()) {
     SCOPED_TRACE(target.name);
-    expect_rewritten_alike(test::assemble_ptx(test::ptx_with_everything(), target.name));
-    for (const std::string& path : corpus::cubin_paths(target.name, corpus::Abi::k7)) {
+    expect_rewritten_alike(assemble_like_ours(test::ptx_with_everything(), target));
+    if (target.sm > 100 && target.sm % 10 != 0) continue;  // The corpus has no sm_103 or sm_121.
+    const corpus::Abi abi = target.abi8_container ? corpus::Abi::k8 : corpus::Abi::k7;
+    for (const std::string& path : corpus::cubin_paths(target.name, abi)) {
       SCOPED_TRACE(path);
       expect_rewritten_alike(read_file(path).bytes);
     }
@@ -144,8 +200,8 @@ TEST(CubinWriter, KeepsTheRecordsRelocationsAndSectionsOfWhatItRead) {
 TEST(CubinWriter, NvidiasToolsReadOurFilesAsTheyReadTheOriginals) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
   const test::Scratch scratch;
-  for (const Target& target : all_targets()) {
-    const Bytes original = test::assemble_ptx(test::ptx_with_everything(), target.name);
+  for (const Target& target : readable_targets()) {
+    const Bytes original = assemble_like_ours(test::ptx_with_everything(), target);
     write_file(scratch.path("theirs.cubin"), original);
     write_file(scratch.path("ours.cubin"), write_cubin(read_modules(original).at(0)));
     EXPECT_EQ(test::run_tool(test::Tool::kCuobjdump, {"-res-usage", scratch.path("ours.cubin")}),
@@ -158,13 +214,14 @@ TEST(CubinWriter, NvidiasToolsReadOurFilesAsTheyReadTheOriginals) {
 TEST(CubinWriter, CuobjdumpFindsEachCubinOfOurFatbin) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
   std::vector<Module> modules;
-  for (const char* target : {"sm_80", "sm_90"}) {
-    modules.push_back(read_modules(test::assemble_ptx(test::ptx_with_everything(), target)).at(0));
+  for (const char* target : {"sm_80", "sm_90", "sm_120"}) {
+    modules.push_back(read_modules(assemble_like_ours(test::ptx_with_everything(), target_named(target))).at(0));
   }
   const test::Scratch scratch;
   write_file(scratch.path("both.fatbin"), write_fatbin(modules));
   EXPECT_THAT(test::run_tool(test::Tool::kCuobjdump, {"-res-usage", scratch.path("both.fatbin")}),
-              testing::AllOf(HasSubstr("arch = sm_80"), HasSubstr("arch = sm_90"), HasSubstr("Function jumps")));
+              testing::AllOf(HasSubstr("arch = sm_80"), HasSubstr("arch = sm_90"), HasSubstr("arch = sm_120"),
+                             HasSubstr("Function jumps")));
 }
 
 TEST(CubinWriter, AttributeNamesAreCuobjdumps) {

@@ -58,6 +58,14 @@ TEST(ListingRoundTrip, KeepsDataPointersSystemCallsAndJumpTables) {
   }
 }
 
+TEST(ListingRoundTrip, KeepsWhatABlackwellCubinReservesAndRequires) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const std::string text =
+      expect_round_trip(test::assemble_ptx(test::ptx_with_tcgen05(), "sm_100a", test::Tool::kPtxas13));
+  EXPECT_THAT(text, HasSubstr(".compat 0x2 byte 0x2\n"));
+  EXPECT_THAT(text, HasSubstr(".reserved_shared __nv_reservedSMEM_tcgen05_partition 64 32\n"));
+}
+
 TEST(ListingRoundTrip, KeepsSeparatelyLinkedFunctionsAndTheRelocationsOfTheirCode) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
   const test::Scratch scratch;
