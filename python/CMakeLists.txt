@@ -26,10 +26,14 @@ target_link_options(warpsmith_python PRIVATE LINKER:--exclude-libs,ALL)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/warpsmith)
 set_target_properties(warpsmith_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} UNITY_BUILD ON)
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/warpsmith warpsmith/*.*)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/warpsmith warpsmith/*.* warpsmith/torch)
 foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/warpsmith/${source} ${package}/${source} SYMBOLIC)
 endforeach()
+# `torch.compile` finds its back end in a package's metadata, which only a wheel would otherwise have.
+set(metadata ${CMAKE_CURRENT_BINARY_DIR}/warpsmith.dist-info)
+file(WRITE ${metadata}/METADATA "Metadata-Version: 2.1\nName: warpsmith\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${metadata}/entry_points.txt "[torch_dynamo_backends]\nwarpsmith = warpsmith.torch:backend\n")
 
 # A wheel's command is the program itself, so it starts without an interpreter.
 if(SKBUILD)

@@ -258,6 +258,8 @@ Expr expr_from(nb::handle operand) {
   if (PyBool_Check(operand.ptr()) || nb::isinstance(operand, nb::module_::import_("numpy").attr("bool_"))) {
     return {Op::kToBool, list_of(Expr{PyObject_IsTrue(operand.ptr())})};
   }
+  // The PyTorch door's dynamic lengths act as ints in Python, and as values here.
+  if (nb::hasattr(operand, "_warpsmith_expr")) return nb::cast<Expr>(operand.attr("_warpsmith_expr"));
   const nb::module_ numbers = nb::module_::import_("numbers");
   if (nb::isinstance(operand, numbers.attr("Integral"))) return as_number(nb::int_(operand)).value();
   if (nb::isinstance(operand, numbers.attr("Real"))) return literal_of(nb::cast<double>(nb::float_(operand)));

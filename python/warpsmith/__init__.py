@@ -5,10 +5,12 @@ y = program.run({"x": x})["y"]
 """
 
 import copyreg
+import importlib
 from typing import Any
 
 from . import _core, expr
 from ._core import Constant, Graph, Program, describe_device, synchronize
+from ._defaults import use
 from ._error import Error, UnreadInputWarning
 from ._exchange import GpuArray
 from ._image import Image, Kernel, Parameter
@@ -41,11 +43,19 @@ __all__ = [
     "generate",
     "launch",
     "synchronize",
+    "use",
 ]
 
 # Pools and clusters are handed `program.run` itself, and nanobind's bound methods do not pickle as Python's do.
 _BoundMethod: type[Any] = type(Program("y = x").run)
 copyreg.pickle(_BoundMethod, lambda method: (getattr, (method.__self__, method.__name__)))
+
+
+def __getattr__(name: str) -> Any:
+    """`warpsmith.torch` imports PyTorch, which takes seconds, so it waits until it is wanted."""
+    if name != "torch":
+        raise AttributeError(f"module 'warpsmith' has no attribute {name!r}")
+    return importlib.import_module(".torch", __name__)
 
 
 def constant(array: object) -> Constant:

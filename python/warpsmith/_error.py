@@ -25,6 +25,7 @@ class UnreadInputWarning(UserWarning):
 # The library's codes that this package raises too.
 UNSUPPORTED_INPUT = "WS-INPUT-003"
 NEEDS_GRADIENT = "WS-GRAD-001"
+UNSUPPORTED_OPERATOR = "WS-TORCH-001"
 WRONG_PLACE = "WS-RUN-004"
 LAUNCH_REFUSED = "WS-EMU-001"
 BAD_KERNEL_ARGUMENTS = "WS-EMU-002"

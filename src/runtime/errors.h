@@ -6,6 +6,8 @@ namespace warpsmith::errors {
 
 // A PyTorch tensor is being differentiated, and no gradient flows through a program.
 inline constexpr ErrorCode kNeedsGradient{"WS-GRAD-001"};
+// No kernel of ours computes this PyTorch operator for these types, and `fallback` does not allow PyTorch's own.
+inline constexpr ErrorCode kUnsupportedOperator{"WS-TORCH-001"};
 
 // The device, its vectors or WARPSMITH_JIT has no such choice, or the number of threads is negative.
 inline constexpr ErrorCode kUnknownDevice{"WS-RUN-001"};

@@ -1,0 +1,13 @@
+"""PyTorch on Warpsmith's kernels, with the same bits on every machine.
+
+model = torch.compile(model, backend="warpsmith")
+
+with warpsmith.torch.reproducible(seed=0):
+    train(model)
+"""
+
+from . import _operators  # noqa: F401  It fills the table.
+from ._backend import backend
+from ._reproducible import reproducible
+
+__all__ = ["backend", "reproducible"]

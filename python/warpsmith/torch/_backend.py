@@ -1,0 +1,99 @@
+"""The back end of `torch.compile`. AOTAutograd gives it functional graphs of ATen operators, forward and backward."""
+
+import functools
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.partitioners import min_cut_rematerialization_partition
+
+from . import _composites, _table
+from ._compiled import CompiledGraph
+from ._dispatch import Dispatcher, Fallback
+from ._types import Operator, is_supported, leaves, tensors_in
+
+
+class GraphBreakWarning(UserWarning):
+    """Work between two compiled graphs ran on PyTorch's own arithmetic."""
+
+    __module__ = "warpsmith.torch"
+
+
+def _expand(operator: Operator, *args: Any, **kwargs: Any) -> Any:
+    result = _table.rewrites[operator](*args, **kwargs) if operator in _table.rewrites else NotImplemented
+    if result is not NotImplemented or _table.is_movement(operator) or _table.is_view(operator):
+        return result
+    if all(map(is_supported, leaves((args, kwargs)))) and _table.lowering_for(operator, args, kwargs):
+        return NotImplemented
+    return _table.decompose(operator, args, kwargs)
+
+
+@functools.cache
+def _expansions() -> dict[Operator, Callable[..., Any]]:
+    primitives = [getattr(torch.ops.prims, name) for name in torch._prims.__all__ if hasattr(torch.ops.prims, name)]
+    operators = [*_table.rewrites, *torch._decomp.decomposition_table, *(each.default for each in primitives)]
+    return {
+        operator: functools.partial(_expand, operator)
+        for operator in operators
+        if isinstance(operator, torch._ops.OpOverload) and not operator._schema.is_mutable
+    }
+
+
+@functools.cache
+def _warn_of_graph_break() -> None:
+    message = (
+        "a graph break leaves some of this model's work to PyTorch, whose bits differ between machines; run it inside "
+        "warpsmith.torch.reproducible(), or find the break with torch.compile(fullgraph=True)"
+    )
+    warnings.warn(message, GraphBreakWarning, stacklevel=2)
+
+
+def backend(
+    module: Any, examples: Sequence[Any], *, mode: str | None = None, options: Mapping[str, Any] | None = None
+) -> Callable[..., Any]:
+    """What `torch.compile(model, backend="warpsmith")` calls. Its one option is "fallback", as for `reproducible`.
+
+    Every `mode` is the same to it, since none would change a bit.
+    """
+    if unknown := set(options or ()) - {"fallback"}:
+        raise ValueError(f"the back end 'warpsmith' has no option {min(unknown)!r}; its one option is 'fallback'")
+    fallback: Fallback = (options or {}).get("fallback", False)
+    with _composites.replaced(is_tracing=True):
+        compiled = aot_autograd(
+            fw_compiler=lambda graph, _: CompiledGraph(graph, fallback).boxed(),
+            decompositions=_expansions(),
+            partition_fn=min_cut_rematerialization_partition,
+            keep_inference_input_mutations=True,
+        )(module, examples)
+    ends_in_break = getattr(getattr(module, "compile_subgraph_reason", None), "graph_break", False)
+    written = _written_inputs(module)
+    if not ends_in_break and not written:
+        return compiled  # type: ignore[no-any-return]
+    was_shared = _shares_memory(examples, written)
+
+    @torch.compiler.disable
+    def run(*inputs: Any) -> Any:
+        if ends_in_break and Dispatcher.current() is None:
+            _warn_of_graph_break()
+        # AOTAutograd traces for the overlaps of the first call, and nothing guards that later calls have the same.
+        if written and (was_shared or _shares_memory(inputs, written)):
+            with _composites.replaced(), Dispatcher.current() or Dispatcher(fallback):
+                return module(*inputs)
+        return compiled(*inputs)
+
+    return run
+
+
+def _written_inputs(module: Any) -> list[int]:
+    """Dynamo has run the graph on stand-ins for the inputs, so those that it writes have a later version."""
+    values = [node.meta.get("example_value") for node in module.graph.find_nodes(op="placeholder")]
+    return [index for index, value in enumerate(values) if tensors_in(value) and value._version > 0]
+
+
+def _shares_memory(inputs: Sequence[Any], written: Sequence[int]) -> bool:
+    places = [value.untyped_storage()._cdata if isinstance(value, torch.Tensor) else None for value in inputs]
+    if len(set(places) - {None}) == len(places) - places.count(None):
+        return False
+    return any(places.count(places[index]) > 1 for index in written)

@@ -1,0 +1,109 @@
+"""Runs one of AOTAutograd's graphs.
+
+The operators that have lowerings are gathered into segments, and each segment is one program. Any other operator runs
+between two segments, as it would inside `reproducible`. A view belongs to no segment: a program that reads one works
+it out for itself, and PyTorch makes it again from its base for whoever else wants it, so it is never copied.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.fx.node import map_arg
+
+from . import _composites, _table
+from ._dispatch import Dispatcher, Fallback
+from ._frame import Frame, Node, example_of, is_number
+from ._segment import Segment
+from ._table import aten
+from ._types import is_supported, leaves, tensors_in
+
+
+class CompiledGraph:
+    def __init__(self, module: Any, fallback: Fallback) -> None:
+        self._module = module
+        self._fallback = fallback
+        self._inputs = module.graph.find_nodes(op="placeholder")
+        self._outputs = module.graph.output_node().args[0]
+        self._views: set[Node] = set()
+        self._steps: list[Segment | Node] = []
+        self._homes: dict[Node, Segment] = {}
+        for node in module.graph.nodes:
+            if node.op == "call_function":
+                self._place(node)
+        map_arg(self._outputs, self._require)
+
+    def boxed(self) -> Callable[[list[Any]], Any]:
+        """AOTAutograd then gives the inputs in a list, which is ours to empty."""
+
+        def run(inputs: list[Any]) -> Any:
+            frame = Frame(self._module, self._views)
+            for node, value in zip(self._inputs, inputs, strict=True):
+                frame.set(node, value)
+            inputs.clear()
+            for step in self._steps:
+                if isinstance(step, Segment):
+                    step.run(frame)
+                else:
+                    self._run_alone(step, frame)
+            return map_arg(tuple(self._outputs), frame.get)
+
+        run._boxed_call = True  # type: ignore[attr-defined]
+        return run
+
+    def _place(self, node: Node) -> None:
+        source = node.args[0] if node.target is operator.getitem else None
+        if source in self._homes:
+            self._homes[node] = self._homes[source]
+            self._homes[node].nodes[node] = None
+        elif source in self._views:
+            self._views.add(node)
+        elif is_number(node) and not any(tensors_in(example_of(each)) for each in node.all_input_nodes):
+            pass  # It has a formula.
+        elif node.target in (aten.sym_size.int, aten.sym_stride.int, aten.sym_numel.default):
+            pass
+        elif not _has_lowering(node):
+            for each in node.all_input_nodes:
+                self._require(each)
+            self._steps.append(node)
+        elif _table.is_view(node.target):
+            self._views.add(node)
+        else:
+            self._add_to_segment(node)
+
+    def _add_to_segment(self, node: Node) -> None:
+        device = tensors_in(example_of(node))[0].device
+        segment = self._steps[-1] if self._steps else None
+        if not isinstance(segment, Segment) or segment.device != device:
+            self._steps.append(segment := Segment(device, self._views))
+        for each in node.all_input_nodes:
+            self._require(each, reader=segment)
+        segment.nodes[node] = None
+        self._homes[node] = segment
+
+    def _require(self, node: Node, reader: Segment | None = None) -> None:
+        """Has the segment that computes this value store it, unless that is the reader."""
+        while node in self._views:
+            node = node.args[0]
+        if (home := self._homes.get(node)) not in (None, reader):
+            home.stored[node] = None
+
+    def _run_alone(self, node: Node, frame: Frame) -> None:
+        args, kwargs = map_arg((node.args, node.kwargs), frame.get)
+        with _composites.replaced(), Dispatcher.current() or Dispatcher(self._fallback):
+            result = node.target(*args, **kwargs)
+        frame.set(node, result)
+        frame.conform(node)
+
+
+def _has_lowering(node: Node) -> bool:
+    target = node.target
+    if target is aten.copy_.default and node.args[0].op == "placeholder":
+        target = aten.copy.default
+    if target not in _table.lowerings or target._schema.is_mutable or not tensors_in(example_of(node)):
+        return False
+    args, kwargs = map_arg((node.args, node.kwargs), example_of)
+    return all(map(is_supported, leaves((args, kwargs, example_of(node))))) and bool(
+        _table.lowering_for(target, args, kwargs)
+    )

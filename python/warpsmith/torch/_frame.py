@@ -1,0 +1,80 @@
+"""The values of one call of a compiled graph."""
+
+import operator
+from collections.abc import Container
+from typing import Any, TypeAlias
+
+import torch
+from torch.fx.node import map_arg
+
+from ._lengths import SYMBOLIC, evaluate, formula_of
+from ._types import Tensor
+
+Node: TypeAlias = Any
+
+
+def example_of(node: Node) -> Any:
+    """The node's value as the tracer saw it, with a type, a shape and strides, but no elements."""
+    return node.meta.get("val")
+
+
+def is_number(node: Node) -> bool:
+    return isinstance(example_of(node), (int, float, *SYMBOLIC))
+
+
+def _symbols_of(node: Node) -> list[tuple[str, Any]]:
+    """Each symbol that stands alone in a node's example, with the function that finds its value in the real one."""
+    if "warpsmith_symbols" not in node.meta:
+        example = example_of(node)
+        places: list[tuple[Any, Any]] = [(example, lambda value: value)]
+        if isinstance(example, torch.Tensor) and example.layout == torch.strided:
+            places = [(example.storage_offset(), torch.Tensor.storage_offset)]
+            places += [(size, operator.methodcaller("size", axis)) for axis, size in enumerate(example.shape)]
+            places += [(step, operator.methodcaller("stride", axis)) for axis, step in enumerate(example.stride())]
+        symbolic = [(each.node.expr, find) for each, find in places if isinstance(each, SYMBOLIC)]
+        node.meta["warpsmith_symbols"] = [(str(each), find) for each, find in symbolic if each.is_Symbol]
+    return node.meta["warpsmith_symbols"]  # type: ignore[no-any-return]
+
+
+class Frame:
+    def __init__(self, module: Any, views: Container[Node]) -> None:
+        self.symbols: dict[str, Any] = {}
+        self._module = module
+        self._views = views
+        self._values: dict[Node, Any] = {}
+
+    def set(self, node: Node, value: Any) -> None:
+        self._values[node] = value
+        for name, find in _symbols_of(node):
+            self.symbols[name] = find(value)
+
+    def get(self, node: Node) -> Any:
+        if node not in self._values:
+            self._values[node] = self._make(node)
+        return self._values[node]
+
+    def number(self, example: Any) -> Any:
+        return evaluate(formula_of(example.node.expr), self.symbols) if isinstance(example, SYMBOLIC) else example
+
+    def allocate(self, example: Tensor) -> Tensor:
+        shape, strides = ([self.number(each) for each in sizes] for sizes in (example.shape, example.stride()))
+        return torch.empty_strided(shape, strides, dtype=example.dtype, device=example.device)
+
+    def conform(self, node: Node) -> None:
+        """Gives a result the strides that it was traced with, on which the views of it rely."""
+        value, example = self._values[node], example_of(node)
+        if not isinstance(value, torch.Tensor) or value.layout != torch.strided or value._is_view():
+            return
+        pairs = zip(value.shape, value.stride(), example.stride(), strict=True)
+        if any(size > 1 and found != self.number(wanted) for size, found, wanted in pairs):
+            with torch._C._DisableTorchDispatch():
+                self._values[node] = self.allocate(example).copy_(value)
+
+    def _make(self, node: Node) -> Any:
+        if node.op == "get_attr":
+            return operator.attrgetter(node.target)(self._module)
+        if node not in self._views:
+            return self.number(example_of(node))
+        args, kwargs = map_arg((node.args, node.kwargs), self.get)
+        with torch._C._DisableTorchDispatch():
+            return node.target(*args, **kwargs)

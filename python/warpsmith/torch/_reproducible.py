@@ -1,0 +1,29 @@
+"""`reproducible`, inside which all of PyTorch's arithmetic is ours."""
+
+import contextlib
+from collections.abc import Iterator
+
+import torch
+
+from . import _composites
+from ._backend import backend
+from ._dispatch import Dispatcher, Fallback
+
+
+@contextlib.contextmanager
+def reproducible(seed: int | None = None, *, fallback: Fallback = False) -> Iterator[None]:
+    """Runs every operator of this thread on Warpsmith's kernels, so the results have the same bits on every machine.
+
+    Random numbers follow PyTorch's CPU generator, on any device. A `seed` seeds it for the block, and its earlier state
+    comes back afterwards. `fallback` names operators, such as "aten.linalg_svd", that may use PyTorch's own arithmetic
+    where we have no kernel, or is True for all of them.
+    """
+    with contextlib.ExitStack() as stack:
+        if seed is not None:
+            stack.enter_context(torch.random.fork_rng(devices=[]))
+            torch.default_generator.manual_seed(seed)
+        stack.enter_context(_composites.replaced())
+        # Any other compiler would bring its own arithmetic.
+        stack.enter_context(torch.compiler.set_stance(force_backend=backend))
+        stack.enter_context(Dispatcher(fallback))
+        yield

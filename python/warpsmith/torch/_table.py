@@ -1,0 +1,165 @@
+"""The one table from ATen to our graph, which both `reproducible` and the compiler's back end follow.
+
+An operator is tried against these in turn:
+
+1. A *replacement* takes the place of a composite operator above autograd, which then differentiates what it calls.
+2. A *rewrite* expresses the operator in others, below autograd. It may decline, by giving NotImplemented.
+3. A *lowering* builds the operator's values in a graph.
+4. PyTorch runs the operator itself, if it only moves data or handles integers.
+5. PyTorch's own decomposition expresses it in others.
+
+Only functional forms are listed. `_variants.py` derives those that work in place or take `out`.
+"""
+
+import contextvars
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import torch
+import torch._decomp
+
+from ._types import Args, Kwargs, Operator, is_supported, leaves
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+aten = torch.ops.aten
+prims = torch.ops.prims
+
+
+@dataclass(frozen=True)
+class Lowering:
+    build: Callable[..., Any]
+    when: Callable[..., bool] | None
+    takes_numbers: bool
+
+
+replacements: dict[Operator, Callable[..., Any]] = {}
+rewrites: dict[Operator, Callable[..., Any]] = {}
+lowerings: dict[Operator, Lowering] = {}
+_movements: set[Operator] = set()
+_being_decomposed: contextvars.ContextVar[tuple[Operator, ...]] = contextvars.ContextVar("decomposed", default=())
+
+
+def _overloads(operators: tuple[Any, ...]) -> Iterator[Operator]:
+    """A name such as `aten.add` stands for each of its overloads that the dispatcher knows and that writes nothing.
+
+    It leaves out composites, which autograd takes apart before we see them.
+    """
+    for operator in operators:
+        if not isinstance(operator, torch._ops.OpOverloadPacket):
+            yield operator
+            continue
+        for overload in (getattr(operator, name) for name in operator.overloads()):
+            is_known = torch._C._dispatch_has_kernel(overload.name())
+            if is_known and not overload._schema.is_mutable and not is_composite(overload):
+                yield overload
+
+
+def _entering(table: dict[Operator, Any], operators: tuple[Any, ...], entry: object) -> None:
+    for overload in _overloads(operators):
+        assert overload not in table, f"{overload} is in the table twice"
+        table[overload] = entry
+
+
+def replaces(*operators: Any) -> Callable[[Function], Function]:
+    """For one overload of a composite whose parts would differ by device, or between eager and compiled code."""
+
+    def enter(function: Function) -> Function:
+        _entering(replacements, operators, function)
+        return function
+
+    return enter
+
+
+def rewrites_as(*operators: Any) -> Callable[[Function], Function]:
+    """The function takes the operator's own arguments. It is traced too, so it must not write in place."""
+
+    def enter(function: Function) -> Function:
+        _entering(rewrites, operators, function)
+        return function
+
+    return enter
+
+
+def lowers(
+    *operators: Any, when: Callable[..., bool] | None = None, takes_numbers: bool = False
+) -> Callable[[Function], Function]:
+    """The function takes a `Call` and then every argument of the schema, in order, with an Expr for each tensor.
+
+    It gives an Expr, or a sequence with one for each result. The caller converts each to the type of that result, and
+    reshapes or broadcasts it to the shape. `when` takes the same arguments as PyTorch's own, whose values it must not
+    read. With `takes_numbers`, a scalar operand may arrive as an Expr too, so that a new value compiles nothing.
+    """
+
+    def enter(function: Function) -> Function:
+        _entering(lowerings, operators, Lowering(function, when, takes_numbers))
+        return function
+
+    return enter
+
+
+def moves_data(*operators: Any) -> None:
+    """PyTorch may run these where no lowering applies, because they compute no float and have only one right result."""
+    _movements.update(_overloads(operators))
+
+
+def is_movement(operator: Operator) -> bool:
+    return operator in _movements
+
+
+@functools.cache
+def is_view(operator: Operator) -> bool:
+    """Whether it only makes or changes a description of memory. A composite such as `to` may also compute."""
+    if operator is aten._unsafe_view.default or torch.Tag.inplace_view in operator.tags:
+        return True
+    return operator.is_view and not is_composite(operator)
+
+
+@functools.cache
+def is_composite(operator: Operator) -> bool:
+    has_kernel = functools.partial(torch._C._dispatch_has_kernel_for_dispatch_key, operator.name())
+    return bool(
+        torch._C._dispatch_has_kernel(operator.name())
+        and has_kernel("CompositeImplicitAutograd")
+        and not has_kernel("CPU")
+        and not has_kernel("CompositeExplicitAutograd")
+    )
+
+
+def in_schema_order(operator: Operator, args: Args, kwargs: Kwargs) -> list[Any]:
+    rest = operator._schema.arguments[len(args) :]
+    return [*args, *(kwargs.get(argument.name, argument.default_value) for argument in rest)]
+
+
+def lowering_for(operator: Operator, args: Args, kwargs: Kwargs) -> Lowering | None:
+    """The caller has found every argument to be supported."""
+    lowering = lowerings.get(operator)
+    is_declined = lowering and lowering.when and not lowering.when(*in_schema_order(operator, args, kwargs))
+    return None if is_declined else lowering
+
+
+def take_apart(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
+    """Runs a composite as its parts. A replacement may decline, by giving NotImplemented."""
+    result = replacements[operator](*args, **kwargs) if operator in replacements else NotImplemented
+    if result is NotImplemented:
+        result = operator._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
+    return result
+
+
+def decompose(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
+    """Runs PyTorch's decomposition, or gives NotImplemented.
+
+    Some end in `prims`, each of which stands for ATen's operators. One that leads back to itself has no decomposition.
+    """
+    if is_composite(operator):
+        return take_apart(operator, args, kwargs)
+    parts = getattr(operator, "impl_aten", None) or torch._decomp.decomposition_table.get(operator)
+    enclosing = _being_decomposed.get()
+    if parts is None or operator in enclosing or not all(map(is_supported, leaves((args, kwargs)))):
+        return NotImplemented
+    token = _being_decomposed.set((*enclosing, operator))
+    try:
+        return parts(*args, **kwargs)
+    finally:
+        _being_decomposed.reset(token)

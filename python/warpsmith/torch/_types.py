@@ -1,0 +1,57 @@
+"""PyTorch's element types, and the tensors that a program can take."""
+
+from typing import Any, TypeAlias
+
+import torch
+
+from ..expr import Storage
+
+# PyTorch is not installed where the types are checked, so these only name what is meant.
+Tensor: TypeAlias = Any
+DType: TypeAlias = Any
+Operator: TypeAlias = Any  # One overload, such as `aten.add.Tensor`.
+Args: TypeAlias = tuple[Any, ...]
+Kwargs: TypeAlias = dict[str, Any]
+
+STORAGES: dict[DType, Storage] = {
+    torch.float32: "f32",
+    torch.float64: "f64",
+    torch.bfloat16: "bf16",
+    torch.float16: "f16",
+    torch.int8: "i8",
+    torch.int16: "i16",
+    torch.int32: "i32",
+    torch.int64: "i64",
+    torch.uint8: "u8",
+    torch.uint16: "u16",
+    torch.uint32: "u32",
+    torch.uint64: "u64",
+    torch.bool: "bool",
+}
+HALVES = ("bf16", "f16")
+FLOATS = ("f32", "f64", *HALVES)
+DEVICES = ("cpu", "cuda")
+
+
+def leaves(value: object) -> list[Any]:
+    """Everything in an operator's arguments or results, with the lists taken apart."""
+    if isinstance(value, dict):
+        value = tuple(value.values())
+    return [leaf for item in value for leaf in leaves(item)] if isinstance(value, list | tuple) else [value]
+
+
+def tensors_in(value: object) -> list[Tensor]:
+    return [leaf for leaf in leaves(value) if isinstance(leaf, torch.Tensor)]
+
+
+def is_supported(leaf: object) -> bool:
+    """Whether an argument is real and dense, and of a type and on a device that we have."""
+    if isinstance(leaf, torch.Tensor):
+        return not leaf.is_nested and all(map(is_supported, (leaf.dtype, leaf.layout, leaf.device)))
+    if isinstance(leaf, torch.dtype):
+        return leaf in STORAGES
+    if isinstance(leaf, torch.layout):
+        return bool(leaf == torch.strided)
+    if isinstance(leaf, torch.device):
+        return leaf.type in DEVICES
+    return not isinstance(leaf, complex)

@@ -1,0 +1,20 @@
+"""Tests of `warpsmith.torch`. They run in the environment of scripts/install-torch, with eager PyTorch as the oracle."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+PACKAGE_FOLDER = Path(os.environ.get("WARPSMITH_BUILD", Path(__file__).resolve().parents[2] / "build")) / "python"
+sys.path.insert(0, str(PACKAGE_FOLDER))
+os.environ["PYTHONPATH"] = str(PACKAGE_FOLDER)  # For the processes that tests start.
+torch.set_num_threads(1)  # The other tests have the second core.
+
+
+@pytest.fixture(autouse=True)
+def fresh_compiler():
+    torch.manual_seed(0)
+    yield
+    torch.compiler.reset()
