@@ -121,6 +121,7 @@ std::vector<Finding> check(const Kernel& kernel) {
   check_reuse(flow, findings);
   check_stalls(flow, budget, findings);
   check_scoreboards(flow, budget, findings);
+  check_warpgroup_products(flow, budget, findings);
   if (budget.exhausted()) {
     findings.push_back(finding_at(FindingKind::kUnchecked, 0, "the kernel has too many paths to follow them all",
                                   "wait sooner on its scoreboards, or split it"));

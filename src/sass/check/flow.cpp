@@ -30,6 +30,7 @@ bool is_conditional(const Instruction& instruction) {
 RegisterFilter filter_of(const Access& access) {
   // The files start at different bits, where the registers that small kernels use do not meet.
   constexpr std::array<int, 4> kFirstBit{0, 36, 57, 54};
+  if (access.count >= 64) return ~RegisterFilter{0};
   return std::rotl((RegisterFilter{1} << access.count) - 1, kFirstBit[static_cast<int>(access.file)] + access.first);
 }
 

@@ -74,6 +74,9 @@ class Origin {
 // Accesses at a fixed time, which stalls must cover.
 void check_stalls(const Flow& flow, Budget& budget, std::vector<Finding>& findings);
 
+// The registers of wgmma, which WARPGROUP.ARRIVE and WARPGROUP.DEPBAR must cover.
+void check_warpgroup_products(const Flow& flow, Budget& budget, std::vector<Finding>& findings);
+
 // Operands that a reuse flag keeps past a write.
 void check_reuse(const Flow& flow, std::vector<Finding>& findings);
 

@@ -180,6 +180,7 @@ void check_scoreboards(const Flow& flow, Budget& budget, std::vector<Finding>& f
   for (int index = 0; index < flow.size(); ++index) {
     check_setup(flow, index, findings);
     const Footprint& touched = flow[index].footprint;
+    if (touched.queue == Queue::kWarpgroup) continue;
     for (int i = 0; i < touched.count; ++i) {
       if (touched.accesses[i].late) search.run({flow, index, touched.accesses[i], i < touched.write_count});
     }

@@ -108,6 +108,7 @@ void Program::prepare(DecodedWord& decoded) {
   const sass::Instruction& instruction = decoded.instruction;
   opcodes_.set(static_cast<std::size_t>(instruction.opcode));
   decoded.is_known = true;
+  decoded.matrix = sass::matrix_form(instruction);
   decoded.cycles = static_cast<std::uint8_t>(sass::cycles(instruction.control));
   decoded.legal_control = sass::control_fault(target(), instruction).empty();
   decoded.footprint = sass::footprint(target(), instruction);

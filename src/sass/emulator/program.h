@@ -11,6 +11,7 @@
 #include "sass/isa/footprint.h"
 #include "sass/isa/instruction.h"
 #include "sass/isa/kernel.h"
+#include "sass/isa/matrix.h"
 #include "sass/isa/reuse.h"
 
 namespace warpsmith::emulator {
@@ -32,6 +33,7 @@ struct DecodedWord {
   sass::Instruction instruction;
   sass::Operand result = sass::kRZ;  // The first result that is a register.
   std::array<sass::Operand, 2> predicate_results{sass::kPT, sass::kPT};
+  sass::MatrixForm matrix;
   std::uint32_t index = 0;
   std::uint8_t cycles = 0;
   bool is_known = false;  // The word is in the instruction table.

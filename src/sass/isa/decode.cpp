@@ -81,8 +81,11 @@ class Decoder {
       matched_.choices[field] = &*choice;
       for (int i = 0; i < choice->stated; ++i) instruction_.modifiers.add(choice->mods[i]);
     }
-    if (const table::Number& number = row_.modifiers.number(); number.bits.width != 0)
-      instruction_.number = (take(number.bits) + number.bias) * number.step;
+    if (const table::Number& number = row_.modifiers.number(); number.bits.width != 0) {
+      const std::optional<std::uint16_t> value = number.of(take(number.bits));
+      instruction_.number = value.value_or(0);
+      return value.has_value();
+    }
     return true;
   }
 
@@ -175,14 +178,17 @@ class Decoder {
         operand.value = take_label(slot);
         break;
       case OperandKind::kUniform:
+      case OperandKind::kMatrixDescriptors:
         operand.index = take_uniform(layout.bits);
         break;
       default:
-        operand.index = take(layout.bits);
+        operand.index = take(layout.bits) ^ (slot.complemented ? layout.bits.max() : 0);
     }
     if (layout.kind == OperandKind::kRegister && slot.port != table::Slot::kNoPort) ports_ |= 1 << slot.port;
     if (layout.kind == OperandKind::kSpecial) valid_ &= !table::special_name(target_, operand.index).empty();
     if (layout.kind == OperandKind::kScoreboard) valid_ &= operand.index < kScoreboards;
+    if (layout.kind == OperandKind::kGroupScoreboard)
+      valid_ &= operand.index == 0 || (slot.optional && table::is_blank(slot, operand));
     valid_ &= !slot.never_blank || operand != kRZ;
     return operand;
   }

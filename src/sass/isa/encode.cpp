@@ -86,16 +86,18 @@ class Encoder {
   }
 
   void put_number(const table::Number& number) {
-    const int value = instruction_.number / number.step - number.bias;
-    if (instruction_.number % number.step != 0 || value < 0 || value > static_cast<int>(number.bits.max())) {
-      fail(errors::kFieldOverflow, "{} has {} in a suffix, but it must be a multiple of {} from {} to {}",
-           name_of(instruction_.opcode), instruction_.number, number.step, number.bias * number.step,
-           (number.bits.max() + number.bias) * number.step);
+    std::string others;
+    for (std::uint64_t field = 0; field <= number.bits.max(); ++field) {
+      const std::optional<std::uint16_t> value = number.of(field);
+      if (value == instruction_.number) return put(number.bits, field);
+      if (value) others += strf("{}{}", others.empty() ? "" : ", ", *value);
     }
-    put(number.bits, value);
+    fail(errors::kFieldOverflow, "{} has {} in a suffix, but it takes only {}", name_of(instruction_.opcode),
+         instruction_.number, others);
   }
 
   void put_blank(const Slot& slot) {
+    if (slot.complemented) return;
     put(slot.kind == OperandKind::kUniform ? table::uniform_field(target_, slot.bits) : slot.bits, slot.blank());
   }
 
@@ -249,6 +251,7 @@ class Encoder {
         if (slot.port != Slot::kNoPort) ports_ |= 1 << slot.port;
         return put_register(layout.bits, operand.index, table::width_of(slot, instruction_));
       case OperandKind::kUniform:
+      case OperandKind::kMatrixDescriptors:
         return put_uniform(layout.bits, operand.index, table::width_of(slot, instruction_));
       case OperandKind::kImmediate:
         return put_immediate(slot, layout.bits, operand.value);
@@ -263,7 +266,8 @@ class Encoder {
           refuse(errors::kNoSuchForm, strf("is no special register of {}", target_.name));
         [[fallthrough]];
       default:
-        return put_unsigned(layout.bits, operand.index, "a register's number");
+        return put_unsigned(layout.bits, operand.index ^ (slot.complemented ? layout.bits.max() : 0),
+                            "a register's number");
     }
   }
 

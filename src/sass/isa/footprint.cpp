@@ -24,6 +24,8 @@ Queue queue_of(const Target& target, const table::Row& row) {
       return timing_of(target).doubles;
     case Unit::kDoubleTensor:
       return Queue::kDouble;
+    case Unit::kWarpgroup:
+      return Queue::kWarpgroup;
     case Unit::kToUniform:
       return timing_of(target).to_uniform;
     case Unit::kTranscendental:
@@ -92,6 +94,7 @@ Port port_of(const table::Row& row, const Instruction& instruction, Queue queue)
     case Unit::kShared:
       return row.is(trait::kSkipsAddressUnit) ? Port::kTranscendental : Port::kMemory;
     case Unit::kGlobal:
+    case Unit::kWarpgroup:
       return Port::kMemory;
     default:
       return Port::kTranscendental;
@@ -169,6 +172,12 @@ class FootprintBuilder {
     }
   }
 
+  // If A is in registers, which come before the descriptors, only B's is read.
+  void add_matrix_descriptors(int first) {
+    const int unread = operand_ == 1 || first == kZeroUniform ? 0 : 2;
+    add(RegisterFile::kUniform, first + unread, 4 - unread, port_, false);
+  }
+
   void add_operand(const table::Slot& slot, const Operand& operand) {
     const bool late = footprint_.variable_latency;
     const bool has_uniform = operand.has(Operand::kAddsUniform) || operand.has(Operand::kDescriptor);
@@ -182,6 +191,8 @@ class FootprintBuilder {
         return add_predicate(slot, RegisterFile::kPredicate, operand.index);
       case OperandKind::kUniformPredicate:
         return add_predicate(slot, RegisterFile::kUniformPredicate, operand.index);
+      case OperandKind::kMatrixDescriptors:
+        return add_matrix_descriptors(operand.index);
       case OperandKind::kAllPredicates:
         return add_masked_predicates();
       case OperandKind::kConstant:

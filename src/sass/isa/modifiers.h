@@ -60,6 +60,13 @@
   _(Shape16x8x16, "16x8x16") _(FromU4, "U4") _(FromS4, "S4") _(ByU4, "U4") _(ByS4, "S4") _(ByE4M3, "E4M3") \
   _(ByE5M2, "E5M2") _(PackB, "PACK_B") _(UnpackB, "UNPACK_B") _(PackABMergeC, "PACK_AB_MERGE_C") \
   _(UnpackBMergeC, "UNPACK_B_MERGE_C") _(Packed16x2, "16x2") _(B1, "B1") _(B2, "B2") _(B3, "B3") _(HAnd, "H_AND") \
+  /* Sparse, block-scaled and warpgroup products, and Blackwell's moves of matrices */ \
+  _(SP, "SP") _(SF, "SF") _(E8, "E8") _(UE4M3, "UE4M3") _(Scales4X, "4X") _(FromE3M2, "E3M2") _(FromE2M3, "E2M3") \
+  _(FromE2M1, "E2M1") _(ByE3M2, "E3M2") _(ByE2M3, "E2M3") _(ByE2M1, "E2M1") _(Shape64xNx8, "64x#x8") \
+  _(Shape64xNx16, "64x#x16") _(Shape64xNx32, "64x#x32") _(Shape64xNx64, "64x#x64") _(Shape64xNx256, "64x#x256") \
+  _(NegA, "negA") _(NegB, "negB") _(TnspA, "tnspA") _(TnspB, "tnspB") _(DEPBAR, "DEPBAR") _(Element8, "8") \
+  _(U4x16P64TO8, "U4x16P64TO8") _(U6x16P32TO8, "U6x16P32TO8") _(M816, "M816") _(MT1616, "MT1616") _(MT168, "MT168") \
+  _(U4TO8, "U4TO8") _(M832, "M832") \
   /* Address spaces, prefetches and asynchronous barriers */ \
   _(G, "G") _(S, "S") _(D, "D") _(PF1, "PF1") _(PF2, "PF2") _(RML2, "RML2") _(IV, "IV") _(VIEW, "VIEW") \
   _(ASYNC, "ASYNC") _(ARRIVE, "ARRIVE") _(LDGSTSBAR, "LDGSTSBAR") _(ARVCNT, "ARVCNT") _(TRANSCNT, "TRANSCNT") \

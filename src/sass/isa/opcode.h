@@ -18,6 +18,7 @@
   _(F2F) _(F2I) _(I2F) _(I2I) _(FRND) _(F2FP) _(I2FP) _(F2IP) _(I2IP) \
   /* Tensor cores */ \
   _(HMMA) _(IMMA) _(DMMA) _(BMMA) _(QMMA) _(LDSM) _(STSM) _(MOVM) \
+  _(OMMA) _(HGMMA) _(IGMMA) _(QGMMA) _(BGMMA) _(WARPGROUP) \
   /* Memory */ \
   _(LD) _(LDG) _(LDL) _(LDS) _(LDC) _(ST) _(STG) _(STL) _(STS) _(LDGSTS) _(LDGDEPBAR) _(ATOM) _(ATOMG) _(ATOMS) \
   _(RED) _(REDG) _(QSPC) _(CCTL) _(MEMBAR) _(FENCE) _(ERRBAR) _(CGAERRBAR) _(ARRIVES) _(SYNCS) \

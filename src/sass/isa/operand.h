@@ -14,18 +14,20 @@ inline constexpr int kTruePredicate = 7;
 
 enum class OperandKind : std::uint8_t {
   kNone,
-  kRegister,          // R4: `index`.
-  kUniform,           // UR4: `index`.
-  kPredicate,         // P0: `index`.
-  kUniformPredicate,  // UP0: `index`.
-  kImmediate,         // `value`: an integer, an f32, the high half of an f64, or two halves, the first on top.
-  kConstant,          // c[`bank`][R`index` + UR`uniform` + `value`]
-  kAddress,           // [R`index` + UR`uniform` + `value`], as its flags and `select` qualify it.
-  kLabel,             // `value`: a signed distance in bytes from the next instruction.
-  kSpecial,           // SR_TID.X: `index` is a Special.
-  kConvergence,       // B0: `index`.
-  kScoreboard,        // SB0: `index`.
-  kAllPredicates,     // PR, of P2R and R2P; or UPR.
+  kRegister,           // R4: `index`.
+  kUniform,            // UR4: `index`.
+  kPredicate,          // P0: `index`.
+  kUniformPredicate,   // UP0: `index`.
+  kImmediate,          // `value`: an integer, an f32, the high half of an f64, or two halves, the first on top.
+  kConstant,           // c[`bank`][R`index` + UR`uniform` + `value`]
+  kAddress,            // [R`index` + UR`uniform` + `value`], as its flags and `select` qualify it.
+  kLabel,              // `value`: a signed distance in bytes from the next instruction.
+  kSpecial,            // SR_TID.X: `index` is a Special.
+  kConvergence,        // B0: `index`.
+  kScoreboard,         // SB0: `index`.
+  kGroupScoreboard,    // gsb0, which counts the groups of a warpgroup's products. There is no other.
+  kMatrixDescriptors,  // gdesc[UR`index`]: A's descriptor in the first two of four registers, and B's in the others.
+  kAllPredicates,      // PR, of P2R and R2P; or UPR.
 };
 
 // The part of a register that an operand takes, or the scale of a shared address.

@@ -29,6 +29,7 @@ PipeUse pipe_use(const Target& target, const Instruction& instruction) {
       return {Pipe::kDouble, intervals.doubles};
     case kTensor:
     case kDoubleTensor:
+    case kWarpgroup:
       return {Pipe::kTensor, intervals.tensor};
     case kTranscendental:
     case kWideConversion:

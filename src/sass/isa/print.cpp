@@ -24,6 +24,10 @@ std::string_view imad_alias(const Instruction& imad) {
   return shifts && adds_nothing ? ".SHL" : "";
 }
 
+// These are printed after gdesc[UR4], and not after the mnemonic.
+constexpr std::array kDescriptorSuffixes{Mod::kNegA, Mod::kNegB, Mod::kTnspA, Mod::kTnspB};
+bool follows_descriptors(Mod mod) { return std::ranges::find(kDescriptorSuffixes, mod) != kDescriptorSuffixes.end(); }
+
 class Printer {
  public:
   Printer(std::string& text, const Target& target, const Instruction& instruction, const PrintOptions& options)
@@ -38,7 +42,7 @@ class Printer {
     if (instruction_.opcode == Opcode::kIMAD) put(imad_alias(instruction_));
     for (int field = 0; field < row.modifiers.size(); ++field) {
       for (const Mod mod : matched.choices[field]->mods) {
-        if (mod != Mod::kNone) put_suffix(name_of(mod));
+        if (mod != Mod::kNone && !follows_descriptors(mod)) put_suffix(name_of(mod));
       }
     }
     bool first = true;
@@ -188,6 +192,13 @@ class Printer {
     put(']');
   }
 
+  void put_matrix_descriptors(const Operand& operand) {
+    put("gdesc["), put_uniform(operand.index), put(']');
+    for (const Mod mod : kDescriptorSuffixes) {
+      if (instruction_.has(mod)) put_suffix(name_of(mod));
+    }
+  }
+
   void put_label(const table::Slot& slot, const Operand& operand) {
     if (!options_.label.empty()) {
       put("`("), flush();
@@ -215,7 +226,8 @@ class Printer {
     put_register(operand.index), put(bar);
     const Control& control = instruction_.control;
     const bool reused = slot.port != table::Slot::kNoPort && (control.reuse >> slot.port & 1) != 0;
-    if (reused && (!control.yield || options_.hidden_fields)) put(".reuse");
+    const bool shown = !control.yield && slot.port != table::Slot::kUnprintedPort;
+    if (reused && (shown || options_.hidden_fields)) put(".reuse");
     put_select(operand.select);
     if (slot.spelling == table::Spelling::kRow) put(".ROW");
     if (slot.spelling == table::Spelling::kColumn) put(".COL");
@@ -238,6 +250,10 @@ class Printer {
         return put('B'), put_number(operand.index, 10);
       case OperandKind::kScoreboard:
         return put("SB"), put_number(operand.index, 10);
+      case OperandKind::kGroupScoreboard:
+        return put("gsb0");
+      case OperandKind::kMatrixDescriptors:
+        return put_matrix_descriptors(operand);
       case OperandKind::kAllPredicates:
         return put(has_uniform_guard_ ? "UPR" : "PR");
       default:

@@ -143,10 +143,14 @@ class Scanner {
   void scan_mnemonic() {
     scanned_.name = take_name();
     if (scanned_.name.empty()) expected("a mnemonic");
+    scan_modifiers();
+    scanned_.mnemonic = {scanned_.name.data(), rest_.data()};
+  }
+
+  void scan_modifiers() {
     while (scanned_.suffix_count < Scanned::kMaxSuffixes && accept_dot()) {
       scanned_.suffixes[scanned_.suffix_count++] = take_while(is_name_letter);
     }
-    scanned_.mnemonic = {scanned_.name.data(), rest_.data()};
   }
 
   void scan_hidden_field() {
@@ -238,6 +242,12 @@ class Scanner {
       scanned.operand.uniform = expect_uniform();
       expect(']'), expect('[');
       scan_sum(scanned);
+    } else if (name == "gdesc" && accept('[')) {
+      scanned.operand = numbered(OperandKind::kMatrixDescriptors, expect_uniform());
+      expect(']');
+      scan_modifiers();
+    } else if (name == "gsb0") {
+      scanned.operand.kind = OperandKind::kGroupScoreboard;
     } else if (name == "PR" || name == "UPR") {
       scanned.operand.kind = OperandKind::kAllPredicates;
     } else {

@@ -61,6 +61,17 @@ struct Abi8Container {
   std::uint32_t fast_path_chips;  // CAN_FASTPATH_FINALIZE: the bits that ptxas sets whatever the code is.
 };
 
+// How the tensor cores add floats. Each step adds the products of a run of the depth to the sum so far. It truncates
+// every term some bits below the largest exponent among them, adds exactly, and rounds. docs/tensor-cores.md has the
+// evidence.
+struct TensorCores {
+  int step_bytes;  // Of a row of A.
+  int kept_bits;
+  int fp8_kept_bits;
+  int least_exponent;       // What stands for a largest exponent below it, with sums of f32,
+  int least_half_exponent;  // and of f16.
+};
+
 struct Target {
   std::string_view name;  // "sm_86"
   int sm;                 // 86: the compute capability, as the cubin and the driver state it.
@@ -75,6 +86,7 @@ struct Target {
   std::uint32_t shared_base;  // The first shared address that belongs to the kernel.
   std::uint32_t max_shared_bytes;
   Residency residency;
+  TensorCores tensor_cores;
 
   std::uint8_t uniform_registers;  // Without URZ.
   std::uint8_t uniform_bits;       // Of a uniform register's number in a word. URZ is all ones.

@@ -1,1 +1,1 @@
-warpsmith_tests(warpsmith_emulator warpsmith_cubin warpsmith_corpus warpsmith_dependency::mpfr)
+warpsmith_tests(warpsmith_emulator warpsmith_check warpsmith_cubin warpsmith_corpus warpsmith_dependency::mpfr)

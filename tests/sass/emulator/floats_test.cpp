@@ -5,80 +5,13 @@
 #include <bit>
 #include <cmath>
 
+#include "sass/emulator/float_format.h"
 #include "sass/emulator/formulas.h"
 
 namespace warpsmith::test {
 namespace floats {
 
-using U64 = std::uint64_t;
 using In = const Operands&;
-
-struct Format {
-  std::string_view name;
-  int exponent_bits = 0;
-  int fraction_bits = 0;
-
-  int width() const { return 1 + exponent_bits + fraction_bits; }
-  int bias() const { return (1 << (exponent_bits - 1)) - 1; }
-  U64 sign() const { return U64{1} << (width() - 1); }
-  U64 infinity() const { return sign() - (U64{1} << fraction_bits); }
-  U64 nan() const { return width() == 64 ? 0xFFF8'0000'0000'0000 : sign() - 1; }
-  std::string reg(char letter) const {
-    return width() == 64 ? strf("{:c}", letter - 32) : strf("{}{}", width() == 16 ? "h" : "", letter);
-  }
-
-  double value(U64 bits) const {
-    const U64 magnitude = bits & (sign() - 1);
-    const int exponent = std::max(1, static_cast<int>(magnitude >> fraction_bits));
-    const auto significand = static_cast<double>(magnitude - (U64(exponent - 1) << fraction_bits));
-    const double finite = std::ldexp(significand, exponent - bias() - fraction_bits);
-    return std::copysign(magnitude > infinity()    ? NAN
-                         : magnitude == infinity() ? INFINITY
-                                                   : finite,
-                         (bits & sign()) != 0 ? -1 : 1);
-  }
-
-  // Of a value that the format holds exactly.
-  U64 bits(double value) const {
-    if (std::isnan(value)) return nan();
-    const U64 top = std::signbit(value) ? sign() : 0;
-    if (std::isinf(value) || value == 0) return top | (value == 0 ? 0 : infinity());
-    const int exponent = std::max(1, std::ilogb(value) + bias());
-    return top |
-           ((U64(exponent - 1) << fraction_bits) + U64(std::ldexp(std::abs(value), bias() + fraction_bits - exponent)));
-  }
-
-  U64 flushed(U64 bits) const { return (bits & infinity()) == 0 ? bits & sign() : bits; }
-
-  // a * b + c, rounded once.
-  U64 fma(long double a, double b, double c, mpfr_rnd_t rounding = MPFR_RNDN) const {
-    MPFR_DECL_INIT(x, 64);
-    MPFR_DECL_INIT(y, 64);
-    MPFR_DECL_INIT(z, 64);
-    MPFR_DECL_INIT(result, 64);
-    mpfr_set_ld(x, a, MPFR_RNDN);
-    mpfr_set_d(y, b, MPFR_RNDN);
-    mpfr_set_d(z, c, MPFR_RNDN);
-    mpfr_prec_round(result, fraction_bits + 1, rounding);
-    const int inexact = mpfr_fma(result, x, y, z, rounding);
-    mpfr_set_emin(2 - bias() - fraction_bits);
-    mpfr_set_emax(bias() + 1);
-    mpfr_subnormalize(result, mpfr_check_range(result, inexact, rounding), rounding);
-    mpfr_set_emin(MPFR_EMIN_DEFAULT);
-    mpfr_set_emax(MPFR_EMAX_DEFAULT);
-    return bits(mpfr_get_d(result, MPFR_RNDN));
-  }
-
-  // The zero that adding leaves any value as it is.
-  U64 product(long double a, double b, mpfr_rnd_t rounding = MPFR_RNDN) const {
-    return fma(a, b, rounding == MPFR_RNDD ? 0.0 : -0.0, rounding);
-  }
-};
-
-constexpr Format kF16{"f16", 5, 10};
-constexpr Format kBF16{"bf16", 8, 7};
-constexpr Format kF32{"f32", 8, 23};
-constexpr Format kF64{"f64", 11, 52};
 
 struct Rounding {
   std::string_view name;
@@ -121,8 +54,10 @@ void add_arithmetic(std::vector<Formula>& formulas, Format f, Rounding r) {
 
 void add_narrowing(std::vector<Formula>& formulas, Format to, Format from, Rounding r) {
   formulas.push_back({strf("cvt.{}.{}.{} {},{}", r.name, to.name, from.name, to.reg('d'), from.reg('a')), [=](In x) {
-                        const bool keeps_payload = to.width() == 32 && std::isnan(from.value(x.a));
-                        return keeps_payload ? 0xFFC0'0000 : to.product(from.value(x.a), 1, r.mode);
+                        const bool keeps_payload =
+                            from.width() == 64 && to.name != "bf16" && std::isnan(from.value(x.a));
+                        const U64 same_nan = to.sign() | to.infinity() | U64{1} << (to.fraction_bits - 1);
+                        return keeps_payload ? same_nan : to.product(from.value(x.a), 1, r.mode);
                       }});
 }
 
@@ -224,6 +159,18 @@ TEST(Floats, F64RoundsAsMpfrDoes) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
   expect_on_each_target(kF64, {{"div.rn.f64 D,A,B", [](In x) { return kF64.bits(kF64.value(x.a) / kF64.value(x.b)); }},
                                {"sqrt.rn.f64 D,A", [](In x) { return kF64.bits(std::sqrt(kF64.value(x.a))); }}});
+}
+
+// Both were seen on an RTX 3060.
+TEST(Floats, ANanKeepsItsSignThroughDaddAndItsPayloadInF16) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  constexpr U64 kQuiet = U64{1} << 51;
+  const auto same_nan = [](In x) { return x.a | kQuiet; };
+  expect_formulas(
+      {{"sub.rn.f64 D,0d3FF0000000000000,A", same_nan},
+       {"abs.f64 E,A; add.rn.f64 D,E,0d3FF0000000000000", same_nan},
+       {"cvt.rn.f16.f64 hd,A", [](In x) { return (x.a >> 48 & 0x8000) | 0x7C00 | ((x.a | kQuiet) >> 42 & 0x3FF); }}},
+      {0x7FF8'0000'0000'0000, 0xFFFA'BCDE'0000'0001, 0x7FF4'5678'0000'0000, 0xFFF0'0000'0000'0001}, "sm_86");
 }
 
 // `half` gives the bits of one half of the result.

@@ -21,7 +21,7 @@ inline constexpr int kUserBank = 3;
 // other registers are free. `S` is 1,024 bytes of shared memory at the address s, and `table` is all of kUserBank.
 inline sass::Kernel ptx_kernel(std::string_view body, std::string_view target = "sm_86") {
   const std::string ptx = strf(R"(
-      .version 8.4
+      .version 9.0
       .target {}
       .address_size 64
       .const .align 8 .b8 table[49152];

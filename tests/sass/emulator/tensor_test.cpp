@@ -1,151 +1,143 @@
-// Every shape and type of mma, with fragments packed here by the formulas of PTX's manual.
+// The matrix instructions of one warp, as ptxas compiles them, held to the model of matrices.h.
 #include <gtest/gtest.h>
 
-#include <bit>
-#include <cmath>
 #include <random>
 
-#include "numeric/half.h"
+#include "sass/check/check.h"
 #include "sass/emulator/launcher.h"
+#include "sass/emulator/matrices.h"
+#include "sass/emulator/semantics/products.h"
 #include "sass/emulator/small_kernels.h"
 #include "support/expect.h"
 
-namespace warpsmith::test {
+namespace warpsmith::test::matrices {
 namespace {
-
-// Elements are whole numbers from `least` to `most`, small enough that every sum is exact in any order.
-struct MmaType {
-  std::string_view name;
-  int bits = 0;
-  int least = -4;
-  int most = 4;
-
-  std::uint64_t encode(int value) const {
-    const auto real = static_cast<float>(value);
-    if (name == "f64") return std::bit_cast<std::uint64_t>(double{real});
-    if (name == "f32" || name == "tf32") return std::bit_cast<std::uint32_t>(real);
-    if (name == "bf16") return numeric::to_bf16(real);
-    if (name == "f16" || name == "e5m2") return numeric::to_f16(real) >> (16 - bits);
-    if (name == "e4m3") return (numeric::to_f16(std::abs(real) / 256) >> 7) | (value < 0 ? 0x80 : 0);
-    return static_cast<std::uint64_t>(value) & ((std::uint64_t{1} << bits) - 1);
-  }
-};
 
 struct MmaCase {
   std::string_view target;
   int rows = 0;
-  int depth = 0;
-  MmaType a;
-  MmaType b;
-  MmaType sum;
-  std::string_view suffix;
-};
-
-// Four matrices' fragments for each lane, at most 64 bytes apiece: A, B, C and D.
-class Fragments {
- public:
-  void put(int lane, int matrix, const MmaType& type, int index, int value) {
-    const int bit = index * type.bits;
-    words_.values<std::uint64_t>()[lane * 32 + matrix * 8 + bit / 64] |= type.encode(value) << bit % 64;
-  }
-  const Tensor& tensor() const { return words_; }
-
- private:
-  Tensor words_ = Tensor::zeros(DType::kU64, {32, 32});
+  Problem problem;
+  std::string_view kind;
 };
 
 std::string mma_ptx(const MmaCase& mma) {
-  const int word = std::max(32, mma.sum.bits);
-  std::string before = strf(".reg .b{} v<32>; mad.wide.u32 X, t, 256, X;", word);
-  std::string after;
-  const auto registers = [&](int matrix, int bits) {
-    std::vector<std::string> names;
-    for (int i = 0; i < bits / 32 / word; ++i) {
-      names.push_back(strf("v{}", matrix * 8 + i));
-      const std::string place = strf("[X+{}]", matrix * 64 + i * word / 8);
-      if (matrix < 3) before += strf("ld.global.b{} {}, {};", word, names.back(), place);
-      if (matrix == 3) after += strf("st.global.b{} {}, {};", word, place, names.back());
-    }
-    return "{" + join(names) + "}";
-  };
-  const int sums = mma.rows * 8 * mma.sum.bits;
-  const std::vector operands{registers(3, sums), registers(0, mma.rows * mma.depth * mma.a.bits),
-                             registers(1, 8 * mma.depth * mma.b.bits), registers(2, sums)};
-  return strf("{0} mma.sync.aligned.m{1}n8k{2}.row.col.{3}.{4}.{5}.{3}{6} {7}; {8}", before, mma.rows, mma.depth,
-              mma.sum.name, mma.a.name, mma.b.name, mma.suffix, join(operands), after);
+  const Problem& p = mma.problem;
+  Registers registers{std::max(32, p.sum.bits)};
+  const std::vector operands{registers.stored(kD, mma.rows * 8 * p.sum.bits / 32),
+                             registers.loaded(kA, mma.rows * p.stored_depth() * p.a.bits / 32),
+                             registers.loaded(kB, 8 * p.depth * p.b.bits / 32),
+                             registers.loaded(kC, mma.rows * 8 * p.sum.bits / 32)};
+  const std::string sparsity = p.selector ? strf(", e, {}", *p.selector) : "";
+  return strf("{0} mma{9}.sync.aligned.m{1}n8k{2}.row.col{10}.{3}.{4}.{5}.{3}{6} {7}{11}; {8}", registers.before(),
+              mma.rows, p.depth, p.sum.name, p.a.name, p.b.name, p.suffix, join(operands), registers.after(),
+              p.selector ? ".sp::ordered_metadata" : "", mma.kind, sparsity);
 }
 
-void expect_product(const MmaCase& mma) {
-  std::mt19937 random{8};
-  const auto draw = [&](const MmaType& type, int count) {
-    std::vector<int> values(count);
-    for (int& value : values) value = std::uniform_int_distribution{type.least, type.most}(random);
-    return values;
-  };
-  const std::vector<int> a = draw(mma.a, mma.rows * mma.depth);
-  const std::vector<int> b = draw(mma.b, 8 * mma.depth);
-  const std::vector<int> c = draw(mma.sum, mma.rows * 8);
-  const int run = std::max(1, 32 / mma.a.bits);
-  Fragments given;
-  Fragments expected;
-  for (int lane = 0; lane < 32; ++lane) {
-    const auto both = [&](int matrix, const MmaType& type, int index, int value) {
-      given.put(lane, matrix, type, index, value);
-      expected.put(lane, matrix, type, index, value);
-    };
-    const auto k_of = [&](int chunk, int i) { return chunk * 4 * run + lane % 4 * run + i % run; };
-    for (int i = 0; i < mma.rows * mma.depth / 32; ++i) {
-      const int row = lane / 4 + i / run % (mma.rows / 8) * 8;
-      both(0, mma.a, i, a[row * mma.depth + k_of(i / run / (mma.rows / 8), i)]);
-    }
-    for (int i = 0; i < mma.depth / 4; ++i) both(1, mma.b, i, b[lane / 4 * mma.depth + k_of(i / run, i)]);
-    for (int i = 0; i < mma.rows / 4; ++i) {
-      const int row = lane / 4 + i / 2 * 8;
-      const int column = lane % 4 * 2 + i % 2;
-      int sum = c[row * 8 + column];
-      both(2, mma.sum, i, sum);
-      for (int k = 0; k < mma.depth; ++k) {
-        const int x = a[row * mma.depth + k];
-        const int y = b[column * mma.depth + k];
-        sum += mma.suffix == ".xor.popc" ? x ^ y : x * y;
-      }
-      expected.put(lane, 3, mma.sum, i, sum);
-    }
-  }
+void expect_mma(const MmaCase& mma, std::initializer_list<Spread> spreads) {
   const std::string ptx = mma_ptx(mma);
-  emulate(ptx_kernel(ptx, mma.target), {.block = {32}}, {given.tensor(), Tensor{}});
-  EXPECT_TRUE(has_bits_of(given.tensor(), expected.tensor())) << mma.target << ": " << ptx.substr(ptx.find("mma"), 70);
+  SCOPED_TRACE(strf("{}: {}", mma.target, ptx.substr(ptx.find("mma"), 90)));
+  const sass::Kernel kernel = ptx_kernel(ptx, mma.target);
+  for (const sass::Finding& finding : sass::check(kernel)) ADD_FAILURE() << describe(finding);
+  std::mt19937_64 random{8};
+  for (const Spread spread : spreads) {
+    const Operands operands = draw(mma.problem, mma.rows, 8, spread, random);
+    const Fragments fragments{mma.problem, operands, 32};
+    emulate(kernel, {.block = {32}}, {fragments.tensor(), Tensor{}});
+    fragments.expect_d(model_product(mma.problem, operands, rule_of(mma.target, mma.problem.a)), spread);
+  }
 }
 
 TEST(TensorCores, EveryShapeAndTypeGivesTheMatrixProduct) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
-  constexpr MmaType kF16{"f16", 16};
-  constexpr MmaType kBF16{"bf16", 16};
-  constexpr MmaType kTF32{"tf32", 32};
-  constexpr MmaType kF32{"f32", 32};
-  constexpr MmaType kF64{"f64", 64};
-  constexpr MmaType kS32{"s32", 32};
-  constexpr MmaType kS8{"s8", 8, -128, 127};
-  constexpr MmaType kU8{"u8", 8, 0, 255};
-  constexpr MmaType kS4{"s4", 4, -8, 7};
-  constexpr MmaType kU4{"u4", 4, 0, 15};
-  constexpr MmaType kBit{"b1", 1, 0, 1};
-  constexpr MmaCase kCases[] = {{"sm_80", 16, 8, kF16, kF16, kF16},
-                                {"sm_86", 16, 16, kF16, kF16, kF32},
-                                {"sm_90", 16, 8, kBF16, kBF16, kF32},
-                                {"sm_80", 16, 4, kTF32, kTF32, kF32},
-                                {"sm_86", 16, 8, kTF32, kTF32, kF32},
-                                {"sm_80", 8, 4, kF64, kF64, kF64},
-                                {"sm_90", 16, 4, kF64, kF64, kF64},
-                                {"sm_90", 16, 16, kF64, kF64, kF64},
-                                {"sm_80", 8, 16, kS8, kU8, kS32},
-                                {"sm_90", 16, 32, kU8, kS8, kS32},
-                                {"sm_86", 8, 32, kS4, kU4, kS32},
-                                {"sm_80", 16, 64, kU4, kS4, kS32},
-                                {"sm_80", 8, 128, kBit, kBit, kS32, ".xor.popc"},
-                                {"sm_90", 16, 256, kBit, kBit, kS32, ".and.popc"},
-                                {"sm_89", 16, 32, {"e4m3", 8}, {"e5m2", 8}, kF32}};
-  for (const MmaCase& mma : kCases) expect_product(mma);
+  const MmaCase cases[] = {{"sm_80", 8, {4, kF64, kF64, kF64}},
+                           {"sm_90", 16, {4, kF64, kF64, kF64}},
+                           {"sm_90", 16, {16, kF64, kF64, kF64}},
+                           {"sm_100", 16, {8, kF64, kF64, kF64}},
+                           {"sm_120", 16, {16, kF64, kF64, kF64}},
+                           {"sm_80", 8, {16, kS8, kU8, kS32}},
+                           {"sm_86", 16, {16, kS8, kS8, kS32, ".satfinite"}},
+                           {"sm_90", 16, {32, kU8, kS8, kS32}},
+                           {"sm_120", 16, {32, kU8, kU8, kS32, ".satfinite"}},
+                           {"sm_86", 8, {32, kS4, kU4, kS32}},
+                           {"sm_80", 16, {64, kU4, kS4, kS32}},
+                           {"sm_80", 8, {128, kBit, kBit, kS32, ".xor.popc"}},
+                           {"sm_90", 16, {256, kBit, kBit, kS32, ".and.popc"}},
+                           {"sm_120", 16, {128, kBit, kBit, kS32, ".and.popc"}}};
+  for (const MmaCase& mma : cases) expect_mma(mma, {Spread::kWhole, Spread::kWhole});
+}
+
+TEST(TensorCores, FloatsHaveTheBitsOfTheRuleOnEveryTarget) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const auto expect_bits = [](const MmaCase& mma) { expect_mma(mma, kEverySpread); };
+  for (const std::string_view target : {"sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"}) {
+    expect_bits({target, 16, {16, kF16, kF16, kF32}});
+    expect_bits({target, 16, {16, kF16, kF16, kF16}});
+    expect_bits({target, 16, {16, kBF16, kBF16, kF32}});
+    expect_bits({target, 16, {8, kTF32, kTF32, kF32}});
+  }
+  for (const std::string_view target : {"sm_80", "sm_90"}) {
+    expect_bits({target, 16, {8, kF16, kF16, kF16}});
+    expect_bits({target, 16, {8, kBF16, kBF16, kF32}});
+    expect_bits({target, 16, {4, kTF32, kTF32, kF32}});
+  }
+  for (const std::string_view target : {"sm_89", "sm_120"}) {
+    expect_bits({target, 16, {32, kE4M3, kE5M2, kF32}});
+    expect_bits({target, 16, {32, kE4M3, kE4M3, kF32}});
+    expect_bits({target, 16, {16, kE5M2, kE4M3, kF16}});
+  }
+  expect_bits({"sm_120a", 16, {32, kE2M1, kE3M2, kF32}, ".kind::f8f6f4"});
+  expect_bits({"sm_120a", 16, {32, kE2M3, kE2M1, kF16}, ".kind::f8f6f4"});
+}
+
+TEST(TensorCores, ASparseFactorMeetsTheElementsThatItsMetadataNames) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const MmaCase cases[] = {
+      {"sm_80", 16, {16, kF16, kF16, kF32, "", 3}},    {"sm_86", 16, {32, kBF16, kBF16, kF32, "", 1}},
+      {"sm_120", 16, {32, kF16, kF16, kF16, "", 0}},   {"sm_90", 16, {8, kTF32, kTF32, kF32, "", 2}},
+      {"sm_100", 16, {16, kTF32, kTF32, kF32, "", 1}}, {"sm_89", 16, {64, kE4M3, kE5M2, kF32, "", 0}},
+      {"sm_86", 16, {32, kS8, kU8, kS32, "", 1}},      {"sm_120", 16, {64, kU8, kS8, kS32, "", 0}},
+      {"sm_80", 16, {64, kS4, kU4, kS32, "", 1}},      {"sm_86", 16, {128, kU4, kS4, kS32, "", 0}}};
+  for (const MmaCase& mma : cases) expect_mma(mma, kEverySpread);
+
+  // ptxas makes these of other sparse products, so they test the layouts of the metadata against one another.
+  expect_mma({"sm_90", 16, {64, kE4M3, kE5M2, kF32, "", 0}}, {Spread::kWhole});
+  expect_mma({"sm_90", 16, {128, kU4, kS4, kS32, "", 0}}, {Spread::kWhole});
+}
+
+TEST(TensorCores, EveryWidthOfVectorGivesTheSameBits) {
+  using sass::Element;
+  std::mt19937 random{2};
+  for (const sass::MatrixForm& form :
+       std::initializer_list<sass::MatrixForm>{{16, 8, 16, Element::kF16, Element::kF16, Element::kF16},
+                                               {16, 8, 16, Element::kBF16, Element::kBF16, Element::kF32},
+                                               {16, 8, 32, Element::kE4M3, Element::kE5M2, Element::kF32},
+                                               {16, 8, 32, Element::kS8, Element::kU8, Element::kS32}}) {
+    std::array<emulator::Words, 10> sources;
+    for (emulator::Words& words : sources)
+      words = emulator::each([&](int) -> std::uint32_t { return random() & 0xBFBF'BFBF; });
+    std::vector<std::array<std::uint32_t, 128>> results;
+    for (const emulator::Multiply multiply : emulator::multipliers()) {
+      std::array<emulator::Words, 4> d{};
+      multiply({form, sass::target_named("sm_90").tensor_cores, sources.data(), &sources[4], &sources[6], d.data()});
+      results.push_back(std::bit_cast<std::array<std::uint32_t, 128>>(d));
+      EXPECT_EQ(results.back(), results.front());
+    }
+  }
+}
+
+TEST(TensorCores, BlockScaledProductsAreReadAndRefusedByName) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  for (const auto& [shape, name] :
+       {std::pair{"k32.row.col.kind::mxf8f6f4", "QMMA.SF"}, {"k64.row.col.kind::mxf4", "OMMA.SF"}}) {
+    const sass::Kernel kernel = ptx_kernel(
+        strf("mma.sync.aligned.m16n8{}.block_scale.f32.e2m1.e2m1.f32.ue8m0 {{a, b, c, d}}, {{t, t, t, t}}, {{t, t}}, "
+             "{{t, t, t, t}}, t, {{0, 1}}, t, {{0, 2}}; st.global.v4.b32 [X], {{a, b, c, d}};",
+             shape),
+        "sm_120a");
+    EXPECT_TRUE(sass::check(kernel).empty());
+    const Tensor x = Tensor::zeros(DType::kI32, {4});
+    EXPECT_TRUE(fails_with([&] { emulate(kernel, {.block = {32}}, {x, x}); }, "WS-EMU-003", {strf("lacks {}", name)}));
+  }
 }
 
 TEST(TensorCores, NeedTheWholeWarp) {
@@ -171,4 +163,4 @@ TEST(TensorCores, EachTransposingMoveSwapsRowsAndColumns) {
 }
 
 }  // namespace
-}  // namespace warpsmith::test
+}  // namespace warpsmith::test::matrices

@@ -43,13 +43,22 @@ Mod source_type(const Issue& issue) {
 
 Mod result_type(const Issue& issue) { return issue.which({Mod::kF16, Mod::kBF16, Mod::kF64}); }
 
-// Between f32 and f64, a NaN keeps its sign and the top of its payload.
+std::uint32_t half_nan_of(double nan) {
+  const auto bits = std::bit_cast<std::uint64_t>(nan);
+  return static_cast<std::uint32_t>((bits >> 48 & kHalfSignBit) | 0x7E00 | (bits >> 42 & 0x1FF));
+}
+
+// Between f32 and f64, and from f64 to f16, a NaN keeps its sign and the top of its payload.
 void set_float_result(const Issue& issue, const Lanes<double>& values) {
   const Mod type = result_type(issue);
   if (type == Mod::kF64) return issue.set(values);
   if (type != Mod::kNone) {
     const HalfFormat format{type == Mod::kBF16};
-    return issue.set(each([&](int l) { return format.narrow(values[l], rounding_of(issue)); }));
+    const bool keeps_half_nan = type == Mod::kF16 && issue.has(Mod::kFromF64);
+    return issue.set(each([&](int l) {
+      return keeps_half_nan && std::isnan(values[l]) ? half_nan_of(values[l])
+                                                     : format.narrow(values[l], rounding_of(issue));
+    }));
   }
   const bool keeps_nan = issue.has(Mod::kFromF64);
   issue.set(each([&](int l) {

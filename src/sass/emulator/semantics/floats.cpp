@@ -121,10 +121,23 @@ void set_doubles(const Issue& issue, Lanes<double> values, std::initializer_list
   issue.set(values);
 }
 
-void double_arithmetic(const Issue& issue) {
+// On an RTX 3060, DADD's -x and |x| leave the sign of a NaN alone.
+Lanes<double> addend(const Issue& issue, int n) {
+  const auto values = doubles(issue, n);
+  if (!issue.source(n).negated() && !issue.source(n).absolute()) return values;
+  const Pairs unmarked = issue.pairs(n);
+  return each([&](int l) { return std::isnan(values[l]) ? std::bit_cast<double>(unmarked[l]) : values[l]; });
+}
+
+void dadd(const Issue& issue) {
+  const auto a = addend(issue, 0);
+  const auto b = addend(issue, 1);
+  set_doubles(issue, each([&](int l) { return a[l] + b[l]; }), {&a, &b});
+}
+
+void double_product(const Issue& issue) {
   const auto a = doubles(issue, 0);
   const auto b = doubles(issue, 1);
-  if (issue.opcode() == Opcode::kDADD) return set_doubles(issue, each([&](int l) { return a[l] + b[l]; }), {&a, &b});
   if (issue.opcode() == Opcode::kDMUL) return set_doubles(issue, each([&](int l) { return a[l] * b[l]; }), {&a, &b});
   const auto c = doubles(issue, 2);
   set_doubles(issue, each([&](int l) { return std::fma(a[l], b[l], c[l]); }), {&a, &b, &c});
@@ -158,8 +171,8 @@ std::span<const Meaning> float_meanings() {
       {kFSETP, kFSETP, vectorised<fsetp>(), kComparisons | Modifiers{Mod::kFTZ}},
       {kFSET, kFSET, fset, kComparisons | Modifiers{Mod::kFTZ, Mod::kBF}},
       {kFCHK, kFCHK, fchk},
-      {kDADD, kDMUL, rounded<double_arithmetic>, kRoundings},
-      {kDFMA, kDFMA, rounded<double_arithmetic>, kRoundings},
+      {kDADD, kDADD, rounded<dadd>, kRoundings},
+      {kDMUL, kDFMA, rounded<double_product>, kRoundings},
       {kDSETP, kDSETP, dsetp, kComparisons | Modifiers{Mod::kMIN, Mod::kMAX}},
   };
   return meanings;

@@ -79,8 +79,8 @@ Mask compare(const Issue& issue, const Lanes<T>& a, const Lanes<T>& b) {
 // Faults unless all 32 lanes run the instruction, as one that works on matrices needs.
 void require_whole_warp(const Issue& issue);
 
-// An 8 x 8 matrix of halves, of which each lane holds two neighbours in a row.
-Words transposed_8x8(const Words& matrix);
+// The registers from an operand's on. RZ gives four of zeros.
+const Words* fragment_of(const Issue& issue, const Operand& operand);
 
 inline constexpr sass::Modifiers kComparisons{
     Mod::kF,   Mod::kLT,  Mod::kEQ,  Mod::kLE,  Mod::kGT,  Mod::kNE,  Mod::kGE,  Mod::kT,  Mod::kNUM, Mod::kNan,

@@ -3,6 +3,7 @@
 
 #include "sass/emulator/semantics/addressing.h"
 #include "sass/emulator/semantics/numbers.h"
+#include "sass/emulator/semantics/products.h"
 
 namespace warpsmith::emulator {
 namespace {

@@ -1,4 +1,4 @@
-// Floating-point arithmetic in every precision, conversions, and the tensor cores.
+// Floating-point arithmetic in every precision, and conversions.
 #pragma once
 
 #include "sass/isa/table/vocabulary.h"
@@ -202,40 +202,6 @@ inline constexpr auto kConversionRows = rows({
      {always(kSATFINITE, 77), flag(kRELU, 75), kToFp8, always({kFromF16, kUnpackBMergeC}, {73, 1, 90, 1}, 3)}, kSinceAda},
     {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, unused(kA), either_half(kPackedF32, 88), unused(kC)},
      {flag(kRELU, 75), always(kF16), {{73, 2}, {valued(2, kFromE5M2), kFromE4M3}}, always(kUnpackB, 89)}, kSinceAda},
-});
-
-inline constexpr Slot kMatrixD = sized(kRd, Width::kMatrixC);
-inline constexpr Slot kMatrixA = sized(kA, Width::kMatrixA);
-inline constexpr Slot kMatrixB = sized(kB, Width::kMatrixB);
-inline constexpr Slot kMatrixC = sized(no_reuse(kC), Width::kMatrixC);
-inline constexpr Slots kRowByColumn{kMatrixD, spelled(kMatrixA, Spelling::kRow), spelled(kMatrixB, Spelling::kColumn), kMatrixC};
-inline constexpr Field kColumnMajorB = always(kNone, 74);
-inline constexpr Bits kIntegerShape{75, 1, 85, 2};
-
-inline constexpr auto kTensorRows = rows({
-    {Opcode::kHMMA, 0x23c, kOneMode, Unit::kTensor, {kMatrixD, negatable(kMatrixA), negatable(kMatrixB), kMatrixC},
-     {{bit(75), {kShape1688, kShape16816}}, {{76, 1, 82, 1}, {kF16, kF32, kGap, {kF32, kFromBF16}}}}},
-    {Opcode::kHMMA, 0x23c, kOneMode, Unit::kTensor, {kMatrixD, negatable(kMatrixA), negatable(kMatrixB), kMatrixC},
-     {{bit(78), {kShape1688, kShape1684}}, always(kF32, 76), always(kFromTF32, 83)}},
-    {Opcode::kIMMA, 0x237, kOneMode, Unit::kTensor, kRowByColumn,
-     {{kIntegerShape, {kShape8816, valued(4, kShape16816), kShape16832}}, {bit(76), {kFromU8, kFromS8}},
-      {bit(78), {kByU8, kByS8}}, flag(kSAT, 82), kColumnMajorB}},
-    {Opcode::kIMMA, 0x237, kOneMode, Unit::kTensor, kRowByColumn,
-     {{kIntegerShape, {valued(2, kShape8832), valued(5, kShape16832), kShape16864}},
-      {{76, 1, 83, 1}, {valued(2, kFromU4), kFromS4}}, {{78, 1, 84, 1}, {valued(2, kByU4), kByS4}}, flag(kSAT, 82),
-      kColumnMajorB}, kBeforeHopper},
-    {Opcode::kBMMA, 0x23d, kOneMode, Unit::kTensor, kRowByColumn,
-     {{{75, 2}, {kShape88128, kShape168128, kShape168256}}, {bit(78), {on(kBeforeHopper, kXOR), kAND}},
-      always(kPOPC, 80), kColumnMajorB}},
-    {Opcode::kQMMA, 0x27a, kOneMode, Unit::kTensor, kRowByColumn,
-     {{bit(75), {kShape16816, kShape16832}}, {bit(77), {kF16, kF32}}, {bit(78), {kFromE4M3, kFromE5M2}},
-      {bit(79), {kByE4M3, kByE5M2}}, kColumnMajorB}, only(Family::kAda)},
-    {Opcode::kDMMA, 0x23f, kOneMode, Unit::kDoubleTensor, {kMatrixD, f32(kMatrixA), f32(kMatrixB), f32(kMatrixC)},
-     {always(kShape884), kRounding}, kBeforeHopper},
-    {Opcode::kDMMA, 0x23f, kOneMode, Unit::kDoubleTensor, {kMatrixD, f32(kMatrixA), f32(kMatrixB), f32(kMatrixC)},
-     {{{76, 2}, {kShape8x8x4, kShape16x8x4, kShape16x8x8, kShape16x8x16}}, kRounding}, kSinceHopper},
-    with(kSkipsAddressUnit, {Opcode::kMOVM, 0x23a, kOneMode, Unit::kShared,
-     {kRd, register_at(24)}, {always(implied(kElement16)), always(kMT88)}}),
 });
 // clang-format on
 

@@ -43,8 +43,6 @@ inline constexpr Field kSize{{73, 3}, {kU8, kS8, kU16, kS16, kNone, kBits64, kBi
 inline constexpr Field kConstantSize{{73, 3}, {kU8, kS8, kU16, kS16, kNone, kBits64}};
 inline constexpr Field kEviction{{84, 3}, {kEF, kNone, kEL, kLU, kEU, kNA}};
 inline constexpr Field kPrefetch{{68, 2}, {kNone, kLTC64B, kLTC128B, kLTC256B}};
-inline constexpr Field kMatrixCount{{72, 2}, {kNone, kCount2, kCount4}};
-inline constexpr Field kTransposed{bit(78), {kM88, kMT88}};
 
 // clang-format off
 inline constexpr Field kOrder{{77, 4},
@@ -87,11 +85,6 @@ inline constexpr auto kMemoryRows = rows({
     with(kNeverYields, {Opcode::kLDS, 0x984, kAnyAddress, Unit::kShared, {typed(kRd), shared_address(32)}, {kSize}}),
     with(kNoWriteBarrier | kNeverYields, {Opcode::kSTS, 0x388, kAnyAddress, Unit::kShared,
      {shared_address(64), kData}, {kSize}}),
-    {Opcode::kLDSM, 0x83b, kAnyAddress, Unit::kShared, {sized(kRd, Width::kByCount), signed_int(address_with(32))},
-     {always(implied(kElement16)), kTransposed, kMatrixCount}},
-    with(kNoWriteBarrier, {Opcode::kSTSM, 0x844, kAnyAddress, Unit::kShared,
-     {signed_int(address_with(64)), sized(register_at(32), Width::kByCount)},
-     {always(implied(kElement16)), kTransposed, kMatrixCount}, kSinceHopper}),
     {Opcode::kLDC, 0xb82, kOneMode, Unit::kConstant, {typed(kRd), kIndexedConstant}, {kConstantSize}},
     {Opcode::kLDCU, 0x17ac, kOneMode, Unit::kUniformConstant, {typed(kURd), kLoadedConstant}, {kSize}, kSinceBlackwell},
     {Opcode::kULDC, 0xab9, kOneMode, Unit::kUniformMove, {typed(kURd), kFixedConstant}, {kConstantSize}, kBeforeBlackwell},

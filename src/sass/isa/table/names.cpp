@@ -29,8 +29,8 @@ constexpr Name kOpcodeNames[] = {WS_SASS_OPCODES(WS_OPCODE_NAME)};
 constexpr Name kModifierNames[] = {"", WS_SASS_MODIFIERS(WS_MODIFIER_NAME)};
 #undef WS_MODIFIER_NAME
 
-constexpr Name kKindNames[] = {"nothing",   "R",     "UR", "P", "UP", "number", "c[][]",
-                               "[address]", "label", "SR", "B", "SB", "PR"};
+constexpr Name kKindNames[] = {"nothing", "R",  "UR", "P",  "UP",   "number",  "c[][]", "[address]",
+                               "label",   "SR", "B",  "SB", "gsb0", "gdesc[]", "PR"};
 constexpr Name kSelectNames[] = {"", "H0_H0", "H1_H1", "H0_NH1", "H1", "B1", "B2", "B3", "SIGN", "X4", "X8", "X16"};
 
 struct SpecialName {

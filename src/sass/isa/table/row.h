@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <span>
 
 #include "sass/isa/instruction.h"
@@ -69,7 +70,7 @@ inline constexpr Families kSinceGb20x = since(Family::kGb20x);
 // A row gives a uniform register's number eight bits. A target with fewer has the lowest of them.
 inline constexpr std::uint8_t kUniformWidth = 8;
 constexpr Bits uniform_field(const Target& target, Bits bits) {
-  return {bits.at, bits.width == 0 ? std::uint8_t{0} : target.uniform_bits};
+  return bits.width == kUniformWidth ? Bits{bits.at, target.uniform_bits} : bits;
 }
 
 // The addressing mode, bits 9 to 11 with bit 91 above them, says which source is not a register. That source takes
@@ -110,7 +111,7 @@ enum class Placement : std::uint8_t {
 };
 
 // How many registers an operand covers.
-enum class Width : std::uint8_t { kOne, kTwo, kByType, kBySourceType, kByCount, kMatrixA, kMatrixB, kMatrixC };
+enum class Width : std::uint8_t { kOne, kTwo, kFour, kByType, kBySourceType, kByCount, kMatrixA, kMatrixB, kMatrixC };
 
 enum class Spelling : std::uint8_t {
   kHex,
@@ -139,6 +140,7 @@ struct Marks {
 
 struct Slot {
   static constexpr std::uint8_t kNoPort = 0xff;
+  static constexpr std::uint8_t kUnprintedPort = 3;  // nvdisasm does not show its reuse flag.
 
   OperandKind kind = OperandKind::kNone;
   Bits bits;                    // The register's number, or the value.
@@ -151,11 +153,12 @@ struct Slot {
   Spelling spelling = Spelling::kHex;
   bool simple = false;  // One general register or predicate with no rule of its own, which the hot paths take quickly.
   bool result = false;
-  bool optional = false;     // Left out when it is RZ, PT or 0.
-  bool unused = false;       // Never written, and always RZ or PT: negated, if `inverts`.
-  bool never_blank = false;  // nvdisasm would print RZ here as another form.
-  bool inverts = false;      // Its negation is written ~.
-  bool no_comma = false;     // A space alone comes before it.
+  bool optional = false;      // Left out when it is RZ, PT or 0.
+  bool unused = false;        // Never written, and always RZ or PT: negated, if `inverts`.
+  bool never_blank = false;   // nvdisasm would print RZ here as another form.
+  bool inverts = false;       // Its negation is written ~.
+  bool complemented = false;  // The word has the complement of its number.
+  bool no_comma = false;      // A space alone comes before it.
 
   // Of an address or constant. A label keeps its sign in `offset`.
   Bits offset;
@@ -188,6 +191,19 @@ struct Number {
   Bits bits;
   std::uint8_t step = 1;
   std::uint8_t bias = 0;
+
+  // For a number that is not so regular: the field goes up by `stride` from `first`, and the steps may double.
+  std::uint8_t stride = 1;
+  std::uint8_t first = 0;
+  std::uint16_t doubles_above = 0xffff;
+  std::uint16_t most = 0xffff;
+
+  constexpr std::optional<std::uint16_t> of(std::uint64_t field) const {
+    const int even = (static_cast<int>(field) / stride + bias) * step;
+    const int number = even > doubles_above ? 2 * even - doubles_above : even;
+    if (field % stride != first || number > most) return std::nullopt;
+    return static_cast<std::uint16_t>(number);
+  }
 };
 
 struct Field {
@@ -271,7 +287,8 @@ struct Slots {
   static constexpr bool is_simple(const Slot& slot) {
     const bool numbered = slot.kind >= OperandKind::kRegister && slot.kind <= OperandKind::kUniformPredicate;
     return numbered && slot.kind != OperandKind::kUniform && slot.width == Width::kOne &&
-           slot.placement != Placement::kEcho && !slot.never_blank && slot.selects[0] == Select::kNone;
+           slot.placement != Placement::kEcho && !slot.never_blank && !slot.complemented &&
+           slot.selects[0] == Select::kNone;
   }
 };
 
@@ -295,6 +312,7 @@ enum class Unit : std::uint8_t {
   kToUniform,
   // The rest have a variable latency on every target.
   kDoubleTensor,
+  kWarpgroup,
   kTranscendental,
   kWideConversion,  // One with a 64-bit side.
   kShared,

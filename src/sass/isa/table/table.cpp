@@ -4,9 +4,11 @@
 
 #include "core/fail.h"
 #include "sass/isa/errors.h"
+#include "sass/isa/matrix.h"
 #include "sass/isa/table/control_rows.h"
 #include "sass/isa/table/float_rows.h"
 #include "sass/isa/table/integer_rows.h"
+#include "sass/isa/table/matrix_rows.h"
 #include "sass/isa/table/memory_rows.h"
 
 namespace warpsmith::sass::table {
@@ -20,8 +22,10 @@ constexpr auto concatenate(const std::array<Row, kSizes>&... parts) {
   return all;
 }
 
-constexpr auto kRows = concatenate(kIntegerRows, kUniformRows, kFloatRows, kConversionRows, kTensorRows, kMemoryRows,
-                                   kAmpereBranchRows, kHopperBranchRows, kControlRows);
+constexpr auto kRows = concatenate(kIntegerRows, kUniformRows, kFloatRows, kConversionRows, kProductRowsBeforeGb20x,
+                                   kProductRowsSinceGb20x, kOtherProductRows, kMatrixMoveRows,
+                                   kSharedWarpgroupProductRows, kRegisterWarpgroupProductRows, kWarpgroupRows,
+                                   kMemoryRows, kAmpereBranchRows, kHopperBranchRows, kControlRows);
 
 // The rows grouped by a key below kKeys, in the table's order within a group.
 template <int kKeys>
@@ -125,53 +129,6 @@ bool match_modifiers(const Target& target, const Row& row, Modifiers left, Match
   return !any_left;
 }
 
-struct Shape {
-  Mod name;
-  int m;
-  int k;  // Every product has n = 8.
-};
-constexpr std::array<Shape, 15> kShapes{{
-    {kShape16816, 16, 16},
-    {kShape1688, 16, 8},
-    {kShape1684, 16, 4},
-    {kShape884, 8, 4},
-    {kShape8816, 8, 16},
-    {kShape8832, 8, 32},
-    {kShape16832, 16, 32},
-    {kShape16864, 16, 64},
-    {kShape88128, 8, 128},
-    {kShape168128, 16, 128},
-    {kShape168256, 16, 256},
-    {kShape8x8x4, 8, 4},
-    {kShape16x8x4, 16, 4},
-    {kShape16x8x8, 16, 8},
-    {kShape16x8x16, 16, 16},
-}};
-
-int factor_bits(const Instruction& product) {
-  switch (product.opcode) {
-    case Opcode::kDMMA:
-      return 64;
-    case Opcode::kHMMA:
-      return product.has(kFromTF32) ? 32 : 16;
-    case Opcode::kBMMA:
-      return 1;
-    default:
-      return product.has(kFromU4) || product.has(kFromS4) ? 4 : 8;
-  }
-}
-
-// A matrix is spread evenly over the 32-bit registers of a warp's 32 threads.
-int matrix_width(Width matrix, const Instruction& product) {
-  constexpr int kWarpBits = 32 * 32;
-  const Shape& shape =
-      *std::find_if(kShapes.begin(), kShapes.end(), [&](const Shape& s) { return product.has(s.name); });
-  if (matrix == Width::kMatrixA) return shape.m * shape.k * factor_bits(product) / kWarpBits;
-  if (matrix == Width::kMatrixB) return 8 * shape.k * factor_bits(product) / kWarpBits;
-  const int sum_bits = product.opcode == Opcode::kDMMA ? 64 : product.has(kF16) ? 16 : 32;
-  return shape.m * 8 * sum_bits / kWarpBits;
-}
-
 std::string describe_kinds(const Instruction& instruction) {
   std::string text{name_of(instruction.opcode)};
   for (int mod = 1; mod < static_cast<int>(Mod::kCount); ++mod) {
@@ -210,15 +167,22 @@ int width_of(const Slot& slot, const Instruction& instruction) {
       return 1;
     case Width::kTwo:
       return 2;
+    case Width::kFour:
+      return 4;
     case Width::kByType:
       return has.has(kBits128) || has.has(kF32x4) ? 4 : has.which({kBits64, kF64, kS64, kU64, kF32x2}) != kNone ? 2 : 1;
     case Width::kBySourceType:
       return has.which({kFromF64, kFromS64, kFromU64}) != kNone ? 2 : 1;
     case Width::kByCount:
-      return has.has(kCount4) ? 4 : has.has(kCount2) ? 2 : 1;
-    default:
-      return matrix_width(slot.width, instruction);
+      return (has.has(kCount4) ? 4 : has.has(kCount2) ? 2 : 1) * (has.has(kMT1616) ? 2 : 1);
+    case Width::kMatrixA:
+      return matrix_form(instruction).a_registers();
+    case Width::kMatrixB:
+      return matrix_form(instruction).b_registers();
+    case Width::kMatrixC:
+      return matrix_form(instruction).sum_registers();
   }
+  WS_UNREACHABLE();
 }
 
 bool is_real_address(const Target& target, const Row& row, const Slot& slot, const Operand& address) {
