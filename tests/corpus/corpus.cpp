@@ -57,6 +57,7 @@ std::string cubin_path(std::string_view topic, std::string_view target, Abi abi)
 
 std::vector<std::string> cubin_paths(std::string_view target, Abi abi) {
   std::vector<std::string> paths;
+  if (abi == Abi::k7 && target.starts_with("sm_1")) return paths;
   paths.reserve(kTopics.size());
   for (const Topic& topic : kTopics) paths.push_back(cubin_path(topic.name, target, abi));
   return paths;

@@ -18,7 +18,7 @@ enum class Abi { k7 = 7, k8 = 8 };
 // The cubin of one source file, such as "warp", for a target such as "sm_86".
 std::string cubin_path(std::string_view topic, std::string_view target, Abi abi = Abi::k8);
 
-// Every cubin for a target.
+// Every cubin for a target. Blackwell has none of ABI 7.
 std::vector<std::string> cubin_paths(std::string_view target, Abi abi = Abi::k8);
 
 // A kernel's parameters, in order. A tensor of rank 0 is a scalar, passed by value; any other is a row-major buffer.

@@ -66,6 +66,12 @@ class Decoder {
     return static_cast<int>(index);
   }
 
+  int following_uniform() {
+    const int index = instruction_.operands[instruction_.operand_count - 1].uniform + 1;
+    valid_ &= index < target_.uniform_registers;
+    return index;
+  }
+
   void take_flag(std::uint8_t at, Operand::Flag flag, Operand& operand) {
     if (at != 0 && take_run(at, 1) != 0) operand.flags |= flag;
   }
@@ -117,14 +123,15 @@ class Decoder {
       operand.flags |= Operand::kAddsUniform;
     }
     const bool indexed = operand.index != kZeroRegister || operand.has(Operand::kAddsUniform);
-    operand.value = indexed ? take_signed(slot.offset) : take(slot.offset);
+    operand.value = indexed || table::spans_bank(slot) ? take_signed(slot.offset) : take(slot.offset);
   }
 
   void take_address(const table::Slot& slot, Operand& operand) {
     operand.index = slot.bits.width == 0 ? kZeroRegister : take(slot.bits);
-    operand.value = take_signed(slot.offset);
-    if (slot.uniform.width == 0 || mode_ < table::kUniformBit) return;
-    operand.uniform = take_uniform(slot.uniform);
+    operand.value = take_signed(slot.offset) * slot.step;
+    if (!slot.follows && (slot.uniform.width == 0 || mode_ < table::kUniformBit)) return;
+    operand.uniform = slot.follows ? following_uniform() : take_uniform(slot.uniform);
+    valid_ &= !slot.follows || table::bit(slot.descriptor).get(word_) != 0;
     take_flag(slot.wide, Operand::kWide, operand);
     take_flag(slot.descriptor, Operand::kDescriptor, operand);
     if (operand.has(Operand::kDescriptor)) {
@@ -166,6 +173,8 @@ class Decoder {
     switch (layout.kind) {
       case OperandKind::kImmediate:
         operand.value = take(layout.bits);
+        if (slot.offset.width != 0)
+          operand = imm64(static_cast<std::uint64_t>(take_signed(slot.offset)) << 32 | operand.value);
         valid_ &= operand.value <= 0xffff || !is_single_half(float_format(slot.spelling, instruction_.modifiers));
         break;
       case OperandKind::kConstant:
@@ -209,7 +218,7 @@ bool decode_by_any_row(const Target& target, Word word, Instruction& instruction
   matched.mode = table::kModeBits.get(word);
   for (const std::uint16_t index : table::rows_of_operation(table::kOperationBits.get(word))) {
     matched.row = &table::all_rows()[index];
-    if (!table::exists_on(target, matched.row->families) || !matched.row->has_mode(matched.mode)) continue;
+    if (!table::exists_on(target, matched.row->families) || !matched.row->has_mode(target, matched.mode)) continue;
     if (Decoder{target, word, instruction, matched}.run()) return true;
     instruction = {};
   }

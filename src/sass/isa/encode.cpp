@@ -102,7 +102,7 @@ class Encoder {
   }
 
   void require_placed(int index, int width, int registers) const {
-    if (width == 1 || (index % std::min(width, 4) == 0 && index + width <= registers)) return;
+    if (width == 1 || (index % table::alignment_of(width) == 0 && index + width <= registers)) return;
     refuse(errors::kMisalignedRegister, "is misplaced: " + alignment_fault(target_, footprint(target_, instruction_)));
   }
 
@@ -182,7 +182,8 @@ class Encoder {
     } else if (operand.has(Operand::kAddsUniform)) {
       refuse(errors::kNoSuchForm, "cannot be indexed by a uniform register; load it with ULDC");
     }
-    if (operand.offset() < -0x8000 || operand.offset() > 0xffff || (!is_load && operand.value % 4 != 0)) {
+    if (operand.offset() < (table::spans_bank(slot) ? -0x10000 : -0x8000) || operand.offset() > 0xffff ||
+        (!is_load && operand.value % 4 != 0)) {
       refuse(errors::kFieldOverflow, strf("is at {:#x} in its bank, but must be {}below 0x10000", operand.offset(),
                                           is_load ? "" : "a multiple of 4, and "));
     }
@@ -195,7 +196,7 @@ class Encoder {
     } else if (operand.index != kZeroRegister) {
       refuse(errors::kNoSuchForm, "takes only a uniform register and an offset");
     }
-    put_signed(slot.offset, operand.offset());
+    put_scaled(slot.offset, slot.step, operand.offset());
     const bool descriptor = operand.has(Operand::kDescriptor);
     if (!descriptor && !operand.has(Operand::kAddsUniform)) {
       if (operand.has(Operand::kWide)) refuse(errors::kNoSuchForm, "takes no .64 in this form");
@@ -204,21 +205,35 @@ class Encoder {
     if (!table::is_real_address(target_, *matched_.row, slot, operand)) {
       refuse(errors::kNoSuchForm, "is no form of address; the usual one is desc[UR4][R2.64+offset]");
     }
+    if (slot.follows) require_following(operand);
     put_uniform(slot.uniform, operand.uniform, table::uniform_width(slot));
     put_flag(slot.wide, operand.has(Operand::kWide), "takes no .64");
     put_flag(slot.descriptor, descriptor, "takes no descriptor");
     if (descriptor) put(table::kShownDescriptorBit, operand.has(Operand::kShownDescriptor));
   }
 
-  void put_immediate(const Slot& slot, Bits bits, std::uint32_t value) {
+  void require_following(const Operand& operand) const {
+    if (operand.uniform != instruction_.operands[position_ - 1].uniform + 1)
+      refuse(errors::kNoSuchForm, "must name the uniform register after that of the operand before");
+  }
+
+  void put_immediate(const Slot& slot, Bits bits, const Operand& operand) {
     if (is_single_half(float_format(slot.spelling, instruction_.modifiers))) bits.width = 16;
-    put_unsigned(bits, value, "an immediate");
+    put_unsigned(bits, operand.value, "an immediate");
+    const auto high = static_cast<std::int32_t>(operand.high());
+    if (slot.offset.size() < 32 && high != 0 && (slot.offset.size() == 0 || high != -1))
+      refuse(errors::kFieldOverflow, strf("does not fit in {} bits", 32 + slot.offset.size()));
+    put(slot.offset, high);
+  }
+
+  void put_scaled(Bits bits, int step, std::int32_t bytes) {
+    if (bytes % step != 0)
+      refuse(errors::kFieldOverflow, strf("is {} bytes away, which is not a multiple of {}", bytes, step));
+    put_signed(bits, bytes / step);
   }
 
   void put_label(const Slot& slot, std::int32_t distance) {
-    if (distance % slot.step != 0)
-      refuse(errors::kFieldOverflow, strf("is {} bytes away, which is not a multiple of {}", distance, slot.step));
-    put_signed(slot.bits, distance / slot.step);
+    put_scaled(slot.bits, slot.step, distance);
     put(slot.offset, distance < 0 ? slot.offset.max() : 0);
   }
 
@@ -249,12 +264,12 @@ class Encoder {
         }
         if (slot.never_blank && operand == kRZ) refuse(errors::kNoSuchForm, "cannot be RZ");
         if (slot.port != Slot::kNoPort) ports_ |= 1 << slot.port;
-        return put_register(layout.bits, operand.index, table::width_of(slot, instruction_));
+        return put_register(layout.bits, operand.index, table::width_of(slot, instruction_, operand));
       case OperandKind::kUniform:
       case OperandKind::kMatrixDescriptors:
-        return put_uniform(layout.bits, operand.index, table::width_of(slot, instruction_));
+        return put_uniform(layout.bits, operand.index, table::width_of(slot, instruction_, operand));
       case OperandKind::kImmediate:
-        return put_immediate(slot, layout.bits, operand.value);
+        return put_immediate(slot, layout.bits, operand);
       case OperandKind::kConstant:
         return put_constant(slot, operand);
       case OperandKind::kAddress:

@@ -62,9 +62,11 @@ Port tensor_port(const table::Row& row, const Instruction& product) {
 Port port_of(const table::Row& row, const Instruction& instruction, Queue queue) {
   switch (row.unit) {
     case Unit::kAlu:
+    case Unit::kPairAlu:
       return Port::kAlu;
     case Unit::kFma:
     case Unit::kFloat:
+    case Unit::kPairFloat:
       return Port::kFma;
     case Unit::kWideFma:
       return Port::kWideFactor;
@@ -84,6 +86,7 @@ Port port_of(const table::Row& row, const Instruction& instruction, Queue queue)
     case Unit::kClock:
       return Port::kClock;
     case Unit::kUniformAlu:
+    case Unit::kUniformFloat:
       return Port::kUniformAlu;
     case Unit::kUniformMove:
       return Port::kUniformMove;
@@ -136,8 +139,9 @@ class FootprintBuilder {
         file, port, static_cast<std::uint16_t>(first), static_cast<std::uint8_t>(count), operand_, late};
   }
 
-  void add_registers(const table::Slot& slot, int first) {
-    const int width = slot.width == table::Width::kOne ? 1 : table::width_of(slot, instruction_);
+  void add_registers(const table::Slot& slot, const Operand& operand) {
+    const int first = operand.index;
+    const int width = table::width_of(slot, instruction_, operand);
     if (row_.unit != Unit::kWideFma || (width == 1 && !slot.result)) {
       add(RegisterFile::kGeneral, first, width, port_, footprint_.variable_latency);
     } else if (first != kZeroRegister) {
@@ -183,9 +187,9 @@ class FootprintBuilder {
     const bool has_uniform = operand.has(Operand::kAddsUniform) || operand.has(Operand::kDescriptor);
     switch (operand.kind) {
       case OperandKind::kRegister:
-        return add_registers(slot, operand.index);
+        return add_registers(slot, operand);
       case OperandKind::kUniform:
-        return add(RegisterFile::kUniform, operand.index, table::width_of(slot, instruction_),
+        return add(RegisterFile::kUniform, operand.index, table::width_of(slot, instruction_, operand),
                    row_.unit == Unit::kBranch ? Port::kGuard : port_, late && slot.result);
       case OperandKind::kPredicate:
         return add_predicate(slot, RegisterFile::kPredicate, operand.index);
@@ -232,7 +236,7 @@ std::string alignment_fault(const Target& target, const Footprint& footprint) {
   for (const Access& access : std::span{footprint.accesses.data(), footprint.count}) {
     if (access.file != RegisterFile::kGeneral && access.file != RegisterFile::kUniform) continue;
     const int width = access.port == Port::kWideLow ? 2 : access.count;
-    const int alignment = std::min(width, 4);
+    const int alignment = table::alignment_of(width);
     if (access.first % alignment != 0) {
       return strf("a {}-bit operand starts at {}, but must start at {}, such as {}", width * 32,
                   register_name(access.file, access.first), width == 2 ? "an even register" : "a multiple of four",

@@ -72,6 +72,12 @@
   _(ASYNC, "ASYNC") _(ARRIVE, "ARRIVE") _(LDGSTSBAR, "LDGSTSBAR") _(ARVCNT, "ARVCNT") _(TRANSCNT, "TRANSCNT") \
   _(TRANS64, "TRANS64") _(PHASECHK, "PHASECHK") _(TRYWAIT, "TRYWAIT") _(CCTL, "CCTL") _(A1T0, "A1T0") \
   _(A0T1, "A0T1") _(A0TR, "A0TR") _(A0TX, "A0TX") _(ART0, "ART0") \
+  /* Blackwell's, and rare forms of older instructions */ \
+  _(RECONVERGENT, "RECONVERGENT") _(RELIABLE, "RELIABLE") _(BROADCAST, "BROADCAST") _(Bits256, "256") \
+  _(EFL2, "EFL2") _(ENL2, "ENL2") _(ELL2, "ELL2") _(PML2, "PML2") _(DML2, "DML2") _(MAXABS, "MAXABS") \
+  _(MINABS, "MINABS") _(ISAT, "ISAT") _(U8x4, "U8x4") _(S8x4, "S8x4") _(RS, "RS") _(E2M1, "E2M1") _(E2M3, "E2M3") \
+  _(E3M2, "E3M2") _(FromE8, "E8") \
+  _(U4, "U4") _(S4, "S4") _(U2, "U2") _(S2, "S2") _(OOB, "OOB") _(PAND, "PAND") \
   /* Printed, but never in a set, since they carry no choice */ \
   _(LUT, "LUT") _(RN, "RN") _(Element16, "16") \
   /* Control */ \

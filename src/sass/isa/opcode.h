@@ -21,12 +21,16 @@
   _(OMMA) _(HGMMA) _(IGMMA) _(QGMMA) _(BGMMA) _(WARPGROUP) \
   /* Memory */ \
   _(LD) _(LDG) _(LDL) _(LDS) _(LDC) _(ST) _(STG) _(STL) _(STS) _(LDGSTS) _(LDGDEPBAR) _(ATOM) _(ATOMG) _(ATOMS) \
-  _(RED) _(REDG) _(QSPC) _(CCTL) _(MEMBAR) _(FENCE) _(ERRBAR) _(CGAERRBAR) _(ARRIVES) _(SYNCS) \
+  _(RED) _(REDG) _(QSPC) _(CCTL) _(CCTLL) _(MEMBAR) _(FENCE) _(ERRBAR) _(CGAERRBAR) _(ARRIVES) _(SYNCS) \
   /* Across a warp or block */ \
   _(SHFL) _(VOTE) _(MATCH) _(REDUX) _(BAR) _(B2R) _(WARPSYNC) _(ENDCOLLECTIVE) _(ELECT) _(UCGABAR_ARV) _(UCGABAR_WAIT) \
   /* Control */ \
   _(BRA) _(BRX) _(BRXU) _(CALL) _(RET) _(EXIT) _(BSSY) _(BSYNC) _(BREAK) _(BMOV) _(BPT) _(YIELD) _(NANOSLEEP) \
   _(DEPBAR) _(NOP) _(PMTRIG) _(PREEXIT) _(ACQBULK) \
+  /* Blackwell's arithmetic, on both datapaths */ \
+  _(IADD) _(FADD2) _(FMUL2) _(FFMA2) _(FHADD) _(FHFMA) _(FMNMX3) _(CREDUX) _(CS2UR) _(UIABS) _(UIMNMX) _(UVIADD) \
+  _(UVIMNMX) _(UFADD) _(UFMUL) _(UFFMA) _(UFMNMX) _(UFSEL) _(UFSET) _(UFSETP) _(UFHADD) _(UFHFMA) _(UF2F) _(UF2I) \
+  _(UI2F) _(UFRND) _(UI2FP) _(UI2I) _(UI2IP) _(UF2IP) _(UF2FP) \
   /* The uniform datapath */ \
   _(UMOV) _(ULDC) _(LDCU) _(USEL) _(UPRMT) _(UIADD3) _(UIMAD) _(UISETP) _(ULEA) _(ULOP3) _(UPLOP3) _(USHF) _(USGXT) _(UBMSK) \
   _(UBREV) _(UFLO) _(UPOPC) _(UP2UR) _(UR2UP) _(R2UR) _(S2UR) _(VOTEU)

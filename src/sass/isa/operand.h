@@ -19,6 +19,7 @@ enum class OperandKind : std::uint8_t {
   kPredicate,          // P0: `index`.
   kUniformPredicate,   // UP0: `index`.
   kImmediate,          // `value`: an integer, an f32, the high half of an f64, or two halves, the first on top.
+                       // MOV.64 and SEL.64 have an upper word too, which `high` gives.
   kConstant,           // c[`bank`][R`index` + UR`uniform` + `value`]
   kAddress,            // [R`index` + UR`uniform` + `value`], as its flags and `select` qualify it.
   kLabel,              // `value`: a signed distance in bytes from the next instruction.
@@ -31,7 +32,31 @@ enum class OperandKind : std::uint8_t {
 };
 
 // The part of a register that an operand takes, or the scale of a shared address.
-enum class Select : std::uint8_t { kNone, kH0H0, kH1H1, kH0NH1, kH1, kB1, kB2, kB3, kSign, kX4, kX8, kX16 };
+enum class Select : std::uint8_t {
+  kNone,
+  kH0H0,
+  kH1H1,
+  kH0NH1,
+  kH1,
+  kB1,
+  kB2,
+  kB3,
+  kSign,
+  kX4,
+  kX8,
+  kX16,
+  kH0,
+  kB0,
+  kLow24,  // The bits of I2IP's third source that are kept.
+  kLow28,
+  // Two floats: a pair as it is, a pair swapped, or one register twice. Each has a form that negates only the first.
+  kHiLo,
+  kLoHi,
+  kScalar,
+  kHiLoNP,
+  kLoHiNP,
+  kScalarNP,
+};
 
 // The special registers that have a use here. The rest are known by their numbers alone.
 enum class Special : std::uint8_t {
@@ -88,6 +113,8 @@ struct Operand {
   constexpr bool absolute() const { return has(kAbsolute); }
   constexpr std::int32_t offset() const { return static_cast<std::int32_t>(value); }
 
+  constexpr std::uint32_t high() const { return index | std::uint32_t{uniform} << 16; }
+
   constexpr Operand with(Flag flag) const { return with_flags(flags | flag); }
   constexpr Operand with(Select part) const { return {kind, flags, part, bank, index, uniform, value}; }
   constexpr Operand operator-() const { return with_flags(flags ^ kNegate); }
@@ -119,6 +146,12 @@ inline constexpr Operand kPT = pred(kTruePredicate);
 inline constexpr Operand kUPT = upred(kTruePredicate);
 
 constexpr Operand imm(std::uint32_t bits) { return {.kind = OperandKind::kImmediate, .value = bits}; }
+constexpr Operand imm64(std::uint64_t bits) {
+  return {.kind = OperandKind::kImmediate,
+          .index = static_cast<std::uint16_t>(bits >> 32),
+          .uniform = static_cast<std::uint16_t>(bits >> 48),
+          .value = static_cast<std::uint32_t>(bits)};
+}
 constexpr Operand imm_f32(float value) { return imm(std::bit_cast<std::uint32_t>(value)); }
 
 constexpr Operand label(std::int32_t bytes_from_next) {

@@ -45,6 +45,8 @@ class RowReader {
         slot.result ? instruction_.add_result(operand) : instruction_.add_source(operand);
       } else if (slot.spelling == table::Spelling::kDistance) {
         instruction_.add_source(label(0));
+      } else if (slot.spelling == table::Spelling::kMask) {
+        instruction_.add_source(imm(table::kFullMask));
       } else if (!slot.optional) {
         return false;
       }
@@ -98,7 +100,8 @@ class RowReader {
 
   static bool could_fill(const table::Slot& slot, const ScannedOperand& scanned) {
     const OperandKind kind = scanned.operand.kind;
-    if (kind == OperandKind::kAddress && slot.uniform.width == 0 && scanned.operand.flags != 0) return false;
+    if (kind == OperandKind::kAddress && slot.uniform.width == 0 && !slot.follows && scanned.operand.flags != 0)
+      return false;
     if (kind == slot.kind) return true;
     if (slot.kind == OperandKind::kLabel) return kind == OperandKind::kImmediate;
     if (slot.placement == table::Placement::kFixed || slot.placement == table::Placement::kEcho) return false;
@@ -183,9 +186,12 @@ class RowReader {
     }
     if (slot.kind == OperandKind::kLabel) return read_label(slot, scanned);
     if (operand.is(OperandKind::kAddress)) return read_address(slot, scanned);
+    if (operand.is(OperandKind::kImmediate) && slot.offset.width != 0) return imm64(read_long_integer(scanned.text));
     if (operand.is(OperandKind::kImmediate)) operand.value = read_immediate(slot, scanned);
+    if (operand.is(OperandKind::kConstant) && table::spans_bank(slot) && operand.uniform == kZeroUniform)
+      return cbank(operand.bank, operand.value, operand.index);
     if (operand.is(OperandKind::kConstant) && operand.index == kZeroRegister && !operand.has(Operand::kAddsUniform) &&
-        operand.offset() < 0 && operand.offset() >= -0x8000) {
+        !table::spans_bank(slot) && operand.offset() < 0 && operand.offset() >= -0x8000) {
       operand.value &= 0xffff;  // nvdisasm writes the upper half of a bank with a sign.
     }
     return operand;

@@ -13,11 +13,13 @@ PipeUse pipe_use(const Target& target, const Instruction& instruction) {
   const Intervals& intervals = timing_of(target).intervals;
   switch (table::match(target, instruction).row->unit) {
     case kAlu:
+    case kPairAlu:
     case kClock:
       return {Pipe::kAlu, 2};
     case kFloat:
       return intervals.floats;
     case kFma:
+    case kPairFloat:
     case kHalf:
     case kHalfCompare:
     case kHalfToFloat:
@@ -49,6 +51,7 @@ PipeUse pipe_use(const Target& target, const Instruction& instruction) {
     case kBranch:
       return {Pipe::kControl, 1};
     case kUniformAlu:
+    case kUniformFloat:
     case kUniformMove:
     case kUniformVote:
     case kUniformConstant:

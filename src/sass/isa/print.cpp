@@ -63,22 +63,23 @@ class Printer {
  private:
   bool is_unprinted(const table::Slot& slot, const Operand& operand) const {
     if (slot.spelling == table::Spelling::kDistance) return operand.value == 0 && options_.label.empty();
+    if (slot.spelling == table::Spelling::kMask) return operand == imm(table::kFullMask);
     return slot.optional && table::is_blank(slot, operand);
   }
 
   void put(char letter) { *end_++ = letter; }
   void put(std::string_view word) { end_ = std::copy(word.begin(), word.end(), end_); }
-  void put_number(std::uint32_t value, int base) { end_ = std::to_chars(end_, end_ + 10, value, base).ptr; }
-  void put_hex(std::uint32_t value) { put("0x"), put_number(value, 16); }
+  void put_number(std::uint64_t value, int base) { end_ = std::to_chars(end_, end_ + 20, value, base).ptr; }
+  void put_hex(std::uint64_t value) { put("0x"), put_number(value, 16); }
 
   void put_suffix(std::string_view name) {
     put('.');
     for (const char letter : name) letter == '#' ? put_number(instruction_.number, 10) : put(letter);
   }
 
-  void put_signed(std::int32_t value) {
+  void put_signed(std::int64_t value) {
     if (value < 0) put('-');
-    put_hex(value < 0 ? 0U - value : value);
+    put_hex(value < 0 ? -value : value);
   }
 
   void flush() {
@@ -137,21 +138,26 @@ class Printer {
       put_float(format, operand.value, operand);
     } else if (slot.spelling == table::Spelling::kSet) {
       put_set(operand.value);
+    } else if (slot.offset.width != 0) {
+      const std::uint64_t bits = std::uint64_t{operand.high()} << 32 | operand.value;
+      is_signed(slot) ? put_signed(static_cast<std::int64_t>(bits)) : put_hex(bits);
     } else {
       is_signed(slot) ? put_signed(operand.offset()) : put_hex(operand.value);
     }
+    put_select(operand.select);
   }
 
   void put_constant(const table::Slot& slot, const Operand& operand) {
     const bool has_parts = slot.selects != table::Selects{};
     put("c["), put_hex(operand.bank), put(has_parts ? "] [" : "][");
-    const auto offset = static_cast<std::int16_t>(operand.value);
+    const std::int32_t offset = table::spans_bank(slot) ? operand.offset() : static_cast<std::int16_t>(operand.value);
     if (operand.has(Operand::kAddsUniform)) {
       put_uniform(operand.uniform);
     } else if (operand.index != kZeroRegister ||
                (offset == 0 && slot.placement == table::Placement::kFixed && slot.bits.width != 0)) {
       put_register(operand.index);
     }
+    if (end_[-1] == '[' && offset == 0 && table::spans_bank(slot)) put_uniform(kZeroUniform);
     if (end_[-1] == '[') {
       put_signed(offset);
     } else if (offset != 0) {
@@ -207,7 +213,7 @@ class Printer {
     } else if (slot.spelling == table::Spelling::kDistance) {
       put_signed(operand.offset());
     } else {
-      put_signed(options_.address + kWordBytes + operand.value);
+      put_signed(static_cast<std::int32_t>(options_.address + kWordBytes + operand.value));
     }
   }
 
@@ -216,7 +222,8 @@ class Printer {
     const std::string_view bar = operand.absolute() ? "|" : "";
     if (operand.negated()) put(slot.inverts ? '~' : '-');
     put(bar);
-    if (!operand.is(OperandKind::kRegister) || (operand.absolute() && operand.select == Select::kH1)) {
+    if (!operand.is(OperandKind::kRegister) ||
+        (operand.absolute() && operand.select == Select::kH1 && slot.port == table::Slot::kNoPort)) {
       if (operand.is(OperandKind::kConstant)) put_constant(slot, operand);
       if (operand.is(OperandKind::kUniform)) put_uniform(operand.index);
       if (operand.is(OperandKind::kRegister)) put_register(operand.index);

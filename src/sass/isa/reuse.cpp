@@ -17,7 +17,7 @@ PortReads port_reads(const Target& target, const Instruction& instruction) {
     if (!operand.is(OperandKind::kRegister)) continue;
     reads.registers[slot.port] = static_cast<std::uint8_t>(operand.index);
     reads.operands[slot.port] = match.operand_of_slot[i];
-    reads.single_words = reads.single_words && table::width_of(slot, instruction) == 1;
+    reads.single_words = reads.single_words && table::width_of(slot, instruction, operand) == 1;
   }
   return reads;
 }

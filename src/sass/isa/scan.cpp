@@ -19,6 +19,8 @@ constexpr std::array<bool, 256> kNameLetters = [] {
 }();
 constexpr auto is_name_letter = [](char c) { return kNameLetters[static_cast<unsigned char>(c)]; };
 
+constexpr auto is_dotted_letter = [](char c) { return is_name_letter(c) || c == '.'; };
+
 struct RegisterSpelling {
   std::string_view prefix;
   OperandKind kind;
@@ -169,7 +171,8 @@ class Scanner {
     Operand& operand = scanned.operand;
     const bool in_address = operand.is(OperandKind::kAddress);
     while (accept_dot()) {
-      const std::string_view suffix = take_while(is_name_letter);
+      std::string_view suffix = take_while(is_name_letter);
+      if (!in_address && suffix.starts_with("F32")) suffix = {suffix.data(), take_while(is_dotted_letter).end()};
       if (suffix == "reuse") {
         scanned.reuse = true;
       } else if (in_address && suffix == "64") {
@@ -220,6 +223,19 @@ class Scanner {
     if (digits.empty()) return false;
     return is_digit(digits[0]) || digits == "INF" ||
            (digits.size() < rest_.size() && (digits.starts_with("INF") || digits.substr(1).starts_with("NAN")));
+  }
+
+  void scan_number(ScannedOperand& scanned) {
+    scanned.operand = imm(0);
+    scanned.text = take_while([](char c) { return is_dotted_letter(c) || c == '-' || c == '+'; });
+    const std::size_t part = std::min(scanned.text.find(".H"), scanned.text.find(".B"));
+    if (part != std::string_view::npos) {
+      rest_ = {scanned.text.data() + part, rest_.end()};
+      scanned.text = scanned.text.substr(0, part);
+    }
+    // The spelling of an infinity or a NaN ends with a space.
+    if (rest_.starts_with(" .")) peek();
+    scan_suffixes(scanned);
   }
 
   void scan_constant(ScannedOperand& scanned) {
@@ -279,8 +295,7 @@ class Scanner {
     peek();
     if (scan_if_plain(scanned.operand)) return;
     if (at_number()) {
-      scanned.operand = imm(0);
-      scanned.text = take_while([](char c) { return is_name_letter(c) || c == '.' || c == '-' || c == '+'; });
+      scan_number(scanned);
     } else if (accept('[')) {
       scanned.operand = address(0);
       scan_sum(scanned);
@@ -324,20 +339,20 @@ Scanned scan(std::string_view text) {
   return scanned;
 }
 
-std::uint32_t read_integer(std::string_view text) {
+std::uint64_t read_long_integer(std::string_view text, int bits) {
   std::string_view digits = text;
   const bool negative = digits.starts_with('-');
   if (negative || digits.starts_with('+')) digits.remove_prefix(1);
   const bool hexadecimal = digits.starts_with("0x") || digits.starts_with("0X");
   if (hexadecimal) digits.remove_prefix(2);
-  std::uint32_t value = 0;
+  std::uint64_t value = 0;
   const char* end = digits.data() + digits.size();
   const std::from_chars_result read = std::from_chars(digits.data(), end, value, hexadecimal ? 16 : 10);
   if (read.ec == std::errc::invalid_argument || read.ptr != end) {
     fail(errors::kInstructionSyntax, "expected an integer, such as 16 or 0x10, but found '{}'", text);
   }
-  if (read.ec != std::errc{} || (negative && value > 0x8000'0000))
-    fail(errors::kFieldOverflow, "{} does not fit in 32 bits", text);
+  if (read.ec != std::errc{} || value > (negative ? std::uint64_t{1} << (bits - 1) : ~std::uint64_t{0} >> (64 - bits)))
+    fail(errors::kFieldOverflow, "{} does not fit in {} bits", text, bits);
   return negative ? 0U - value : value;
 }
 

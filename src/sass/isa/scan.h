@@ -38,7 +38,10 @@ struct Scanned {
 
 Scanned scan(std::string_view text);
 
-// Decimal or 0x hexadecimal, with an optional sign, from -2^31 to 2^32 - 1. Throws for anything else.
-std::uint32_t read_integer(std::string_view text);
+// Decimal or 0x hexadecimal, with an optional sign, from -2^(bits - 1) to 2^bits - 1. Throws for anything else.
+std::uint64_t read_long_integer(std::string_view text, int bits = 64);
+inline std::uint32_t read_integer(std::string_view text) {
+  return static_cast<std::uint32_t>(read_long_integer(text, 32));
+}
 
 }  // namespace warpsmith::sass

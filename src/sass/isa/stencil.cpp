@@ -34,7 +34,7 @@ OperandGaps gaps_of(const table::Slot& slot, int mode) {
       return {.value = slot.placement == table::Placement::kFixed ? gaps_in(slot.offset)
                                                                   : gaps_in(table::kConstantWordBits, 2)};
     case OperandKind::kAddress:
-      return {.number = weight_of_bit(slot.bits.at), .value = gaps_in(slot.offset, 0, true)};
+      return {.number = weight_of_bit(slot.bits.at), .value = gaps_in(slot.offset, std::countr_zero(slot.step), true)};
     case OperandKind::kLabel:
       return {};
     case OperandKind::kSpecial:

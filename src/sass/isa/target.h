@@ -91,6 +91,7 @@ struct Target {
   std::uint8_t uniform_registers;  // Without URZ.
   std::uint8_t uniform_bits;       // Of a uniform register's number in a word. URZ is all ones.
 
+  bool constant_modes;     // A word of arithmetic can name c[bank][offset], whether or not ptxas makes such words.
   bool constant_operands;  // Arithmetic reads c[bank][offset] directly, without LDC or ULDC.
   bool scaled_shared;      // A shared address may be [R2.X4].
   bool shows_descriptors;  // nvdisasm prints desc[UR4] before every global address that has one.

@@ -33,5 +33,6 @@ class CorpusOfTarget : public testing::TestWithParam<std::string> {
 }  // namespace warpsmith::test
 
 #define INSTANTIATE_FOR_EVERY_TARGET(suite)                                                         \
-  INSTANTIATE_TEST_SUITE_P(EveryTarget, suite, testing::Values("sm_80", "sm_86", "sm_89", "sm_90"), \
+  INSTANTIATE_TEST_SUITE_P(EveryTarget, suite,                                                      \
+                           testing::Values("sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"), \
                            [](const auto& parameter) { return parameter.param; })

@@ -136,10 +136,11 @@ void expect_disjoint_fields(const Target& target, const table::Row& row, int mod
 }
 
 TEST(Table, GivesNoBitTwoMeanings) {
-  for (const Target& target : all_targets()) {
+  for (const Target& target : readable_targets()) {
     for (const table::Row& row : table::all_rows()) {
       for (int mode = 0; mode < 16; ++mode) {
-        if (table::exists_on(target, row.families) && row.has_mode(mode)) expect_disjoint_fields(target, row, mode);
+        if (table::exists_on(target, row.families) && row.has_mode(target, mode))
+          expect_disjoint_fields(target, row, mode);
       }
     }
   }

@@ -27,7 +27,7 @@ class WordMaker {
   Word make(const table::Row& row) {
     word_ = row.operands.fixed_on(target_);
     mode_ = below(16);
-    while (!row.has_mode(mode_)) mode_ = below(16);
+    while (!row.has_mode(target_, mode_)) mode_ = below(16);
     table::kOperationBits.put(word_, row.operation());
     table::kModeBits.put(word_, mode_);
     table::kGuardBits.put(word_, below(2) == 0 ? kTruePredicate : below(8));
@@ -84,12 +84,14 @@ class WordMaker {
     const table::Layout layout = table::layout_of(slot, mode_);
     table::bit(layout.marks.negate).put(word_, below(2));
     table::bit(layout.marks.absolute).put(word_, below(2));
-    layout.marks.select.put(word_, below(5));
+    layout.marks.select.put(word_, below(slot.selects.size()));
     if (layout.kind == OperandKind::kRegister && slot.port != table::Slot::kNoPort)
       table::kReuseBits.put(word_, below(2) << slot.port);
     switch (layout.kind) {
       case OperandKind::kImmediate:
-        return layout.bits.put(word_, value());
+        slot.offset.put(word_, value());
+        return layout.bits.put(word_,
+                               slot.spelling == table::Spelling::kMask && below(4) == 0 ? table::kFullMask : value());
       case OperandKind::kLabel:
         return layout.bits.put(word_, below(0x1000) * kWordBytes / slot.step);
       case OperandKind::kSpecial:
@@ -174,7 +176,9 @@ TEST_P(TableOracle, EveryWordOfTheCorpusPrintsAsInNvdisasmAndComesBackTheSame) {
   expect_agreement(target(), words);
 }
 
-TEST_P(TableOracle, RandomWordsOfEveryRowAndTheirNeighboursPrintAsInNvdisasm) {
+using RowOracle = test::CorpusOfTarget;
+
+TEST_P(RowOracle, RandomWordsOfEveryRowAndTheirNeighboursPrintAsInNvdisasm) {
   constexpr int kWordsPerRow = 40;
   WordMaker maker{target()};
   std::vector<Word> words;
@@ -210,6 +214,8 @@ TEST_P(TableOracle, DerivesTheResourcesAndPaddingThatPtxasGives) {
 }
 
 INSTANTIATE_FOR_EVERY_TARGET(TableOracle);
+INSTANTIATE_FOR_EVERY_TARGET(RowOracle);
+INSTANTIATE_TEST_SUITE_P(Gb110, RowOracle, testing::Values("sm_103"));
 
 }  // namespace
 }  // namespace warpsmith::sass

@@ -10,15 +10,20 @@ constexpr Slot target_in(Bits bits, Bits sign, std::uint8_t step = 4) {
   return {.kind = OperandKind::kLabel, .bits = bits, .offset = sign, .step = step};
 }
 constexpr Slot after_space(Slot slot) { return having(slot, &Slot::no_comma, true); }
+constexpr Slot warp_mask(std::uint8_t invert) {
+  return having(having(uniform_at(24), &Slot::marks, Marks{.negate = invert}), &Slot::inverts, true);
+}
 constexpr Slot convergence_at(std::uint8_t at) { return {.kind = OperandKind::kConvergence, .bits = {at, 4}}; }
 
 inline constexpr Traits kJumps = kNoBarriers | kTransfers;
 inline constexpr Traits kHolds = kNoWriteBarrier | kNeverYields;
 
 inline constexpr Slot kCondition = optional(kPp);
-inline constexpr Slot kWarpMask = having(uniform_at(24), &Slot::marks, Marks{.negate = 30});
 inline constexpr Slot kRelocated = value_in({});  // An address that is 0 until a linker or loader writes it.
 inline constexpr Slot kCodeAddress = pair(register_at(24));
+inline constexpr Field kOnDivergence{{32, 2}, {valued(2, kDIV), kCONV}};
+inline constexpr Field kConvergenceKind{{72, 2},
+                                        {kNone, on(kSinceBlackwell, kRELIABLE), on(kSinceBlackwell, kRECONVERGENT)}};
 
 // clang-format off
 // Hopper moved the low eight bits of a branch's distance, so these rows are made once for each layout.
@@ -28,9 +33,8 @@ constexpr auto branch_rows(Families families, Slot target) {
   return rows({
       with(kJumps, {Opcode::kBRA, 0x947, kOneMode, Unit::kBranch, {kCondition, target},
        {{{32, 2, 84, 1}, {kNone, kU, kDIV, kCONV, valued(5, on(kSinceHopper, {kU, kANY}))}}}, families}),
-      with(kJumps, {Opcode::kBRA, 0x1947, kOneMode, Unit::kBranch,
-       {kCondition, having(kWarpMask, &Slot::inverts, true), target},
-       {{{32, 2}, {valued(2, kDIV), kCONV}}}, families}),
+      with(kJumps, {Opcode::kBRA, 0x1947, kOneMode, Unit::kBranch, {kCondition, warp_mask(30), target},
+       {kOnDivergence}, static_cast<Families>(families & kBeforeBlackwell)}),
       with(kJumps, {Opcode::kBRX, 0x949, kOneMode, Unit::kBranch, {kCondition, kCodeAddress, distance}, {}, families}),
       with(kNoBarriers, {Opcode::kBRXU, 0x1958, kOneMode, Unit::kBranch,
        {kCondition, pair(uniform_at(24)), distance}, {}, families}),
@@ -64,6 +68,11 @@ inline constexpr Field kShuffle{{58, 2}, {kIDX, kUP, kDOWN, kBFLY}};
 inline constexpr Field kVote{{72, 2}, {kALL, kANY, kEQ}};
 
 inline constexpr auto kControlRows = rows({
+    with(kJumps, {Opcode::kBRA, 0x1947, kOneMode, Unit::kBranch, {kCondition, warp_mask(82), kHopperTarget},
+     {kOnDivergence}, kSinceBlackwell}),
+    with(kJumps, {Opcode::kBRA, 0x1547, kOneMode, Unit::kBranch,
+     {kCondition, on_uniform_path(predicate_at(24, 27)), kHopperTarget}, {always(kU, {32, 2}, 1), flag(kANY, 84)},
+     kSinceHopper}),
     with(kNoPipe, {Opcode::kNOP, 0x918, kOneMode, Unit::kAlu}),
     {Opcode::kPMTRIG, 0x801, kOneMode, Unit::kBranch, {kCondition, value_in({32, 16})}},
     {Opcode::kPREEXIT, 0x82d, kOneMode, Unit::kBranch, {}, {}, kSinceHopper},
@@ -72,9 +81,11 @@ inline constexpr auto kControlRows = rows({
     {Opcode::kUCGABAR_WAIT, 0x1dc7, kOneMode, Unit::kUniformAlu, {}, {}, kSinceHopper},
     with(kJumps, {Opcode::kEXIT, 0x94d, kOneMode, Unit::kBranch, {kCondition}}),
     with(kNoBarriers | kNoPipe, {Opcode::kBSSY, 0x945, kOneMode, Unit::kBranch,
-     {kCondition, convergence_at(16), target_in({34, 30}, {})}}),
-    with(kJumps | kNeverYields, {Opcode::kBSYNC, 0x941, kOneMode, Unit::kBranch, {kCondition, convergence_at(16)}}),
-    with(kNoBarriers, {Opcode::kBREAK, 0x942, kOneMode, Unit::kBranch, {kCondition, convergence_at(16)}}),
+     {kCondition, convergence_at(16), target_in({34, 30}, {})}, {kConvergenceKind}}),
+    with(kJumps | kNeverYields, {Opcode::kBSYNC, 0x941, kOneMode, Unit::kBranch,
+     {kCondition, convergence_at(16)}, {kConvergenceKind}}),
+    with(kNoBarriers, {Opcode::kBREAK, 0x942, kOneMode, Unit::kBranch, {kCondition, convergence_at(16)},
+     {{bit(72), {kNone, on(kSinceBlackwell, kRELIABLE)}}}}),
     with(kNoBarriers, {Opcode::kYIELD, 0x946, kOneMode, Unit::kBranch, {kCondition}}),
     with(kNoBarriers | kCalls, {Opcode::kCALL, 0x343, kOneMode, Unit::kBranch,
      {kCondition, kCodeAddress}, {always(kABS), flag(kNOINC, 86)}}),

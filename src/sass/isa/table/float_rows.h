@@ -43,6 +43,7 @@ inline constexpr Slot kPackedF32 = spelled(kB, Spelling::kF32);
 
 inline constexpr Field kFlush = flag(kFTZ, 80);
 inline constexpr Field kFlushProduct{{76, 1, 80, 1}, {kNone, kFMZ, kFTZ}};
+inline constexpr Field kFlushOrBound{{76, 1, 80, 1}, {kNone, kFMZ, kFTZ, on(kSinceHopper, kOOB)}};
 inline constexpr Field kSaturate = flag(kSAT, 77);
 inline constexpr Field kRounding{{78, 2}, {kNone, kRM, kRP, kRZ}};
 inline constexpr Field kToInteger{{78, 2}, {kNone, kFLOOR, kCEIL, kTRUNC}};
@@ -60,7 +61,7 @@ constexpr Row half_fma(Families families, Slot factor, bool relu) {
   const Slots plain{kRd, halves(kA), factor, halves(kC)};
   const Slots conditional{kRd, halves(kA), factor, halves(kC), optional(kPp)};
   return {Opcode::kHFMA2, 0x231, kAnyBC, Unit::kHalf, relu ? conditional : plain,
-          {flag(kBF16V2, 85), kFlushProduct, relu ? always(kRELU, 79) : kSaturate}, families};
+          {flag(kBF16V2, 85), kFlushOrBound, relu ? always(kRELU, 79) : kSaturate}, families};
 }
 
 inline constexpr auto kFloatRows = rows({
@@ -80,10 +81,11 @@ inline constexpr auto kFloatRows = rows({
      {{{74, 4}, {valued(2, kEX2), valued(9, kTANH)}},
       {{72, 2}, {valued(1, on(kSinceHopper, kF16)), on(kSinceHopper, kBF16), valued(2, on(kBeforeHopper, kF16))}}}},
 
-    {Opcode::kDMUL, 0x228, kAnyB, Unit::kDouble, {pair(kRd), f64(kA), f64(kB)}, {kRounding}},
-    {Opcode::kDADD, 0x229, kAnyC, Unit::kDouble, {pair(kRd), f64(kA), f64(kC)}, {kRounding}},
-    {Opcode::kDSETP, 0x22a, kAnyC, Unit::kDouble, {kPu, kPv, f64(kA), f64(kBOrC), kPp}, {kDoubleComparison, kCombine}},
-    {Opcode::kDFMA, 0x22b, kAnyBC, Unit::kDouble, {pair(kRd), f64(kA), f64(kB), f64(kC)}, {kRounding}},
+    {Opcode::kDMUL, 0x228, kAnyB, Unit::kDouble, {pair(kRd), f64(kA), f64(kB)}, {kRounding}, kBeforeGb20x},
+    {Opcode::kDADD, 0x229, kAnyC, Unit::kDouble, {pair(kRd), f64(kA), f64(kC)}, {kRounding}, kBeforeGb20x},
+    {Opcode::kDSETP, 0x22a, kAnyC, Unit::kDouble, {kPu, kPv, f64(kA), f64(kBOrC), kPp}, {kDoubleComparison, kCombine},
+     kBeforeGb20x},
+    {Opcode::kDFMA, 0x22b, kAnyBC, Unit::kDouble, {pair(kRd), f64(kA), f64(kB), f64(kC)}, {kRounding}, kBeforeGb20x},
 
     {Opcode::kHADD2, 0x230, kAnyC, Unit::kHalf, {kRd, halves(kA), halves(kBOrC)}, {kHopperBf16, kFlush, kSaturate}},
     {Opcode::kHADD2, 0x230, kAnyC & ~(1 << kImmediateC), Unit::kHalfToFloat, {kRd, negatable(no_reuse(kA)), halves(kBOrC)},
@@ -101,7 +103,7 @@ inline constexpr auto kFloatRows = rows({
     {Opcode::kHSETP2, 0x234, kAnyC, Unit::kHalfCompare, {kPu, kPv, halves(kA), halves(kBOrC), kPp},
      {kComparedBf16, kComparison, flag(kHAnd, 71), kFlush, kHalfCombine}},
     {Opcode::kVHMNMX, 0x247, kAnyB, Unit::kAlu, {kRd, halves(kA), halves(kB), third_candidate(), kPp},
-     {flag(kBF16V2, 85), kFlush, flag(kNan, 81), flag(kXORSIGN, 82)}, kSinceHopper},
+     {flag(kBF16V2, 85), kFlush, flag(kNan, 81), flag(kXORSIGN, 82)}, kHopperToGb1xx},
     {Opcode::kHMNMX2, 0x240, kAnyB, Unit::kHalfCompare, {kRd, halves(kA), halves(kB), kPp},
      {flag(kBF16V2, 85), kFlush, flag(kNan, 81), {bit(82), {kNone, on(kSinceGa10x, kXORSIGN)}}}},
 });
@@ -121,6 +123,7 @@ inline constexpr Field kOfByte{kSourceInteger, {kFromU8, kFromS8}};
 inline constexpr Field kOfShort{kSourceInteger, {valued(2, kFromU16), kFromS16}};
 inline constexpr Field kOfWord{kSourceInteger, {valued(4, kFromU32), kNone}};
 inline constexpr Field kPackRounding{{79, 2}, {kNone, valued(3, kRZ)}};
+inline constexpr Field kPackSaturates{bit(74), {on(kBeforeHopper, kSAT), on(kSinceHopper, kSAT)}};
 inline constexpr Field kToFp8{{76, 1, 87, 1}, {valued(2, kE5M2), kE4M3}};
 
 inline constexpr auto kConversionRows = rows({
@@ -176,9 +179,13 @@ inline constexpr auto kConversionRows = rows({
     {Opcode::kI2I, 0x238, kAnyB, Unit::kAlu, {kRd, signed_int(kB)},
      {{{76, 2}, {kU8, kS8, kU16, kS16}}, always({kFromS32, kSAT})}},
     {Opcode::kI2IP, 0x239, kAnyB, Unit::kAlu, {kRd, kA, signed_int(kB), either_half(kC, 72)},
-     {{{76, 2}, {kU8, kS8}}, always(kFromS32), {bit(74), {on(kBeforeHopper, kSAT), on(kSinceHopper, kSAT)}}}},
+     {{{76, 2}, {kU8, kS8}}, always(kFromS32), kPackSaturates}},
     {Opcode::kI2IP, 0x239, kAnyB, Unit::kAlu, {kRd, kA, signed_int(kB), kC},
-     {{{76, 2}, {valued(2, kU16), kS16}}, always(kFromS32), {bit(74), {on(kBeforeHopper, kSAT), on(kSinceHopper, kSAT)}}}},
+     {{{76, 2}, {valued(2, kU16), kS16}}, always(kFromS32), kPackSaturates}},
+    {Opcode::kI2IP, 0x239, kAnyB, Unit::kAlu, {kRd, kA, signed_int(kB), selecting(kC, {}, {Select::kLow24})},
+     {{{76, 3}, {valued(6, kU4), kS4}}, always(kFromS32, {72, 2}, 2), kPackSaturates}},
+    {Opcode::kI2IP, 0x239, kAnyB, Unit::kAlu, {kRd, kA, signed_int(kB), selecting(kC, {}, {Select::kLow28})},
+     {{{76, 3}, {valued(4, kU2), kS2}}, always(kFromS32, {72, 2}, 3), kPackSaturates}},
     {Opcode::kF2IP, 0x243, kAnyB, Unit::kAlu, {kRd, kA, kPackedF32, either_half(kC, 72)},
      {{bit(76), {kU8, kS8}}, always(kFromF32), {{78, 2}, {kNone, valued(3, kTRUNC)}}, flag(kNTZ, 74), flag(kRELU, 75)},
      kSinceGa10x},
@@ -194,7 +201,7 @@ inline constexpr auto kConversionRows = rows({
      {flag(kSATFINITE, 77), flag(kRELU, 75), {bit(76), {implied(kF16), kBF16}}, always(implied(kFromF32)),
       always(kMergeC, 78), kPackRounding}, kSinceAda},
     {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, unused(kA), kPackedF32, unused(kC)},
-     {flag(kRELU, 75), always({kTF32, kFromF32}, {76, 1, 86, 1}, 3),
+     {{bit(77), {kNone, on(kSinceBlackwell, kSATFINITE)}}, flag(kRELU, 75), always({kTF32, kFromF32}, {76, 1, 86, 1}, 3),
       always(kPackB, {78, 1, 89, 1}, 3), kPackRounding}, kSinceHopper},
     {Opcode::kF2FP, 0x23e, kAnyB, Unit::kAlu, {kRd, kA, kPackedF32, kC},
      {always(kSATFINITE, 77), flag(kRELU, 75), kToFp8, always({kFromF32, kPackABMergeC}, {78, 1, 90, 1}, 3)}, kSinceAda},

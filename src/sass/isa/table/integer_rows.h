@@ -26,6 +26,7 @@ constexpr Slot sign_of(Slot slot) { return selecting(slot, {}, {Select::kSign});
 
 inline constexpr Slot kSpecialRegister{.kind = OperandKind::kSpecial, .bits = {72, 8}};
 inline constexpr Slot kPR{.kind = OperandKind::kAllPredicates};
+inline constexpr Slot kMask = spelled(value_in({32, 32}), Spelling::kMask);
 inline constexpr Slot kShift = value_in({75, 5});
 inline constexpr Slot kTruthTable = value_in({72, 8});
 inline constexpr Slot kSplitTruthTable = value_in({64, 3, 72, 5});
@@ -35,6 +36,7 @@ inline constexpr Field kExtended = always(kX, 74);
 inline constexpr Field kIntegerComparison{{76, 3}, {kF, kLT, kEQ, kLE, kGT, kNE, kGE, kT}};
 inline constexpr Field kVectorType{{72, 2}, {kU32, kNone, kU16x2, kS16x2}};
 inline constexpr Field kSecondByteType{bit(74), {kByU8, kByS8}};
+inline constexpr Field kBroadcast{bit(87), {kNone, on(kSinceBlackwell, kBROADCAST)}};
 inline constexpr Field kResultByte{{76, 2}, {kNone, kB1, kB2, kB3}};
 inline constexpr AddressingModes kWideModes = kAnyBC & ~(1 << kImmediateC);
 
@@ -46,10 +48,10 @@ inline constexpr Row kIsetpEx{Opcode::kISETP, 0x20c, kAnyB, Unit::kAlu,
     {kPu, kPv, kA, signed_int(kB), kPp, kPr}, {kIntegerComparison, kUnsigned, kCombine, always(kEX, 72)}};
 inline constexpr Row kIadd3{Opcode::kIADD3, 0x210, kAnyB, Unit::kAlu,
     {kRd, optional(kPu), optional(kPv), negatable(kA), signed_int(negatable(kB)), negatable(kC),
-     unused_false(kPp), unused_false(kPq)}};
+     unused_false(kPp), unused_false(kPq)}, {}, kBeforeBlackwell};
 inline constexpr Row kIadd3X{Opcode::kIADD3, 0x210, kAnyB, Unit::kAlu,
     {kRd, optional(kPu), optional(kPv), invertible(kA), signed_int(invertible(kB)), invertible(kC), kPp, kPq},
-    {kExtended}};
+    {kExtended}, kBeforeBlackwell};
 inline constexpr Row kLea{Opcode::kLEA, 0x211, kAnyB, Unit::kAlu,
     {kRd, optional(kPu), negatable(kA), negatable(kB), unused(kC), kShift, unused_false(kPp)}};
 inline constexpr Row kLeaX{Opcode::kLEA, 0x211, kAnyB, Unit::kAlu,
@@ -65,7 +67,7 @@ inline constexpr Row kLeaSignedX{Opcode::kLEA, 0x211, kAnyB, Unit::kAlu,
     {kRd, optional(kPu), invertible(kA), invertible(kB), unused(kC), kShift, kPp},
     {always(kHI, 80), kExtended, always(kSX32, 73)}};
 inline constexpr Row kLop3{Opcode::kLOP3, 0x212, kAnyB, Unit::kAlu,
-    {optional(kPu), kRd, kA, kB, kC, kTruthTable, kPp}, {always(implied(kLUT))}};
+    {optional(kPu), kRd, kA, kB, kC, kTruthTable, kPp}, {always(implied(kLUT)), flag(kPAND, 80)}};
 inline constexpr Row kShf{Opcode::kSHF, 0x219, kAnyBC, Unit::kAlu, {kRd, kA, kB, kC},
     {{bit(76), {kL, kR}}, flag(kW, 75), {{73, 2}, {kS64, kU64, kS32, kU32}}, flag(kHI, 80)}};
 inline constexpr Row kSgxt{Opcode::kSGXT, 0x21a, kAnyB, Unit::kAlu, {kRd, kA, kB}, {flag(kW, 75), kUnsigned}};
@@ -103,11 +105,11 @@ inline constexpr auto kIntegerRows = rows({
      {kPu, kPv, sign_of(kA), sign_of(kB), sign_of(kC), kTruthTable, kSecondTruthTable}, {always(implied(kLUT))}},
     {Opcode::kP2R, 0x203, kAnyB, Unit::kAlu, {kRd, kPR, kA, signed_int(kB)}, {kResultByte}, kBeforeHopper},
     {Opcode::kP2R, 0x203, kAnyB, Unit::kAlu, {kRd, kPR, kA, kB}, {kResultByte}, kSinceHopper},
-    {Opcode::kR2P, 0x204, kAnyB, Unit::kAlu, {result(kPR), any_byte(kA, 76), kB}},
+    {Opcode::kR2P, 0x204, kAnyB, Unit::kAlu, {result(kPR), any_byte(kA, 76), spelled(kB, Spelling::kMask)}},
     {Opcode::kIABS, 0x213, kAnyB, Unit::kAlu, {kRd, signed_int(kB)}},
-    {Opcode::kVABSDIFF, 0x214, kAnyBC, Unit::kAlu, {kRd, optional(kPu), kA, kB, kC}, {kUnsigned}},
+    {Opcode::kVABSDIFF, 0x214, kAnyBC, Unit::kAlu, {kRd, optional(kPu), kA, kB, kC}, {kUnsigned}, kBeforeGb20x},
     {Opcode::kVABSDIFF4, 0x215, kAnyBC, Unit::kAlu, {kRd, optional(kPu), kA, kB, kC},
-     {{bit(73), {kU8, kNone}}, flag(kACC, 75)}},
+     {{bit(73), {kU8, kNone}}, flag(kACC, 75)}, kBeforeGb20x},
     {Opcode::kPRMT, 0x216, kAnyBC, Unit::kAlu, {kRd, kA, kB, kC},
      {{{72, 3}, {kNone, kF4E, kB4E, kRC8, kECL, kECR, kRC16}}}},
     {Opcode::kIMNMX, 0x217, kAnyB, Unit::kAlu, {kRd, kA, signed_int(kB), kPp}, {kUnsigned}, kBeforeHopper},
@@ -115,12 +117,12 @@ inline constexpr auto kIntegerRows = rows({
      {always(kDot4A), {bit(73), {kFromU8, kFromS8}}, kSecondByteType}},
     {Opcode::kIDP, 0x226, kAnyB & ~(1 << kImmediateB), Unit::kFma, {kRd, kA, kB, negatable(kC)},
      {always(kDot2A, 76), {bit(77), {kLO, kHI}}, {bit(73), {kFromU16, kFromS16}}, kSecondByteType}},
-    {Opcode::kVIADD, 0x236, kAnyB, Unit::kFma, {kRd, kA, negatable(kB)}, {flag(kPacked16x2, 73)}, kSinceHopper},
+    {Opcode::kVIADD, 0x236, kAnyB, Unit::kFma, {kRd, kA, negatable(kB)}, {flag(kPacked16x2, 73)}, kHopperToGb1xx},
     {Opcode::kVIADDMNMX, 0x246, kAnyBC, Unit::kAlu, {kRd, kA, negatable(kB), kC, kPp},
-     {kVectorType, flag(kRELU, 76)}, kSinceHopper},
+     {kVectorType, flag(kRELU, 76)}, kHopperToGb1xx},
     {Opcode::kVIMNMX, 0x248, kAnyB, Unit::kAlu, {kRd, unused(kPu), unused(kPv), kA, signed_int(kB), kPp},
-     {kVectorType, flag(kRELU, 76)}, kSinceHopper},
-    {Opcode::kVIMNMX3, 0x20f, kAnyB, Unit::kAlu, {kRd, kA, kB, kC, kPp}, {kVectorType, flag(kRELU, 76)}, kSinceHopper},
+     {kVectorType, flag(kRELU, 76)}, kOnlyHopper},
+    {Opcode::kVIMNMX3, 0x20f, kAnyB, Unit::kAlu, {kRd, kA, kB, kC, kPp}, {kVectorType, flag(kRELU, 76)}, kHopperToGb1xx},
     {Opcode::kCS2R, 0x805, kOneMode, Unit::kClock, {pair(kRd), kSpecialRegister}, {always(kNone, 80)}},
     {Opcode::kCS2R, 0x805, kOneMode, Unit::kAlu, {kRd, kSpecialRegister}, {always(kBits32)}},
     with(kNeverYields, {Opcode::kS2R, 0x919, kOneMode, Unit::kSystem, {kRd, kSpecialRegister}}),
@@ -141,11 +143,11 @@ inline constexpr auto kUniformRows = rows({
     {Opcode::kUPRMT, 0x1296, 1 << (kUniformBit | kImmediateB), Unit::kUniformAlu,
      {kURd, uniform_at(24), on_uniform_path(kB), uniform_at(64)}},
     {Opcode::kUP2UR, 0x1883, kOneMode, Unit::kUniformAlu, {kURd, kPR, uniform_at(24), value_in({32, 32})}, {kResultByte}},
-    {Opcode::kUR2UP, 0x1884, kOneMode, Unit::kUniformAlu, {result(kPR), any_byte(uniform_at(24), 76), value_in({32, 32})}},
+    {Opcode::kUR2UP, 0x1884, kOneMode, Unit::kUniformAlu, {result(kPR), any_byte(uniform_at(24), 76), kMask}},
     {Opcode::kR2UR, 0x3c2, kOneMode, Unit::kToUniform, {optional(kPu), kURd, register_at(24)}, {}, kBeforeHopper},
     {Opcode::kR2UR, 0x3c2, kOneMode, Unit::kToUniform, {kPu, kURd, register_at(24)}, {always(kOR, 84)}, kBeforeHopper},
-    {Opcode::kR2UR, 0x2ca, kOneMode, Unit::kToUniform, {optional(kPu), kURd, kA}, {}, kSinceHopper},
-    {Opcode::kR2UR, 0x2ca, kOneMode, Unit::kToUniform, {kPu, kURd, kA}, {always(kOR, 84)}, kSinceHopper},
+    {Opcode::kR2UR, 0x2ca, kOneMode, Unit::kToUniform, {optional(kPu), kURd, kA}, {kBroadcast}, kSinceHopper},
+    {Opcode::kR2UR, 0x2ca, kOneMode, Unit::kToUniform, {kPu, kURd, kA}, {always(kOR, 84), kBroadcast}, kSinceHopper},
     {Opcode::kS2UR, 0x9c3, kOneMode, Unit::kUniformSpecial, {kURd, kSpecialRegister}},
 });
 // clang-format on

@@ -31,12 +31,15 @@ inline constexpr Slot kAtomicAddress = global(address_with(64), 70, 71);
 inline constexpr Slot kReductionAddress = global(address_with(64), 90, 71);
 inline constexpr Slot kPlainAddress = global(address_with(0));
 inline constexpr Slot kLongAddress = global(address_with(0, {32, 32}));
+inline constexpr Slot kCopiedTo = signed_int(address_with(64, {44, 20}, 16));
+constexpr Slot copied_from(std::uint8_t wide) {
+  return having(global(address_with(0, {32, 12}), wide, 76), &Slot::follows, true);
+}
 inline constexpr Slot kData = typed(register_at(32));
 inline constexpr Slot kMoreData = typed(register_at(64));
 inline constexpr Slot kFixedConstant{.kind = OperandKind::kConstant, .offset = {38, 16}};
 inline constexpr Slot kIndexedConstant = having(kFixedConstant, &Slot::bits, Bits{24, 8});
 inline constexpr Slot kUniformConstant = having(kFixedConstant, &Slot::uniform, Bits{24, kUniformWidth});
-inline constexpr Slot kLoadedConstant = having(kUniformConstant, &Slot::offset, Bits{37, 17});
 
 inline constexpr Field kLong = always(kE, 72);
 inline constexpr Field kSize{{73, 3}, {kU8, kS8, kU16, kS16, kNone, kBits64, kBits128}};
@@ -55,9 +58,13 @@ inline constexpr Field kAtomic{{87, 4}, {kADD, kMIN, kMAX, kINC, kDEC, kAND, kOR
 inline constexpr Field kReduction{{87, 3}, {kADD, kMIN, kMAX, kINC, kDEC, kAND, kOR, kXOR}};
 inline constexpr Field kSwap{{87, 2}, {kCAS, kCAST, kGap, {kCAST, kSPIN}}};
 inline constexpr Field kSwappedType{{73, 3}, {kNone, kS32, kBits64, kGap, on(kSinceHopper, kBits128)}};
-inline constexpr Field kAtomicType{{73, 3},
-    {kNone, kS32, kBits64, on(kBeforeHopper, {kF32, kFTZ, kRN}), on(kBeforeHopper, {kF16x2, kRN}),
-     on(kBeforeHopper, kS64), on(kBeforeHopper, {kF64, kRN}), valued(3, on(kSinceHopper, kS64))}};
+constexpr Field atomic_type(Choice widest) {
+  return {{73, 3},
+          {kNone, kS32, kBits64, on(kBeforeHopper, {kF32, kFTZ, kRN}), on(kBeforeHopper, {kF16x2, kRN}),
+           on(kBeforeHopper, kS64), on(kBeforeHopper, {kF64, kRN}), valued(3, on(kSinceHopper, kS64)), widest}};
+}
+inline constexpr Field kAtomicType = atomic_type(on(kSinceHopper, kBits128));
+inline constexpr Field kReducedType = atomic_type(kGap);
 inline constexpr Field kFloatAtomic{{88, 2}, {kADD, kMIN, kMAX}};
 inline constexpr Field kFloatAtomicType{{73, 4},
     {{kF16x2, kRN}, valued(3, {kBF16x2, kRN}), valued(9, {kF32, kFTZ, kRN}), {kF32x2, kFTZ, kRN}, {kF32x4, kFTZ, kRN},
@@ -86,36 +93,36 @@ inline constexpr auto kMemoryRows = rows({
     with(kNoWriteBarrier | kNeverYields, {Opcode::kSTS, 0x388, kAnyAddress, Unit::kShared,
      {shared_address(64), kData}, {kSize}}),
     {Opcode::kLDC, 0xb82, kOneMode, Unit::kConstant, {typed(kRd), kIndexedConstant}, {kConstantSize}},
-    {Opcode::kLDCU, 0x17ac, kOneMode, Unit::kUniformConstant, {typed(kURd), kLoadedConstant}, {kSize}, kSinceBlackwell},
     {Opcode::kULDC, 0xab9, kOneMode, Unit::kUniformMove, {typed(kURd), kFixedConstant}, {kConstantSize}, kBeforeBlackwell},
     {Opcode::kULDC, 0x1abb, kOneMode, Unit::kUniformMove, {typed(kURd), kUniformConstant}, {kConstantSize}, kBeforeBlackwell},
 
     with(kNoZeroAddend, {Opcode::kLDGSTS, 0x1fae, kOneMode, Unit::kGlobal,
      {signed_int(address_with(0, {44, 20}, 16)), global(address_with(64, {32, 12}), 70, 76), optional(kPp)},
-     kAsyncCopy}),
+     kAsyncCopy, kBeforeBlackwell}),
+    {Opcode::kLDGSTS, 0x1dae, kOneMode, Unit::kGlobal, {kCopiedTo, copied_from(70), optional(kPp)}, kAsyncCopy, kOnlyHopper},
     with(kNoPipe, {Opcode::kLDGDEPBAR, 0x9af, kOneMode, Unit::kGlobal}),
 
     {Opcode::kATOMG, 0x3a8, kAnyAddress, Unit::kGlobal, {kPu, typed(kRd), kAtomicAddress, kData},
-     {kLong, kAtomic, kEviction, kAtomicType, kOrder}},
+     {kLong, kAtomic, kEviction, kAtomicType, kOrder}, kBeforeBlackwell},
     {Opcode::kATOMG, 0x3a9, kOneMode, Unit::kGlobal, {kPu, typed(kRd), kPlainAddress, kData, kMoreData},
      {kLong, always(kCAS), kEviction, kSwappedType, kOrder}},
     {Opcode::kATOMG, 0x19a3, kOneMode, Unit::kGlobal, {kPu, typed(kRd), kAtomicAddress, kData},
-     {kLong, kFloatAtomic, kEviction, kFloatAtomicType, kOrder}, kSinceHopper},
+     {kLong, kFloatAtomic, kEviction, kFloatAtomicType, kOrder}, kOnlyHopper},
     with(kPredicateWithSources, {Opcode::kATOM, 0x38a, kAnyAddress, Unit::kGlobal,
      {kPu, typed(kRd), kAtomicAddress, kData},
-     {kLong, kAtomic, kEviction, kAtomicType, kOrder}}),
+     {kLong, kAtomic, kEviction, kAtomicType, kOrder}, kBeforeBlackwell}),
     with(kPredicateWithSources, {Opcode::kATOM, 0x38b, kOneMode, Unit::kGlobal,
      {kPu, typed(kRd), kPlainAddress, kData, kMoreData},
      {kLong, kSwap, kEviction, kSwappedType, kOrder}}),
     with(kPredicateWithSources, {Opcode::kATOM, 0x19a2, kOneMode, Unit::kGlobal,
      {kPu, typed(kRd), kAtomicAddress, kData},
-     {kLong, kFloatAtomic, kEviction, kFloatAtomicType, kOrder}, kSinceHopper}),
+     {kLong, kFloatAtomic, kEviction, kFloatAtomicType, kOrder}, kOnlyHopper}),
     with(kNoWriteBarrier, {Opcode::kRED, 0x98e, kAnyAddress, Unit::kGlobal, {kReductionAddress, kData},
-     {kLong, kReduction, kEviction, kAtomicType, kOrder}, kBeforeHopper}),
+     {kLong, kReduction, kEviction, kReducedType, kOrder}, kBeforeHopper}),
     with(kNoWriteBarrier, {Opcode::kREDG, 0x98e, kAnyAddress, Unit::kGlobal, {kReductionAddress, kData},
-     {kLong, kReduction, kEviction, kAtomicType, kOrder}, kSinceHopper}),
+     {kLong, kReduction, kEviction, kReducedType, kOrder}, kOnlyHopper}),
     with(kNoWriteBarrier, {Opcode::kREDG, 0x9a6, kAnyAddress, Unit::kGlobal, {kReductionAddress, kData},
-     {kLong, kFloatAtomic, kEviction, kFloatAtomicType, kOrder}, kSinceHopper}),
+     {kLong, kFloatAtomic, kEviction, kFloatAtomicType, kOrder}, kOnlyHopper}),
     {Opcode::kATOMS, 0x38c, kAnyAddress, Unit::kShared, {typed(kRd), shared_address(64), kData}, {kAtomic, kSwappedType}},
     {Opcode::kATOMS, 0x38d, kOneMode, Unit::kShared, {typed(kRd), shared_address(0), kData, kMoreData}, {kSwap, kSwappedType}},
     {Opcode::kATOMS, 0x1f8c, kOneMode, Unit::kShared, {kRd, shared_address(64)},
@@ -126,7 +133,8 @@ inline constexpr auto kMemoryRows = rows({
     {Opcode::kQSPC, 0x3aa, kAnyAddress, Unit::kShared, {kPu, kRd, global(address_with(32), 90)}, {kLong, kSpace}},
     with(kNoBarriers, {Opcode::kCCTL, 0x98f, kOneMode, Unit::kGlobal, {unused(kA)}, {always(kIVALL, {87, 4}, 4)}}),
     with(kNoWriteBarrier, {Opcode::kCCTL, 0x98f, kOneMode, Unit::kGlobal,
-     {kLongAddress}, {kLong, {{87, 4}, {kPF1, kPF2, valued(11, kRML2)}}}}),
+     {kLongAddress}, {kLong, {{87, 4}, {kPF1, kPF2, valued(9, kPML2), kDML2, kRML2}}}}),
+    with(kNoWriteBarrier, {Opcode::kCCTLL, 0x990, kOneMode, Unit::kGlobal, {address_with(0)}, {{bit(87), {kPF1, kPF2}}}}),
     with(kNoWriteBarrier, {Opcode::kMEMBAR, 0x992, kOneMode, Unit::kGlobal, {},
      {{bit(79), {kSC, kALL}}, {{76, 3}, {kCTA, kSM, kGPU, kSYS, kGap, kVC}}}}),
     {Opcode::kERRBAR, 0x9ab, kOneMode, Unit::kBranch},
@@ -137,7 +145,7 @@ inline constexpr auto kMemoryRows = rows({
     // Barriers in shared memory, as cuda::barrier uses.
     with(kNoWriteBarrier, {Opcode::kARRIVES, 0x19b0, kOneMode, Unit::kGlobal, {address_with(64)},
      {always({kLDGSTSBAR, kBits64}, {73, 3}, 5),
-      {{70, 2}, {on(kBeforeHopper, kNone), on(kSinceHopper, kARVCNT), on(kSinceHopper, kTRANSCNT)}}}}),
+      {{70, 2}, {on(kBeforeHopper, kNone), on(kSinceHopper, kARVCNT), on(kSinceHopper, kTRANSCNT)}}}, kBeforeBlackwell}),
     with(kSkipsAddressUnit, {Opcode::kSYNCS, 0x15a7, kOneMode, Unit::kShared, {kPu, address_with(64), register_at(32)},
      {always({kPHASECHK, kTRANS64}, 70), flag(kTRYWAIT, 72)}, kSinceHopper}),
     with(kSkipsAddressUnit, {Opcode::kSYNCS, 0x19a7, kOneMode, Unit::kShared,

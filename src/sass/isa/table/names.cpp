@@ -31,11 +31,16 @@ constexpr Name kModifierNames[] = {"", WS_SASS_MODIFIERS(WS_MODIFIER_NAME)};
 
 constexpr Name kKindNames[] = {"nothing", "R",  "UR", "P",  "UP",   "number",  "c[][]", "[address]",
                                "label",   "SR", "B",  "SB", "gsb0", "gdesc[]", "PR"};
-constexpr Name kSelectNames[] = {"", "H0_H0", "H1_H1", "H0_NH1", "H1", "B1", "B2", "B3", "SIGN", "X4", "X8", "X16"};
+// clang-format off
+constexpr Name kSelectNames[] = {
+    "", "H0_H0", "H1_H1", "H0_NH1", "H1", "B1", "B2", "B3", "SIGN", "X4", "X8", "X16", "H0", "B0", "24", "28",
+    "F32x2.HI_LO", "F32x2.LO_HI", "F32", "F32x2.HI_LO.NP", "F32x2.LO_HI.NP", "F32.NP"};
+// clang-format on
 
 struct SpecialName {
   int number;
   Name name;
+  table::Families families = table::kEveryFamily;
 };
 constexpr SpecialName kSpecialNames[] = {
     {0x21, "SR_TID.X"},
@@ -46,7 +51,8 @@ constexpr SpecialName kSpecialNames[] = {
     {0x27, "SR_CTAID.Z"},
     {0xff, "SRZ"},
     {0x00, "SR_LANEID"},
-    {0x88, "SR_CgaCtaId"},
+    {0x88, "SR_CgaCtaId", table::kSinceHopper},
+    {0x8a, "SR_CgaSize", table::kSinceBlackwell},
     {0x02, "SR_VIRTCFG"},
     {0x03, "SR_VIRTID"},
     {0x20, "SR_TID"},
@@ -69,6 +75,14 @@ constexpr SpecialName kSpecialNames[] = {
     {0x51, "SR_CLOCKHI"},
     {0x52, "SR_GLOBALTIMERLO"},
     {0x53, "SR_GLOBALTIMERHI"},
+    {0x64, "SR_PM0"},
+    {0x66, "SR_PM1"},
+    {0x68, "SR_PM2"},
+    {0x6a, "SR_PM3"},
+    {0x6c, "SR_PM4"},
+    {0x6e, "SR_PM5"},
+    {0x70, "SR_PM6"},
+    {0x72, "SR_PM7"},
 };
 
 constexpr std::size_t kBuckets = 512;
@@ -107,11 +121,11 @@ std::string field_usage(const Target& target, std::span<const table::Choice> cho
   return optional ? "[" + joined + "]" : "{" + joined + "}";
 }
 
-std::string slot_usage(const table::Row& row, const table::Slot& slot) {
+std::string slot_usage(const Target& target, const table::Row& row, const table::Slot& slot) {
   std::string text{table::name_of(slot.kind)};
   for (int mode = 0; mode < 16; ++mode) {
     const OperandKind kind = table::layout_of(slot, mode).kind;
-    if (row.has_mode(mode) && kind != slot.kind) text.append("|").append(table::name_of(kind));
+    if (row.has_mode(target, mode) && kind != slot.kind) text.append("|").append(table::name_of(kind));
   }
   return slot.optional ? "(" + text + ")" : text;
 }
@@ -141,9 +155,8 @@ std::optional<Select> select_named(std::string_view name) {
 }
 
 std::string_view special_name(const Target& target, int number) {
-  if (number == static_cast<int>(Special::kCgaCtaId) && !exists_on(target, kSinceHopper)) return {};
   for (const SpecialName& known : kSpecialNames) {
-    if (known.number == number) return known.name.view();
+    if (known.number == number && exists_on(target, known.families)) return known.name.view();
   }
   return {};
 }
@@ -163,7 +176,7 @@ std::string usage(const Target& target, Opcode opcode) {
     text.append("\n  ").append(name_of(opcode));
     for (int i = 0; i < row.modifiers.size(); ++i) text += field_usage(target, row.modifiers.choices(i));
     for (int i = 0; i < row.operands.count; ++i)
-      text.append(i == 0 ? " " : ", ").append(slot_usage(row, row.operands[i]));
+      text.append(i == 0 ? " " : ", ").append(slot_usage(target, row, row.operands[i]));
   }
   return text.empty() ? strf("{} belongs to other targets", name_of(opcode)) : "its forms are" + text;
 }

@@ -65,6 +65,7 @@ inline constexpr Families kBeforeBlackwell = before(Family::kGb100);
 inline constexpr Families kSinceBlackwell = since(Family::kGb100);
 inline constexpr Families kOnlyGb1xx = only(Family::kGb100) | only(Family::kGb110);
 inline constexpr Families kBeforeGb20x = before(Family::kGb20x);
+inline constexpr Families kHopperToGb1xx = kSinceHopper & kBeforeGb20x;
 inline constexpr Families kSinceGb20x = since(Family::kGb20x);
 
 // A row gives a uniform register's number eight bits. A target with fewer has the lowest of them.
@@ -94,6 +95,7 @@ inline constexpr AddressingModes kOneMode = 0;
 inline constexpr AddressingModes kAnyB = 1 << kImmediateB | 1 << kConstantB | 1 << kUniformB;
 inline constexpr AddressingModes kAnyC = 1 << kImmediateC | 1 << kConstantC | 1 << kUniformC;
 inline constexpr AddressingModes kAnyBC = kAnyB | kAnyC;
+inline constexpr AddressingModes kConstantModes = 1 << kConstantB | 1 << kConstantC;
 inline constexpr AddressingModes kAnyAddress = 1 << kUniformAddress;
 
 // The modes in which B, or C, is not a register, on either datapath.
@@ -111,7 +113,20 @@ enum class Placement : std::uint8_t {
 };
 
 // How many registers an operand covers.
-enum class Width : std::uint8_t { kOne, kTwo, kFour, kByType, kBySourceType, kByCount, kMatrixA, kMatrixB, kMatrixC };
+enum class Width : std::uint8_t {
+  kOne,
+  kTwo,
+  kFour,
+  kByType,
+  kBySourceType,
+  kByCount,
+  kMatrixA,
+  kMatrixB,
+  kMatrixC,
+  kBySelect,   // Two floats, unless one register gives both.
+  kByLowMask,  // A register for each of four bits of the last operand.
+  kByHighMask,
+};
 
 enum class Spelling : std::uint8_t {
   kHex,
@@ -124,12 +139,15 @@ enum class Spelling : std::uint8_t {
   kFloatOfSourceType,
   kSet,       // {0,3}
   kDistance,  // A label that is printed as it is stored, not as an address.
+  kMask,      // nvdisasm leaves out 0xff.
   kRow,       // R4.ROW
   kColumn,    // R4.COL
 };
 
+inline constexpr std::uint32_t kFullMask = 0xff;
+
 // What each value of a select field means. kNone after the first is a value that means nothing.
-using Selects = std::array<Select, 5>;
+using Selects = std::array<Select, 7>;
 
 // Where an operand's marks are. 0 is nowhere.
 struct Marks {
@@ -158,14 +176,15 @@ struct Slot {
   bool never_blank = false;   // nvdisasm would print RZ here as another form.
   bool inverts = false;       // Its negation is written ~.
   bool complemented = false;  // The word has the complement of its number.
+  bool follows = false;       // Its uniform register has no field: it is the one after that of the operand before.
   bool no_comma = false;      // A space alone comes before it.
 
-  // Of an address or constant. A label keeps its sign in `offset`.
+  // Of an address or constant. A label keeps its sign in `offset`, and an immediate its upper word.
   Bits offset;
   Bits uniform;
   std::uint8_t wide = 0;
   std::uint8_t descriptor = 0;
-  std::uint8_t step = 0;  // The bytes in one unit of a label's distance.
+  std::uint8_t step = 1;  // The bytes in one unit of a label's distance, or of an address's offset.
 
   // The number that means "nothing": RZ, URZ, PT, or a value of 0.
   constexpr std::uint32_t blank() const { return kind == OperandKind::kImmediate ? 0 : bits.max(); }
@@ -295,8 +314,10 @@ struct Slots {
 // Where an instruction executes, which decides its timing.
 enum class Unit : std::uint8_t {
   kAlu,
+  kPairAlu,  // 64-bit integers, in one instruction.
   kFma,
-  kFloat,  // FADD, FMUL and FFMA, which some families have a second pipe for.
+  kPairFloat,  // Two floats, in one instruction.
+  kFloat,      // FADD, FMUL and FFMA, which some families have a second pipe for.
   kWideFma,
   kHalf,
   kHalfCompare,
@@ -307,6 +328,7 @@ enum class Unit : std::uint8_t {
   kClock,
   kBranch,
   kUniformAlu,
+  kUniformFloat,
   kUniformMove,
   kUniformVote,
   kToUniform,
@@ -339,10 +361,12 @@ struct Row {
   constexpr bool is(Traits trait) const { return (traits & trait) != 0; }
   constexpr int operation() const { return code & 0x1ff; }
   constexpr int plain_mode() const { return code >> 9; }
-  constexpr bool has_mode(int mode) const { return mode == plain_mode() || in(modes, mode); }
+  constexpr bool has_mode(const Target& target, int mode) const {
+    return mode == plain_mode() || (in(modes, mode) && (target.constant_modes || !in(kConstantModes, mode)));
+  }
   constexpr bool has_uniform_guard() const {
-    return unit == Unit::kUniformAlu || unit == Unit::kUniformMove || unit == Unit::kUniformConstant ||
-           unit == Unit::kUniformSpecial || is(trait::kUniformGuard);
+    return unit == Unit::kUniformAlu || unit == Unit::kUniformFloat || unit == Unit::kUniformMove ||
+           unit == Unit::kUniformConstant || unit == Unit::kUniformSpecial || is(trait::kUniformGuard);
   }
 };
 

@@ -1,10 +1,12 @@
 #include "sass/isa/table/table.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/fail.h"
 #include "sass/isa/errors.h"
 #include "sass/isa/matrix.h"
+#include "sass/isa/table/blackwell_rows.h"
 #include "sass/isa/table/control_rows.h"
 #include "sass/isa/table/float_rows.h"
 #include "sass/isa/table/integer_rows.h"
@@ -22,10 +24,11 @@ constexpr auto concatenate(const std::array<Row, kSizes>&... parts) {
   return all;
 }
 
-constexpr auto kRows = concatenate(kIntegerRows, kUniformRows, kFloatRows, kConversionRows, kProductRowsBeforeGb20x,
-                                   kProductRowsSinceGb20x, kOtherProductRows, kMatrixMoveRows,
-                                   kSharedWarpgroupProductRows, kRegisterWarpgroupProductRows, kWarpgroupRows,
-                                   kMemoryRows, kAmpereBranchRows, kHopperBranchRows, kControlRows);
+constexpr auto kRows = concatenate(
+    kIntegerRows, kUniformRows, kFloatRows, kConversionRows, kProductRowsBeforeGb20x, kProductRowsSinceGb20x,
+    kOtherProductRows, kMatrixMoveRows, kSharedWarpgroupProductRows, kRegisterWarpgroupProductRows, kWarpgroupRows,
+    kMemoryRows, kAmpereBranchRows, kHopperBranchRows, kControlRows, kBlackwellIntegerRows, kBlackwellFloatRows,
+    kUniformFloatRows, kNarrowFloatRows, kBlackwellMemoryRows);
 
 // The rows grouped by a key below kKeys, in the table's order within a group.
 template <int kKeys>
@@ -83,13 +86,14 @@ bool takes(const Row& row, const Slot& slot, const Operand& operand, int& mode) 
   }
   if (slot.kind != OperandKind::kAddress && slot.kind != OperandKind::kConstant) return true;
   const bool has_uniform = operand.has(Operand::kAddsUniform) || operand.has(Operand::kDescriptor);
+  if (slot.follows) return operand.has(Operand::kDescriptor);
   if (slot.uniform.width == 0) return !has_uniform;
   if (row.plain_mode() >= kUniformBit) return has_uniform;
   if (has_uniform) mode = kUniformAddress;
   return true;
 }
 
-bool match_operands(const Row& row, const Instruction& instruction, Match& matched) {
+bool match_operands(const Target& target, const Row& row, const Instruction& instruction, Match& matched) {
   std::uint8_t next = 0;
   matched.mode = row.plain_mode();
   for (int i = 0; i < row.operands.count; ++i) {
@@ -102,7 +106,7 @@ bool match_operands(const Row& row, const Instruction& instruction, Match& match
       return false;
     }
   }
-  return next == instruction.operand_count && row.has_mode(matched.mode);
+  return next == instruction.operand_count && row.has_mode(target, matched.mode);
 }
 
 bool states_only(const Choice& choice, const Modifiers& modifiers) {
@@ -151,7 +155,7 @@ Match match(const Target& target, const Instruction& instruction) {
   for (const std::uint16_t index : rows_of(instruction.opcode)) {
     const Row& row = kRows[index];
     matched.row = &row;
-    if (exists_on(target, row.families) && match_operands(row, instruction, matched) &&
+    if (exists_on(target, row.families) && match_operands(target, row, instruction, matched) &&
         match_modifiers(target, row, instruction.modifiers, matched)) {
       return matched;
     }
@@ -166,6 +170,7 @@ int width_of(const Slot& slot, const Instruction& instruction) {
     case Width::kOne:
       return 1;
     case Width::kTwo:
+    case Width::kBySelect:
       return 2;
     case Width::kFour:
       return 4;
@@ -173,6 +178,11 @@ int width_of(const Slot& slot, const Instruction& instruction) {
       return has.has(kBits128) || has.has(kF32x4) ? 4 : has.which({kBits64, kF64, kS64, kU64, kF32x2}) != kNone ? 2 : 1;
     case Width::kBySourceType:
       return has.which({kFromF64, kFromS64, kFromU64}) != kNone ? 2 : 1;
+    case Width::kByLowMask:
+    case Width::kByHighMask: {
+      const std::uint32_t mask = instruction.operands[instruction.operand_count - 1].value;
+      return std::max(std::popcount(mask & (slot.width == Width::kByLowMask ? 0x0f : 0xf0)), 1);
+    }
     case Width::kByCount:
       return (has.has(kCount4) ? 4 : has.has(kCount2) ? 2 : 1) * (has.has(kMT1616) ? 2 : 1);
     case Width::kMatrixA:
@@ -187,6 +197,7 @@ int width_of(const Slot& slot, const Instruction& instruction) {
 
 bool is_real_address(const Target& target, const Row& row, const Slot& slot, const Operand& address) {
   if (slot.wide == 0) return true;
+  if (slot.never_blank && address.index == kZeroRegister) return false;
   const bool wide = address.has(Operand::kWide);
   const bool adds_uniform = address.has(Operand::kAddsUniform);
   if (address.has(Operand::kDescriptor) && (!wide || adds_uniform)) return false;

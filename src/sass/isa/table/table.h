@@ -76,13 +76,23 @@ constexpr bool is_blank(const Slot& slot, const Operand& operand) {
 
 // How many registers the slot's operand covers.
 int width_of(const Slot& slot, const Instruction& instruction);
+inline int width_of(const Slot& slot, const Instruction& instruction, const Operand& operand) {
+  if (slot.width == Width::kOne) return 1;
+  const bool scalar = operand.select == Select::kScalar || operand.select == Select::kScalarNP;
+  return scalar ? 1 : width_of(slot, instruction);
+}
+
+constexpr int alignment_of(int width) { return width > 2 ? 4 : width; }
+
+// Whether a constant's offset has a sign and still reaches the whole bank.
+constexpr bool spans_bank(const Slot& slot) { return slot.offset.size() > 16; }
 
 // False for the corners of an address's form that nvdisasm rejects, or prints as something else.
 bool is_real_address(const Target& target, const Row& row, const Slot& slot, const Operand& address);
 
 // How many registers, and how many uniform ones, an address covers.
 int base_width(const Slot& slot, const Operand& address);
-inline int uniform_width(const Slot& slot) { return slot.width == Width::kTwo ? 2 : 1; }
+inline int uniform_width(const Slot& slot) { return slot.width == Width::kTwo && !slot.follows ? 2 : 1; }
 
 // What the mnemonic's rows take, for a message: "FFMA[.FMZ|.FTZ]... R, R, R|UR|c[][]|number, ...".
 std::string usage(const Target& target, Opcode opcode);

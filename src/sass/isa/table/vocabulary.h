@@ -113,6 +113,7 @@ inline constexpr Field kCombine{{74, 2}, {kAND, kOR, kXOR}};
 
 // Rows.
 
+constexpr Row on(Families families, Row row) { return row.families = families, row; }
 constexpr Row with(Traits traits, Row row) { return row.traits |= traits, row; }
 
 template <std::size_t kSize>
