@@ -1,4 +1,4 @@
-"""Tests of `warpsmith.torch`. They run in the environment of scripts/install-torch, with eager PyTorch as the oracle."""
+"""Tests of `warpsmith.torch`. They run where scripts/install-torch put PyTorch, whose eager mode is the oracle."""
 
 import os
 import sys

@@ -60,7 +60,8 @@ def backend(
     if unknown := set(options or ()) - {"fallback"}:
         raise ValueError(f"the back end 'warpsmith' has no option {min(unknown)!r}; its one option is 'fallback'")
     fallback: Fallback = (options or {}).get("fallback", False)
-    with _composites.replaced(is_tracing=True):
+    # That setting would have a checkpoint's random operators recomputed from a GPU's generator, which ours ignore.
+    with _composites.replaced(is_tracing=True), torch._functorch.config.patch(graphsafe_rng_functionalization=False):
         compiled = aot_autograd(
             fw_compiler=lambda graph, _: CompiledGraph(graph, fallback).boxed(),
             decompositions=_expansions(),

@@ -61,13 +61,13 @@ class Builder:
         examples = leaves(call.result)
         is_empty = not call.operator._schema.is_mutable and all(map(self._is_empty, examples))
         values = [None] * len(examples) if is_empty else leaves(lowering.build(call, *arguments))
-        fitted = [self._fit(value, example) for value, example in zip(values, examples, strict=True)]
+        fitted = [self.fit(value, example) for value, example in zip(values, examples, strict=True)]
         return fitted[0] if isinstance(call.result, torch.Tensor) else fitted
 
     def _is_empty(self, example: Tensor | None) -> bool:
         return example is None or 0 in self.shape_of(example)
 
-    def _fit(self, value: Any, example: Tensor | None) -> Expr | None:
+    def fit(self, value: Any, example: Tensor | None) -> Expr | None:
         if example is None:
             return None
         shape = self.shape_of(example)

@@ -9,12 +9,11 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from torch.fx.node import map_arg
 
 from . import _composites, _table
 from ._dispatch import Dispatcher, Fallback
-from ._frame import Frame, Node, example_of, is_number
+from ._frame import Frame, Node, example_of, is_number, is_uninitialised
 from ._segment import Segment
 from ._table import aten
 from ._types import is_supported, leaves, tensors_in
@@ -38,7 +37,7 @@ class CompiledGraph:
         """AOTAutograd then gives the inputs in a list, which is ours to empty."""
 
         def run(inputs: list[Any]) -> Any:
-            frame = Frame(self._module, self._views)
+            frame = Frame(self._module)
             for node, value in zip(self._inputs, inputs, strict=True):
                 frame.set(node, value)
             inputs.clear()
@@ -59,9 +58,7 @@ class CompiledGraph:
             self._homes[node].nodes[node] = None
         elif source in self._views:
             self._views.add(node)
-        elif is_number(node) and not any(tensors_in(example_of(each)) for each in node.all_input_nodes):
-            pass  # It has a formula.
-        elif node.target in (aten.sym_size.int, aten.sym_stride.int, aten.sym_numel.default):
+        elif is_uninitialised(node) or _has_formula(node):
             pass
         elif not _has_lowering(node):
             for each in node.all_input_nodes:
@@ -95,6 +92,13 @@ class CompiledGraph:
             result = node.target(*args, **kwargs)
         frame.set(node, result)
         frame.conform(node)
+
+
+def _has_formula(node: Node) -> bool:
+    """Whether it is a number that follows from the symbols, and not from a tensor's elements."""
+    if node.target in (aten.sym_size.int, aten.sym_stride.int, aten.sym_numel.default):
+        return True
+    return is_number(node) and all(map(is_number, node.all_input_nodes))
 
 
 def _has_lowering(node: Node) -> bool:

@@ -1,16 +1,17 @@
 """The values of one call of a compiled graph."""
 
 import operator
-from collections.abc import Container
 from typing import Any, TypeAlias
 
 import torch
 from torch.fx.node import map_arg
 
 from ._lengths import SYMBOLIC, evaluate, formula_of
-from ._types import Tensor
+from ._table import aten
+from ._types import Tensor, is_supported
 
 Node: TypeAlias = Any
+_EMPTY = {aten.empty, aten.empty_like, aten.empty_permuted, aten.empty_strided, aten.new_empty, aten.new_empty_strided}
 
 
 def example_of(node: Node) -> Any:
@@ -20,6 +21,11 @@ def example_of(node: Node) -> Any:
 
 def is_number(node: Node) -> bool:
     return isinstance(example_of(node), (int, float, *SYMBOLIC))
+
+
+def is_uninitialised(node: Node) -> bool:
+    """Such a tensor needs no step: a program takes it for zeros, and anyone else gets new memory."""
+    return getattr(node.target, "overloadpacket", None) in _EMPTY and is_supported(example_of(node))
 
 
 def _symbols_of(node: Node) -> list[tuple[str, Any]]:
@@ -37,10 +43,9 @@ def _symbols_of(node: Node) -> list[tuple[str, Any]]:
 
 
 class Frame:
-    def __init__(self, module: Any, views: Container[Node]) -> None:
+    def __init__(self, module: Any) -> None:
         self.symbols: dict[str, Any] = {}
         self._module = module
-        self._views = views
         self._values: dict[Node, Any] = {}
 
     def set(self, node: Node, value: Any) -> None:
@@ -73,8 +78,10 @@ class Frame:
     def _make(self, node: Node) -> Any:
         if node.op == "get_attr":
             return operator.attrgetter(node.target)(self._module)
-        if node not in self._views:
+        if is_number(node):
             return self.number(example_of(node))
-        args, kwargs = map_arg((node.args, node.kwargs), self.get)
         with torch._C._DisableTorchDispatch():
+            if is_uninitialised(node):
+                return self.allocate(example_of(node))
+            args, kwargs = map_arg((node.args, node.kwargs), self.get)
             return node.target(*args, **kwargs)

@@ -7,17 +7,8 @@ import torch
 
 from .. import _defaults
 from .._core import Program
+from ._seeds import draw_seeds
 from ._types import Tensor
-
-
-def draw_seeds(count: int, generator: Any = None) -> list[int]:
-    """Keys for Philox.
-
-    They come from the CPU's generator whatever the device. That is integer work, so it is the same on every machine,
-    and all that saves, restores or seeds PyTorch's random state applies to ours.
-    """
-    seeds: list[int] = torch.empty(count, dtype=torch.int64, device="cpu").random_(generator=generator).tolist()
-    return seeds
 
 
 class Launcher:

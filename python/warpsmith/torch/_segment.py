@@ -11,7 +11,7 @@ from torch.fx.node import map_arg
 from .._error import Error
 from . import _table
 from ._builder import Builder, Call
-from ._frame import Frame, Node, example_of, is_number
+from ._frame import Frame, Node, example_of, is_number, is_uninitialised
 from ._launcher import Launcher
 from ._lengths import evaluate
 from ._table import aten
@@ -60,7 +60,7 @@ class Segment:
                 program = program or self._lower(frame, is_static=not frame.symbols)
                 self._launch(program, frame, outputs)
             except Error as error:
-                # A graph assumes things of a dynamic length, and cannot take one everywhere. It needs neither of fixed ones.
+                # A graph assumes things of a dynamic length, and cannot take one everywhere. Fixed ones always serve.
                 if not frame.symbols or (program and (program.is_static or error.code != _BROKEN_ASSUMPTION)):
                     raise
                 self._launch(self._lower(frame, is_static=True), frame, outputs)
@@ -98,6 +98,8 @@ class _Writer:
     def _build(self, node: Node) -> Any:
         if is_number(node):
             return self.builder.scope.size(example_of(node))
+        if is_uninitialised(node):
+            return self.builder.fit(0, example_of(node))
         if node not in self._segment.nodes and node not in self._segment.views:
             self.inputs.append(node)
             return self.builder.tensor(example_of(node))

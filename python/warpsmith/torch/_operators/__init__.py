@@ -1,5 +1,5 @@
 """The rows of the table, by family."""
 
-from . import elementwise, movement, products, reductions, views
+from . import distributions, elementwise, movement, optimisers, products, reductions, views
 
-__all__ = ["elementwise", "movement", "products", "reductions", "views"]
+__all__ = ["distributions", "elementwise", "movement", "optimisers", "products", "reductions", "views"]
