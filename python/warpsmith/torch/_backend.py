@@ -59,7 +59,7 @@ def backend(
     """
     if unknown := set(options or ()) - {"fallback"}:
         raise ValueError(f"the back end 'warpsmith' has no option {min(unknown)!r}; its one option is 'fallback'")
-    fallback: Fallback = (options or {}).get("fallback", False)
+    fallback: Fallback | None = (options or {}).get("fallback")
     # That setting would have a checkpoint's random operators recomputed from a GPU's generator, which ours ignore.
     with _composites.replaced(is_tracing=True), torch._functorch.config.patch(graphsafe_rng_functionalization=False):
         compiled = aot_autograd(
@@ -80,7 +80,7 @@ def backend(
             _warn_of_graph_break()
         # AOTAutograd traces for the overlaps of the first call, and nothing guards that later calls have the same.
         if written and (was_shared or _shares_memory(inputs, written)):
-            with _composites.replaced(), Dispatcher.current() or Dispatcher(fallback):
+            with _composites.replaced(), Dispatcher.active(fallback):
                 return module(*inputs)
         return compiled(*inputs)
 

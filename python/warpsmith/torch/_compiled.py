@@ -11,7 +11,7 @@ from typing import Any
 
 from torch.fx.node import map_arg
 
-from . import _composites, _table
+from . import _table
 from ._dispatch import Dispatcher, Fallback
 from ._frame import Frame, Node, example_of, is_number, is_uninitialised
 from ._segment import Segment
@@ -20,7 +20,7 @@ from ._types import is_supported, leaves, tensors_in
 
 
 class CompiledGraph:
-    def __init__(self, module: Any, fallback: Fallback) -> None:
+    def __init__(self, module: Any, fallback: Fallback | None) -> None:
         self._module = module
         self._fallback = fallback
         self._inputs = module.graph.find_nodes(op="placeholder")
@@ -88,7 +88,7 @@ class CompiledGraph:
 
     def _run_alone(self, node: Node, frame: Frame) -> None:
         args, kwargs = map_arg((node.args, node.kwargs), frame.get)
-        with _composites.replaced(), Dispatcher.current() or Dispatcher(self._fallback):
+        with Dispatcher.active(self._fallback):
             result = node.target(*args, **kwargs)
         frame.set(node, result)
         frame.conform(node)

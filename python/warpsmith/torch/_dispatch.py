@@ -1,7 +1,8 @@
 """Runs each operator as it comes, by the table."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, TypeAlias
 
 import torch
@@ -22,11 +23,26 @@ class Dispatcher(TorchDispatchMode):  # type: ignore[misc]
 
     supports_higher_order_operators = True
 
-    def __init__(self, fallback: Fallback = False) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        if isinstance(fallback, str):
-            fallback = [fallback]
-        self._fallback = fallback if isinstance(fallback, bool) else frozenset(map(str, fallback))
+        self._fallback: bool | frozenset[str] = False
+
+    @classmethod
+    @contextlib.contextmanager
+    def active(cls, fallback: Fallback | None = None) -> Iterator[None]:
+        """A thread has at most one, since a second would be handed the work that the first leaves to PyTorch."""
+        outer = cls.current()
+        mode = outer or cls()
+        before = mode._fallback
+        if isinstance(fallback, bool):
+            mode._fallback = fallback
+        elif fallback is not None:
+            mode._fallback = frozenset(map(str, fallback if isinstance(fallback, list | tuple | set) else [fallback]))
+        try:
+            with contextlib.nullcontext() if outer else mode:
+                yield
+        finally:
+            mode._fallback = before
 
     @classmethod
     def current(cls) -> "Dispatcher | None":

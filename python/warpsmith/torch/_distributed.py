@@ -35,7 +35,7 @@ def fixed_order_hook(group: Any, bucket: dist.GradBucket) -> torch.futures.Futur
     or None for the default one.
     """
     gradients = bucket.buffer()
-    with Dispatcher.current() or Dispatcher():
+    with Dispatcher.active():
         _add_in_rank_order(gradients.div_(dist.get_world_size(group)), group)
     return _finished(gradients, gradients.device)
 

@@ -25,5 +25,5 @@ def reproducible(seed: int | None = None, *, fallback: Fallback = False) -> Iter
         stack.enter_context(_composites.replaced())
         # Any other compiler would bring its own arithmetic.
         stack.enter_context(torch.compiler.set_stance(force_backend=backend))
-        stack.enter_context(Dispatcher(fallback))
+        stack.enter_context(Dispatcher.active(fallback))
         yield
