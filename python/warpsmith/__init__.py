@@ -11,7 +11,7 @@ from typing import Any
 from . import _core, expr
 from ._core import Constant, Graph, Program, describe_device, synchronize
 from ._defaults import use
-from ._error import Error, UnreadInputWarning
+from ._error import Error, IdError, UnreadInputWarning
 from ._exchange import GpuArray
 from ._image import Image, Kernel, Parameter
 from ._model import Generation, Model, generate
@@ -26,6 +26,7 @@ __all__ = [
     "Generation",
     "GpuArray",
     "Graph",
+    "IdError",
     "Image",
     "Kernel",
     "Model",

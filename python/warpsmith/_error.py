@@ -6,6 +6,10 @@ class Error(Exception):
 
     __module__ = "warpsmith"
 
+    def __new__(cls, code: str, message: str, is_fault: bool = False) -> "Error":
+        """The code chooses the subclass, as an `OSError`'s number does."""
+        return super().__new__(IdError if code == BAD_ID else cls, code, message, is_fault)
+
     def __init__(self, code: str, message: str, is_fault: bool = False) -> None:
         super().__init__(code, message, is_fault)
         self.code = code
@@ -16,6 +20,12 @@ class Error(Exception):
         return f"error[{self.code}]: {self.message}"
 
 
+class IdError(Error, IndexError, RuntimeError):
+    """An id is out of range. NumPy raises an IndexError for that, and PyTorch an IndexError or a RuntimeError."""
+
+    __module__ = "warpsmith"
+
+
 class UnreadInputWarning(UserWarning):
     """A program was given a name that it does not read, so that value has no effect."""
 
@@ -23,6 +33,7 @@ class UnreadInputWarning(UserWarning):
 
 
 # The library's codes that this package raises too.
+BAD_ID = "WS-GATHER-001"
 UNSUPPORTED_INPUT = "WS-INPUT-003"
 NEEDS_GRADIENT = "WS-GRAD-001"
 UNSUPPORTED_OPERATOR = "WS-TORCH-001"

@@ -12,7 +12,10 @@ from ..expr import Storage
 from ._launcher import Launcher
 from ._lengths import Length, Scope, Size
 from ._table import Lowering
-from ._types import HALVES, STORAGES, DType, Operator, Tensor, leaves
+from ._types import FLOATS, HALVES, STORAGES, DType, Operator, Tensor, leaves
+
+# PyTorch wraps a float that is out of the range of these, where our casts saturate.
+_WRAPPED = ("i8", "i16", "u8", "u16", "u32")
 
 
 class Builder:
@@ -52,6 +55,8 @@ class Builder:
         """A value or a number in another type, rounded as PyTorch rounds it."""
         if getattr(value, "dtype", None) == storage and value.shape:
             return value  # type: ignore[no-any-return]
+        if storage in _WRAPPED and (isinstance(value, float) or getattr(value, "dtype", None) in FLOATS):
+            value = expr.i64(value)
         if storage not in HALVES:
             return self.graph.let(getattr(expr, "to_bool" if storage == "bool" else storage)(value))
         return self.graph.let(value if getattr(value, "dtype", None) == storage else expr.f32(value), storage)

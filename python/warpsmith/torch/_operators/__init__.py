@@ -1,5 +1,29 @@
 """The rows of the table, by family."""
 
-from . import distributions, elementwise, movement, optimisers, products, reductions, views
+from . import (
+    creation,
+    distributions,
+    elementwise,
+    indexing,
+    movement,
+    optimisers,
+    products,
+    reductions,
+    sorting,
+    special,
+    views,
+)
 
-__all__ = ["distributions", "elementwise", "movement", "optimisers", "products", "reductions", "views"]
+__all__ = [
+    "creation",
+    "distributions",
+    "elementwise",
+    "indexing",
+    "movement",
+    "optimisers",
+    "products",
+    "reductions",
+    "sorting",
+    "special",
+    "views",
+]
