@@ -112,7 +112,10 @@ def _make_kernel(
         return None
     options = {"device": _META, "pin_memory": False}
     names = {each.name for each in operator._schema.arguments}
-    result = operator(*args, **kwargs | {name: value for name, value in options.items() if name in names})
+    if lowering.meta is None:
+        result = operator(*args, **kwargs | {name: value for name, value in options.items() if name in names})
+    else:
+        result = lowering.meta(device, *in_schema_order(operator, args, kwargs))
     if not all(is_supported(tensor.dtype) for tensor in tensors_in(result)):
         return None
 

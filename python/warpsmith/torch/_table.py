@@ -32,6 +32,7 @@ class Lowering:
     build: Callable[..., Any]
     when: Callable[..., bool] | None
     takes_numbers: bool
+    meta: Callable[..., Any] | None
 
 
 replacements: dict[Operator, Callable[..., Any]] = {}
@@ -83,17 +84,22 @@ def rewrites_as(*operators: Any) -> Callable[[Function], Function]:
 
 
 def lowers(
-    *operators: Any, when: Callable[..., bool] | None = None, takes_numbers: bool = False
+    *operators: Any,
+    when: Callable[..., bool] | None = None,
+    takes_numbers: bool = False,
+    meta: Callable[..., Any] | None = None,
 ) -> Callable[[Function], Function]:
     """The function takes a `Call` and then every argument of the schema, in order, with an Expr for each tensor.
 
     It gives an Expr, or a sequence with one for each result. The caller converts each to the type of that result, and
     reshapes or broadcasts it to the shape. `when` takes the same arguments as PyTorch's own, whose values it must not
     read. With `takes_numbers`, a scalar operand may arrive as an Expr too, so that a new value compiles nothing.
+    `meta` takes the device and then the arguments, and stands in for a meta kernel that is missing, or whose results
+    have other types or strides than the device's.
     """
 
     def enter(function: Function) -> Function:
-        _entering(lowerings, operators, Lowering(function, when, takes_numbers))
+        _entering(lowerings, operators, Lowering(function, when, takes_numbers, meta))
         return function
 
     return enter

@@ -1,0 +1,33 @@
+"""The rows behind `torch.nn.functional`, forward and backward."""
+
+from . import (
+    activations,
+    attention,
+    convolutions,
+    ctc,
+    distances,
+    embeddings,
+    grid_sampling,
+    losses,
+    norms,
+    padding,
+    pools,
+    recurrent,
+    resampling,
+)
+
+__all__ = [
+    "activations",
+    "attention",
+    "convolutions",
+    "ctc",
+    "distances",
+    "embeddings",
+    "grid_sampling",
+    "losses",
+    "norms",
+    "padding",
+    "pools",
+    "recurrent",
+    "resampling",
+]

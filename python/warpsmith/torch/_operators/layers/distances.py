@@ -1,0 +1,70 @@
+"""Distances between all pairs of rows, and the bilinear layer."""
+
+import math
+from typing import Any
+
+import torch
+
+from .... import expr
+from ...._core import Expr
+from ..._builder import Call
+from ..._table import aten, lowers, rewrites_as
+from ..._types import Tensor
+from ..common import require
+from .common import computed_in, require_floats
+
+
+@lowers(aten._cdist_forward)
+def _cdist(call: Call, a: Expr, b: Expr, power: float, _: Any) -> Any:
+    require_floats(call, a, b)
+    gaps = expr.abs(a[..., :, None, :] - b[..., None, :, :])
+    if power == 0 or not call.count(gaps):
+        return expr.count_nonzero(gaps)
+    if power == math.inf:
+        return expr.max(gaps)
+    return expr.sum(gaps) if power == 1 else expr.sum(gaps**power) ** (1 / power)
+
+
+@lowers(aten._cdist_backward)
+def _cdist_backward(call: Call, dy: Expr, a: Expr, b: Expr, power: float, distances: Expr) -> Any:
+    if power == 0:
+        return 0
+    differences = a[..., :, None, :] - b[..., None, :, :]
+    shares = expr.abs(differences) / distances[..., None]
+    slopes = call.cast(shares == 1, computed_in(a)) if power == math.inf else shares ** (power - 1)
+    return expr.sum(expr.where(differences == 0, 0, expr.sign(differences) * slopes * dy[..., None]), axis=-2)
+
+
+def _pairs(x: Tensor) -> Any:
+    return torch.triu_indices(x.shape[0], x.shape[0], 1, device=x.device).unbind()
+
+
+@rewrites_as(aten._pdist_forward)
+def _pdist(x: Tensor, power: float = 2) -> Tensor:
+    require(x.dim() == 2, f"pdist only supports 2D tensors, got: {x.dim()}D")
+    return aten._cdist_forward(x, x, power, None)[_pairs(x)]
+
+
+@rewrites_as(aten._pdist_backward)
+def _pdist_backward(dy: Tensor, x: Tensor, power: float, distances: Tensor) -> Tensor:
+    def symmetric(values: Tensor) -> Tensor:
+        upper = x.new_zeros(x.shape[0], x.shape[0]).index_put(_pairs(x), values)
+        return upper + upper.T
+
+    return aten._cdist_backward(symmetric(dy), x, x, power, symmetric(distances))
+
+
+@rewrites_as(aten._trilinear)
+def _trilinear(*arguments: Any) -> Tensor:
+    """Each operand lacks some axes of their product, which is then summed over some."""
+    operands, lacks, summed = arguments[:3], arguments[3:6], arguments[6]
+    rank = operands[0].dim() + len(lacks[0])
+
+    def letters_without(axes: list[int]) -> str:
+        return "".join(chr(ord("a") + axis) for axis in range(rank) if axis not in axes and axis - rank not in axes)
+
+    # Two at a time, so that the order does not depend on whether opt_einsum is installed.
+    first, second, third, result = map(letters_without, (*lacks, summed))
+    kept = "".join(sorted(set(first + second) & set(third + result)))
+    partial = torch.einsum(f"{first},{second}->{kept}", *operands[:2])
+    return torch.einsum(f"{kept},{third}->{result}", partial, operands[2]).contiguous()
