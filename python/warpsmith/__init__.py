@@ -15,7 +15,7 @@ from ._error import Error, IdError, UnreadInputWarning
 from ._exchange import GpuArray
 from ._image import Image, Kernel, Parameter
 from ._model import Generation, Model, generate
-from ._sass import Finding, Statistics, UncheckedWarning, assemble, check, disassemble, launch
+from ._sass import Finding, Statistics, TensorMap, UncheckedWarning, assemble, check, disassemble, launch
 
 __version__ = _core.version
 
@@ -33,6 +33,7 @@ __all__ = [
     "Parameter",
     "Program",
     "Statistics",
+    "TensorMap",
     "UncheckedWarning",
     "UnreadInputWarning",
     "assemble",

@@ -161,8 +161,19 @@ def launch(
     checks: bool,
     threads: int,
     budget: int | None,
+    cluster: Sequence[int] | None,
+    memory: list[tuple[object, bool, str]],
     /,
 ) -> tuple[int, int, int]: ...
+def tensor_map(
+    buffer: tuple[object, bool],
+    dtype: str | None,
+    box: Sequence[int],
+    element_strides: Sequence[int],
+    swizzle: int,
+    fills_with_nan: bool,
+    /,
+) -> bytes: ...
 def describe_device(device: str = "auto", target: str | None = None) -> str:
     """What `run` would use for arrays on the host, and whether a GPU's driver would compile the kernels from PTX."""
 

@@ -25,6 +25,7 @@ struct LaunchFlags {
   std::vector<std::string> arguments;
   std::string grid;
   std::string block;
+  std::string cluster;
   std::uint32_t shared = 0;
   std::string device = "emulator";
   std::string target;
@@ -126,6 +127,10 @@ void launch_kernel(LaunchFlags flags) {
   if (flags.profile && flags.device != "emulator") {
     fail(errors::kUsage, "--profile counts in the emulator, but --device is {}; leave one out", flags.device);
   }
+  if (!flags.cluster.empty()) flags.options.cluster = parse_dimensions("--cluster", flags.cluster);
+  if (flags.options.cluster && flags.device != "emulator") {
+    fail(errors::kUsage, "--cluster is for the emulator; on a GPU, give the kernel __cluster_dims__");
+  }
   if (flags.output.empty() && !flags.profile) fail(errors::kUsage, "--output is required, unless there is --profile");
   require_other_file(flags.output, flags.file);
   TensorFiles files{flags.output, output_format(flags.output, {"safetensors"})};
@@ -139,7 +144,7 @@ void launch_kernel(LaunchFlags flags) {
     }
   }();
   std::vector<KernelArgument> arguments = parse_kernel_arguments(kernel, flags.arguments, files);
-  emulator::require_launchable(kernel, shape);
+  emulator::require_launchable(kernel, shape, flags.options.cluster);
   if (!flags.no_check && !flags.no_static_check) {
     const sass::FileCode code = sass::read_code(file.bytes, kernel.name, kernel.target);
     for (const sass::Kernel& function : code.functions) check_before_launch(function);
@@ -171,6 +176,7 @@ void add_launch_command(CLI::App& app) {
                       "or a number such as i32:5");
   command->add_option("--grid", flags->grid, "Blocks, as X[,Y,Z]")->required();
   command->add_option("--block", flags->block, "Threads in a block, as X[,Y,Z]")->required();
+  command->add_option("--cluster", flags->cluster, "Blocks in a cluster, as X[,Y,Z]; by default the kernel's own");
   command->add_option("--shared", flags->shared, "Bytes of dynamic shared memory");
   command->add_option("--device", flags->device, "Where to run it")->check(CLI::IsMember({"emulator", "cuda"}));
   command->add_option("--target", flags->target, "Which of a fatbin's targets to run, such as sm_86");

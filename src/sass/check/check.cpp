@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "core/fail.h"
+#include "sass/check/asynchronous.h"
 #include "sass/check/errors.h"
 #include "sass/check/flow.h"
 #include "sass/check/hazard.h"
@@ -48,7 +49,9 @@ void check_resources(const Kernel& kernel, const Flow& flow, std::vector<Finding
   int barriers = 0;
   int registers_at = 0;
   int barriers_at = 0;
+  int granted = 0;
   for (int index = 0; index < flow.size(); ++index) {
+    granted = std::max(granted, registers_granted(flow[index].instruction));
     const int own_registers = registers_needed(flow[index].footprint);
     const int own_barriers = least_barriers(flow[index].instruction);
     if (own_registers > registers) registers = own_registers, registers_at = index;
@@ -62,7 +65,7 @@ void check_resources(const Kernel& kernel, const Flow& flow, std::vector<Finding
   if (registers > kMaxRegisters) {
     report(registers_at, strf("uses R{}, which the hardware reserves", highest),
            strf("use none above R{}", kMaxRegisters - kReservedRegisters - 1));
-  } else if (highest >= 0 && registers > kernel.registers) {
+  } else if (highest >= 0 && registers > std::max(kernel.registers, granted)) {
     report(registers_at, strf("uses R{}, but the kernel declares {} registers", highest, kernel.registers),
            strf("declare {}, since the hardware keeps {} above the highest", registers, kReservedRegisters));
   }
@@ -104,6 +107,8 @@ std::string_view name_of(FindingKind kind) {
       return "resources";
     case FindingKind::kControlFlow:
       return "control-flow";
+    case FindingKind::kAsynchronous:
+      return "asynchronous";
     case FindingKind::kUnchecked:
       return "unchecked";
   }
@@ -117,6 +122,8 @@ std::vector<Finding> check(const Kernel& kernel) {
   check_instructions(flow, findings);
   check_resources(kernel, flow, findings);
   check_limits(kernel, findings);
+  check_register_pool(kernel, flow, findings);
+  check_partners(flow, findings);
 
   check_reuse(flow, findings);
   check_stalls(flow, budget, findings);

@@ -20,6 +20,7 @@ enum class FindingKind : std::uint8_t {
   kAlignment,
   kResources,
   kControlFlow,
+  kAsynchronous,
   kUnchecked,  // Not a proven fault: a word that does not decode, or a jump whose targets are unknown.
 };
 

@@ -51,8 +51,32 @@ void share(std::vector<Item>& shared, Item item, Key Item::*key, const Kernel& k
   }
 }
 
+// A function holds these as records, which a listing shows as they are, and a kernel that stands alone as members.
+void add_cluster_records(const Kernel& kernel, std::vector<Record>& records) {
+  using enum Record::Format;
+  if (kernel.needs_cluster) records.push_back({attribute::kExplicitCluster, kFlag, {}});
+  if (const auto& shape = kernel.required_cluster) {
+    records.push_back({attribute::kClusterShape, kWords, {shape->x, shape->y, shape->z}});
+  }
+  if (kernel.max_cluster_blocks)
+    records.push_back({attribute::kMaxClusterBlocks, kWords, {*kernel.max_cluster_blocks}});
+}
+
+void read_launch_record(const Record& record, Kernel& kernel) {
+  const std::vector<std::uint32_t>& values = record.values;
+  if (record.attribute == attribute::kExplicitCluster) kernel.needs_cluster = true;
+  if (record.attribute == attribute::kClusterShape && values.size() == 3) {
+    kernel.required_cluster = {values[0], values[1], values[2]};
+  }
+  if (record.attribute == attribute::kMaxClusterBlocks && values.size() == 1) kernel.max_cluster_blocks = values[0];
+  for (std::size_t i = 0; record.attribute == attribute::kMbarrierOffsets && i < values.size(); ++i) {
+    if (holds_code_offset(record.attribute, i)) kernel.mbarrier_instructions.push_back(values[i]);
+  }
+}
+
 void add_kernel(Module& module, const Kernel& kernel) {
   Function& function = module.functions.emplace_back(Function{.body = kernel});
+  add_cluster_records(kernel, function.records);
   for (ConstantBank& own : std::exchange(function.body.banks, {})) {
     const std::uint32_t type = own.number == 4 ? Relocation::kAddress : Relocation::kGenericAddress;
     Bank bank{.number = own.number, .bytes = std::move(own.bytes), .relocations = relocations_of(own.addresses, type)};
@@ -82,9 +106,6 @@ std::string obstacle_in(const Module& module, const Function& function) {
     if (std::any_of(module.functions.begin(), module.functions.end(), is_callee)) {
       return strf("it calls '{}', which is outside its code", callee);
     }
-  }
-  for (const Record& record : function.records) {
-    if (record.attribute == attribute::kClusterShape) return "it runs in clusters of blocks";
   }
   return {};
 }
@@ -139,6 +160,7 @@ Module module_of(std::span<const Kernel> kernels) {
 Kernel kernel_of(const Module& module, const Function& function) {
   Kernel kernel = function.body;
   kernel.obstacle = obstacle_in(module, function);
+  for (const Record& record : function.records) read_launch_record(record, kernel);
   for (const std::vector<Bank>* banks : {&function.banks, &module.banks}) {
     for (const Bank& bank : *banks)
       kernel.banks.push_back({bank.number, bank.bytes, addresses_of(bank.relocations, kernel)});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 
 #include "core/fail.h"
@@ -23,7 +24,8 @@ void BankZero::put(std::size_t offset, const T& value) {
   std::fill_n(&modelled_[offset], sizeof value, 1);
 }
 
-BankZero::BankZero(const sass::Kernel& kernel, const LaunchShape& shape, std::span<const std::byte> parameters) {
+BankZero::BankZero(const sass::Kernel& kernel, const LaunchShape& shape, const std::optional<Dim3>& cluster,
+                   std::span<const std::byte> parameters) {
   const std::size_t needed = parameter_bytes(kernel);
   if (parameters.size() < needed) {
     fail(errors::kBadKernelArguments, "kernel '{}' takes {} bytes of parameters, but the launch gives {}", kernel.name,
@@ -32,7 +34,10 @@ BankZero::BankZero(const sass::Kernel& kernel, const LaunchShape& shape, std::sp
   const sass::Target& target = *kernel.target;
   const std::size_t base = std::max(kernel.parameter_base, target.parameter_base);
   // ptxas may read a last, short parameter as part of a wider word.
-  bytes_.resize((base + needed + 15) / 16 * 16);
+  const std::size_t size = (base + needed + 15) / 16 * 16;
+  constexpr std::size_t kAlignment = 256;
+  storage_.resize(size + kAlignment);
+  bytes_ = std::span{storage_}.subspan(-reinterpret_cast<std::uintptr_t>(storage_.data()) % kAlignment, size);
   modelled_.resize(base);
   std::ranges::copy(parameters.first(needed), bytes_.begin() + static_cast<std::ptrdiff_t>(base));
 
@@ -46,16 +51,26 @@ BankZero::BankZero(const sass::Kernel& kernel, const LaunchShape& shape, std::sp
   put(at.reserved_shared, target.shared_base);
   put(target.descriptor_offset, std::uint64_t{0});  // It holds a cache policy, which changes no result.
   if (at.shared_window) put(*at.shared_window, kSharedWindow);
-  if (at.cluster) put_clusters_of_one_block(*at.cluster, shape.grid);
+  put(at.parameter_address, reinterpret_cast<std::uintptr_t>(bytes_.data() + (at.addresses_whole_bank ? 0 : base)));
+  if (!at.cluster) return;
+  put_cluster(*at.cluster, shape.grid, cluster);
+  put(at.cluster->shared, target.shared_base + target.max_shared_bytes);
+  put(at.cluster->alias_scope, std::uint32_t{0});
 }
 
-// PTX defines a launch with no cluster shape in this way.
-void BankZero::put_clusters_of_one_block(const sass::ClusterWords& at, const Dim3& grid) {
-  put(at.is_explicit, std::uint32_t{0});
-  put(at.size, Dim3{1, 1, 1});
-  put(at.reciprocals, std::array{1.0F, 1.0F, 1.0F});
-  put(at.count, grid);
-  put(at.blocks, std::uint32_t{1});
+// PTX gives a launch with no cluster shape clusters of one block.
+void BankZero::put_cluster(const sass::ClusterWords& at, const Dim3& grid, const std::optional<Dim3>& cluster) {
+  // Never too small, since the code truncates its product with a block's index.
+  const auto reciprocal = [](std::uint32_t size) {
+    const float nearest = 1.0F / static_cast<float>(size);
+    return double{nearest} * size < 1 ? std::nextafter(nearest, 1.0F) : nearest;
+  };
+  const Dim3 size = cluster.value_or(Dim3{});
+  put(at.is_explicit, std::uint32_t{cluster.has_value()});
+  put(at.size, size);
+  put(at.reciprocals, std::array{reciprocal(size.x), reciprocal(size.y), reciprocal(size.z)});
+  put(at.count, clusters_in(grid, size));
+  put(at.blocks, static_cast<std::uint32_t>(size.count()));
 }
 
 }  // namespace warpsmith::emulator

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -17,17 +18,24 @@ std::size_t parameter_bytes(const sass::Kernel& kernel);
 class BankZero {
  public:
   // Throws if there are too few bytes of parameters.
-  BankZero(const sass::Kernel& kernel, const LaunchShape& shape, std::span<const std::byte> parameters);
+  BankZero(const sass::Kernel& kernel, const LaunchShape& shape, const std::optional<Dim3>& cluster,
+           std::span<const std::byte> parameters);
+  BankZero(const BankZero&) = delete;
+  BankZero& operator=(const BankZero&) = delete;
 
   BankView view() const { return {bytes_, modelled_}; }
+
+  // The parameters have a generic address too, by which a kernel reads a tensor map that it was passed.
+  Region parameters() const { return {"the parameters", bytes_.subspan(modelled_.size()), false}; }
 
  private:
   template <typename T>
   void put(std::size_t offset, const T& value);
 
-  void put_clusters_of_one_block(const sass::ClusterWords& at, const Dim3& grid);
+  void put_cluster(const sass::ClusterWords& at, const Dim3& grid, const std::optional<Dim3>& cluster);
 
-  std::vector<std::byte> bytes_;
+  std::vector<std::byte> storage_;
+  std::span<std::byte> bytes_;
   std::vector<std::uint8_t> modelled_;
 };
 

@@ -9,7 +9,7 @@ void Barriers::reset(std::span<Warp> warps, Ordering* ordering) {
   ordering_ = ordering;
   live_warps_ = kAllLanes >> (kMaxWarps - warps.size());
   in_use_ = 0;
-  exited_ = {};
+  exited_.clear();
 }
 
 void Barriers::arrive(const Warp& warp, const Arrival& arrival) {
@@ -27,7 +27,7 @@ void Barriers::arrive(const Warp& warp, const Arrival& arrival) {
 void Barriers::note_exit(const Warp& warp) {
   if (warp.flow.live() == 0) {
     live_warps_ &= ~kLaneBit[warp.index];
-    if (ordering_ != nullptr) ordering_->publish(warp.index, exited_);
+    if (ordering_ != nullptr) ordering_->publish(warp.id, exited_);
   }
   for_lanes(in_use_, [&](int number) { settle(number, warp); });
 }
@@ -44,7 +44,7 @@ void Barriers::settle(std::uint32_t number, const Warp& warp) {
     lanes = 0;
     ++barrier.warps_arrived;
     barrier.warps |= kLaneBit[warp.index];
-    if (ordering_ != nullptr) ordering_->publish(warp.index, barrier.clock);
+    if (ordering_ != nullptr) ordering_->publish(warp.id, barrier.clock);
   }
   if (barrier.warps == 0 || barrier.warps_arrived < warps_expected(barrier)) return;
 
@@ -55,8 +55,8 @@ void Barriers::settle(std::uint32_t number, const Warp& warp) {
     if (!warps_[index].flow.release_from_barrier(number)) return;
     warps_[index].barrier_result = result;
     if (ordering_ == nullptr) return;
-    ordering_->learn(index, barrier.clock);
-    if (barrier.threads == 0) ordering_->learn(index, exited_);
+    ordering_->learn(warps_[index].id, barrier.clock);
+    if (barrier.threads == 0) ordering_->learn(warps_[index].id, exited_);
   });
   barrier = {.threads = barrier.threads, .lanes_arrived = barrier.lanes_arrived};
 }

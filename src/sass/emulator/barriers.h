@@ -34,6 +34,9 @@ class Barriers {
   // Threads of the warp have exited, and so are no longer expected.
   void note_exit(const Warp& warp);
 
+  // What the warps that have exited knew.
+  const Clock& exited() const { return exited_; }
+
   // Such as "64 of the 128 threads that it expects have arrived".
   std::string describe(std::uint32_t barrier) const;
 
@@ -46,7 +49,7 @@ class Barriers {
     std::uint32_t ayes = 0;
     std::uint32_t noes = 0;
     std::array<Mask, kMaxWarps> lanes_arrived{};  // Of warps that have not arrived in full.
-    Clock clock{};
+    Clock clock;
   };
 
   std::uint32_t warps_expected(const Barrier& barrier) const;
@@ -56,7 +59,7 @@ class Barriers {
   Ordering* ordering_ = nullptr;
   Mask live_warps_ = 0;
   Mask in_use_ = 0;  // The other barriers are idle, whatever barriers_ holds.
-  Clock exited_{};
+  Clock exited_;
   std::array<Barrier, sass::kMaxBarriers> barriers_;
 };
 

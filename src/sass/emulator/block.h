@@ -1,9 +1,8 @@
-// Runs blocks of a grid, one at a time, reusing its memory from one to the next.
+// One block of a cluster: its warps, its barriers and its memory, which are reused for the next cluster.
 // Warps take turns in a fixed order, each until it must wait or has used up its turn, so a run is repeatable.
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,50 +14,59 @@
 
 namespace warpsmith::emulator {
 
+class Cluster;
+
+// In rising order. A warp that polls runs, but only to repeat a test that fails.
+enum class Progress : std::uint8_t { kNone, kPolled, kRan };
+
 class Block {
  public:
-  explicit Block(Grid& grid);
+  Block(Cluster& cluster, int rank, std::span<std::byte> shared);
 
-  // Throws an Error that says where, for a fault.
-  void run(std::uint64_t index);
+  void start();
 
-  // Summed over the blocks that have run.
-  const Statistics& statistics() const { return statistics_; }
+  // Gives each warp a turn. Throws an Error that says where, for a fault.
+  Progress run_round();
+  bool has_exited() const { return has_exited_; }
+  std::uint64_t instructions() const { return instructions_; }
 
   Grid& grid() const { return grid_; }
+  Cluster& cluster() const { return cluster_; }
   const Program& program() const { return grid_.program(); }
-  std::uint64_t index() const { return index_; }
+  int rank() const { return rank_; }
+  const Dim3& coordinates() const { return coordinates_; }
+  std::span<Warp> warps() { return warps_; }
+  std::span<const Warp> warps() const { return warps_; }
   Barriers& barriers() { return barriers_; }
+  const Barriers& barriers() const { return barriers_; }
 
   // Null with the checks off.
-  Races* races() { return races_ ? &*races_ : nullptr; }
+  Races* races() { return races_; }
 
   std::span<std::byte> shared() { return shared_; }
 
   // The local memory of a thread, which ends at kStackTop.
   std::span<std::byte> stack(int thread);
 
-  // Called before an atomic or volatile access to global memory.
-  void wait_for_earlier_blocks();
+  // What warps have given up with setmaxnreg, counted for one thread of each.
+  int spare_registers = 0;
 
  private:
-  void start(std::uint64_t index);
   void observe(const Issue& issue);
-  bool run_turn(Warp& warp);
-  [[noreturn]] void report_deadlock() const;
-  [[noreturn]] void report(const Warp& warp, std::uint32_t index, const LaneFault& fault) const;
+  Progress run_turn(Warp& warp);
 
+  Cluster& cluster_;
   Grid& grid_;
-  std::uint64_t index_ = 0;
+  Races* races_;
+  int rank_;
+  Dim3 coordinates_;
   std::uint64_t instructions_ = 0;
-  bool is_earliest_ = false;
+  bool has_exited_ = false;
   std::vector<Warp> warps_;
   Barriers barriers_;
-  std::vector<std::byte> shared_;
+  std::span<std::byte> shared_;
   std::size_t stack_bytes_ = 0;
   std::vector<std::vector<std::byte>> stacks_;  // Each is empty until it is used.
-  std::optional<Races> races_;
-  Statistics statistics_;
 };
 
 // Static and dynamic. The dynamic part starts at a multiple of 16.

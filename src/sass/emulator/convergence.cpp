@@ -112,6 +112,10 @@ bool Convergence::resume_parked() {
   return true;
 }
 
+bool Convergence::can_run() const {
+  return active_ != 0 || std::ranges::find(parked_, Wait::kNothing, &Group::wait) != parked_.end();
+}
+
 bool Convergence::abandon_joins() {
   bool any = false;
   for (Group& group : parked_) {
@@ -124,6 +128,7 @@ bool Convergence::abandon_joins() {
 }
 
 void Convergence::end_turn() {
+  paused_ = false;
   if (!is_spinning()) return;
   yields_ = 0;
   if (active_ == 0 || parked_.empty()) return;

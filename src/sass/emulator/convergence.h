@@ -39,6 +39,8 @@ class Convergence {
   // If no group is running, starts one that is ready. False if there is none.
   bool resume() { return active_ != 0 || resume_parked(); }
 
+  bool can_run() const;
+
   // Each of these takes some of the running lanes.
   void jump(Mask lanes, std::uint32_t target);
   void exit(Mask lanes);
@@ -63,6 +65,11 @@ class Convergence {
   bool is_spinning() const { return yields_ >= kPatience; }
   void end_turn();
 
+  // A group whose test of an mbarrier has failed ends its turn at once, and one whose test has passed starts afresh.
+  void pause() { yield(), paused_ = true; }
+  void note_progress() { yields_ = 0; }
+  bool gives_way() const { return paused_ || is_spinning(); }
+
  private:
   static constexpr int kPatience = 64;  // More than the retries of an atomic that a whole warp contends for.
 
@@ -75,6 +82,7 @@ class Convergence {
   Mask active_ = 0;
   std::uint32_t next_ = 0;
   int yields_ = 0;
+  bool paused_ = false;
   int warp_ = 0;
   Ordering* ordering_ = nullptr;
   std::vector<Group> parked_;

@@ -78,19 +78,24 @@ struct Executable::Loaded {
     std::ranges::copy(variable.initial, variables.back().bytes.begin());
   }
 
-  std::vector<Region> with_variables(std::span<const Region> memory) const {
-    std::vector<Region> regions{memory.begin(), memory.end()};
-    regions.insert(regions.end(), variables.begin(), variables.end());
-    return regions;
-  }
-
+  // With a `profile` to fill, it counts everything.
   Statistics run(const LaunchShape& shape, std::span<const std::byte> parameters, std::span<const Region> memory,
-                 const Options& options, Profiler* profiler) const {
-    require_launchable(program.kernel(), shape);
-    const BankZero first_bank{program.kernel(), shape, parameters};
+                 Options options, Profile* profile) const {
+    if (!options.cluster) options.cluster = program.kernel().required_cluster;
+    require_launchable(program.kernel(), shape, options.cluster);
+    const BankZero first_bank{program.kernel(), shape, options.cluster, parameters};
     ConstantBanks all_banks = constants;
     all_banks[0] = first_bank.view();
-    return Grid{program, shape, options, all_banks, with_variables(memory), profiler}.run();
+    std::vector<Region> regions{memory.begin(), memory.end()};
+    regions.insert(regions.end(), variables.begin(), variables.end());
+    if (program.addresses_parameters()) regions.push_back(first_bank.parameters());
+
+    std::optional<Profiler> profiler;
+    if (profile != nullptr) profiler.emplace(program, regions);
+    const Statistics statistics =
+        Grid{program, shape, options, all_banks, std::move(regions), profiler ? &*profiler : nullptr}.run();
+    if (profiler) *profile = std::move(*profiler).finish(shape);
+    return statistics;
   }
 
   Program program;
@@ -109,9 +114,9 @@ Statistics Executable::launch(const LaunchShape& shape, std::span<const std::byt
 
 Profile Executable::profile(const LaunchShape& shape, std::span<const std::byte> parameters,
                             std::span<const Region> memory, const Options& options) const {
-  Profiler profiler{loaded_->program, loaded_->with_variables(memory)};
-  loaded_->run(shape, parameters, memory, options, &profiler);
-  return std::move(profiler).finish(shape);
+  Profile profile;
+  loaded_->run(shape, parameters, memory, options, &profile);
+  return profile;
 }
 
 }  // namespace warpsmith::emulator

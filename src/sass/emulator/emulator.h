@@ -38,6 +38,9 @@ struct Options {
 
   // A block whose warps issue more instructions than this is reported as a runaway loop.
   std::uint64_t instruction_budget = 50'000'000;
+
+  // The blocks in a cluster, as a launch attribute gives them. By default, what the kernel requires, if anything.
+  std::optional<Dim3> cluster;
 };
 
 struct Statistics {

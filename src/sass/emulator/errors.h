@@ -10,6 +10,8 @@ inline constexpr ErrorCode kLaunchRefused{"WS-EMU-001"};
 inline constexpr ErrorCode kBadKernelArguments{"WS-EMU-002"};
 // The kernel needs an instruction, a modifier, a driver's constant or a loader's service that the emulator lacks.
 inline constexpr ErrorCode kNotEmulated{"WS-EMU-003"};
+// A tensor map's shape, strides, box or address is one that `cuTensorMapEncodeTiled` refuses.
+inline constexpr ErrorCode kBadTensorMap{"WS-EMU-004"};
 
 // A thread reached outside global, shared, local or constant memory, or wrote to memory that is read-only.
 inline constexpr ErrorCode kAccessOutOfBounds{"WS-EMU-010", ErrorKind::kKernelFault};
@@ -21,7 +23,7 @@ inline constexpr ErrorCode kUnwrittenShared{"WS-EMU-012", ErrorKind::kKernelFaul
 inline constexpr ErrorCode kSharedRace{"WS-EMU-013", ErrorKind::kKernelFault};
 // Two threads used the same global memory, at least one writing, with nothing to order them.
 inline constexpr ErrorCode kGlobalRace{"WS-EMU-014", ErrorKind::kKernelFault};
-// Threads wait at a barrier that the others can never reach.
+// Threads wait at a barrier or an mbarrier that can never fill, or for registers that no warp gives up.
 inline constexpr ErrorCode kBarrierDeadlock{"WS-EMU-015", ErrorKind::kKernelFault};
 // A block used up its instruction budget, most likely in a loop that never ends.
 inline constexpr ErrorCode kRunawayLoop{"WS-EMU-016", ErrorKind::kKernelFault};
@@ -33,5 +35,11 @@ inline constexpr ErrorCode kStallTooShort{"WS-EMU-018", ErrorKind::kKernelFault}
 inline constexpr ErrorCode kIllegalInstruction{"WS-EMU-019", ErrorKind::kKernelFault};
 // A thread executed a trap, as `__trap()` does.
 inline constexpr ErrorCode kKernelTrapped{"WS-EMU-020", ErrorKind::kKernelFault};
+// An asynchronous operation read what a thread had written, with no proxy fence between them.
+inline constexpr ErrorCode kMissingProxyFence{"WS-EMU-021", ErrorKind::kKernelFault};
+// An mbarrier was not initialised, or an mbarrier or the cluster's barrier got more arrivals than its phase expects.
+inline constexpr ErrorCode kBarrierMisused{"WS-EMU-022", ErrorKind::kKernelFault};
+// A copy, or another block of the cluster, may use a block's shared memory before the block starts or after it exits.
+inline constexpr ErrorCode kSharedLifetime{"WS-EMU-023", ErrorKind::kKernelFault};
 
 }  // namespace warpsmith::errors

@@ -7,13 +7,13 @@
 
 #include "core/cancellation.h"
 #include "core/thread_pool.h"
-#include "sass/emulator/block.h"
+#include "sass/emulator/cluster.h"
 #include "sass/emulator/fault.h"
 
 namespace warpsmith::emulator {
 namespace {
 
-constexpr std::uint64_t kNoBlock = std::numeric_limits<std::uint64_t>::max();
+constexpr std::uint64_t kNoCluster = std::numeric_limits<std::uint64_t>::max();
 
 }  // namespace
 
@@ -22,18 +22,20 @@ Grid::Grid(const Program& program, const LaunchShape& shape, const Options& opti
     : program_(program),
       shape_(shape),
       options_(options),
+      cluster_shape_(options.cluster.value_or(Dim3{})),
+      clusters_(clusters_in(shape.grid, cluster_shape_)),
       constants_(constants),
       memory_(std::move(regions)),
       profiler_(profiler) {}
 
 Statistics Grid::run() {
   // Whether a fence orders two accesses depends on which came first, so those are checked in order from the start.
-  const bool in_order = shape_.grid.count() == 1 || (options_.checks && program_.uses(sass::Opcode::kMEMBAR));
+  const bool in_order = clusters_.count() == 1 || (options_.checks && program_.uses(sass::Opcode::kMEMBAR));
   const int wanted = in_order || profiler_ != nullptr ? 1
                      : options_.threads > 0           ? options_.threads
                                                       : default_thread_count();
-  run_on(static_cast<int>(std::min<std::uint64_t>(std::min(wanted, kMaxThreads), shape_.grid.count())));
-  if (blocks_collided_ && is_parallel()) {
+  run_on(static_cast<int>(std::min<std::uint64_t>(std::min(wanted, kMaxThreads), clusters_.count())));
+  if (clusters_collided_ && is_parallel()) {
     memory_.undo();
     run_on(1);
   }
@@ -42,72 +44,80 @@ Statistics Grid::run() {
 }
 
 void Grid::run_on(int threads) {
-  next_block_ = 0;
-  failed_block_ = kNoBlock;
+  next_cluster_ = 0;
+  failed_cluster_ = kNoCluster;
   failure_ = nullptr;
   statistics_ = {};
   running_ = std::vector<std::atomic<std::uint64_t>>(threads);
-  for (auto& running : running_) running = kNoBlock;
+  for (auto& running : running_) running = kNoCluster;
   parallel_for(threads, threads, [&](std::int64_t worker) { work(running_[worker]); });
 }
 
 void Grid::work(std::atomic<std::uint64_t>& running) {
-  if (next_block_ >= shape_.grid.count()) return;
-  const auto block = std::make_unique<Block>(*this);
+  if (next_cluster_ >= clusters_.count()) return;
+  const auto cluster = std::make_unique<Cluster>(*this);
   running = 0;
   try {
-    while ((running = next_block_++) < std::min(shape_.grid.count(), failed_block_.load())) block->run(running);
+    while ((running = next_cluster_++) < std::min(clusters_.count(), failed_cluster_.load())) cluster->run(running);
   } catch (const Cancelled&) {
-    // The failure that counts is an earlier block's.
+    // The failure that counts is an earlier cluster's.
   } catch (...) {
     note_failure(running);
   }
-  running = kNoBlock;
+  running = kNoCluster;
 
   const std::scoped_lock lock{mutex_};
-  statistics_.blocks += block->statistics().blocks;
-  statistics_.warp_instructions += block->statistics().warp_instructions;
-  statistics_.issue_cycles += block->statistics().issue_cycles;
+  statistics_.blocks += cluster->statistics().blocks;
+  statistics_.warp_instructions += cluster->statistics().warp_instructions;
+  statistics_.issue_cycles += cluster->statistics().issue_cycles;
 }
 
-void Grid::note_failure(std::uint64_t block) {
+void Grid::note_failure(std::uint64_t cluster) {
   const std::scoped_lock lock{mutex_};
   try {
     throw;
   } catch (const Error& error) {
-    blocks_collided_ = blocks_collided_ || error.code() == errors::kGlobalRace.id;
+    clusters_collided_ = clusters_collided_ || error.code() == errors::kGlobalRace.id;
   } catch (...) {
     // A lack of memory, or a cancellation, is thrown on to the caller like a fault.
   }
-  if (block > failed_block_) return;
-  failed_block_ = block;
+  if (cluster > failed_cluster_) return;
+  failed_cluster_ = cluster;
   failure_ = std::current_exception();
 }
 
-void Grid::go_on(std::uint64_t block) const {
-  if (failed_block_ < block) throw Cancelled{};
+void Grid::go_on(std::uint64_t cluster) const {
+  if (failed_cluster_ < cluster) throw Cancelled{};
 }
 
-void Grid::wait_for_earlier_blocks(std::uint64_t block) const {
+void Grid::wait_for_earlier_clusters(std::uint64_t cluster) const {
   for (const auto& running : running_) {
-    while (running < block) {
+    while (running < cluster) {
       cancellation_point();
       std::this_thread::yield();
     }
   }
-  go_on(block);
+  go_on(cluster);
 }
 
-void Grid::note_fence(std::uint32_t block, Time time) { fences_[block] = time; }
+void Grid::note_fence(std::uint32_t cluster, Time time) { fences_[cluster] = time; }
 
 bool Grid::was_fenced(const Visit& visit) const {
-  const auto fence = fences_.find(visit.block);
+  const auto fence = fences_.find(visit.cluster);
   return fence != fences_.end() && visit.time <= fence->second;
 }
 
-std::string Grid::describe(std::uint64_t block, int thread) const {
-  const Dim3 b = coordinates(block, shape_.grid);
-  const Dim3 t = coordinates(thread, shape_.block);
+Dim3 Grid::block_at(std::uint64_t cluster, int rank) const {
+  const Dim3 outer = coordinates(cluster, clusters_);
+  const Dim3 inner = coordinates(rank, cluster_shape_);
+  return {outer.x * cluster_shape_.x + inner.x, outer.y * cluster_shape_.y + inner.y,
+          outer.z * cluster_shape_.z + inner.z};
+}
+
+std::string Grid::describe(std::uint64_t cluster, int thread) const {
+  const int block_threads = block_warps() * kWarpSize;
+  const Dim3 b = block_at(cluster, thread / block_threads);
+  const Dim3 t = coordinates(thread % block_threads, shape_.block);
   return strf("block ({},{},{}), thread ({},{},{})", b.x, b.y, b.z, t.x, t.y, t.z);
 }
 

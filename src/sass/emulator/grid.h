@@ -1,8 +1,9 @@
 // One launch: what its blocks share, and the rules that make it come out the same on any number of threads.
 //
-// A launch means what it would if its blocks ran one after another, in order. Blocks that touch different memory cannot
-// tell, so they run at once. A block's first atomic or volatile access to global memory waits for all earlier blocks.
-// And if blocks that ran at once turn out to have shared memory, the launch is undone and run again on one thread.
+// A launch means what it would if its clusters ran one after another, in order. Clusters that touch different memory
+// cannot tell, so they run at once. A cluster's first atomic or volatile access to global memory waits for all earlier
+// ones. And if clusters that ran at once turn out to have shared memory, the launch is undone and run again on one
+// thread.
 #pragma once
 
 #include <array>
@@ -34,7 +35,7 @@ struct BankView {
 };
 using ConstantBanks = std::array<BankView, 32>;
 
-// Thrown through a block whose result no longer matters, because an earlier one has failed.
+// Thrown through a cluster whose result no longer matters, because an earlier one has failed.
 struct Cancelled {};
 
 class Profiler;
@@ -48,45 +49,54 @@ class Grid {
 
   const Program& program() const { return program_; }
   const LaunchShape& shape() const { return shape_; }
+  const Dim3& cluster_shape() const { return cluster_shape_; }
+  int block_warps() const { return static_cast<int>((shape_.block.count() + kWarpSize - 1) / kWarpSize); }
+  Dim3 block_at(std::uint64_t cluster, int rank) const;
   const Options& options() const { return options_; }
   const ConstantBanks& constants() const { return constants_; }
   GlobalMemory& memory() { return memory_; }
   Profiler* profiler() const { return profiler_; }  // Usually null.
   bool is_parallel() const { return running_.size() > 1; }
 
-  // Both throw Cancelled if an earlier block has failed.
-  void go_on(std::uint64_t block) const;
-  void wait_for_earlier_blocks(std::uint64_t block) const;
+  // Both throw Cancelled if an earlier cluster has failed.
+  void go_on(std::uint64_t cluster) const;
+  void wait_for_earlier_clusters(std::uint64_t cluster) const;
 
-  // What a block did up to its last fence is behind any later block that has made an atomic access.
-  void note_fence(std::uint32_t block, Time time);
+  // What a cluster did up to its last fence is behind any later cluster that has made an atomic access.
+  void note_fence(std::uint32_t cluster, Time time);
   bool was_fenced(const Visit& visit) const;
 
-  // Such as "block (3,0,0), thread (17,0,0)".
-  std::string describe(std::uint64_t block, int thread) const;
+  // Such as "block (3,0,0), thread (17,0,0)". The thread is numbered as in a Visit.
+  std::string describe(std::uint64_t cluster, int thread) const;
 
  private:
   void run_on(int threads);
   void work(std::atomic<std::uint64_t>& running);
-  void note_failure(std::uint64_t block);
+  void note_failure(std::uint64_t cluster);
 
   const Program& program_;
   const LaunchShape& shape_;
   const Options& options_;
+  const Dim3 cluster_shape_;
+  const Dim3 clusters_;
   const ConstantBanks& constants_;
   GlobalMemory memory_;
   Profiler* profiler_;
 
-  std::atomic<std::uint64_t> next_block_ = 0;
-  std::atomic<std::uint64_t> failed_block_ = 0;
-  std::vector<std::atomic<std::uint64_t>> running_;  // For each worker, no later than the block that it is on.
+  std::atomic<std::uint64_t> next_cluster_ = 0;
+  std::atomic<std::uint64_t> failed_cluster_ = 0;
+  std::vector<std::atomic<std::uint64_t>> running_;  // For each worker, no later than the cluster that it is on.
   std::unordered_map<std::uint32_t, Time> fences_;   // Used on one thread only.
 
   std::mutex mutex_;  // For the rest.
   std::exception_ptr failure_;
-  bool blocks_collided_ = false;
+  bool clusters_collided_ = false;
   Statistics statistics_;
 };
+
+constexpr Dim3 clusters_in(const Dim3& grid, const Dim3& cluster) {
+  return {grid.x / cluster.x, grid.y / cluster.y, grid.z / cluster.z};
+}
 
 // The coordinates of the element with this index, x first.
 constexpr Dim3 coordinates(std::uint64_t index, const Dim3& size) {

@@ -1,6 +1,7 @@
 #include "sass/emulator/hazards.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "sass/emulator/fault.h"
 #include "sass/isa/timing.h"
@@ -30,6 +31,9 @@ bool is_written_with_sources(const DecodedWord& decoded, int slot) {
                              [&](const Access& write) { return write.with_sources && first_slot(write) == slot; });
 }
 
+// It holds its read barrier until the copies before it are done, where LDGDEPBAR holds its write barrier.
+bool is_bulk_commit(const DecodedWord& decoded) { return decoded.instruction.opcode == sass::Opcode::kUTMACMDFLUSH; }
+
 std::string remedy(const sass::Control& earlier, bool is_write) {
   const bool by_read_barrier = !is_write && earlier.read_barrier != sass::kNoScoreboard;
   const int scoreboard = by_read_barrier ? earlier.read_barrier : earlier.write_barrier;
@@ -47,10 +51,10 @@ void Hazards::reset(const Program& program) {
   reuse_ = {};
   being_read_.reset();
   being_written_.reset();
-  copies_committed_ = copies_complete_ = 0;
+  finished_ = {};
 }
 
-void Hazards::issue(const DecodedWord& decoded, Mask active, Mask lanes) {
+bool Hazards::issue(const DecodedWord& decoded, Mask active, Mask lanes, Time now) {
   const int lane = first_lane(active);
   if (!decoded.legal_control) {
     fault(errors::kStallTooShort, lane, "{}", sass::control_fault(program_->target(), decoded.instruction));
@@ -64,8 +68,17 @@ void Hazards::issue(const DecodedWord& decoded, Mask active, Mask lanes) {
   }
   if (decoded.instruction.opcode == sass::Opcode::kDEPBAR && lanes != 0) wait_for_count(decoded, lane);
   if (decoded.ports.reuse != 0 || !reuse_.is_empty()) pass_reuse_cache(decoded, lane);
-  record(decoded, active, lanes);
+  record(decoded, active, lanes, now);
   cycle_ += decoded.cycles;
+  return std::exchange(has_finished_group_, false);
+}
+
+void Hazards::finish_group(InFlight& commit) {
+  if (commit.committed == 0) return;
+  const Stream stream = is_bulk_commit(*commit.decoded) ? Stream::kBulkStores : Stream::kCopies;
+  Time& finished = finished_[static_cast<int>(stream)];
+  finished = std::max(finished, std::exchange(commit.committed, 0));
+  has_finished_group_ = true;
 }
 
 // DEPBAR.LE SB0, n lets the newest n be. A further operand is a mask of scoreboards that must be free.
@@ -97,18 +110,19 @@ void Hazards::wait(const DecodedWord& decoded, int scoreboard, unsigned allowed,
     bool written = control.write_barrier == scoreboard;
     bool read = written || control.read_barrier == scoreboard;
     if (read && allowed > 0) --allowed, read = written = false;
+    if (written || (read && is_bulk_commit(*entry->decoded))) finish_group(*entry);
     written = written || is_behind(queue, have_written, sass::writes_in_order);
     read = read || written || is_behind(queue, have_read, sass::reads_in_order);
 
     if (written) entry->writing = false, have_written |= kLaneBit[static_cast<int>(queue)];
     if (read) entry->reading = false, have_read |= kLaneBit[static_cast<int>(queue)];
-    if (written) copies_complete_ = std::max(copies_complete_, entry->copy_group);
     if (entry->reading) being_read_ |= entry->decoded->late_reads;
     if (entry->writing) being_written_ |= entry->decoded->late_writes;
   }
   std::erase_if(in_flight_, [](const InFlight& entry) {
     const bool holds_scoreboard = entry.decoded->instruction.control.write_barrier != sass::kNoScoreboard;
-    return !entry.reading && !(entry.writing && (holds_scoreboard || entry.decoded->late_writes.any()));
+    return !entry.reading && entry.committed == 0 &&
+           !(entry.writing && (holds_scoreboard || entry.decoded->late_writes.any()));
   });
 }
 
@@ -186,7 +200,7 @@ void Hazards::pass_reuse_cache(const DecodedWord& decoded, int lane) {
   reuse_.write(decoded.footprint);
 }
 
-void Hazards::record(const DecodedWord& decoded, Mask active, Mask lanes) {
+void Hazards::record(const DecodedWord& decoded, Mask active, Mask lanes, Time now) {
   const auto touch = [&](const Access& access, Touch Slot::*kind) {
     const Mask who = lanes_of(access, active, lanes);
     if (who == 0) return;
@@ -205,9 +219,13 @@ void Hazards::record(const DecodedWord& decoded, Mask active, Mask lanes) {
     takes_scoreboard = true;
   }
   if (!takes_scoreboard && !decoded.footprint.variable_latency) return;
-  if (in_flight_.size() == kMaxInFlight) in_flight_.erase(in_flight_.begin(), in_flight_.begin() + kMaxInFlight / 2);
-  const bool commits = decoded.instruction.opcode == sass::Opcode::kLDGDEPBAR && lanes != 0;
-  in_flight_.push_back({.decoded = &decoded, .lanes = lanes, .copy_group = commits ? ++copies_committed_ : 0});
+  if (in_flight_.size() == kMaxInFlight) {
+    for (InFlight& oldest : std::span{in_flight_}.first(kMaxInFlight / 2)) finish_group(oldest);
+    in_flight_.erase(in_flight_.begin(), in_flight_.begin() + kMaxInFlight / 2);
+  }
+  const bool commits =
+      (decoded.instruction.opcode == sass::Opcode::kLDGDEPBAR || is_bulk_commit(decoded)) && lanes != 0;
+  in_flight_.push_back({.decoded = &decoded, .lanes = lanes, .committed = commits ? now : 0});
   being_read_ |= decoded.late_reads;
   being_written_ |= decoded.late_writes;
 }

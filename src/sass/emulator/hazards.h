@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "sass/emulator/lanes.h"
+#include "sass/emulator/ordering.h"
 #include "sass/emulator/program.h"
+#include "sass/emulator/stream.h"
 
 namespace warpsmith::emulator {
 
@@ -18,12 +20,11 @@ class Hazards {
   void reset(const Program& program);
 
   // Faults if the instruction may not issue now. Its guard is read by the `active` lanes, and the rest by those in
-  // `lanes`.
-  void issue(const DecodedWord& decoded, Mask active, Mask lanes);
+  // `lanes`. True if it has waited for a group of asynchronous copies.
+  bool issue(const DecodedWord& decoded, Mask active, Mask lanes, Time now);
 
-  // The groups of asynchronous copies that have been committed, and that have been waited for, since the reset.
-  std::uint32_t copies_committed() const { return copies_committed_; }
-  std::uint32_t copies_complete() const { return copies_complete_; }
+  // When the latest group that has been waited for was committed.
+  Time finished(Stream stream) const { return finished_[static_cast<int>(stream)]; }
 
  private:
   // The latest access of one kind to a register.
@@ -44,7 +45,7 @@ class Hazards {
     Mask lanes = 0;
     bool reading = true;
     bool writing = true;
-    std::uint32_t copy_group = 0;  // Counts from 1, if it commits one.
+    Time committed = 0;  // If it commits a group of copies that has not been waited for.
   };
 
   void wait(const DecodedWord& decoded, int scoreboard, unsigned allowed, int lane);
@@ -54,7 +55,8 @@ class Hazards {
                      Mask lanes) const;
   void check_distances(const DecodedWord& decoded, Mask active, Mask lanes) const;
   void pass_reuse_cache(const DecodedWord& decoded, int lane);
-  void record(const DecodedWord& decoded, Mask active, Mask lanes);
+  void record(const DecodedWord& decoded, Mask active, Mask lanes, Time now);
+  void finish_group(InFlight& commit);
 
   const Program* program_ = nullptr;
   std::uint64_t cycle_ = 0;
@@ -64,8 +66,8 @@ class Hazards {
   SlotSet being_read_;               // At least the registers that those in flight still need.
   SlotSet being_written_;
   sass::ReuseCache reuse_;
-  std::uint32_t copies_committed_ = 0;
-  std::uint32_t copies_complete_ = 0;
+  std::array<Time, kWarpStreams> finished_{};
+  bool has_finished_group_ = false;
 };
 
 }  // namespace warpsmith::emulator

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "sass/emulator/block.h"
+#include "sass/emulator/cluster.h"
 #include "sass/emulator/fault.h"
 #include "sass/emulator/lanes.h"
 

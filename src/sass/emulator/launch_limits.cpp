@@ -1,5 +1,7 @@
 #include "sass/emulator/launch_limits.h"
 
+#include <algorithm>
+
 #include "core/fail.h"
 #include "core/rounding.h"
 #include "sass/emulator/block.h"
@@ -13,6 +15,7 @@ constexpr Dim3 kLargestGrid{0x7FFF'FFFF, 65535, 65535};
 constexpr Dim3 kLargestBlock{1024, 1024, 64};
 constexpr std::uint64_t kMaxBlockThreads = std::uint64_t{kMaxWarps} * kWarpSize;
 constexpr std::uint64_t kMaxStaticShared = 48 * 1024;
+constexpr std::uint32_t kMaxClusterBlocks = 16;  // More than 8 is not portable.
 constexpr std::uint64_t kMaxLocalBytes = 512 * 1024;
 
 // Warps are dealt to four schedulers, each with a quarter of the registers, which it gives out 256 at a time.
@@ -22,9 +25,29 @@ constexpr std::uint64_t kRegisterUnit = 256;
 
 std::string text_of(const Dim3& size) { return strf("({},{},{})", size.x, size.y, size.z); }
 
+void require_cluster(const sass::Kernel& kernel, const Dim3& grid, const std::optional<Dim3>& cluster) {
+  const auto refuse = [&](std::string_view why) { fail(errors::kLaunchRefused, "kernel '{}': {}", kernel.name, why); };
+  if (!cluster) {
+    if (kernel.needs_cluster) refuse("it runs only in clusters; give the launch a cluster's shape");
+    return;
+  }
+  const std::string given = strf("the cluster is {}", text_of(*cluster));
+  if (!kernel.target->driver_words.cluster) refuse(strf("{}, but {} has no clusters", given, kernel.target->name));
+  if (kernel.required_cluster && cluster != kernel.required_cluster) {
+    refuse(strf("{}, but the kernel requires {}", given, text_of(*kernel.required_cluster)));
+  }
+  const std::uint32_t most = std::min(kMaxClusterBlocks, kernel.max_cluster_blocks.value_or(kMaxClusterBlocks));
+  if (std::max({cluster->x, cluster->y, cluster->z}) > most || cluster->count() == 0 || cluster->count() > most) {
+    refuse(strf("{}, but it must have from 1 to {} blocks", given, most));
+  }
+  if (grid.x % cluster->x != 0 || grid.y % cluster->y != 0 || grid.z % cluster->z != 0) {
+    refuse(strf("{}, which must divide the grid, {}", given, text_of(grid)));
+  }
+}
+
 }  // namespace
 
-void require_launchable(const sass::Kernel& kernel, const LaunchShape& shape) {
+void require_launchable(const sass::Kernel& kernel, const LaunchShape& shape, std::optional<Dim3> cluster) {
   const auto require = [&](std::string_view what, std::uint64_t value, std::uint64_t least, std::uint64_t most) {
     if (value >= least && value <= most) return;
     fail(errors::kLaunchRefused, "kernel '{}': {} is {}, but on {} it must be from {} to {}", kernel.name, what, value,
@@ -55,6 +78,7 @@ void require_launchable(const sass::Kernel& kernel, const LaunchShape& shape) {
     fail(errors::kLaunchRefused, "kernel '{}': the block is {}, but the kernel requires {}", kernel.name,
          text_of(shape.block), text_of(*kernel.required_block));
   }
+  require_cluster(kernel, shape.grid, cluster ? cluster : kernel.required_cluster);
 }
 
 }  // namespace warpsmith::emulator

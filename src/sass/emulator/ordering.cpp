@@ -10,10 +10,23 @@ constexpr std::size_t kMaxMeetings = 256;
 
 }  // namespace
 
+void Clock::join(const Clock& other) {
+  if (other.entries_.size() > entries_.size()) entries_.resize(other.entries_.size());
+  for (std::size_t agent = 0; agent < other.entries_.size(); ++agent) {
+    auto& times = entries_[agent];
+    for (std::size_t i = 0; i < times.size(); ++i) times[i] = std::max(times[i], other.entries_[agent][i]);
+  }
+}
+
+void Clock::show_to(Proxy proxy) {
+  for (auto& times : entries_) times[static_cast<int>(proxy)] = times[0];
+}
+
 void Ordering::reset(int warps) {
-  now_ = 0;
-  clocks_.assign(warps, Clock{});
-  fenced_ = {};
+  now_ = 1;  // A warp that has touched no memory can then still be known to have started.
+  clocks_.resize(warps);
+  for (Clock& clock : clocks_) clock.clear();
+  fenced_.clear();
   meetings_.resize(warps);
   for (auto& meetings : meetings_) meetings.clear();
 }
@@ -26,7 +39,7 @@ void Ordering::tick(int warp, Mask together, Mask live) {
 void Ordering::meet(int warp, Mask together, Mask live) {
   std::vector<Meeting>& meetings = meetings_[warp];
   if ((live & ~together) == 0 || meetings.size() == kMaxMeetings) {
-    clocks_[warp][warp] = now_;
+    clocks_[warp].advance(warp, now_);
     meetings.clear();
   } else if (!meetings.empty() && meetings.back().lanes == together) {
     meetings.back().time = now_;
@@ -36,13 +49,13 @@ void Ordering::meet(int warp, Mask together, Mask live) {
 }
 
 void Ordering::publish(int warp, Clock& clock) const {
-  for (int other = 0; other < kMaxWarps; ++other) clock[other] = std::max(clock[other], clocks_[warp][other]);
-  clock[warp] = now_;
+  clock.join(clocks_[warp]);
+  clock.advance(warp, now_);
 }
 
-void Ordering::learn(int warp, const Clock& clock) {
-  Clock& own = clocks_[warp];
-  for (int other = 0; other < kMaxWarps; ++other) own[other] = std::max(own[other], clock[other]);
+void Ordering::fence(int warp, Proxy proxy) {
+  clocks_[warp].advance(warp, now_);
+  clocks_[warp].show_to(proxy);
 }
 
 bool Ordering::have_met(int warp, int from, int to, Time since) const {

@@ -1,10 +1,13 @@
-// Which memory accesses of a block are certain to have happened before which.
+// Which memory accesses of a cluster of blocks are certain to have happened before which.
 //
-// Time ticks once for each memory instruction of the block. Each warp keeps a vector clock: for every warp, the time up
-// to which that one's accesses are behind it. Barriers pass clocks on, and so does a fence followed by an atomic.
-// Within a warp, two lanes are ordered from the moment that they run together.
+// Time ticks once for each memory instruction of the cluster. Accesses are made by agents: the warps, numbered across
+// the cluster, and after them the queues of asynchronous operations, each of which finishes its work in order. Each
+// warp keeps a vector clock: for every agent, the time up to which that one's accesses are behind it. Barriers and
+// mbarriers pass clocks on, and so does a fence followed by an atomic. Within a warp, two lanes are ordered from the
+// moment that they run together.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -14,7 +17,29 @@
 namespace warpsmith::emulator {
 
 using Time = std::uint32_t;
-using Clock = std::array<Time, kMaxWarps>;
+using Agent = std::uint16_t;
+
+// A way to memory. What a thread has written is seen by any but the first only after a fence for that proxy.
+enum class Proxy : std::uint8_t { kGeneric, kAsyncShared, kAsyncGlobal, kTensorMap };
+
+class Clock {
+ public:
+  Time of(int agent, Proxy proxy = Proxy::kGeneric) const {
+    return static_cast<std::size_t>(agent) < entries_.size() ? entries_[agent][static_cast<int>(proxy)] : 0;
+  }
+
+  void advance(int agent, Time time) {
+    if (static_cast<std::size_t>(agent) >= entries_.size()) entries_.resize(agent + 1);
+    entries_[agent][0] = std::max(entries_[agent][0], time);
+  }
+
+  void join(const Clock& other);
+  void show_to(Proxy proxy);
+  void clear() { entries_.clear(); }
+
+ private:
+  std::vector<std::array<Time, 4>> entries_;  // For each agent, a time for each proxy.
+};
 
 class Ordering {
  public:
@@ -30,17 +55,24 @@ class Ordering {
 
   // Adds to `clock` all that the warp has done or has seen done; and the reverse.
   void publish(int warp, Clock& clock) const;
-  void learn(int warp, const Clock& clock);
+  void learn(int warp, const Clock& clock) { clocks_[warp].join(clock); }
 
-  // Any atomic counts as seeing every earlier fence of the block, whatever address it is for.
+  const Clock& clock(int warp) const { return clocks_[warp]; }
+
+  // The warp has waited for what the agent began up to this time.
+  void finish(int warp, Agent agent, Time time) { clocks_[warp].advance(agent, time); }
+
+  void fence(int warp, Proxy proxy);
+
+  // Any atomic counts as seeing every earlier fence of the cluster, whatever address it is for.
   void fence(int warp) { publish(warp, fenced_); }
   void acquire(int warp) { learn(warp, fenced_); }
 
   // Whether what the thread `earlier` did at a time is behind the thread `current`.
   bool precedes(int earlier, Time time, int current) const {
     const int warp = current / kWarpSize;
-    if (time <= clocks_[warp][earlier / kWarpSize]) return true;
-    if (earlier == current) return time <= now_;
+    if (time <= clocks_[warp].of(earlier / kWarpSize)) return true;
+    if (earlier == current) return true;
     return earlier / kWarpSize == warp && have_met(warp, earlier % kWarpSize, current % kWarpSize, time);
   }
 
@@ -54,7 +86,7 @@ class Ordering {
 
   Time now_ = 0;
   std::vector<Clock> clocks_;
-  Clock fenced_{};
+  Clock fenced_;
   std::vector<std::vector<Meeting>> meetings_;  // Of parts of each warp, since the whole of it last ran together.
 };
 

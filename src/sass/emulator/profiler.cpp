@@ -37,6 +37,7 @@ Profiler::Profiler(const Program& program, std::span<const Region> regions)
 }
 
 void Profiler::issue(int warp, const DecodedWord& decoded) {
+  if (warp >= std::ssize(reuse_)) reuse_.resize(warp + 1);
   counts_ = &profile_.instructions[decoded.index];
   sectors_.clear();
   ++counts_->warp_instructions;
@@ -54,21 +55,29 @@ RegionProfile& Profiler::region_of(std::uint64_t address) {
   WS_UNREACHABLE();
 }
 
-void Profiler::touch_global(const Pairs& addresses, Mask lanes, bool writes) {
+void Profiler::touch_sector(std::uint64_t address, bool writes) {
   Traffic& traffic = writes ? counts_->stores : counts_->loads;
   if (sectors_.empty()) ++traffic.requests;
-  for_lanes(lanes, [&](int lane) {
-    const std::uint64_t sector = addresses[lane] / kSectorBytes;
-    if (std::find(sectors_.rbegin(), sectors_.rend(), sector) != sectors_.rend()) return;
-    sectors_.push_back(sector);
-    ++traffic.sectors;
-    const bool is_new = (writes ? stored_ : loaded_).insert(sector);
-    RegionProfile& region = region_of(addresses[lane]);
-    for (Sectors* sectors : {writes ? &region.stored : &region.loaded, writes ? &profile_.stored : &profile_.loaded}) {
-      ++sectors->requested;
-      sectors->distinct += is_new ? 1 : 0;
-    }
-  });
+  const std::uint64_t sector = address / kSectorBytes;
+  if (std::find(sectors_.rbegin(), sectors_.rend(), sector) != sectors_.rend()) return;
+  sectors_.push_back(sector);
+  ++traffic.sectors;
+  const bool is_new = (writes ? stored_ : loaded_).insert(sector);
+  RegionProfile& region = region_of(address);
+  for (Sectors* sectors : {writes ? &region.stored : &region.loaded, writes ? &profile_.stored : &profile_.loaded}) {
+    ++sectors->requested;
+    sectors->distinct += is_new ? 1 : 0;
+  }
+}
+
+void Profiler::touch_global(const Pairs& addresses, Mask lanes, bool writes) {
+  for_lanes(lanes, [&](int lane) { touch_sector(addresses[lane], writes); });
+}
+
+void Profiler::touch_global(std::uint64_t address, std::uint32_t size, bool writes) {
+  for (std::uint64_t next = address; next < address + size; next = (next / kSectorBytes + 1) * kSectorBytes) {
+    touch_sector(next, writes);
+  }
 }
 
 void Profiler::touch_shared(const Words& offsets, Mask lanes, std::uint32_t size, bool plain_load) {

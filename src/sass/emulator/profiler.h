@@ -1,7 +1,6 @@
 // Does the counting for one launch, whose blocks then run on one thread.
 #pragma once
 
-#include <array>
 #include <bitset>
 #include <cstdint>
 #include <span>
@@ -22,6 +21,7 @@ class Profiler {
 
   // The accesses of the instruction that was issued last. They are aligned and in bounds.
   void touch_global(const Pairs& addresses, Mask lanes, bool writes);
+  void touch_global(std::uint64_t address, std::uint32_t size, bool writes);  // Of a bulk copy.
   void touch_shared(const Words& offsets, Mask lanes, std::uint32_t size, bool plain_load);
 
   Profile finish(const LaunchShape& shape) &&;
@@ -37,11 +37,12 @@ class Profiler {
     std::unordered_map<std::uint64_t, std::bitset<kPageSectors>> pages_;
   };
 
+  void touch_sector(std::uint64_t address, bool writes);
   RegionProfile& region_of(std::uint64_t address);
 
   const Program& program_;
   std::vector<Region> regions_;
-  std::array<sass::ReuseCache, kMaxWarps> reuse_;
+  std::vector<sass::ReuseCache> reuse_;  // For each warp of a cluster.
   SectorSet loaded_;
   SectorSet stored_;
   Profile profile_;

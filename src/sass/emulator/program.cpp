@@ -88,7 +88,8 @@ void sort_results(DecodedWord& decoded) {
 
 }  // namespace
 
-Program::Program(const sass::Kernel& kernel) : kernel_(kernel), code_(kernel.code.size() + 1) {
+Program::Program(const sass::Kernel& kernel)
+    : kernel_(kernel), code_(kernel.code.size() + 1), allowed_registers_(kernel.registers) {
   for (std::uint32_t index = 0; index < code_.size(); ++index) {
     DecodedWord& decoded = code_[index];
     decoded.index = index;
@@ -96,10 +97,14 @@ Program::Program(const sass::Kernel& kernel) : kernel_(kernel), code_(kernel.cod
       decoded.run = leave_the_code;
     } else if (const auto instruction = sass::decode(target(), kernel.code[index])) {
       decoded.instruction = *instruction;
-      prepare(decoded);
+      decoded.is_known = true;
+      allowed_registers_ = std::max(allowed_registers_, sass::registers_granted(*instruction));
     } else {
       decoded.run = refuse_unknown_word;
     }
+  }
+  for (DecodedWord& decoded : code_) {
+    if (decoded.is_known) prepare(decoded);
   }
   mark_polling_loads();
 }
@@ -107,7 +112,9 @@ Program::Program(const sass::Kernel& kernel) : kernel_(kernel), code_(kernel.cod
 void Program::prepare(DecodedWord& decoded) {
   const sass::Instruction& instruction = decoded.instruction;
   opcodes_.set(static_cast<std::size_t>(instruction.opcode));
-  decoded.is_known = true;
+  if (const Operand* constant = instruction.find(Kind::kConstant); constant != nullptr && constant->bank == 0) {
+    addresses_parameters_ |= constant->value == target().driver_words.parameter_address;
+  }
   decoded.matrix = sass::matrix_form(instruction);
   decoded.cycles = static_cast<std::uint8_t>(sass::cycles(instruction.control));
   decoded.legal_control = sass::control_fault(target(), instruction).empty();
@@ -118,12 +125,15 @@ void Program::prepare(DecodedWord& decoded) {
     return;
   }
   const int registers = registers_touched(decoded.footprint);
-  if (registers > 0 && registers + sass::kReservedRegisters > std::min(kernel_.registers, sass::kMaxRegisters)) {
+  if (registers > 0 && registers + sass::kReservedRegisters > std::min(allowed_registers_, sass::kMaxRegisters)) {
     decoded.run = refuse_undeclared_register;
     return;
   }
   registers_ = std::max(registers_, registers);
-  decoded.run = handler_for(instruction);
+  decoded.registers = registers > 0 ? registers + sass::kReservedRegisters : 0;
+  const bool on_mbarrier = std::ranges::count(kernel_.mbarrier_instructions, decoded.index * sass::kWordBytes) != 0;
+  decoded.run = plain_mbarrier_handler(instruction, on_mbarrier);
+  if (decoded.run == nullptr) decoded.run = handler_for(instruction);
   sort_results(decoded);
   collect_slots(decoded);
 }

@@ -43,6 +43,7 @@ struct DecodedWord {
 
   // For the checks alone.
   bool legal_control = true;
+  int registers = 0;  // That a thread must have to run it.
   sass::Footprint footprint;
   sass::PortReads ports;
   SlotSet touched;
@@ -64,6 +65,9 @@ class Program {
 
   bool uses(sass::Opcode opcode) const { return opcodes_[static_cast<std::size_t>(opcode)]; }
 
+  // Whether the code may take the generic address of a parameter.
+  bool addresses_parameters() const { return addresses_parameters_; }
+
   // Such as "0x0120 `FADD R0, R2, R3`".
   std::string describe(std::uint32_t index) const;
 
@@ -74,6 +78,8 @@ class Program {
   sass::Kernel kernel_;
   std::vector<DecodedWord> code_;
   int registers_ = 0;
+  int allowed_registers_ = 0;  // As declared, or as setmaxnreg may raise that.
+  bool addresses_parameters_ = false;
   std::bitset<static_cast<std::size_t>(sass::Opcode::kCount)> opcodes_;
 };
 

@@ -6,23 +6,50 @@
 
 namespace warpsmith::emulator {
 
-Races::Races(Grid& grid, std::size_t shared_bytes)
-    : grid_(grid), shared_((shared_bytes + ShadowPage::kBytes - 1) / ShadowPage::kBytes) {}
+Races::Races(Grid& grid, int blocks, int block_warps, std::size_t shared_bytes)
+    : grid_(grid),
+      block_warps_(block_warps),
+      shared_bytes_(shared_bytes),
+      shared_(blocks * shared_bytes / ShadowPage::kBytes),
+      poison_(static_cast<std::size_t>(blocks) * block_warps),
+      agents_(poison_.size()),
+      detached_(blocks) {}
 
-void Races::reset(std::uint64_t block, int warps) {
-  ordering_.reset(warps);
-  block_ = static_cast<std::uint32_t>(block);
+void Races::reset(std::uint64_t cluster) {
+  ordering_.reset(static_cast<int>(agents_.size()));
+  cluster_ = static_cast<std::uint32_t>(cluster);
   acquired_global_ = false;
   for (ShadowPage& page : shared_) page.clear();
-  poison_.resize(warps);
   for (Poison& poison : poison_) poison.reset();
-  copies_.resize(warps);
-  for (auto& copies : copies_) copies.clear();
+  streams_.clear();
+  for (auto& agents : agents_) agents = {};
+  for (auto& visits : detached_) visits.clear();
+}
+
+Agent Races::add_agent(Stream stream) {
+  const std::size_t agent = agents_.size() + streams_.size();
+  if (agent > Visit::kMostAgents) {
+    fault(errors::kNotEmulated, 0, "the checks cannot follow copies on so many mbarriers; turn them off");
+  }
+  streams_.push_back(stream);
+  return static_cast<Agent>(agent);
+}
+
+Agent Races::agent_of(int warp, Stream stream) {
+  constexpr int kWarpgroup = 4;
+  if (stream == Stream::kProducts) warp -= warp % block_warps_ % kWarpgroup;
+  Agent& agent = agents_[warp][static_cast<int>(stream)];
+  if (agent == 0) agent = add_agent(stream);
+  return agent;
+}
+
+void Races::finish(int warp, Stream stream, Time time) {
+  if (time != Visit::kNever) ordering_.finish(warp, agent_of(warp, stream), time);
 }
 
 void Races::fence(int warp) {
   ordering_.fence(warp);
-  grid_.note_fence(block_, ordering_.now());
+  grid_.note_fence(cluster_, ordering_.now());
 }
 
 void Races::acquire(int warp, bool global) {
@@ -32,7 +59,8 @@ void Races::acquire(int warp, bool global) {
 
 inline bool Races::precedes(const Visit& earlier, const Visit& current) const {
   if (!earlier.happened()) return true;
-  if (earlier.block != current.block) return acquired_global_ && grid_.was_fenced(earlier);
+  if (earlier.cluster != current.cluster) return acquired_global_ && grid_.was_fenced(earlier);
+  if (earlier.agent != 0) return earlier.time <= ordering_.clock(current.thread / kWarpSize).of(earlier.agent);
   return ordering_.precedes(earlier.thread, earlier.time, current.thread);
 }
 
@@ -41,6 +69,7 @@ inline bool Races::conflicts(const Visit& earlier, const Visit& current) const {
 }
 
 bool Races::check(const Probe& probe) {
+  if (probe.detached) note_detached(probe);
   if (probe.shared) return check_in(shared_[probe.address / ShadowPage::kBytes], probe);
   if (page_ == nullptr || probe.address - page_->base >= ShadowPage::kBytes) {
     page_ = &grid_.memory().page_of(probe.address);
@@ -51,8 +80,58 @@ bool Races::check(const Probe& probe) {
   return check_in(page_->shadow, probe);
 }
 
+void Races::check_range(Probe probe) {
+  for (const std::uint64_t end = probe.address + probe.size; probe.address < end; probe.address += probe.size) {
+    const std::uint64_t page_end = (probe.address / ShadowPage::kBytes + 1) * ShadowPage::kBytes;
+    probe.size = static_cast<std::uint32_t>(std::min(end, page_end) - probe.address);
+    check(probe);
+  }
+}
+
+void Races::note_detached(const Probe& probe) {
+  const Visit& visit = probe.visit;
+  const int warp = visit.thread / kWarpSize;
+  const auto rank = static_cast<int>(probe.address / shared_bytes_);
+  bool has_started = rank == warp / block_warps_;
+  for (int other = rank * block_warps_; !has_started && other < (rank + 1) * block_warps_; ++other) {
+    has_started = ordering_.clock(warp).of(other) != Visit::kNever;
+  }
+  if (!has_started) {
+    fault(errors::kSharedLifetime, visit.thread % kWarpSize,
+          "uses {}, but that block may not have started; put a cluster barrier first", place_of(probe));
+  }
+  std::vector<Visit>& visits = detached_[rank];
+  const std::size_t agent = visit.agent != 0 ? visit.agent : warp;
+  if (agent >= visits.size()) visits.resize(agent + 1);
+  visits[agent] = visit;
+}
+
+std::optional<Visit> Races::unfinished_in(int rank, const Clock& clock) const {
+  for (int agent = 0; const Visit& visit : detached_[rank]) {
+    if (visit.time > clock.of(agent++)) return visit;
+  }
+  return std::nullopt;
+}
+
+// Triton and CUTLASS put no fence between cp.async and a wgmma that reads its data, so only a thread's own stores need
+// one.
+void Races::require_proxy_fence(const Visit& writer, const Probe& probe) const {
+  const Visit& visit = probe.visit;
+  if (writer.agent != 0 || writer.cluster != visit.cluster || !precedes(writer, visit)) return;
+  if (writer.time <= ordering_.clock(visit.thread / kWarpSize).of(writer.thread / kWarpSize, probe.proxy)) return;
+  const bool is_map = probe.proxy == Proxy::kTensorMap;
+  fault(errors::kMissingProxyFence, visit.thread % kWarpSize,
+        "reads {} {}, which may not see the write by {} at {}; put {} between them", place_of(probe),
+        is_map ? "as a tensor map" : "through the asynchronous proxy", grid_.describe(writer.cluster, writer.thread),
+        grid_.program().describe(writer.index),
+        is_map ? "fence.proxy.tensormap::generic.acquire (UTMACCTL.IV)" : "fence.proxy.async (FENCE.VIEW.ASYNC)");
+}
+
 bool Races::check_in(ShadowPage& page, const Probe& probe) {
   const ShadowPage::Cells cells = page.cells(probe.address % ShadowPage::kBytes, probe.size);
+  if (probe.proxy != Proxy::kGeneric && probe.reads && page.has_writers()) {
+    for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) require_proxy_fence(page.writer(cell), probe);
+  }
   bool written = true;
   for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) {
     if (probe.shared && probe.reads && !page.writer(cell).happened()) {
@@ -78,13 +157,13 @@ void Races::read_unwritten(const Probe& probe, std::uint32_t first, std::uint32_
         errors::kUnwrittenShared, lane,
         "reads byte {} of shared memory, which the block has not written; write it first, with a barrier between if by "
         "another warp",
-        probe.address + first);
+        (probe.address + first) % shared_bytes_);
   }
   if (decoded.result.index == sass::kZeroRegister) return;
   for (std::uint32_t byte = first; byte < end; byte += 4) {
     poison(probe.visit.thread / kWarpSize)
         .add(kFirstGeneralSlot + decoded.result.index + static_cast<int>(byte / 4), lane,
-             {decoded.index, static_cast<std::uint32_t>(probe.address + byte)});
+             {decoded.index, static_cast<std::uint32_t>((probe.address + byte) % shared_bytes_)});
   }
 }
 
@@ -93,7 +172,7 @@ inline void Races::check_write(ShadowPage& page, std::uint32_t cell, const Probe
   Visit& writer = page.writer(cell);
   if (conflicts(writer, visit)) {
     // Between blocks that run at once, what is there is a matter of chance. The run in order will decide.
-    const bool harmless = !probe.changes && (writer.block == visit.block || !grid_.is_parallel());
+    const bool harmless = !probe.changes && (writer.cluster == visit.cluster || !grid_.is_parallel());
     if (!harmless) report(probe, writer, true);
   }
   if (page.has_readers()) {
@@ -108,49 +187,50 @@ inline void Races::check_read(ShadowPage& page, std::uint32_t cell, const Probe&
   const Visit& visit = probe.visit;
   if (page.has_writers() && conflicts(page.writer(cell), visit)) report(probe, page.writer(cell), true);
 
-  // Keeps the two readers that are furthest apart: of different blocks, or else of different warps.
+  // Keeps the two readers that are furthest apart: of different clusters, or else of different warps. One that is
+  // asynchronous and still under way is the likeliest to be overtaken, so it gives way only to another such.
   auto& [first, second] = page.readers(cell);
-  const bool own_block = first.block == visit.block;
-  if ((own_block && first.time == visit.time) || (visit.atomic && first.happened())) return;
-  if (first.atomic || precedes(first, visit)) {
+  const bool own_cluster = first.cluster == visit.cluster;
+  if ((own_cluster && first.time == visit.time) || (visit.atomic && first.happened())) return;
+  if (first.atomic || precedes(first, visit) || (own_cluster && first.agent != 0 && first.agent == visit.agent)) {
     first = visit;
-  } else if (!own_block || !second.happened() || second.block == visit.block) {
-    second = visit;
+  } else if (!own_cluster || !second.happened() || second.cluster == visit.cluster) {
+    if (second.agent == 0 || visit.agent != 0 || !own_cluster || precedes(second, visit)) second = visit;
   }
-}
-
-void Races::start_copy(Probe probe, std::uint32_t group) {
-  probe.visit.time = Visit::kInFlight;
-  check(probe);
-  copies_[probe.visit.thread / kWarpSize].push_back({probe, group});
-}
-
-void Races::finish_copies(int warp, std::uint32_t last_group) {
-  std::vector<Copy>& copies = copies_[warp];
-  if (copies.empty() || copies.front().group > last_group) return;
-  const auto end = std::ranges::upper_bound(copies, last_group, {}, &Copy::group);
-  ordering_.tick(warp, 0, kAllLanes);
-  for (const Copy& copy : std::span{copies.begin(), end}) {
-    ShadowPage& page = shared_[copy.probe.address / ShadowPage::kBytes];
-    const ShadowPage::Cells cells = page.cells(copy.probe.address % ShadowPage::kBytes, copy.probe.size);
-    for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) page.writer(cell).time = ordering_.now();
-  }
-  copies.erase(copies.begin(), end);
 }
 
 std::string Races::place_of(const Probe& probe) const {
-  return probe.shared ? strf("byte {} of shared memory", probe.address) : grid_.memory().describe(probe.address);
+  if (!probe.shared) return grid_.memory().describe(probe.address);
+  if (detached_.size() == 1) return strf("byte {} of shared memory", probe.address);
+  return strf("byte {} of the shared memory of rank {}", probe.address % shared_bytes_, probe.address / shared_bytes_);
+}
+
+const char* Races::wait_for(const Visit& visit) const {
+  switch (streams_[visit.agent - agents_.size()]) {
+    case Stream::kCopies:
+      return "wait for that copy's group first";
+    case Stream::kBulkStores:
+      return "commit that copy and wait for its bulk group first";
+    case Stream::kProducts:
+      return "wait for that product's group first";
+    default:
+      return "wait first for the phase of the mbarrier that counts that copy's bytes";
+  }
+}
+
+const char* Races::remedy(const Visit& earlier, const Visit& current) const {
+  if (earlier.cluster != cluster_) return "blocks run in any order, so give each its own memory or use atomics";
+  if (earlier.time == current.time) return "let only one thread write it";
+  if (earlier.agent != 0 && !precedes(earlier, earlier)) return wait_for(earlier);
+  if (earlier.agent != 0 || current.agent != 0) return "put a barrier between them, or an arrival and a wait";
+  return "put a barrier between them, or make both atomic";
 }
 
 void Races::report(const Probe& probe, const Visit& earlier, bool earlier_writes) const {
-  const char* remedy = "put a barrier between them, or make both atomic";
-  if (earlier.block != block_) remedy = "blocks run in any order, so give each its own memory or use atomics";
-  if (earlier.time == ordering_.now() && earlier.block == block_) remedy = "let only one thread write it";
-  if (earlier.time == Visit::kInFlight) remedy = "wait for that copy's group first";
   fault(probe.shared ? errors::kSharedRace : errors::kGlobalRace, probe.visit.thread % kWarpSize,
         "{} {}, in a race with the {} by {} at {}; {}", probe.writes ? "writes" : "reads", place_of(probe),
-        earlier_writes ? "write" : "read", grid_.describe(earlier.block, earlier.thread),
-        grid_.program().describe(earlier.index), remedy);
+        earlier_writes ? "write" : "read", grid_.describe(earlier.cluster, earlier.thread),
+        grid_.program().describe(earlier.index), remedy(earlier, probe.visit));
 }
 
 }  // namespace warpsmith::emulator

@@ -1,37 +1,44 @@
-// Finds the races of one block, in its shared memory and in global memory, and its reads of unwritten shared memory.
+// Finds the races of one cluster, in its shared memory and in global memory, and its reads of unwritten shared memory.
 //
 // Two accesses race if they overlap, one writes, they are not both atomic, and nothing orders them. A write of the
-// value that another thread has just written is let be, since every order gives the same memory.
+// value that another thread has just written is let be, since every order gives the same memory. An asynchronous access
+// is recorded when it begins, and is behind a thread only once that thread knows of a wait for it.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <span>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "sass/emulator/grid.h"
 #include "sass/emulator/ordering.h"
 #include "sass/emulator/poison.h"
 #include "sass/emulator/shadow.h"
+#include "sass/emulator/stream.h"
 
 namespace warpsmith::emulator {
 
 // One thread's access, as the race detector needs to know it.
 struct Probe {
-  std::uint64_t address = 0;  // From the start of the block's shared memory, or global.
+  std::uint64_t address = 0;  // From the start of the cluster's shared memory, or global.
   std::uint32_t size = 0;
   bool shared = false;
   bool reads = false;
   bool writes = false;
-  bool changes = true;  // What it writes differs from what is there.
-  bool polls = false;   // See DecodedWord::polls.
+  bool changes = true;    // What it writes differs from what is there.
+  bool polls = false;     // See DecodedWord::polls.
+  bool detached = false;  // It is to shared memory, and the block that owns that could exit before it is over.
+  Proxy proxy = Proxy::kGeneric;
   Visit visit;
 };
 
 class Races {
  public:
-  Races(Grid& grid, std::size_t shared_bytes);
+  // Each block has `shared_bytes`, which are a whole number of pages.
+  Races(Grid& grid, int blocks, int block_warps, std::size_t shared_bytes);
 
-  void reset(std::uint64_t block, int warps);
+  void reset(std::uint64_t cluster);
 
   Ordering& ordering() { return ordering_; }
   Poison& poison(int warp) { return poison_[warp]; }
@@ -39,19 +46,28 @@ class Races {
   // Faults if the access races. It must be called before a write takes place. False if it reads unwritten memory.
   bool check(const Probe& probe);
 
-  // An asynchronous copy writes at some time between now and the wait for its group.
-  void start_copy(Probe probe, std::uint32_t group);
-  void finish_copies(int warp, std::uint32_t last_group);
+  // The same, of any number of bytes.
+  void check_range(Probe probe);
+
+  Agent add_agent(Stream stream);
+  Agent agent_of(int warp, Stream stream);
+
+  // The warp has waited for what the stream began up to this time.
+  void finish(int warp, Stream stream, Time time);
+
+  // An access to the shared memory of a block that may not be over when the block exits, knowing what `clock` says.
+  std::optional<Visit> unfinished_in(int rank, const Clock& clock) const;
+
+  // What would put an asynchronous access behind the thread that began it.
+  const char* wait_for(const Visit& visit) const;
 
   void fence(int warp);
   void acquire(int warp, bool global);
 
  private:
-  struct Copy {
-    Probe probe;
-    std::uint32_t group = 0;
-  };
-
+  void note_detached(const Probe& probe);
+  void require_proxy_fence(const Visit& writer, const Probe& probe) const;
+  const char* remedy(const Visit& earlier, const Visit& current) const;
   bool check_in(ShadowPage& page, const Probe& probe);
   void read_unwritten(const Probe& probe, std::uint32_t first, std::uint32_t end);
   void check_write(ShadowPage& page, std::uint32_t cell, const Probe& probe);
@@ -63,12 +79,16 @@ class Races {
 
   Grid& grid_;
   Ordering ordering_;
-  std::uint32_t block_ = 0;
+  int block_warps_;
+  std::size_t shared_bytes_;
+  std::uint32_t cluster_ = 0;
   bool acquired_global_ = false;
   std::vector<ShadowPage> shared_;
   std::vector<Poison> poison_;
-  GlobalMemory::Page* page_ = nullptr;     // The last one used.
-  std::vector<std::vector<Copy>> copies_;  // Of each warp, oldest first.
+  GlobalMemory::Page* page_ = nullptr;                   // The last one used.
+  std::vector<Stream> streams_;                          // Of the agents that follow the warps.
+  std::vector<std::array<Agent, kWarpStreams>> agents_;  // Of each warp; 0 until it is used.
+  std::vector<std::vector<Visit>> detached_;             // For each block, the latest of each agent.
 };
 
 }  // namespace warpsmith::emulator

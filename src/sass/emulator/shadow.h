@@ -6,23 +6,23 @@
 
 #include <array>
 #include <cstdint>
-#include <limits>
 #include <vector>
 
 #include "sass/emulator/ordering.h"
 
 namespace warpsmith::emulator {
 
-// One thread's access.
+// One thread's access, or one that it began.
 struct Visit {
   static constexpr Time kNever = 0;
-  static constexpr Time kInFlight = std::numeric_limits<Time>::max();  // An asynchronous copy not yet waited for.
+  static constexpr Agent kMostAgents = 0x7FFF;
 
   Time time = kNever;
-  std::uint32_t block = 0;
-  std::uint32_t index = 0;  // Of the instruction.
-  std::uint16_t thread = 0;
-  bool atomic = false;  // Or volatile. Two such accesses never race.
+  std::uint32_t cluster = 0;
+  std::uint32_t index = 0;   // Of the instruction.
+  std::uint16_t thread = 0;  // Its warp's number in the cluster, times 32, plus its lane.
+  Agent agent : 15 = 0;      // Of an asynchronous access. The warps come first, so 0 is none.
+  bool atomic : 1 = false;   // Or volatile. Two such accesses never race.
 
   bool happened() const { return time != kNever; }
 };
@@ -39,9 +39,9 @@ class ShadowPage {
   // Two readers that nothing orders are enough: a later write cannot be by both.
   using Readers = std::array<Visit, 2>;
 
-  // The cells of an aligned access of 1 to 16 bytes. Earlier results, and references to cells, become invalid.
+  // The cells of an access within the page. Earlier results, and references to cells, become invalid.
   Cells cells(std::uint32_t offset, std::uint32_t size) {
-    while (size < (1U << shift_)) split();
+    while (((offset | size) & ((1U << shift_) - 1)) != 0) split();
     return {offset >> shift_, (offset + size) >> shift_};
   }
 

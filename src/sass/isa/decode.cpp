@@ -128,7 +128,8 @@ class Decoder {
 
   void take_address(const table::Slot& slot, Operand& operand) {
     operand.index = slot.bits.width == 0 ? kZeroRegister : take(slot.bits);
-    operand.value = take_signed(slot.offset) * slot.step;
+    operand.value = slot.offset.width == 0 ? 0 : take_signed(slot.offset) * slot.step;
+    valid_ &= !slot.never_blank || operand.index != kZeroRegister;
     if (!slot.follows && (slot.uniform.width == 0 || mode_ < table::kUniformBit)) return;
     operand.uniform = slot.follows ? following_uniform() : take_uniform(slot.uniform);
     valid_ &= !slot.follows || table::bit(slot.descriptor).get(word_) != 0;
@@ -161,7 +162,8 @@ class Decoder {
   }
 
   Operand take_operand(const table::Slot& slot) {
-    if (slot.placement == table::Placement::kEcho) return instruction_.operands[instruction_.operand_count - 1];
+    if (slot.placement == table::Placement::kEcho)
+      return table::echo_of(instruction_.operands[instruction_.operand_count - 1]);
     const table::Layout layout = table::layout_of(slot, mode_);
     Operand operand{.kind = layout.kind, .select = slot.selects[0]};
     take_flag(layout.marks.negate, Operand::kNegate, operand);

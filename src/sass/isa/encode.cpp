@@ -116,6 +116,7 @@ class Encoder {
   void put_uniform(Bits bits, int index, int width) {
     put(table::uniform_field(target_, bits), index);
     if (index == kZeroUniform) return;
+    if (bits.width == 0) refuse(errors::kNoSuchForm, "must be URZ");
     if (index >= target_.uniform_registers) {
       fail(errors::kFieldOverflow, "there is no UR{} on {}; those registers are UR0 to UR{}", index, target_.name,
            target_.uniform_registers - 1);
@@ -196,6 +197,8 @@ class Encoder {
     } else if (operand.index != kZeroRegister) {
       refuse(errors::kNoSuchForm, "takes only a uniform register and an offset");
     }
+    if (slot.never_blank && operand.index == kZeroRegister) refuse(errors::kNoSuchForm, "cannot be RZ");
+    if (slot.offset.width == 0 && operand.value != 0) refuse(errors::kNoSuchForm, "takes no offset");
     put_scaled(slot.offset, slot.step, operand.offset());
     const bool descriptor = operand.has(Operand::kDescriptor);
     if (!descriptor && !operand.has(Operand::kAddsUniform)) {
@@ -206,7 +209,7 @@ class Encoder {
       refuse(errors::kNoSuchForm, "is no form of address; the usual one is desc[UR4][R2.64+offset]");
     }
     if (slot.follows) require_following(operand);
-    put_uniform(slot.uniform, operand.uniform, table::uniform_width(slot));
+    put_uniform(slot.uniform, operand.uniform, table::uniform_width(slot, instruction_));
     put_flag(slot.wide, operand.has(Operand::kWide), "takes no .64");
     put_flag(slot.descriptor, descriptor, "takes no descriptor");
     if (descriptor) put(table::kShownDescriptorBit, operand.has(Operand::kShownDescriptor));
@@ -273,7 +276,9 @@ class Encoder {
       case OperandKind::kConstant:
         return put_constant(slot, operand);
       case OperandKind::kAddress:
-        return put_address(slot, operand);
+        if (slot.placement != table::Placement::kEcho) return put_address(slot, operand);
+        if (operand == table::echo_of(instruction_.operands[position_ - 1])) return;
+        refuse(errors::kNoSuchForm, "must be the register after the one before");
       case OperandKind::kLabel:
         return put_label(slot, operand.offset());
       case OperandKind::kSpecial:

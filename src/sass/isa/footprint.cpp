@@ -44,6 +44,8 @@ Queue queue_of(const Target& target, const table::Row& row) {
       return Queue::kWarpReduction;
     case Unit::kUniformSpecial:
       return Queue::kUniformSpecial;
+    case Unit::kBulk:
+      return Queue::kBulk;
     case Unit::kUniformConstant:
     case Unit::kBarrier:
     case Unit::kSystem:
@@ -190,7 +192,8 @@ class FootprintBuilder {
         return add_registers(slot, operand);
       case OperandKind::kUniform:
         return add(RegisterFile::kUniform, operand.index, table::width_of(slot, instruction_, operand),
-                   row_.unit == Unit::kBranch ? Port::kGuard : port_, late && slot.result);
+                   row_.unit == Unit::kBranch ? Port::kGuard : port_,
+                   late && (slot.result || row_.unit == Unit::kBulk));
       case OperandKind::kPredicate:
         return add_predicate(slot, RegisterFile::kPredicate, operand.index);
       case OperandKind::kUniformPredicate:
@@ -203,7 +206,10 @@ class FootprintBuilder {
         if (has_uniform) add(RegisterFile::kUniform, operand.uniform, 1, Port::kConstantIndex, false);
         return add(RegisterFile::kGeneral, operand.index, 1, port_, late);
       case OperandKind::kAddress:
-        if (has_uniform) add(RegisterFile::kUniform, operand.uniform, table::uniform_width(slot), port_, false);
+        if (has_uniform) {
+          add(RegisterFile::kUniform, operand.uniform, table::uniform_width(slot, instruction_), port_,
+              row_.unit == Unit::kBulk);
+        }
         return add(RegisterFile::kGeneral, operand.index, table::base_width(slot, operand), port_, late);
       default:
         return;

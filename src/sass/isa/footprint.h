@@ -53,6 +53,7 @@ enum class Queue : std::uint8_t {
   kBarrierResult,
   kWarpReduction,
   kUniformSpecial,
+  kBulk,
   kWarpgroup,  // No scoreboard covers it, but WARPGROUP.DEPBAR does.
 
   kUnordered,

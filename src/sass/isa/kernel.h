@@ -64,6 +64,12 @@ struct Kernel {
   std::uint32_t local_bytes = 0;   // For each thread.
   std::optional<Dim3> max_block;
   std::optional<Dim3> required_block;
+  std::optional<Dim3> required_cluster;
+  std::optional<std::uint32_t> max_cluster_blocks;
+  bool needs_cluster = false;  // Even where it requires no shape, a launch must give one.
+
+  // The byte offsets of the instructions that use an mbarrier. Before Hopper, most are plain loads and atomics.
+  std::vector<std::uint32_t> mbarrier_instructions;
 
   std::vector<ConstantBank> banks;
   std::vector<GlobalVariable> globals;

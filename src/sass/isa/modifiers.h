@@ -78,6 +78,12 @@
   _(MINABS, "MINABS") _(ISAT, "ISAT") _(U8x4, "U8x4") _(S8x4, "S8x4") _(RS, "RS") _(E2M1, "E2M1") _(E2M3, "E2M3") \
   _(E3M2, "E3M2") _(FromE8, "E8") \
   _(U4, "U4") _(S4, "S4") _(U2, "U2") _(S2, "S2") _(OOB, "OOB") _(PAND, "PAND") \
+  /* Bulk and tensor copies, further forms of mbarriers, and setmaxnreg */ \
+  _(FromG, "G") _(FromS, "S") _(Axes1, "1D") _(Axes2, "2D") _(Axes3, "3D") _(Axes4, "4D") _(Axes5, "5D") _(L2, "L2") \
+  _(MULTICAST, "MULTICAST") _(IM2COL, "IM2COL") _(W128, "W128") _(GATHER4, "GATHER4") _(SCATTER4, "SCATTER4") \
+  _(TwoBlocks, "2CTA") _(ByteMask, "DST_G_BYTE_MASK") _(PF, "PF") _(ConstantCache, "C") _(UniformCache, "LDCU") \
+  _(DEEP, "DEEP") _(TMASK, "TMASK") _(OPTOUT, "OPTOUT") _(SYNCS, "SYNCS") _(SELFCAST, "SELFCAST") \
+  _(DEALLOC, "DEALLOC") _(TryAlloc, "TRY_ALLOC") _(CTAPOOL, "CTAPOOL") \
   /* Printed, but never in a set, since they carry no choice */ \
   _(LUT, "LUT") _(RN, "RN") _(Element16, "16") \
   /* Control */ \

@@ -24,6 +24,9 @@
   _(RED) _(REDG) _(QSPC) _(CCTL) _(CCTLL) _(MEMBAR) _(FENCE) _(ERRBAR) _(CGAERRBAR) _(ARRIVES) _(SYNCS) \
   /* Across a warp or block */ \
   _(SHFL) _(VOTE) _(MATCH) _(REDUX) _(BAR) _(B2R) _(WARPSYNC) _(ENDCOLLECTIVE) _(ELECT) _(UCGABAR_ARV) _(UCGABAR_WAIT) \
+  /* Asynchronous copies, and a block's registers */ \
+  _(UBLKCP) _(UBLKRED) _(UBLKPF) _(UTMALDG) _(UTMASTG) _(UTMAREDG) _(UTMAPF) _(UTMACCTL) _(UTMACMDFLUSH) _(STAS) \
+  _(REDAS) _(UMEMSETS) _(UGETNEXTWORKID) _(USETMAXREG) _(RPCMOV) \
   /* Control */ \
   _(BRA) _(BRX) _(BRXU) _(CALL) _(RET) _(EXIT) _(BSSY) _(BSYNC) _(BREAK) _(BMOV) _(BPT) _(YIELD) _(NANOSLEEP) \
   _(DEPBAR) _(NOP) _(PMTRIG) _(PREEXIT) _(ACQBULK) \

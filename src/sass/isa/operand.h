@@ -29,6 +29,7 @@ enum class OperandKind : std::uint8_t {
   kGroupScoreboard,    // gsb0, which counts the groups of a warpgroup's products. There is no other.
   kMatrixDescriptors,  // gdesc[UR`index`]: A's descriptor in the first two of four registers, and B's in the others.
   kAllPredicates,      // PR, of P2R and R2P; or UPR.
+  kReturnAddress,      // Rpc.LO or Rpc.HI: `index` is 0 or 1.
 };
 
 // The part of a register that an operand takes, or the scale of a shared address.
@@ -86,6 +87,7 @@ enum class Special : std::uint8_t {
   kGlobalTimerLo = 0x52,
   kGlobalTimerHi = 0x53,
   kCgaCtaId = 0x88,
+  kCgaSize = 0x8a,
   kZero = 0xff,
 };
 

@@ -100,7 +100,9 @@ class RowReader {
 
   static bool could_fill(const table::Slot& slot, const ScannedOperand& scanned) {
     const OperandKind kind = scanned.operand.kind;
-    if (kind == OperandKind::kAddress && slot.uniform.width == 0 && !slot.follows && scanned.operand.flags != 0)
+    const int implied = slot.spelling == table::Spelling::kPair ? Operand::kWide : 0;
+    if (kind == OperandKind::kAddress && slot.uniform.width == 0 && !slot.follows &&
+        (scanned.operand.flags & ~implied) != 0)
       return false;
     if (kind == slot.kind) return true;
     if (slot.kind == OperandKind::kLabel) return kind == OperandKind::kImmediate;
@@ -143,7 +145,8 @@ class RowReader {
   Operand read_address(const table::Slot& slot, const ScannedOperand& scanned) {
     Operand operand = scanned.operand;
     const bool adds_uniform = operand.has(Operand::kAddsUniform);
-    if (operand.index == kZeroRegister && !adds_uniform && !operand.has(Operand::kWide) &&
+    if (slot.spelling == table::Spelling::kPair) return operand.flags = 0, operand;
+    if (operand.index == kZeroRegister && !adds_uniform && !operand.has(Operand::kWide) && slot.offset.width != 0 &&
         operand.value <= slot.offset.max()) {
       const int spare = 32 - slot.offset.size();  // An address that is only an offset is written without a sign.
       operand.value = static_cast<std::int32_t>(operand.value << spare) >> spare;

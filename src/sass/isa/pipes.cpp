@@ -45,6 +45,7 @@ PipeUse pipe_use(const Target& target, const Instruction& instruction) {
     case kBarrierResult:
     case kWarpReduction:
     case kUniformSpecial:
+    case kBulk:
     case kSystem:
       return {Pipe::kSpecial, intervals.special};
     case kBarrier:

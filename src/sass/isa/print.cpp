@@ -186,7 +186,7 @@ class Printer {
     if (operand.index != kZeroRegister || scaled || narrow || operand.has(Operand::kDescriptor) ||
         (!adds_uniform && operand.value == 0)) {
       put_register(operand.index);
-      put(narrow ? ".U32" : operand.has(Operand::kWide) ? ".64" : "");
+      put(narrow ? ".U32" : operand.has(Operand::kWide) || slot.spelling == table::Spelling::kPair ? ".64" : "");
       if (scaled) put_select(operand.select);
     }
     if (adds_uniform) put(end_[-1] == '[' ? "" : "+"), put_uniform(operand.uniform);
@@ -263,7 +263,10 @@ class Printer {
         return put_matrix_descriptors(operand);
       case OperandKind::kAllPredicates:
         return put(has_uniform_guard_ ? "UPR" : "PR");
+      case OperandKind::kReturnAddress:
+        return put(operand.index == 0 ? "Rpc.LO" : "Rpc.HI");
       default:
+        if (slot.spelling == table::Spelling::kPolicy) return put("desc["), put_uniform(operand.index), put(']');
         return put_value(slot, operand);
     }
   }

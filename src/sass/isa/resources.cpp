@@ -36,7 +36,12 @@ int barriers_needed(const Instruction& instruction) {
   return number.is(OperandKind::kImmediate) ? number.offset() + 1 : kMaxBarriers;
 }
 
+int registers_granted(const Instruction& instruction) {
+  return instruction.has(Mod::kTryAlloc) ? instruction.source(0).offset() : 0;
+}
+
 void Resources::add(const Target& target, const Instruction& instruction) {
+  granted = std::max(granted, registers_granted(instruction));
   registers = std::max(registers, registers_needed(footprint(target, instruction)));
   barriers = std::max(barriers, barriers_needed(instruction));
 }

@@ -246,6 +246,17 @@ class Scanner {
     scan_sum(scanned);
   }
 
+  // What follows "desc[": a cache policy, which is an operand of its own unless an address follows.
+  void scan_described(ScannedOperand& scanned) {
+    const int policy = expect_uniform();
+    expect(']');
+    scanned.operand = ureg(policy);
+    if (!accept('[')) return;
+    scanned.operand = address(0).with(Operand::kDescriptor).with(Operand::kShownDescriptor);
+    scanned.operand.uniform = policy;
+    scan_sum(scanned);
+  }
+
   void scan_named(ScannedOperand& scanned) {
     const char* start = rest_.data();
     const std::string_view name = take_name();
@@ -254,10 +265,7 @@ class Scanner {
     } else if (name == "c" && accept('[')) {
       scan_constant(scanned);
     } else if (name == "desc" && accept('[')) {
-      scanned.operand = address(0).with(Operand::kDescriptor).with(Operand::kShownDescriptor);
-      scanned.operand.uniform = expect_uniform();
-      expect(']'), expect('[');
-      scan_sum(scanned);
+      scan_described(scanned);
     } else if (name == "gdesc" && accept('[')) {
       scanned.operand = numbered(OperandKind::kMatrixDescriptors, expect_uniform());
       expect(']');
@@ -272,6 +280,9 @@ class Scanner {
       if (scanned.text.empty()) expected("an operand");
       const std::optional<int> number = table::special_named(scanned.text);
       scanned.operand = number ? numbered(OperandKind::kSpecial, *number) : label(0);
+      if (scanned.text == "Rpc.LO" || scanned.text == "Rpc.HI") {
+        scanned.operand = numbered(OperandKind::kReturnAddress, scanned.text == "Rpc.HI" ? 1 : 0);
+      }
     }
   }
 

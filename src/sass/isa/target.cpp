@@ -25,24 +25,37 @@ constexpr DriverWords words_before_blackwell(std::optional<std::uint32_t> shared
           .dynamic_shared = 0x2c,
           .multiprocessors = 0x10c,
           .reserved_shared = 0x114,
+          .parameter_address = cluster ? 0x198U : 0x40U,
+          .addresses_whole_bank = !cluster,
           .cluster = cluster};
 }
 
-constexpr ClusterWords kHopperCluster{
-    .is_explicit = 0x140, .size = 0x144, .reciprocals = 0x150, .count = 0x15c, .blocks = 0x188};
+constexpr ClusterWords kHopperCluster{.is_explicit = 0x140,
+                                      .size = 0x144,
+                                      .reciprocals = 0x150,
+                                      .count = 0x15c,
+                                      .blocks = 0x188,
+                                      .shared = 0x13c,
+                                      .alias_scope = 0x18c};
 
 // ptxas reads those from 0x240 to 0x2cf at 0xa0 bytes lower for each unit of SR_CgaSize.
-constexpr DriverWords kBlackwellWords{
-    .block_size = 0x360,
-    .grid_size = 0x370,
-    .stack_pointer = 0x37c,
-    .local_window = 0x2f8,
-    .shared_window = std::nullopt,
-    .dynamic_shared = 0x2ac,
-    .multiprocessors = 0x2d0,
-    .reserved_shared = 0x16c,
-    .cluster =
-        ClusterWords{.is_explicit = 0x36c, .size = 0x2a0, .reciprocals = 0x2b0, .count = 0x2c0, .blocks = 0x2cc}};
+constexpr DriverWords kBlackwellWords{.block_size = 0x360,
+                                      .grid_size = 0x370,
+                                      .stack_pointer = 0x37c,
+                                      .local_window = 0x2f8,
+                                      .shared_window = std::nullopt,
+                                      .dynamic_shared = 0x2ac,
+                                      .multiprocessors = 0x2d0,
+                                      .reserved_shared = 0x16c,
+                                      .parameter_address = 0x348,
+                                      .addresses_whole_bank = false,
+                                      .cluster = ClusterWords{.is_explicit = 0x36c,
+                                                              .size = 0x2a0,
+                                                              .reciprocals = 0x2b0,
+                                                              .count = 0x2c0,
+                                                              .blocks = 0x2cc,
+                                                              .shared = 0x2bc,
+                                                              .alias_scope = 0x2d8}};
 
 constexpr Target ampere(std::string_view name, int sm, Family family, std::uint32_t shared_kib, Residency residency) {
   return {.name = name,

@@ -34,6 +34,8 @@ struct ClusterWords {
   std::uint32_t reciprocals;  // Floats, by which %clusterid multiplies %ctaid
   std::uint32_t count;        // %nclusterid
   std::uint32_t blocks;       // %cluster_nctarank
+  std::uint32_t shared;       // The most that %aggr_smem_size can be.
+  std::uint32_t alias_scope;  // Which of two fences fence.proxy.alias is.
 };
 
 // What a driver puts in constant bank 0, before the parameters.
@@ -46,6 +48,8 @@ struct DriverWords {
   std::uint32_t dynamic_shared;                // %dynamic_smem_size
   std::uint32_t multiprocessors;               // %nsmid
   std::uint32_t reserved_shared;               // What %total_smem_size leaves out.
+  std::uint32_t parameter_address;             // cvta.param
+  bool addresses_whole_bank;                   // That address is of the start of bank 0, not of the parameters.
   std::optional<ClusterWords> cluster;
 };
 

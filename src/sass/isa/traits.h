@@ -32,7 +32,7 @@ inline constexpr Traits kSkipsAddressUnit = 1 << 9;       // So it reads its reg
 inline constexpr Traits kVotes = 1 << 10;                 // It reads its predicate as early as a guard is read.
 inline constexpr Traits kPredicateFromAlu = 1 << 11;      // The predicate that it writes has the ALU's latency.
 inline constexpr Traits kPredicateWithSources = 1 << 12;  // That predicate is written once the sources are read.
-inline constexpr Traits kNoZeroAddend = 1 << 13;          // nvdisasm rejects URZ as a term of its address.
+inline constexpr Traits kNoZeroAddend = 1 << 13;          // URZ cannot be a term of its address.
 
 }  // namespace trait
 

@@ -190,7 +190,7 @@ Word FunctionParser::encode_instruction(std::string_view text) {
   control.reuse = instruction.control.reuse;
   instruction.control = control;
   used_.registers = std::max(used_.registers, parsed.registers);
-  if (instruction.opcode == Opcode::kBAR) used_.add(target, instruction);
+  if (instruction.opcode == Opcode::kBAR || instruction.opcode == Opcode::kUSETMAXREG) used_.add(target, instruction);
 
   const OperandKind kind = loaded.empty() ? OperandKind::kLabel : OperandKind::kImmediate;
   if (!loaded.empty() && moved_immediate(instruction) != 0U) {
@@ -237,7 +237,7 @@ void FunctionParser::finish() {
   scope_.end_function();
   pad(*kernel.target, kernel.code);
   lines_.resize(kernel.code.size(), lines_.back());
-  kernel.registers = std::max(kernel.registers, used_.registers);
+  kernel.registers = kernel.registers == 0 ? used_.registers : std::max(kernel.registers, used_.registers_to_declare());
   kernel.barriers = std::max(kernel.barriers, used_.barriers);
   std::vector<Symbol>& subroutines = function_.subroutines;
   for (std::size_t i = 0; i < subroutines.size(); ++i) {

@@ -100,7 +100,7 @@ class FunctionPrinter {
     for (const auto& instruction : code_) {
       if (instruction) used.add(*kernel_.target, *instruction);
     }
-    if (kernel_.registers > used.registers) text_ += strf(".min_registers {}\n", kernel_.registers);
+    if (kernel_.registers > used.registers_to_declare()) text_ += strf(".min_registers {}\n", kernel_.registers);
     if (kernel_.barriers > used.barriers) text_ += strf(".min_barriers {}\n", kernel_.barriers);
     text_ += strf("// instructions: {}, raw words: {}, registers: {}, barriers: {}\n", code_.size(), raw_words,
                   kernel_.registers, kernel_.barriers);

@@ -58,8 +58,13 @@ Pairs addresses_of(const Issue& issue, const Operand& address, Space space) {
 
 Mask lanes_in(Space space, const Pairs& addresses) {
   if (space == Space::kGlobal) return ~(lanes_in(Space::kShared, addresses) | lanes_in(Space::kLocal, addresses));
-  const std::uint64_t window = space == Space::kShared ? kSharedWindow : kLocalWindow;
-  return lanes_where([&](int l) { return addresses[l] - window <= kWindowMask; });
+  if (space == Space::kLocal) return lanes_where([&](int l) { return addresses[l] - kLocalWindow <= kWindowMask; });
+  return lanes_where([&](int l) { return addresses[l] >> 32 == kSharedWindow >> 32; });
+}
+
+Mask lanes_in_other_blocks(const Issue& issue, const Pairs& addresses) {
+  const std::uint64_t own = (kSharedWindow >> kRankShift) + issue.block.rank();
+  return lanes_in(Space::kShared, addresses) & lanes_where([&](int l) { return addresses[l] >> kRankShift != own; });
 }
 
 Places::Places(const Issue& issue, Space space, const Pairs& addresses, Mask lanes, std::uint32_t size, Use use)
@@ -88,22 +93,24 @@ Places::Places(const Issue& issue, Space space, const Pairs& addresses, Mask lan
   }
   if (global != 0) locate_global(global);
   locate_shared(in(Space::kShared));
+  if (space == Space::kGeneric && shared_ != 0)
+    locate_remote(shared_ & lanes_in_other_blocks(issue, addresses), addresses);
   locate_local(in(Space::kLocal));
   for_lanes(~lanes, [&](int l) { host_[l] = host_[first_lane(lanes)]; });
   if (Profiler* profiler = issue.block.grid().profiler()) count(*profiler, global);
 
-  if (atomic_ && global != 0) issue.block.wait_for_earlier_blocks();
+  if (atomic_ && global != 0) issue.block.cluster().wait_for_earlier_clusters();
   Races* races = issue.block.races();
   if (races == nullptr) watched_ = 0;
   if (watched_ == 0) return;
-  races->ordering().tick(issue.warp.index, issue.warp.flow.active(), issue.warp.flow.live());
-  if (use != Use::kWrite && (atomic_ || issue.decoded.polls)) races->acquire(issue.warp.index, global != 0);
+  races->ordering().tick(issue.warp.id, issue.warp.flow.active(), issue.warp.flow.live());
+  if (use != Use::kWrite && (atomic_ || issue.decoded.polls)) races->acquire(issue.warp.id, global != 0);
 }
 
 void Places::count(Profiler& profiler, Mask global) const {
   if (global != 0) profiler.touch_global(host_, global, use_ != Use::kRead);
   if (shared_ == 0) return;
-  const auto start = reinterpret_cast<std::uintptr_t>(issue_.block.shared().data());
+  const auto start = reinterpret_cast<std::uintptr_t>(issue_.block.cluster().shared());
   profiler.touch_shared(each([&](int l) { return static_cast<std::uint32_t>(host_[l] - start); }), shared_, size_,
                         use_ == Use::kRead && issue_.opcode() != Opcode::kLDSM);
 }
@@ -157,6 +164,16 @@ void Places::locate_shared(Mask lanes) {
   watched_ |= lanes;
 }
 
+// Moves lanes from their own block's shared memory to the same place in another's.
+void Places::locate_remote(Mask lanes, const Pairs& addresses) {
+  Cluster& cluster = issue_.block.cluster();
+  for_lanes(lanes, [&](int l) {
+    const std::byte* theirs = cluster.shared() + cluster.start_of(addresses[l] >> kRankShift & 0xFF, l);
+    host_[l] += theirs - issue_.block.shared().data();
+  });
+  remote_ = lanes;
+}
+
 void Places::locate_local(Mask lanes) {
   for_lanes(lanes, [&](int l) {
     const std::span<std::byte> stack = issue_.block.stack(issue_.thread(l));
@@ -176,7 +193,7 @@ Probe Places::probe(int lane) const {
               .writes = use_ != Use::kRead,
               .polls = issue_.decoded.polls,
               .visit = {.time = block.races()->ordering().now(),
-                        .block = static_cast<std::uint32_t>(block.index()),
+                        .cluster = static_cast<std::uint32_t>(block.cluster().index()),
                         .index = issue_.decoded.index,
                         .atomic = atomic_}};
   aim(probe, lane);
@@ -185,8 +202,9 @@ Probe Places::probe(int lane) const {
 
 void Places::aim(Probe& probe, int lane) const {
   probe.shared = has_lane(shared_, lane);
-  probe.address = probe.shared ? (*this)[lane] - issue_.block.shared().data() : host_[lane];
-  probe.visit.thread = static_cast<std::uint16_t>(issue_.thread(lane));
+  probe.address = probe.shared ? (*this)[lane] - issue_.block.cluster().shared() : host_[lane];
+  probe.detached = has_lane(remote_, lane);
+  probe.visit.thread = static_cast<std::uint16_t>(issue_.warp.id * kWarpSize + lane);
 }
 
 // Lanes that run together are ordered alike, so one stands for all that share its address, unless each must be

@@ -22,8 +22,9 @@ std::uint32_t access_size(const Issue& issue);
 
 Pairs addresses_of(const Issue& issue, const Operand& address, Space space);
 
-// The lanes whose generic address lies in a space.
+// The lanes whose generic address lies in a space. The shared space is that of the whole cluster.
 Mask lanes_in(Space space, const Pairs& addresses);
+Mask lanes_in_other_blocks(const Issue& issue, const Pairs& addresses);
 
 class Places {
  public:
@@ -46,6 +47,7 @@ class Places {
  private:
   void locate_global(Mask lanes);
   void locate_shared(Mask lanes);
+  void locate_remote(Mask lanes, const Pairs& addresses);
   void locate_local(Mask lanes);
   void count(Profiler& profiler, Mask global) const;
   std::string action() const;
@@ -57,6 +59,7 @@ class Places {
   Use use_;
   bool atomic_;
   Mask shared_ = 0;
+  Mask remote_ = 0;
   Mask watched_ = 0;
   Pairs host_;
 };

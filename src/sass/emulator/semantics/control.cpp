@@ -74,6 +74,7 @@ void bra(const Issue& issue) {
 void exit_threads(const Issue& issue) {
   issue.warp.flow.exit(taking_part(issue));
   issue.block.barriers().note_exit(issue.warp);
+  issue.block.cluster().barrier().note_exit(issue.warp);
 }
 
 int join_of(const Issue& issue) {
@@ -144,7 +145,7 @@ std::span<const Meaning> control_meanings() {
       {kBMOV, kBMOV, bmov, {Mod::kBits32, Mod::kCLEAR}},
       {kWARPSYNC, kWARPSYNC, warpsync, {Mod::kALL, Mod::kEXCLUSIVE, Mod::kCOLLECTIVE}},
       {kENDCOLLECTIVE, kENDCOLLECTIVE, endcollective},
-      {kYIELD, kNANOSLEEP, yield},
+      {kYIELD, kNANOSLEEP, yield, {Mod::kSYNCS}},
       {kBPT, kBPT, trap, {Mod::kTRAP}},
   };
   return meanings;

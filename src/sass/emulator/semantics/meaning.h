@@ -28,6 +28,13 @@ std::span<const Meaning> transfer_meanings();
 std::span<const Meaning> atomic_meanings();
 std::span<const Meaning> collective_meanings();
 std::span<const Meaning> control_meanings();
+std::span<const Meaning> mbarrier_meanings();
+std::span<const Meaning> bulk_copy_meanings();
+std::span<const Meaning> tensor_copy_meanings();
+std::span<const Meaning> cluster_meanings();
+
+// Before Hopper, loads and atomics use mbarriers, and the cubin lists which do. Null for any other instruction.
+Handler plain_mbarrier_handler(const sass::Instruction& instruction, bool is_listed);
 
 // For an instruction that has no meaning here, a handler that refuses it.
 Handler handler_for(const sass::Instruction& instruction);

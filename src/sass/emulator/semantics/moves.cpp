@@ -131,7 +131,7 @@ Words thread_coordinate(const Issue& issue, std::uint32_t Dim3::*axis) {
 
 Words special_register(const Issue& issue, Special which) {
   const auto all = [](std::uint64_t value) { return each([&](int) { return static_cast<std::uint32_t>(value); }); };
-  const auto block = [&] { return coordinates(issue.block.index(), issue.block.grid().shape().grid); };
+  const Dim3& block = issue.block.coordinates();
   if (which == kStackBottom) return all(kStackTop - issue.block.stack(issue.thread(0)).size());
   switch (which) {
     case Special::kLaneId:
@@ -145,11 +145,13 @@ Words special_register(const Issue& issue, Special which) {
     case Special::kTidZ:
       return thread_coordinate(issue, &Dim3::z);
     case Special::kCtaIdX:
-      return all(block().x);
+      return all(block.x);
     case Special::kCtaIdY:
-      return all(block().y);
+      return all(block.y);
     case Special::kCtaIdZ:
-      return all(block().z);
+      return all(block.z);
+    case Special::kCgaCtaId:
+      return all(issue.block.rank());
     case Special::kSharedSize:
       return all(issue.block.shared().size() + issue.target().shared_base);
     case Special::kLocalWindowHigh:
@@ -175,7 +177,7 @@ Words special_register(const Issue& issue, Special which) {
     case Special::kSharedWindowLow:
     case Special::kLocalWindowLow:
     case Special::kVirtualSmId:
-    case Special::kCgaCtaId:
+    case Special::kCgaSize:  // It chooses among copies of the words that describe a cluster. Ours is the first.
     case Special::kZero:
       return all(0);
     default:
@@ -200,6 +202,12 @@ void lepc(const Issue& issue) {
   issue.set(each([&](int) { return std::int64_t{issue.decoded.index} * sass::kWordBytes + distance; }));
 }
 
+void rpcmov(const Issue& issue) {
+  Words& half = issue.warp.return_address[issue.decoded.instruction.find(Kind::kReturnAddress)->index];
+  if (issue.source(0).is(Kind::kReturnAddress)) return issue.set(half);
+  half = blend(issue.lanes, issue.words(0), half);
+}
+
 }  // namespace
 
 std::span<const Meaning> move_meanings() {
@@ -216,6 +224,7 @@ std::span<const Meaning> move_meanings() {
       {kS2R, kS2UR, s2r},
       {kCS2R, kCS2R, cs2r, {Mod::kBits32}},
       {kLEPC, kLEPC, lepc},
+      {kRPCMOV, kRPCMOV, rpcmov, {Mod::kBits32}},
   };
   return meanings;
 }

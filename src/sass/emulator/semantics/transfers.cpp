@@ -100,7 +100,8 @@ void ldgsts(const Issue& issue) {
   for_lanes(to.watched(), [&](int l) {
     Probe write = to.probe(l);
     write.changes = std::memcmp(to[l], data[l].data(), size) != 0;
-    issue.block.races()->start_copy(write, issue.warp.hazards.copies_committed() + 1);
+    write.visit.agent = issue.block.races()->agent_of(issue.warp.id, Stream::kCopies);
+    issue.block.races()->check(write);
   });
   for_lanes(issue.lanes, [&](int l) { std::memcpy(to[l], data[l].data(), size); });
 }
@@ -134,17 +135,19 @@ void stsm(const Issue& issue) {
   rows.store(data);
 }
 
-// QSPC. There are no clusters, so the shared memory of one (.D) is the block's own.
+// QSPC. The shared memory of a cluster (.D) includes the block's own (.S).
 void query_space(const Issue& issue) {
   if (issue.decoded.result.index != sass::kZeroRegister) {
     issue.fail(errors::kNotEmulated, "the emulator lacks the register result of QSPC; run this kernel on a GPU");
   }
   const Space space = issue.has(Mod::kG) ? Space::kGlobal : issue.has(Mod::kL) ? Space::kLocal : Space::kShared;
-  issue.set_predicate(0, lanes_in(space, addresses_of(issue, issue.source(0), Space::kGeneric)));
+  const Pairs addresses = addresses_of(issue, issue.source(0), Space::kGeneric);
+  issue.set_predicate(0,
+                      lanes_in(space, addresses) & ~(issue.has(Mod::kS) ? lanes_in_other_blocks(issue, addresses) : 0));
 }
 
 void membar(const Issue& issue) {
-  if (Races* races = issue.block.races()) races->fence(issue.warp.index);
+  if (Races* races = issue.block.races()) races->fence(issue.warp.id);
 }
 
 // There are no caches or profilers, and no errors or other grids to wait for. Hazards counts the groups of copies.
@@ -171,8 +174,11 @@ std::span<const Meaning> transfer_meanings() {
       {kERRBAR, kCGAERRBAR, no_effect},
       {kPREEXIT, kACQBULK, no_effect},
       {kPMTRIG, kPMTRIG, no_effect},
-      {kCCTL, kNOP, no_effect, {Mod::kE, Mod::kIVALL, Mod::kPF1, Mod::kPF2, Mod::kRML2}},
-      {kFENCE, kFENCE, no_effect, {Mod::kVIEW, Mod::kASYNC, Mod::kS, Mod::kG}},
+      {kCCTL,
+       kNOP,
+       no_effect,
+       {Mod::kE, Mod::kIVALL, Mod::kPF1, Mod::kPF2, Mod::kRML2, Mod::kConstantCache, Mod::kUniformCache, Mod::kIV,
+        Mod::kDEEP}},
       {kQSPC, kQSPC, query_space, {Mod::kE, Mod::kG, Mod::kL, Mod::kS, Mod::kD}},
   };
   return meanings;

@@ -77,8 +77,6 @@ inline constexpr auto kControlRows = rows({
     {Opcode::kPMTRIG, 0x801, kOneMode, Unit::kBranch, {kCondition, value_in({32, 16})}},
     {Opcode::kPREEXIT, 0x82d, kOneMode, Unit::kBranch, {}, {}, kSinceHopper},
     {Opcode::kACQBULK, 0x82e, kOneMode, Unit::kBranch, {}, {}, kSinceHopper},
-    {Opcode::kUCGABAR_ARV, 0x19c7, kOneMode, Unit::kUniformAlu, {}, {}, kSinceHopper},
-    {Opcode::kUCGABAR_WAIT, 0x1dc7, kOneMode, Unit::kUniformAlu, {}, {}, kSinceHopper},
     with(kJumps, {Opcode::kEXIT, 0x94d, kOneMode, Unit::kBranch, {kCondition}}),
     with(kNoBarriers | kNoPipe, {Opcode::kBSSY, 0x945, kOneMode, Unit::kBranch,
      {kCondition, convergence_at(16), target_in({34, 30}, {})}, {kConvergenceKind}}),
@@ -99,7 +97,8 @@ inline constexpr auto kControlRows = rows({
      {result(convergence_at(24)), register_at(32)}, {always(kBits32)}}),
     with(kNoBarriers, {Opcode::kBPT, 0x95c, kOneMode, Unit::kBranch,
      {optional(value_in({34, 3}))}, {always(kTRAP, {84, 3}, 3)}}),
-    with(kNoBarriers, {Opcode::kNANOSLEEP, 0x35d, kAnyB, Unit::kBranch, {kCondition, no_reuse(kB)}}),
+    with(kNoBarriers, {Opcode::kNANOSLEEP, 0x35d, kAnyB, Unit::kBranch, {kCondition, no_reuse(kB)},
+     {{bit(84), {kNone, on(kSinceHopper, kSYNCS)}}}}),
     with(kNoBarriers | kDrains | kAlwaysYields, {Opcode::kDEPBAR, 0x91a, kOneMode, Unit::kBranch,
      {{.kind = OperandKind::kScoreboard, .bits = {44, 3}}, value_in({38, 6}), optional(kScoreboardSet)}, {always(kLE, 47)}}),
     with(kNoBarriers | kDrains | kAlwaysYields, {Opcode::kDEPBAR, 0x91a, kOneMode, Unit::kBranch,
@@ -116,7 +115,6 @@ inline constexpr auto kControlRows = rows({
     with(kNoBarriers, {Opcode::kWARPSYNC, 0x948, kOneMode, Unit::kBranch,
      {kCondition, kHopperTarget}, {always({kCOLLECTIVE, kALL}, 86)}, kSinceHopper}),
     {Opcode::kENDCOLLECTIVE, 0x91b, kOneMode, Unit::kBranch, {kCondition}, {}, kSinceHopper},
-    with(kPredicateFromAlu, {Opcode::kELECT, 0x82f, kOneMode, Unit::kUniformVote, {kPu, kURd, kPp}, {}, kSinceHopper}),
 
     // With two registers, BAR takes both its number and its thread count from one.
     with(kHolds, {Opcode::kBAR, 0xb1d, kOneMode, Unit::kBarrier,

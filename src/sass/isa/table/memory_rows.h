@@ -127,8 +127,6 @@ inline constexpr auto kMemoryRows = rows({
     {Opcode::kATOMS, 0x38d, kOneMode, Unit::kShared, {typed(kRd), shared_address(0), kData, kMoreData}, {kSwap, kSwappedType}},
     {Opcode::kATOMS, 0x1f8c, kOneMode, Unit::kShared, {kRd, shared_address(64)},
      {{{87, 4}, {valued(10, on(kBeforeHopper, {kPOPC, kINC})), on(kSinceHopper, {kPOPC, kINC})}}, always(kBits32)}},
-    {Opcode::kATOMS, 0x1f8c, kOneMode, Unit::kShared, {pair(kRd), shared_address(64)},
-     {always(kARRIVE, {87, 4}, 9), always(kBits64, 74)}, kBeforeHopper},
 
     {Opcode::kQSPC, 0x3aa, kAnyAddress, Unit::kShared, {kPu, kRd, global(address_with(32), 90)}, {kLong, kSpace}},
     with(kNoBarriers, {Opcode::kCCTL, 0x98f, kOneMode, Unit::kGlobal, {unused(kA)}, {always(kIVALL, {87, 4}, 4)}}),
@@ -139,23 +137,6 @@ inline constexpr auto kMemoryRows = rows({
      {{bit(79), {kSC, kALL}}, {{76, 3}, {kCTA, kSM, kGPU, kSYS, kGap, kVC}}}}),
     {Opcode::kERRBAR, 0x9ab, kOneMode, Unit::kBranch},
     {Opcode::kCGAERRBAR, 0x5ab, kOneMode, Unit::kSystem, {}, {}, kSinceHopper},
-    with(kNoReadBarrier, {Opcode::kFENCE, 0x3c6, kOneMode, Unit::kSystem,
-     {}, {always({kVIEW, kASYNC}), {bit(72), {kS, kG}}}, kSinceHopper}),
-
-    // Barriers in shared memory, as cuda::barrier uses.
-    with(kNoWriteBarrier, {Opcode::kARRIVES, 0x19b0, kOneMode, Unit::kGlobal, {address_with(64)},
-     {always({kLDGSTSBAR, kBits64}, {73, 3}, 5),
-      {{70, 2}, {on(kBeforeHopper, kNone), on(kSinceHopper, kARVCNT), on(kSinceHopper, kTRANSCNT)}}}, kBeforeBlackwell}),
-    with(kSkipsAddressUnit, {Opcode::kSYNCS, 0x15a7, kOneMode, Unit::kShared, {kPu, address_with(64), register_at(32)},
-     {always({kPHASECHK, kTRANS64}, 70), flag(kTRYWAIT, 72)}, kSinceHopper}),
-    with(kSkipsAddressUnit, {Opcode::kSYNCS, 0x19a7, kOneMode, Unit::kShared,
-     {pair(kRd), address_with(64), register_at(32)},
-     {always({kARRIVE, kTRANS64}), flag(kRED, 74), {{84, 3}, {kNone, kA1T0, kA0T1, kA0TR, kA0TX, kART0}}}, kSinceHopper}),
-    with(kSkipsAddressUnit | kUniformGuard, {Opcode::kSYNCS, 0x15b2, kOneMode, Unit::kShared,
-     {pair(kURd), having(address_with(24), &Slot::bits, Bits{}), pair(uniform_at(32))}, {always({kEXCH, kBits64}, 72)},
-     kSinceHopper}),
-    with(kSkipsAddressUnit, {Opcode::kSYNCS, 0x19b1, kOneMode, Unit::kShared,
-     {address_with(64)}, {always({kCCTL, kIV})}, kSinceHopper}),
 });
 // clang-format on
 

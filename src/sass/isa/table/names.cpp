@@ -30,7 +30,7 @@ constexpr Name kModifierNames[] = {"", WS_SASS_MODIFIERS(WS_MODIFIER_NAME)};
 #undef WS_MODIFIER_NAME
 
 constexpr Name kKindNames[] = {"nothing", "R",  "UR", "P",  "UP",   "number",  "c[][]", "[address]",
-                               "label",   "SR", "B",  "SB", "gsb0", "gdesc[]", "PR"};
+                               "label",   "SR", "B",  "SB", "gsb0", "gdesc[]", "PR",    "Rpc"};
 // clang-format off
 constexpr Name kSelectNames[] = {
     "", "H0_H0", "H1_H1", "H0_NH1", "H1", "B1", "B2", "B3", "SIGN", "X4", "X8", "X16", "H0", "B0", "24", "28",

@@ -109,7 +109,7 @@ enum class Placement : std::uint8_t {
   kB,
   kC,
   kBOrC,  // A register sits where B does, and anything else takes C's modes.
-  kEcho,  // The operand before, printed again.
+  kEcho,  // The operand before, printed again; or of an address in a uniform pair, its second register.
 };
 
 // How many registers an operand covers.
@@ -126,6 +126,9 @@ enum class Width : std::uint8_t {
   kBySelect,   // Two floats, unless one register gives both.
   kByLowMask,  // A register for each of four bits of the last operand.
   kByHighMask,
+  kCoordinates,    // Of a tensor copy;
+  kTile,           // after a shared address;
+  kSignalledTile,  // or after that and an mbarrier's.
 };
 
 enum class Spelling : std::uint8_t {
@@ -142,6 +145,8 @@ enum class Spelling : std::uint8_t {
   kMask,      // nvdisasm leaves out 0xff.
   kRow,       // R4.ROW
   kColumn,    // R4.COL
+  kPolicy,    // desc[UR4], as an operand of its own.
+  kPair,      // [R4.64], in a form that has no other kind of address.
 };
 
 inline constexpr std::uint32_t kFullMask = 0xff;
@@ -345,6 +350,7 @@ enum class Unit : std::uint8_t {
   kBarrierResult,
   kWarpReduction,
   kUniformSpecial,
+  kBulk,    // The unit that does bulk and tensor copies.
   kSystem,  // Any other. Its instructions may finish in any order.
 };
 
@@ -366,7 +372,8 @@ struct Row {
   }
   constexpr bool has_uniform_guard() const {
     return unit == Unit::kUniformAlu || unit == Unit::kUniformFloat || unit == Unit::kUniformMove ||
-           unit == Unit::kUniformConstant || unit == Unit::kUniformSpecial || is(trait::kUniformGuard);
+           unit == Unit::kUniformConstant || unit == Unit::kUniformSpecial || unit == Unit::kBulk ||
+           is(trait::kUniformGuard);
   }
 };
 

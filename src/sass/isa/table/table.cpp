@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "sass/isa/errors.h"
 #include "sass/isa/matrix.h"
+#include "sass/isa/table/async_rows.h"
 #include "sass/isa/table/blackwell_rows.h"
 #include "sass/isa/table/control_rows.h"
 #include "sass/isa/table/float_rows.h"
@@ -28,7 +29,7 @@ constexpr auto kRows = concatenate(
     kIntegerRows, kUniformRows, kFloatRows, kConversionRows, kProductRowsBeforeGb20x, kProductRowsSinceGb20x,
     kOtherProductRows, kMatrixMoveRows, kSharedWarpgroupProductRows, kRegisterWarpgroupProductRows, kWarpgroupRows,
     kMemoryRows, kAmpereBranchRows, kHopperBranchRows, kControlRows, kBlackwellIntegerRows, kBlackwellFloatRows,
-    kUniformFloatRows, kNarrowFloatRows, kBlackwellMemoryRows);
+    kUniformFloatRows, kNarrowFloatRows, kBlackwellMemoryRows, kAsyncRows, kPlainCopyRows, kHintedCopyRows);
 
 // The rows grouped by a key below kKeys, in the table's order within a group.
 template <int kKeys>
@@ -133,6 +134,12 @@ bool match_modifiers(const Target& target, const Row& row, Modifiers left, Match
   return !any_left;
 }
 
+// A gather or a scatter has a column and four rows.
+int coordinate_count(const Instruction& copy) {
+  if (copy.modifiers.which({kAxes5, kGATHER4, kSCATTER4}) != kNone) return 5;
+  return copy.has(kAxes4) ? 4 : copy.has(kAxes3) ? 3 : copy.has(kAxes2) ? 2 : 1;
+}
+
 std::string describe_kinds(const Instruction& instruction) {
   std::string text{name_of(instruction.opcode)};
   for (int mod = 1; mod < static_cast<int>(Mod::kCount); ++mod) {
@@ -174,6 +181,12 @@ int width_of(const Slot& slot, const Instruction& instruction) {
       return 2;
     case Width::kFour:
       return 4;
+    case Width::kCoordinates:
+      return coordinate_count(instruction);
+    case Width::kTile:
+      return 1 + coordinate_count(instruction);
+    case Width::kSignalledTile:
+      return 2 + coordinate_count(instruction);
     case Width::kByType:
       return has.has(kBits128) || has.has(kF32x4) ? 4 : has.which({kBits64, kF64, kS64, kU64, kF32x2}) != kNone ? 2 : 1;
     case Width::kBySourceType:
@@ -196,12 +209,11 @@ int width_of(const Slot& slot, const Instruction& instruction) {
 }
 
 bool is_real_address(const Target& target, const Row& row, const Slot& slot, const Operand& address) {
-  if (slot.wide == 0) return true;
-  if (slot.never_blank && address.index == kZeroRegister) return false;
   const bool wide = address.has(Operand::kWide);
   const bool adds_uniform = address.has(Operand::kAddsUniform);
   if (address.has(Operand::kDescriptor) && (!wide || adds_uniform)) return false;
   if (row.is(kNoZeroAddend) && adds_uniform && address.uniform == kZeroUniform) return false;
+  if (slot.wide == 0) return true;
   if (address.index != kZeroRegister || (!adds_uniform && !wide)) return true;
   if (target.shows_descriptors) return !(wide && adds_uniform);
   return wide && slot.wide != kAtomicAddress.wide;

@@ -74,6 +74,9 @@ constexpr bool is_blank(const Slot& slot, const Operand& operand) {
   return operand.flags == 0 && (operand.is(OperandKind::kImmediate) ? operand.value : operand.index) == slot.blank();
 }
 
+// What a slot with Placement::kEcho holds.
+constexpr Operand echo_of(Operand before) { return before.uniform += before.is(OperandKind::kAddress), before; }
+
 // How many registers the slot's operand covers.
 int width_of(const Slot& slot, const Instruction& instruction);
 inline int width_of(const Slot& slot, const Instruction& instruction, const Operand& operand) {
@@ -92,7 +95,9 @@ bool is_real_address(const Target& target, const Row& row, const Slot& slot, con
 
 // How many registers, and how many uniform ones, an address covers.
 int base_width(const Slot& slot, const Operand& address);
-inline int uniform_width(const Slot& slot) { return slot.width == Width::kTwo && !slot.follows ? 2 : 1; }
+inline int uniform_width(const Slot& slot, const Instruction& instruction) {
+  return slot.follows ? 1 : width_of(slot, instruction);
+}
 
 // What the mnemonic's rows take, for a message: "FFMA[.FMZ|.FTZ]... R, R, R|UR|c[][]|number, ...".
 std::string usage(const Target& target, Opcode opcode);
