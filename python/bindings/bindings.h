@@ -15,11 +15,14 @@ namespace warpsmith::python {
 
 namespace nb = nanobind;
 
+void bind_defaults(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_constant(nb::module_& module);
 void bind_expr(nb::module_& module);
 void bind_program(nb::module_& module);
+void bind_launcher(nb::module_& module);
+void bind_kernels(nb::module_& module);
 void bind_sass(nb::module_& module);
 void bind_model(nb::module_& module);
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "borrower.h"
+#include "defaults.h"
 #include "driver/api.h"
 
 namespace warpsmith::python {
@@ -43,10 +44,11 @@ void bind_devices(nb::module_& module) {
              "Waits for a stream, and raises Error if a run on it met an id outside its table.");
   module.def(
       "describe_device",
-      [](std::string_view device, std::optional<std::string_view> target) {
-        return Device::named(device, target.value_or("")).description();
+      [](OptionalWord device, OptionalWord target) {
+        const Defaults defaults = current_defaults();
+        return Device::named(device.value_or(defaults.device), target.value_or(defaults.target)).description();
       },
-      nb::arg("device") = "auto", nb::arg("target").none() = nb::none(),
+      nb::arg("device").none() = nb::none(), nb::arg("target").none() = nb::none(),
       "What `run` would use for arrays on the host, and whether a GPU's driver would compile the kernels from PTX.");
 }
 

@@ -2,6 +2,8 @@
 
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "core/fail.h"
@@ -20,9 +22,7 @@ nb::dlpack::dtype dtype_to_dlpack(DType dtype) {
 }
 
 DType dtype_from_dlpack(nb::dlpack::dtype type) {
-  for (int known = 0; known <= static_cast<int>(DType::kU64); ++known) {
-    if (dtype_to_dlpack(static_cast<DType>(known)) == type) return static_cast<DType>(known);
-  }
+  if (const std::optional<DType> known = find_dtype(type)) return *known;
   if (type.code == static_cast<std::uint8_t>(nb::dlpack::dtype_code::Complex))
     fail(errors::kUnsupportedInput, "a complex array cannot be used; give its .real and .imag as two arrays");
   fail(errors::kUnsupportedInput, "an array of DLPack's type {} with {} bits cannot be used; {}", type.code, type.bits,
@@ -41,20 +41,14 @@ Tensor realigned(const Tensor& layout, std::size_t skew) {
 }
 
 template <typename Array>
-Tensor view_of(const Array& array, Use use) {
-  const DType dtype = dtype_from_dlpack(array.dtype());
-  const bool is_on_gpu =
-      array.device_type() == nb::device::cuda::value || array.device_type() == nb::device::cuda_managed::value;
-  const auto* data = static_cast<const std::byte*>(array.data());
-  if (data == nullptr && array.size() > 0)
-    fail(errors::kUnsupportedInput, "this array has a shape but no memory, as when its storage has been freed");
-  const std::size_t skew =
-      is_on_gpu || use == Use::kWrite ? 0 : reinterpret_cast<std::uintptr_t>(data) % size_of(dtype);
-  const Tensor view = Tensor::view(const_cast<std::byte*>(data - skew), dtype,
-                                   Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()),
-                                   Strides(array.stride_ptr(), array.stride_ptr() + array.ndim()),
-                                   std::make_shared<Array>(array), is_on_gpu ? Place::kGpu : Place::kHost);
-  return skew == 0 ? view : realigned(view, skew);
+Tensor owning_view_of(const Array& array, Use use) {
+  const nb::dlpack::dltensor description{.data = const_cast<void*>(static_cast<const void*>(array.data())),
+                                         .device = {array.device_type(), array.device_id()},
+                                         .ndim = static_cast<std::int32_t>(array.ndim()),
+                                         .dtype = array.dtype(),
+                                         .shape = const_cast<std::int64_t*>(array.shape_ptr()),
+                                         .strides = const_cast<std::int64_t*>(array.stride_ptr())};
+  return view_of(description, use, std::make_shared<Array>(array));
 }
 
 struct Result {
@@ -81,12 +75,39 @@ nb::ndarray<nb::array_api> exporter_of(nb::pointer_and_handle<Result> self) {
 
 }  // namespace
 
+std::optional<DType> find_dtype(nb::dlpack::dtype type) {
+  static const auto kTypes = [] {
+    std::array<nb::dlpack::dtype, static_cast<std::size_t>(DType::kU64) + 1> types;
+    for (std::size_t known = 0; known < types.size(); ++known)
+      types[known] = dtype_to_dlpack(static_cast<DType>(known));
+    return types;
+  }();
+  const auto* found = std::find(kTypes.begin(), kTypes.end(), type);
+  return found == kTypes.end() ? std::nullopt : std::optional{static_cast<DType>(found - kTypes.begin())};
+}
+
+Tensor view_of(const nb::dlpack::dltensor& array, Use use, std::shared_ptr<const void> owner) {
+  const DType dtype = dtype_from_dlpack(array.dtype);
+  const bool is_on_gpu = array.device.device_type == nb::device::cuda::value ||
+                         array.device.device_type == nb::device::cuda_managed::value;
+  Shape shape(array.shape, array.shape + array.ndim);
+  if (array.data == nullptr && element_count(shape) > 0)
+    fail(errors::kUnsupportedInput, "this array has a shape but no memory, as when its storage has been freed");
+  std::byte* data = static_cast<std::byte*>(array.data) + array.byte_offset;
+  const std::size_t skew =
+      is_on_gpu || use == Use::kWrite ? 0 : reinterpret_cast<std::uintptr_t>(data) % size_of(dtype);
+  Tensor view = Tensor::view(data - skew, dtype, std::move(shape), Strides(array.strides, array.strides + array.ndim),
+                             std::move(owner), is_on_gpu ? Place::kGpu : Place::kHost);
+  if (skew != 0) return realigned(view, skew);
+  return view;
+}
+
 Tensor from_dlpack(nb::handle capsule, Use use) {
   if (use == Use::kWrite) {
-    if (nb::ndarray<> array; nb::try_cast(capsule, array, false)) return view_of(array, use);
+    if (nb::ndarray<> array; nb::try_cast(capsule, array, false)) return owning_view_of(array, use);
     fail(errors::kBadOutput, "this array is read-only, so it cannot be written; give one that is not");
   }
-  if (nb::ndarray<nb::ro> array; nb::try_cast(capsule, array, false)) return view_of(array, use);
+  if (nb::ndarray<nb::ro> array; nb::try_cast(capsule, array, false)) return owning_view_of(array, use);
   fail(errors::kUnsupportedInput, "its __dlpack__ gave something other than an unused DLPack capsule");
 }
 

@@ -1,13 +1,22 @@
 // Tensors to and from DLPack. Streams, and the ways of each array library, are left to warpsmith/_exchange.py.
 #pragma once
 
+#include <nanobind/ndarray.h>
+
+#include <memory>
+#include <optional>
+
 #include "numpy_arrays.h"
 #include "runtime/device.h"
 
 namespace warpsmith::python {
 
-// A view that keeps the producer's memory alive. Elements on the host that are not aligned to their own size are
-// copied for reading.
+std::optional<DType> find_dtype(nb::dlpack::dtype type);
+
+// Elements on the host that are not aligned to their own size are copied for reading.
+Tensor view_of(const nb::dlpack::dltensor& array, Use use, std::shared_ptr<const void> owner = {});
+
+// The same, and it keeps the producer's memory alive.
 Tensor from_dlpack(nb::handle capsule, Use use);
 
 // A result that `device` is working on, as a `_core.Result`. `gpu` is its ordinal, if the tensor is on one.

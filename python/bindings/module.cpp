@@ -23,11 +23,14 @@ void bind_module(nb::module_& module) {
   nb::register_exception_translator(translate_error, error_type.release().ptr());
   load_numpy();
   module.attr("version") = WARPSMITH_VERSION;
+  bind_defaults(module);
   bind_devices(module);
   bind_dlpack(module);
   bind_constant(module);
   bind_expr(module);
   bind_program(module);
+  bind_launcher(module);
+  bind_kernels(module);
   bind_sass(module);
   bind_model(module);
 }

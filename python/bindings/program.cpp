@@ -8,8 +8,10 @@
 #include <variant>
 
 #include "borrower.h"
+#include "bound_program.h"
 #include "constant.h"
 #include "core/fail.h"
+#include "defaults.h"
 #include "expr.h"
 #include "language/parser.h"
 #include "language/printer.h"
@@ -198,15 +200,19 @@ bool has_tensor_on_gpu(const Inputs& inputs) {
   });
 }
 
-nb::dict run_program(const BoundProgram& self, nb::handle given, nb::handle out, std::string_view device,
-                     std::optional<std::string_view> target, std::string_view math, int threads, nb::handle stream,
+nb::dict run_program(const BoundProgram& self, nb::handle given, nb::handle out, OptionalWord device,
+                     OptionalWord target, std::string_view math, std::optional<int> threads, nb::handle stream,
                      std::string_view order) {
+  const Defaults defaults = current_defaults();
   Borrower borrower{stream};
   const Inputs inputs = inputs_from(self, as_dict(given, "the inputs"), borrower);
-  RunOptions options{.math = math_named(math), .threads = threads, .layout = layout_named(order)};
+  RunOptions options{.math = math_named(math),
+                     .threads = threads.value_or(defaults.threads.value_or(0)),
+                     .layout = layout_named(order)};
   const nb::object destinations = out.is_none() ? nb::object{} : as_dict(out, "out");
   if (destinations.is_valid()) options.out = outputs_from(nb::borrow<nb::dict>(destinations), borrower);
-  const Device& chosen = options.device.emplace(choose_device(device, target.value_or(""), borrower.gpu()));
+  const Device& chosen = options.device.emplace(
+      choose_device(device.value_or(defaults.device), target.value_or(defaults.target), borrower.gpu()));
   if (borrower.has_gpu_allocator() && has_tensor_on_gpu(inputs) && chosen.name() == "cuda")
     options.allocate = std::bind_front(&Borrower::allocate, &borrower);
 
@@ -255,21 +261,32 @@ auto with_declarations(const BoundProgram& self, nb::handle given, Work work) {
   return result;
 }
 
-nb::object compile_program(const BoundProgram& self, nb::handle given, std::string_view target, std::string_view math,
+// "ptx" is a way to run, and names no architecture.
+std::string target_to_compile_for(OptionalWord given) {
+  if (given) return std::string{*given};
+  const std::string usual = current_defaults().target;
+  return usual.empty() || usual == "ptx" ? std::string{CompileOptions{}.target} : usual;
+}
+
+nb::object compile_program(const BoundProgram& self, nb::handle given, OptionalWord target, std::string_view math,
                            std::string_view emit) {
-  const CompileOptions options{target, math_named(math), emit_named(emit)};
+  const std::string chosen = target_to_compile_for(target);
+  const CompileOptions options{chosen, math_named(math), emit_named(emit)};
   return image_to_python(with_declarations(
       self, given, [&](const Declarations& declared) { return self.program.compile(declared, options); }));
 }
 
-std::string explain_program(const BoundProgram& self, nb::handle given, std::string_view target, std::string_view math,
+std::string explain_program(const BoundProgram& self, nb::handle given, OptionalWord target, std::string_view math,
                             bool graph) {
-  const ExplainOptions options{target, math_named(math), graph};
+  const std::string chosen = target_to_compile_for(target);
+  const ExplainOptions options{chosen, math_named(math), graph};
   return with_declarations(self, given,
                            [&](const Declarations& declared) { return self.program.explain(declared, options); });
 }
 
 }  // namespace
+
+const Program& program_of(nb::handle bound) { return nb::cast<const BoundProgram&>(bound).program; }
 
 void bind_program(nb::module_& module) {
   nb::class_<BoundProgram>(
@@ -281,14 +298,14 @@ void bind_program(nb::module_& module) {
       .def_prop_ro("inputs", [](const BoundProgram& self) { return self.program.inputs(); })
       .def_prop_ro("outputs", [](const BoundProgram& self) { return self.program.outputs(); })
       .def("run", run_program, nb::arg("inputs"), nb::kw_only(), nb::arg("out").none() = nb::none(),
-           nb::arg("device") = "auto", nb::arg("target").none() = nb::none(), nb::arg("math") = "exact",
-           nb::arg("threads") = 0, nb::arg("stream").none() = nb::none(), nb::arg("order") = "C",
+           nb::arg("device").none() = nb::none(), nb::arg("target").none() = nb::none(), nb::arg("math") = "exact",
+           nb::arg("threads").none() = nb::none(), nb::arg("stream").none() = nb::none(), nb::arg("order") = "C",
            "Gives every output by name, as the kind of array that was given. Arrays in `out` are written in place.")
-      .def("compile", compile_program, nb::arg("declarations") = nb::dict{}, nb::kw_only(), nb::arg("target") = "sm_86",
-           nb::arg("math") = "exact", nb::arg("emit") = "cubin",
+      .def("compile", compile_program, nb::arg("declarations") = nb::dict{}, nb::kw_only(),
+           nb::arg("target").none() = nb::none(), nb::arg("math") = "exact", nb::arg("emit") = "cubin",
            R"(Declarations are like "f32[8,576]", "f32[?,576]" with a run-time length, or "f32" for a number.)")
-      .def("explain", explain_program, nb::arg("declarations") = nb::dict{}, nb::kw_only(), nb::arg("target") = "sm_86",
-           nb::arg("math") = "exact", nb::arg("graph") = false,
+      .def("explain", explain_program, nb::arg("declarations") = nb::dict{}, nb::kw_only(),
+           nb::arg("target").none() = nb::none(), nb::arg("math") = "exact", nb::arg("graph") = false,
            "What `compile` would make, as text: the outputs' types, the scratch memory, and each loop.")
       .def("__repr__", [](BoundProgram& self) { return nb::str("warpsmith.Program({!r})").format(self.text()); })
       .def("__reduce__", reduce_program);

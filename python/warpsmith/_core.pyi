@@ -1,7 +1,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from types import EllipsisType
 from typing import Any, Literal, NoReturn, TypeAlias
 
+from ._defaults import Defaults
 from ._image import Image
 from .expr import Operand, Storage
 
@@ -9,6 +11,8 @@ _Subscript: TypeAlias = Expr | int | slice | EllipsisType | None
 
 version: str
 functions: list[tuple[str, str]]
+block: ContextVar[Defaults]
+open_blocks: list[None]
 
 class Expr:
     """An immutable tree. It has a type and a shape if it starts from a Graph's inputs."""
@@ -99,10 +103,10 @@ class Program:
         inputs: Mapping[str, object],
         *,
         out: Mapping[str, object] | None = None,
-        device: str = "auto",
+        device: str | None = None,
         target: str | None = None,
         math: Literal["exact", "fast"] = "exact",
-        threads: int = 0,
+        threads: int | None = None,
         stream: object = None,
         order: Literal["C", "K"] = "C",
     ) -> dict[str, Any]:
@@ -112,7 +116,7 @@ class Program:
         self,
         declarations: Mapping[str, str] = ...,
         *,
-        target: str = "sm_86",
+        target: str | None = None,
         math: Literal["exact", "fast"] = "exact",
         emit: Literal["cubin", "ptx"] = "cubin",
     ) -> Image:
@@ -122,11 +126,27 @@ class Program:
         self,
         declarations: Mapping[str, str] = ...,
         *,
-        target: str = "sm_86",
+        target: str | None = None,
         math: Literal["exact", "fast"] = "exact",
         graph: bool = False,
     ) -> str:
         """What `compile` would make, as text: the outputs' types, the scratch memory, and each loop."""
+
+class Launcher:
+    def __init__(
+        self, program: Program, inputs: list[str], seeds: list[str], draw_seeds: Callable[[int, Any], list[int]], /
+    ) -> None: ...
+    def __call__(self, inputs: Sequence[Any], outputs: Sequence[Any], generator: Any = None) -> None: ...
+
+class Kernels:
+    def __init__(
+        self,
+        make: Callable[[tuple[Any, ...], dict[str, Any], list[int]], object],
+        numbers_by_position: list[bool],
+        numbers_by_name: set[str],
+        /,
+    ) -> None: ...
+    def run(self, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any: ...
 
 class Result:
     @property
@@ -142,6 +162,7 @@ class Model:
         self, prompt: str, tokens: int, device: str, target: str, threads: int, on_text: Callable[[str], object], /
     ) -> tuple[str, list[int], list[int], str]: ...
 
+def innermost_block() -> Defaults | None: ...
 def name(text: str, /) -> Expr: ...
 def assignment(target: str | Expr, value: Operand, storage: Storage | None, is_let: bool, /) -> Assignment: ...
 def call(function: int, arguments: tuple[object, ...], keywords: dict[str, object], /) -> Expr: ...
@@ -174,7 +195,7 @@ def tensor_map(
     fills_with_nan: bool,
     /,
 ) -> bytes: ...
-def describe_device(device: str = "auto", target: str | None = None) -> str:
+def describe_device(device: str | None = None, target: str | None = None) -> str:
     """What `run` would use for arrays on the host, and whether a GPU's driver would compile the kernels from PTX."""
 
 def synchronize(stream: object = None, gpu: int = 0) -> None:

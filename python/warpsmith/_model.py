@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import _core
+from . import _core, _defaults
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,16 @@ class Model:
         prompt: str,
         *,
         tokens: int = 32,
-        device: str = "auto",
+        device: str | None = None,
         target: str | None = None,
-        threads: int = 0,
+        threads: int | None = None,
         on_text: Callable[[str], object] | None = None,
     ) -> Generation:
         """Continues the prompt, with no chat template, by at most `tokens`. `on_text` gets the text as it comes."""
         listener = on_text or (lambda _: None)
-        return Generation(*self._model.generate(prompt, tokens, device, target or "", threads, listener))
+        device, target, threads = _defaults.Defaults(device, target, threads).inside(_defaults.current())
+        device = "auto" if device is None else device
+        return Generation(*self._model.generate(prompt, tokens, device, target or "", threads or 0, listener))
 
 
 def generate(
@@ -44,9 +46,9 @@ def generate(
     prompt: str,
     *,
     tokens: int = 32,
-    device: str = "auto",
+    device: str | None = None,
     target: str | None = None,
-    threads: int = 0,
+    threads: int | None = None,
     on_text: Callable[[str], object] | None = None,
 ) -> Generation:
     """`Model.generate`, for one prompt. Keep a `Model` to prepare the weights only once."""

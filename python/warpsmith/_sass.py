@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy
 
-from . import _core
+from . import _core, _defaults
 from ._error import BAD_KERNEL_ARGUMENTS, BAD_TENSOR_MAP, LAUNCH_REFUSED, Error
 
 
@@ -104,7 +104,7 @@ def launch(
     memory: Sequence[object] = (),
     target: str | None = None,
     checks: bool = True,
-    threads: int = 0,
+    threads: int | None = None,
     budget: int | None = None,
 ) -> Statistics:
     """Runs a kernel on the emulator, which raises Error at the first thing that a GPU would get wrong.
@@ -115,6 +115,7 @@ def launch(
     and deadlock are watched. A block that issues more than `budget` warp instructions is taken for an endless loop.
     """
     values = [_kernel_argument(number, argument) for number, argument in enumerate(arguments, 1)]
+    _, target, threads = _defaults.Defaults(None, target, threads).inside(_defaults.current())
     shape = _three("grid", grid), _three("block", block)
     blocks = None if cluster is None else _three("cluster", cluster)
     others = [(*_buffer(array), f"memory[{index}]") for index, array in enumerate(memory)]
@@ -123,7 +124,7 @@ def launch(
         for number, argument in enumerate(arguments, 1)
         if isinstance(argument, TensorMap)
     ]
-    counts = _core.launch(cubin, kernel, target, values, *shape, shared, checks, threads, budget, blocks, others)
+    counts = _core.launch(cubin, kernel, target, values, *shape, shared, checks, threads or 0, budget, blocks, others)
     return Statistics(*counts)
 
 

@@ -23,6 +23,7 @@ class Capture final : public GpuMemory, private UncheckedIds {
   Tensor download(const Tensor& tensor) override;
   const Tensor& resident(ConstantStore& constant) override;
   void synchronize() override;
+  bool is_capturing() const override { return true; }
 
   bool can_load_kernels() const override;
   void before_planning() const override;

@@ -31,6 +31,7 @@ class Memory {
   virtual void copy(const Tensor& to, const Tensor& from) { on_host(to).copy_from(from); }
 
   virtual void synchronize() {}
+  virtual bool is_capturing() const { return false; }
 
   virtual driver::Stream stream() const { return {}; }
   virtual std::unique_ptr<Memory> on_stream(driver::Stream stream) const;

@@ -238,7 +238,8 @@ Tensors Program::run(const Inputs& inputs, const RunOptions& options) const {
       plan->prepared().run({ordered, destinations.on_device, slots, options.threads, memory, arena});
 
   // No kernel guards a copy to the host, so a stream's ids are checked before one can overwrite an input.
-  if (destinations.copies_to_host_input && !graph.gathers.empty()) memory.synchronize();
+  const bool waits = destinations.copies_to_host_input || (options.waits_for_ids && !memory.is_capturing());
+  if (waits && !graph.gathers.empty()) memory.synchronize();
   Tensors named;
   for (std::size_t index = 0; index < results.size(); ++index) {
     Tensor& result = results[index];

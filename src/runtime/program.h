@@ -51,6 +51,9 @@ struct RunOptions {
   using Allocate =
       std::function<Tensor(std::string_view output, DType, const Shape&, const std::vector<std::size_t>& order)>;
   Allocate allocate;
+
+  // A run that has ids to check waits for them on any stream, as it does on the default one, unless it is captured.
+  bool waits_for_ids = false;
 };
 
 // A cubin is for sm_80, sm_86, sm_89 or sm_90. PTX is for any target from sm_75 up, and NVIDIA's compiler finishes it.

@@ -8,6 +8,7 @@ from ctypes import byref, c_size_t, c_void_p
 
 import numpy as np
 import pytest
+import torch
 from stand_in import TensorHead, context_of, cuda, new_stream
 
 import warpsmith as ws
@@ -115,3 +116,42 @@ def test_arrays_in_the_wrong_place_are_refused():
 def test_the_drivers_compiler_runs_ptx_and_is_named():
     assert "PTX" not in ws.describe_device() and "compiled by the driver" in ws.describe_device(target="ptx")
     assert np.array_equal(DOUBLE.run({"x": X}, target="ptx")["y"], X * 2)
+
+
+def launcher_of(text):
+    """What runs PyTorch's operators. It reads the stand-in's tensors through DLPack's exchange API."""
+    program = ws.Program(text)
+    return ws._core.Launcher(program, program.inputs, [], None)
+
+
+@pytest.mark.parametrize("gpu", [0, 1])
+def test_a_launcher_works_on_the_tensors_gpu_and_its_current_stream(gpu):
+    with torch.cuda.device(gpu):
+        x, y = torch.Tensor.from_host(X), torch.Tensor.from_host(X)
+        stream = torch.RUNTIME.streams[gpu] = new_stream(gpu)
+    try:
+        launcher_of("y = x * n")([x, 2], [y])
+    finally:
+        torch.RUNTIME.streams[gpu] = 0
+    with torch.cuda.device(gpu):
+        assert read(y, X, new_stream(gpu)) == X.tolist()
+        assert read(y, X, stream) == (X * 2).tolist()
+
+
+def test_a_launcher_refuses_tensors_on_two_gpus():
+    with torch.cuda.device(1):
+        y = torch.Tensor.from_host(X)
+    with pytest.raises(ws.Error, match="GPUs 0 and 1"):
+        launcher_of("y = x * 2")([torch.Tensor.from_host(X)], [y])
+
+
+def test_a_launcher_raises_a_bad_id_at_once_on_any_stream_and_can_still_be_captured():
+    launcher, graph = launcher_of("y = gather(x, ids)"), torch.cuda.CUDAGraph()
+    x, y, ids = map(torch.Tensor.from_host, (X, X[:2].copy(), np.array([1, 77])))
+    with torch.cuda.stream(torch.cuda.Stream()), pytest.raises(ws.Error, match="77"):
+        launcher([x, ids], [y])
+    with torch.cuda.graph(graph):
+        launcher([x, ids], [y])
+    graph.replay()
+    with pytest.raises(ws.Error, match="77"):
+        ws.synchronize()

@@ -7,10 +7,10 @@ from typing import Any
 import torch
 
 from .. import expr
-from .._core import Expr, Graph, Program
+from .._core import Expr, Graph, Launcher, Program
 from ..expr import Storage
-from ._launcher import Launcher
 from ._lengths import Length, Scope, Size
+from ._seeds import draw_seeds
 from ._table import Lowering
 from ._types import FLOATS, HALVES, STORAGES, DType, Operator, Tensor, leaves
 
@@ -46,7 +46,7 @@ class Builder:
 
     def finish(self, name: str) -> Launcher:
         """The launcher takes the tensors and numbers in the order that they were added, and then `scope.inputs`."""
-        return Launcher(Program(self.graph, name), self._inputs + self.scope.inputs, self._seeds, self._outputs)
+        return Launcher(Program(self.graph, name), self._inputs + self.scope.inputs, self._seeds, draw_seeds)
 
     def shape_of(self, value: Expr | Tensor) -> tuple[Any, ...]:
         return tuple(map(self.scope.size, value.shape))

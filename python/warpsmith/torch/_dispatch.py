@@ -6,16 +6,19 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any, TypeAlias
 
 import torch
+from torch._C._dynamo import eval_frame
 from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
 
 from .._error import UNSUPPORTED_OPERATOR, Error
 from . import _table
-from ._kernels import find_kernel
+from ._kernels import kernels_of
 from ._types import Args, Kwargs, Operator, is_supported, leaves, tensors_in
 from ._variants import Variant, variant_of
 
 Fallback: TypeAlias = bool | Collection[object]
-_PLAIN = (torch.Tensor, torch.nn.Parameter)
+_Route: TypeAlias = Callable[["Dispatcher", Args, Kwargs], Any]
+_PLAIN = frozenset({torch.Tensor, torch.nn.Parameter})
+_routes: dict[int, _Route] = {}  # By the operator's id, since its hash runs Python. A route keeps its operator alive.
 
 
 class Dispatcher(TorchDispatchMode):  # type: ignore[misc]
@@ -49,6 +52,11 @@ class Dispatcher(TorchDispatchMode):  # type: ignore[misc]
         return next((mode for mode in reversed(_get_current_dispatch_mode_stack()) if isinstance(mode, cls)), None)
 
     @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """PyTorch would wrap `__torch_dispatch__`, at a cost to every call. Its code is marked below instead."""
+        return False
+
+    @classmethod
     def ignore_compile_internals(cls) -> bool:
         return True
 
@@ -56,9 +64,10 @@ class Dispatcher(TorchDispatchMode):  # type: ignore[misc]
         self, operator: Operator, types: tuple[type, ...], args: Args = (), kwargs: Any = None
     ) -> Any:
         # A subclass such as DTensor goes first, and we then see what it does with the tensors inside it.
-        if types and not all(kind in _PLAIN for kind in types):
+        if types and not _PLAIN.issuperset(types):
             return NotImplemented
-        return _route(operator)(self, operator, args, kwargs or {})
+        route = _routes.get(id(operator)) or _routes.setdefault(id(operator), _route(operator))
+        return route(self, args, kwargs or {})
 
     def call(self, function: Callable[..., Any], args: Args, kwargs: Kwargs) -> Any:
         """Calls a function whose operators come back here."""
@@ -74,62 +83,71 @@ class Dispatcher(TorchDispatchMode):  # type: ignore[misc]
         return not self._fallback.isdisjoint({str(operator), _family(operator)})
 
 
+# Dynamo is to leave it alone, with all that it calls, even where a compiled function breaks its graph.
+_SKIP = eval_frame._FrameAction.SKIP
+eval_frame.set_code_exec_strategy(Dispatcher.__torch_dispatch__.__code__, eval_frame._FrameExecStrategy(_SKIP, _SKIP))
+
+
 def _family(operator: Operator) -> str:
     return str(getattr(operator, "overloadpacket", operator))
 
 
-@functools.cache
-def _route(operator: Operator) -> Callable[[Dispatcher, Operator, Args, Kwargs], Any]:
+def _route(operator: Operator) -> _Route:
     if isinstance(operator, torch._ops.HigherOrderOperator):
-        return _run_higher_order
+        return functools.partial(_run_higher_order, operator)
     if _table.is_view(operator):
-        return lambda _, __, args, kwargs: operator(*args, **kwargs)
+        return lambda _, args, kwargs: operator._op(*args, **kwargs)
     is_listed = operator in _table.rewrites or operator in _table.lowerings
     # Autograd takes composites apart, so one arrives only in inference mode or from a rewrite.
     if operator in _table.replacements or (_table.is_composite(operator) and not is_listed):
-        return lambda mode, _, args, kwargs: mode.call(_table.take_apart, (operator, args, kwargs), {})
-    return functools.partial(_run, None if is_listed else variant_of(operator))
+        return lambda mode, args, kwargs: mode.call(_table.take_apart, (operator, args, kwargs), {})
+    return _Rows(operator, None if is_listed else variant_of(operator)).run
 
 
-def _run(variant: Variant | None, mode: Dispatcher, operator: Operator, args: Args, kwargs: Kwargs) -> Any:
-    functional = operator if variant is None else variant.functional
-    inputs, targets = (kwargs, []) if variant is None else variant.split(args, kwargs)
-    result = NotImplemented
-    if (rewrite := _table.rewrites.get(functional)) is not None:
-        result = mode.call(rewrite, args, inputs)
-    if result is NotImplemented and functional in _table.lowerings:
-        result = _run_kernel(functional, args, inputs, variant, targets)
-    if result is NotImplemented:
-        if _table.is_movement(operator) or _table.is_movement(functional) or _has_no_values(args, kwargs):
-            return operator(*args, **kwargs)
-        result = _run_decomposition(mode, functional, args, inputs)
-    if result is NotImplemented:
-        return _run_outside_table(mode, operator, args, kwargs)
-    if variant is None:
-        return result
-    if result is not targets:
+class _Rows:
+    """What the table has for one operator, or for the functional one behind it."""
+
+    def __init__(self, operator: Operator, variant: Variant | None) -> None:
+        self._operator = operator
+        self._variant = variant
+        self._functional = operator if variant is None else variant.functional
+        self._rewrite = _table.rewrites.get(self._functional)
+        self._kernels = kernels_of(operator, variant) if self._functional in _table.lowerings else None
+        self._is_movement = _table.is_movement(operator) or _table.is_movement(self._functional)
+
+    def run(self, mode: Dispatcher, args: Args, kwargs: Kwargs) -> Any:
+        if self._rewrite is not None:
+            inputs = kwargs if self._variant is None else self._variant.split(args, kwargs)[0]
+            if (result := mode.call(self._rewrite, args, inputs)) is not NotImplemented:
+                return self._deliver(mode, result, args, kwargs)
+        if self._kernels is not None and (result := self._kernels.run(args, kwargs)) is not NotImplemented:
+            return result
+        return self._run_otherwise(mode, args, kwargs)
+
+    def _run_otherwise(self, mode: Dispatcher, args: Args, kwargs: Kwargs) -> Any:
+        inputs, result = kwargs, NotImplemented
+        if self._variant is not None:
+            inputs = self._variant.split(args, kwargs)[0]
+            # The results may need a conversion on their way to the targets, or those a new shape.
+            if self._kernels is not None:
+                result = kernels_of(self._functional, None).run(args, inputs)
+        if result is NotImplemented:
+            if self._is_movement or _has_no_values(args, kwargs):
+                return self._operator(*args, **kwargs)
+            result = _run_decomposition(mode, self._functional, args, inputs)
+        if result is NotImplemented:
+            return _run_outside_table(mode, self._operator, args, kwargs)
+        return self._deliver(mode, result, args, kwargs)
+
+    def _deliver(self, mode: Dispatcher, result: Any, args: Args, kwargs: Kwargs) -> Any:
+        """Turns the functional operator's result into this one's."""
+        if self._variant is None:
+            return result
+        targets = self._variant.split(args, kwargs)[1]
         for target, value in zip(leaves(targets), leaves(result), strict=True):
-            variant.prepare(target, value.shape, value.dtype)
+            self._variant.prepare(target, value.shape, value.dtype)
             mode.call(target.copy_, (value,), {})
-    count = len(operator._schema.returns)
-    return tuple(targets) if count > 1 else targets[0] if count else None
-
-
-def _run_kernel(operator: Operator, args: Args, kwargs: Kwargs, variant: Variant | None, targets: list[Any]) -> Any:
-    """It gives `targets` itself if the kernel could write them directly."""
-    kernel, operands = find_kernel(operator, args, kwargs)
-    if kernel is None:
-        return NotImplemented
-    generator = next((each for each in (*args, *kwargs.values()) if isinstance(each, torch.Generator)), None)
-    if variant is not None and [getattr(x, "dtype", 0) for x in targets] == [x and x.dtype for x in kernel.results]:
-        for target, layout in zip(targets, kernel.results, strict=True):
-            assert layout is not None
-            variant.prepare(target, layout.shape, layout.dtype)
-        kernel.run(operands, targets, generator)
-        return targets
-    results = [layout and layout.allocate() for layout in kernel.results]
-    kernel.run(operands, results, generator)
-    return kernel.pack(results)
+        return self._variant.pack(targets)
 
 
 def _run_decomposition(mode: Dispatcher, operator: Operator, args: Args, kwargs: Kwargs) -> Any:
@@ -142,7 +160,7 @@ def _run_decomposition(mode: Dispatcher, operator: Operator, args: Args, kwargs:
         return NotImplemented
 
 
-def _run_higher_order(mode: Dispatcher, operator: Operator, args: Args, kwargs: Kwargs) -> Any:
+def _run_higher_order(operator: Operator, mode: Dispatcher, args: Args, kwargs: Kwargs) -> Any:
     """Control flow such as `torch.cond` calls its branches from Python."""
     run = _table.rewrites.get(operator) or operator.py_kernels.get(torch._C.DispatchKey.CompositeExplicitAutograd)
     return _run_outside_table(mode, operator, args, kwargs) if run is None else mode.call(run, args, kwargs)

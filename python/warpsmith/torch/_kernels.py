@@ -1,148 +1,159 @@
-"""One operator as a program of its own, kept for later calls with the same types, shapes and strides."""
+"""One operator as a program of its own, kept for later calls with the same types, shapes and strides.
+
+This makes the kernels. bindings/kernels.cpp describes each call's arguments, finds the kernel and runs it.
+"""
 
 import functools
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import torch
+from torch._C._dynamo.guards import _empty_strided_cpu
 
-from .._core import Expr
+from .._core import Expr, Kernels, Launcher
 from ._builder import Builder, Call
-from ._launcher import Launcher
 from ._table import in_schema_order, lowering_for, lowerings
-from ._types import DType, Operator, Tensor, is_supported, leaves, tensors_in
+from ._types import STORAGES, Args, Kwargs, Operator, Tensor, is_supported, leaves
+from ._variants import Variant
 
 _META = torch.device("meta")
 _CPU = torch.device("cpu")
-
-
-class Layout(NamedTuple):
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    dtype: DType
-    device: Any
-
-    def allocate(self) -> Tensor:
-        return torch.empty_strided(self.shape, self.strides, dtype=self.dtype, device=self.device)
-
-
-class _Number(NamedTuple):
-    """A scalar operand, whose value is given at each run."""
-
-    kind: type
-
-
-class _Constant(NamedTuple):
-    """`key` tells apart what Python takes for equal, such as 1, 1.0 and True, or the two zeros."""
-
-    value: Any
-    key: str
+_NUMBER_TYPES = ("Tensor", "number", "Optional[number]")
+# PyTorch takes these from the CPU for work on any device, as it does a tensor with no axes.
+_FROM_ANY_DEVICE = ("indices", "input_lengths", "target_lengths", "batch_sizes")
 
 
 class Kernel(NamedTuple):
-    launcher: Launcher | None  # None if there is nothing to write.
-    results: list[Layout | None]
-    pack: Callable[[list[Any]], Any]  # It gives the results as the operator does: alone, as a tuple or as a list.
-    written: list[int]  # The operands that it updates.
+    """A call's *operands* are its tensors and the numbers that are given at each run, counted in order."""
 
-    def run(self, operands: list[Any], results: list[Any], generator: Any) -> None:
-        if self.launcher is not None:
-            outputs = [result for result in results if result is not None]
-            self.launcher(operands, outputs + [operands[index] for index in self.written], generator)
+    launcher: Launcher | None  # None if there is nothing to write.
+    reads: list[int]  # The operands that the launcher takes.
+    results: tuple[Callable[[], Tensor] | int | None, ...]  # Each is allocated, or is an operand, or is left out.
+    written: list[int]  # The operands that it updates besides.
+    pack: Callable[[list[Any]], Any]  # It gives the results as the operator does: alone, as a tuple or as a list.
 
 
 @functools.cache
-def _number_names(operator: Operator) -> frozenset[str | int]:
-    """The positions and names at which a Python number is an operand."""
-    if not lowerings[operator].takes_numbers:
-        return frozenset()
-    kinds = ("Tensor", "number", "Optional[number]")
-    places = [(index, each.name) for index, each in enumerate(operator._schema.arguments) if str(each.type) in kinds]
-    return frozenset(leaves(places))
+def kernels_of(operator: Operator, variant: Variant | None) -> Kernels:
+    """Their `run(args, kwargs)` gives NotImplemented where no lowering applies.
+
+    A variant's write straight into its targets, and so apply only if those have the results' types and shapes.
+    """
+    takes_numbers = lowerings[operator if variant is None else variant.functional].takes_numbers
+    numbers = {each.name: takes_numbers and str(each.type) in _NUMBER_TYPES for each in operator._schema.arguments}
+    make = functools.partial(_make_kernel, operator, variant)
+    return Kernels(make, list(numbers.values()), {name for name in numbers if numbers[name]})
 
 
-def _describe(value: Any, is_operand: bool, operands: list[Any]) -> Any:
-    if isinstance(value, torch.Tensor):
-        operands.append(value)
-        if value.layout != torch.strided or value.is_nested:
-            return _Constant(torch.sparse_coo, "")
-        return Layout(value.shape, value.stride(), value.dtype, value.device)
-    if isinstance(value, list | tuple):
-        return tuple([_describe(item, False, operands) for item in value])
-    if is_operand and (type(value) is float or (type(value) is int and -(2**63) <= value < 2**63)):
-        operands.append(value)
-        return _Number(type(value))
-    return _Constant(None, "") if isinstance(value, torch.Generator) else _Constant(value, repr(value))
+def allocator(shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any, device: Any) -> Callable[[], Tensor]:
+    """Inductor's way to allocate on the CPU skips the dispatcher, and still gives an ordinary tensor."""
+    if device == _CPU:
+        return functools.partial(_empty_strided_cpu, tuple(shape), strides, dtype)
+    return functools.partial(torch.empty_strided, shape, strides, dtype=dtype, device=device)
 
 
-def find_kernel(operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Kernel | None, list[Any]]:
-    """The kernel, if a lowering applies, and the tensors and numbers that it takes."""
-    numbers = _number_names(operator)
-    operands: list[Any] = []
-    described = tuple([_describe(value, index in numbers, operands) for index, value in enumerate(args)])
-    named = tuple([(name, _describe(value, name in numbers, operands)) for name, value in kwargs.items()])
-    return _make_kernel(operator, described, named, torch.get_default_dtype()), operands
+class _Operand:
+    """One place in the arguments. A tensor that is given twice is two operands."""
+
+    def __init__(self, index: int, value: Any) -> None:
+        self.index = index
+        self.is_tensor = isinstance(value, torch.Tensor)
+        self.device = value.device if self.is_tensor else _CPU
+        self.dtype = getattr(value, "dtype", None)
+        self.example = (
+            torch.empty_strided(value.shape, value.stride(), dtype=value.dtype, device=_META)
+            if self.is_tensor
+            else type(value)(1)
+        )
 
 
-def _restore(described: Any, tensor: Callable[[Layout], Any], number: Callable[[type], Any]) -> Any:
-    if isinstance(described, Layout):
-        return tensor(described)
-    if isinstance(described, _Number):
-        return number(described.kind)
-    return described.value if isinstance(described, _Constant) else [_restore(x, tensor, number) for x in described]
+def _mapped(function: Callable[[Any], Any], value: Any) -> Any:
+    return [_mapped(function, item) for item in value] if isinstance(value, list | tuple) else function(value)
 
 
-@functools.lru_cache(maxsize=4096)
+def _map_arguments(function: Callable[[Any], Any], args: Args, kwargs: Kwargs) -> tuple[Args, Kwargs]:
+    return tuple(_mapped(function, args)), {name: _mapped(function, value) for name, value in kwargs.items()}
+
+
+def _with_operands(args: Args, kwargs: Kwargs, operand_leaves: list[int]) -> tuple[Args, Kwargs]:
+    """A generator is given at each run too, so the kernel must not see or keep this one."""
+    indices, counter = {leaf: index for index, leaf in enumerate(operand_leaves)}, itertools.count()
+
+    def replace(value: Any) -> Any:
+        if (index := indices.get(next(counter))) is not None:
+            return _Operand(index, value)
+        return None if type(value) is torch.Generator else value
+
+    return _map_arguments(replace, args, kwargs)
+
+
 def _make_kernel(
-    operator: Operator, described: tuple[Any, ...], named: tuple[tuple[str, Any], ...], default_dtype: DType
+    operator: Operator, variant: Variant | None, args: Args, kwargs: Kwargs, operand_leaves: list[int]
 ) -> Kernel | None:
-    def restore(tensor: Callable[[Layout], Any], number: Callable[[type], Any]) -> tuple[Any, dict[str, Any]]:
-        args = tuple(_restore(each, tensor, number) for each in described)
-        return args, {name: _restore(each, tensor, number) for name, each in named}
-
-    # A tensor's type and device stand for it until they are known to be ours.
-    kinds = leaves(restore(lambda layout: (layout.dtype, layout.device), lambda kind: None))
-    if not all(map(is_supported, kinds)):
+    args, kwargs = _with_operands(args, kwargs, operand_leaves)
+    functional = operator if variant is None else variant.functional
+    kwargs, targets = (kwargs, []) if variant is None else variant.split(args, kwargs)
+    given = leaves((args, kwargs))
+    operands = [each for each in given if isinstance(each, _Operand)]
+    if not all(is_supported(each) for each in given if not isinstance(each, _Operand | int)):
         return None
-    args, kwargs = restore(lambda layout: layout._replace(device=_META).allocate(), lambda kind: kind(1))
-    devices = [kind for kind in kinds if isinstance(kind, torch.device)]
-    device = kwargs.get("device") or next((each for each in devices if each != _CPU), _CPU)
-    lowering = lowering_for(operator, args, kwargs)
-    if lowering is None:
+    examples = _map_arguments(lambda each: each.example if isinstance(each, _Operand) else each, args, kwargs)
+    if (lowering := lowering_for(functional, *examples)) is None:
         return None
-    options = {"device": _META, "pin_memory": False}
-    names = {each.name for each in operator._schema.arguments}
+    device = kwargs.get("device") or next((each.device for each in operands if each.device != _CPU), _CPU)
+    placed = in_schema_order(functional, args, kwargs)
+    if device != _CPU or any(each.device != _CPU for each in leaves(targets)):
+        _require_one_device(functional, placed, targets)
+    shown = in_schema_order(functional, *examples)
     if lowering.meta is None:
-        result = operator(*args, **kwargs | {name: value for name, value in options.items() if name in names})
+        result = functional(*examples[0], **examples[1] | _meta_options(functional))
     else:
-        result = lowering.meta(device, *in_schema_order(operator, args, kwargs))
-    if not all(is_supported(tensor.dtype) for tensor in tensors_in(result)):
+        result = lowering.meta(device, *shown)
+    if not _can_write(leaves(result), None if variant is None else targets):
         return None
 
     builder = Builder()
-    operands: list[Expr] = []
+    inputs = {x: builder.tensor(x.example) if x.is_tensor else builder.number(type(x.example)) for x in operands}
+    call = Call(builder, functional, shown, result)
+    arguments = _mapped(lambda each: inputs[each] if isinstance(each, _Operand) else each, placed)
+    launcher = _finish(builder, call, leaves(builder.apply(lowering, call, arguments)))
+    if variant is None:
+        results = [x if x is None else allocator(x.shape, x.stride(), x.dtype, device) for x in leaves(result)]
+        pack = itemgetter(0) if isinstance(result, torch.Tensor) else type(result)
+    else:
+        results, pack = [each.index for each in targets], variant.pack
+    written = [placed[position].index for position in call.writes]
+    return Kernel(launcher, [each.index for each in operands], tuple(results), written, pack)
 
-    def add_operand(value: Expr) -> Expr:
-        operands.append(value)
-        return value
 
-    examples = iter(tensors_in((args, kwargs)))
-    values = restore(lambda _: add_operand(builder.tensor(next(examples))), lambda x: add_operand(builder.number(x)))
-    arguments = in_schema_order(operator, *values)
-    call = Call(builder, operator, in_schema_order(operator, args, kwargs), result)
-    results = leaves(builder.apply(lowering, call, arguments))
-    outputs = [(value, each) for value, each in zip(results, leaves(result), strict=True) if each is not None]
+@functools.cache
+def _meta_options(operator: Operator) -> Kwargs:
+    names = {each.name for each in operator._schema.arguments}
+    return {name: value for name, value in {"device": _META, "pin_memory": False}.items() if name in names}
+
+
+def _require_one_device(operator: Operator, arguments: list[Any], targets: list[Any]) -> None:
+    """Meta kernels see no devices."""
+    named = zip(operator._schema.arguments, arguments, strict=True)
+    tensors = leaves([value for argument, value in named if argument.name not in _FROM_ANY_DEVICE])
+    tensors = [x for x in tensors if isinstance(x, _Operand) and x.is_tensor and (x.example.dim() or x.device != _CPU)]
+    if len(devices := {str(each.device) for each in tensors + leaves(targets)}) > 1:
+        found = " and ".join(sorted(devices))
+        raise RuntimeError(f"Expected all tensors to be on the same device, but {operator} found {found}")
+
+
+def _can_write(results: list[Tensor | None], targets: list[Any] | None) -> bool:
+    if targets is not None:
+        forms = [isinstance(each, _Operand) and (each.dtype, each.example.shape) for each in targets]
+        return forms == [each if each is None else (each.dtype, each.shape) for each in results]
+    return all(each is None or each.dtype in STORAGES for each in results)
+
+
+def _finish(builder: Builder, call: Call, values: list[Expr]) -> Launcher | None:
+    outputs = [(value, each) for value, each in zip(values, leaves(call.result), strict=True) if each is not None]
     outputs += [(value, call.examples[position]) for position, value in call.writes.items()]
     for value, example in outputs:
         builder.output(value, example.dtype)
-    identities = list(map(id, operands))
-    return Kernel(
-        builder.finish(str(operator)) if any(example.numel() for _, example in outputs) else None,
-        [None if each is None else Layout(each.shape, each.stride(), each.dtype, device) for each in leaves(result)],
-        _only if isinstance(result, torch.Tensor) else type(result),
-        [identities.index(id(arguments[position])) for position in call.writes],
-    )
-
-
-def _only(results: Sequence[Any]) -> Any:
-    return results[0]
+    return builder.finish(str(call.operator)) if any(example.numel() for _, example in outputs) else None

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import torch
 from torch.fx.node import map_arg
 
+from .._core import Launcher
 from .._error import Error
 from . import _table
 from ._builder import Builder, Call
 from ._frame import Frame, Node, example_of, is_number, is_uninitialised
-from ._launcher import Launcher
 from ._lengths import evaluate
 from ._table import aten
 

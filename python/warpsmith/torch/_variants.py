@@ -14,6 +14,7 @@ _OPTIONS = {"dtype", "layout", "device", "pin_memory", "memory_format"}
 class Variant(NamedTuple):
     functional: Operator
     outs: tuple[str, ...]  # None of them means that it writes its first argument.
+    return_count: int
 
     def split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[dict[str, Any], list[Tensor]]:
         """The keywords for the functional operator, and the tensors that receive its results."""
@@ -25,6 +26,10 @@ class Variant(NamedTuple):
             if argument.name in ("dtype", "device") and rest.get(argument.name) is None:
                 rest[argument.name] = getattr(targets[0], argument.name)
         return rest, targets
+
+    def pack(self, targets: list[Tensor]) -> Any:
+        """What the operator gives."""
+        return tuple(targets) if self.return_count > 1 else targets[0] if self.return_count else None
 
     def prepare(self, target: Tensor, shape: tuple[int, ...], dtype: Any) -> None:
         """Resizes an `out`, or raises what PyTorch would if the result cannot go there."""
@@ -61,5 +66,5 @@ def variant_of(operator: Operator) -> Variant | None:
         for overload in () if packet is None else (getattr(packet, each) for each in packet.overloads()):
             is_match = not overload._schema.is_mutable and _parameters(overload) == _parameters(operator)
             if is_match and torch._C._dispatch_has_kernel(overload.name()):
-                return Variant(overload, outs)
+                return Variant(overload, outs, len(schema.returns))
     return None

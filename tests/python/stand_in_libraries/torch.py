@@ -1,17 +1,42 @@
 """A stand-in for PyTorch 2.11 with CUDA."""
 
 import contextlib
+import ctypes
 from types import SimpleNamespace
 
 import ml_dtypes
 import numpy as np
-from stand_in import Array, Runtime, new_stream
+from stand_in import Array, Runtime, TensorHead, new_stream
 
 RUNTIME = Runtime()
 float32, float64, float16, bfloat16, int32, int64, bool = "f4", "f8", "f2", ml_dtypes.bfloat16, "i4", "i8", "?"
 
 
+@ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)
+def _describe(tensor, description):
+    tensor.capsule = Array.__dlpack__(tensor, stream=-1)  # The shape and strides are in it.
+    ctypes.memmove(description, ctypes.addressof(TensorHead.of(tensor.capsule)), 48)
+    return 0
+
+
+@ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.POINTER(ctypes.c_void_p))
+def _current_stream(device_type, gpu, stream):
+    stream[0] = RUNTIME.streams[gpu]
+    return 0
+
+
+# DLPack's table: its version, 1.3; an earlier table; three functions that we do not use; and these two.
+_EXCHANGE_API = (ctypes.c_void_p * 7)(
+    3 << 32 | 1, *[None] * 4, *(ctypes.cast(each, ctypes.c_void_p) for each in (_describe, _current_stream))
+)
+_EXCHANGE_API_NAME = b"dlpack_exchange_api"
+_new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
+
+
 class Tensor(Array):
+    __dlpack_c_exchange_api__ = _new_capsule(_EXCHANGE_API, _EXCHANGE_API_NAME, None)
     runtime = RUNTIME
     requires_grad, is_cpu, is_cuda = False, False, True
     _version = 0
@@ -66,6 +91,10 @@ def _capturing(graph):
 def empty(shape, *, dtype, device):
     with RUNTIME.on_gpu(int(device.removeprefix("cuda:"))):
         return Tensor(np.empty(shape, dtype))
+
+
+def get_num_threads():
+    return 1
 
 
 def from_numpy(host):

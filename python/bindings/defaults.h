@@ -1,0 +1,24 @@
+// Where work runs when a call does not say: what `warpsmith.use` has set for this thread or task.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "bindings.h"
+
+namespace warpsmith::python {
+
+// A keyword that a call may leave to the defaults.
+using OptionalWord = std::optional<std::string_view>;
+
+struct Defaults {
+  std::string device = "auto";
+  std::string target;  // Empty leaves it to the device.
+  std::optional<int> threads;
+};
+
+// It needs the GIL.
+Defaults current_defaults();
+
+}  // namespace warpsmith::python

@@ -1,0 +1,234 @@
+// `Kernels`: the programs of one of PyTorch's operators, one for each description of its arguments. This is all that a
+// call does once its kernel exists; warpsmith/torch/_kernels.py makes them.
+#include <array>
+#include <list>
+#include <memory_resource>
+#include <unordered_map>
+
+#include "launcher.h"
+
+namespace warpsmith::python {
+namespace {
+
+// A call's arguments, taken apart. The leaves are counted in order, through lists and then through the keywords.
+struct Arguments {
+  explicit Arguments(std::pmr::memory_resource& arena)
+      : key{&arena}, operands{&arena}, objects{&arena}, leaves{&arena} {
+    constexpr std::size_t kUsualOperands = 8;
+    key.reserve(kUsualOperands * 64);
+    operands.reserve(kUsualOperands);
+    objects.reserve(kUsualOperands);
+    leaves.reserve(kUsualOperands);
+  }
+
+  enum Kind : char { kTensor, kList, kFloat, kInteger, kUnsigned, kFloatOperand, kIntegerOperand, kGenerator, kOther };
+
+  template <typename... Values>
+  void sign(Kind kind, const Values&... values) {
+    key.push_back(kind);
+    (key.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
+  }
+
+  void add_operand(nb::handle object, const LaunchOperand& operand) {
+    operands.push_back(operand);
+    objects.push_back(object);
+    leaves.push_back(leaf_count);
+  }
+
+  std::pmr::string key;  // Everything that a kernel may depend on.
+
+  // The tensors, and the numbers whose values are given at each run.
+  std::pmr::vector<LaunchOperand> operands;
+  std::pmr::vector<nb::handle> objects;
+  std::pmr::vector<std::size_t> leaves;
+
+  std::size_t leaf_count = 0;
+  nb::handle generator = nb::none();
+};
+
+// A `Kernel` of warpsmith/torch/_kernels.py, which says what the members mean.
+struct Kernel {
+  explicit Kernel(nb::handle made)
+      : owner{made.attr("launcher")},
+        launcher{nb::cast<const Launcher*>(owner)},
+        reads{nb::cast<std::vector<std::size_t>>(made.attr("reads"))},
+        results{made.attr("results")},
+        written{nb::cast<std::vector<std::size_t>>(made.attr("written"))},
+        pack{made.attr("pack")} {}
+
+  nb::object run(const Arguments& arguments, std::pmr::memory_resource& arena) const {
+    std::pmr::vector<LaunchOperand> inputs{&arena};
+    std::pmr::vector<LaunchOperand> outputs{&arena};
+    inputs.reserve(reads.size());
+    outputs.reserve(results.size() + written.size());
+    nb::list values;
+    for (const nb::handle result : results) {
+      if (result.is_none()) {
+        values.append(result);
+      } else if (PyLong_Check(result.ptr())) {
+        const auto operand = nb::cast<std::size_t>(result);
+        values.append(arguments.objects.at(operand));
+        outputs.push_back(arguments.operands[operand]);
+      } else {
+        const nb::object fresh = result();
+        values.append(fresh);
+        if (launcher != nullptr) outputs.push_back(launcher->operand_from(fresh));
+      }
+    }
+    for (const std::size_t operand : reads) inputs.push_back(arguments.operands.at(operand));
+    for (const std::size_t operand : written) outputs.push_back(arguments.operands.at(operand));
+    if (launcher != nullptr) launcher->run(inputs, outputs, arguments.generator);
+    return pack(values);
+  }
+
+  nb::object owner;
+  const Launcher* launcher;
+  std::vector<std::size_t> reads;
+  nb::tuple results;
+  std::vector<std::size_t> written;
+  nb::object pack;
+};
+
+// The GIL guards it.
+class Kernels {
+ public:
+  Kernels(nb::object make, std::vector<bool> numbers_by_position, nb::set numbers_by_name)
+      : make_{std::move(make)},
+        numbers_by_position_{std::move(numbers_by_position)},
+        numbers_by_name_{std::move(numbers_by_name)},
+        generator_type_{nb::module_::import_("torch").attr("Generator")},
+        get_default_dtype_{nb::module_::import_("torch").attr("get_default_dtype")} {}
+
+  nb::object run(const nb::tuple& args, const nb::dict& kwargs) {
+    std::array<std::byte, 4096> space;
+    std::pmr::monotonic_buffer_resource arena{space.data(), space.size()};
+    Arguments arguments{arena};
+    const std::shared_ptr<const Kernel> kernel =
+        describe(args, kwargs, arguments) ? kernel_for(args, kwargs, arguments) : nullptr;
+    return kernel != nullptr ? kernel->run(arguments, arena) : nb::not_implemented();
+  }
+
+ private:
+  // Past this many, the least recently used is dropped.
+  static constexpr std::size_t kCapacity = 1024;
+
+  // A kernel is null where no lowering applies. A run shares it, since another thread may drop it meanwhile.
+  using Entries = std::list<std::pair<std::string, std::shared_ptr<const Kernel>>>;
+
+  std::shared_ptr<const Kernel> kernel_for(const nb::tuple& args, const nb::dict& kwargs, const Arguments& arguments) {
+    if (const auto found = by_key_.find(arguments.key); found != by_key_.end()) {
+      by_recency_.splice(by_recency_.begin(), by_recency_, found->second);
+      return found->second->second;
+    }
+    nb::list leaves;
+    for (const std::size_t leaf : arguments.leaves) leaves.append(leaf);
+    const nb::object made = make_(args, kwargs, leaves);
+    auto kernel = made.is_none() ? nullptr : std::make_shared<const Kernel>(made);
+    if (by_key_.contains(arguments.key)) return kernel;  // Another thread was quicker.
+    by_recency_.emplace_front(arguments.key, kernel);
+    by_key_.emplace(by_recency_.front().first, by_recency_.begin());
+    if (by_recency_.size() > kCapacity) {
+      // Freeing it may run Python code, so it leaves both containers first.
+      const std::shared_ptr<const Kernel> dropped = std::move(by_recency_.back().second);
+      by_key_.erase(by_recency_.back().first);
+      by_recency_.pop_back();
+    }
+    return kernel;
+  }
+
+  // These give false for arguments that no kernel takes.
+  bool describe(const nb::tuple& args, const nb::dict& kwargs, Arguments& arguments) {
+    arguments.sign(Arguments::kOther, get_default_dtype_().ptr(), args.size());
+    for (std::size_t index = 0; index < args.size(); ++index) {
+      if (!describe(args[index], index < numbers_by_position_.size() && numbers_by_position_[index], arguments))
+        return false;
+    }
+    for (const auto [name, value] : kwargs) {
+      if (!describe_other(name, arguments) || !describe(value, numbers_by_name_.contains(name), arguments))
+        return false;
+    }
+    return true;
+  }
+
+  bool describe(nb::handle value, bool takes_numbers, Arguments& arguments) {
+    PyObject* object = value.ptr();
+    if (PyList_Check(object) || PyTuple_Check(object)) {
+      arguments.sign(Arguments::kList, PySequence_Fast_GET_SIZE(object));
+      for (Py_ssize_t index = 0; index < PySequence_Fast_GET_SIZE(object); ++index) {
+        if (!describe(PySequence_Fast_GET_ITEM(object, index), takes_numbers, arguments)) return false;
+      }
+      return true;
+    }
+    bool is_ours = true;
+    if (PyLong_CheckExact(object)) {
+      is_ours = describe_integer(value, takes_numbers, arguments);
+    } else if (PyFloat_Check(object) && takes_numbers) {
+      arguments.sign(Arguments::kFloatOperand);
+      arguments.add_operand(value, Number{PyFloat_AS_DOUBLE(object)});
+    } else if (PyFloat_Check(object)) {
+      arguments.sign(Arguments::kFloat, PyFloat_AS_DOUBLE(object));
+    } else if (torch_.is_tensor(value)) {
+      is_ours = describe_tensor(value, arguments);
+    } else if (PyObject_TypeCheck(object, reinterpret_cast<PyTypeObject*>(generator_type_.ptr())) != 0) {
+      arguments.sign(Arguments::kGenerator);
+      arguments.generator = value;
+    } else {
+      is_ours = !PyComplex_Check(object) && describe_other(value, arguments);
+    }
+    ++arguments.leaf_count;
+    return is_ours;
+  }
+
+  static bool describe_integer(nb::handle value, bool is_operand, Arguments& arguments) {
+    if (std::int64_t whole = 0; nb::try_cast(value, whole)) {
+      is_operand ? arguments.sign(Arguments::kIntegerOperand) : arguments.sign(Arguments::kInteger, whole);
+      if (is_operand) arguments.add_operand(value, Number{whole});
+      return true;
+    }
+    std::uint64_t large = 0;
+    if (!nb::try_cast(value, large)) return false;
+    arguments.sign(Arguments::kUnsigned, large);
+    return true;
+  }
+
+  bool describe_tensor(nb::handle value, Arguments& arguments) const {
+    const std::optional<nb::dlpack::dltensor> tensor = torch_.describe(value);
+    if (!tensor) return false;
+    arguments.sign(Arguments::kTensor, tensor->dtype, tensor->device, tensor->ndim);
+    for (const std::int64_t* sizes : {tensor->shape, tensor->strides})
+      arguments.key.append(reinterpret_cast<const char*>(sizes), tensor->ndim * sizeof *sizes);
+    arguments.add_operand(value, *tensor);
+    return true;
+  }
+
+  // None, a truth value, a word, a type, a device and the like. The first object with each value stands for it.
+  bool describe_other(nb::handle value, Arguments& arguments) {
+    const PyObject* first = PyDict_SetDefault(others_.ptr(), value.ptr(), value.ptr());
+    if (first == nullptr) PyErr_Clear();
+    arguments.sign(Arguments::kOther, reinterpret_cast<std::uintptr_t>(first));
+    return first != nullptr;
+  }
+
+  TorchTensors torch_;
+  nb::object make_;
+  std::vector<bool> numbers_by_position_;
+  nb::set numbers_by_name_;
+  nb::object generator_type_;
+  nb::object get_default_dtype_;
+  nb::dict others_;
+  Entries by_recency_;
+  std::unordered_map<std::string_view, Entries::iterator> by_key_;
+};
+
+}  // namespace
+
+void bind_kernels(nb::module_& module) {
+  nb::class_<Kernels>(module, "Kernels")
+      .def("__init__",
+           [](Kernels* self, nb::object make, std::vector<bool> positions, nb::set names) {
+             new (self) Kernels{std::move(make), std::move(positions), std::move(names)};
+           })
+      .def("run", &Kernels::run);
+}
+
+}  // namespace warpsmith::python
