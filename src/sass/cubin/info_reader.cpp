@@ -1,6 +1,7 @@
 #include "sass/cubin/info_reader.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/fail.h"
 #include "sass/cubin/container.h"
@@ -82,6 +83,21 @@ void apply_record(const Record& record, Kernel& kernel) {
   }
 }
 
+// Records are kept in the order in which the writer puts them, so that a listing survives a round trip unchanged.
+int written_place(const Record& record) {
+  using namespace attribute;
+  constexpr std::uint8_t kWithOffsets = 0;  // These two stand for all the others.
+  constexpr std::uint8_t kWithoutOffsets = 0xff;
+  constexpr std::array kOrder{
+      kWorkaround2861232, kSparseMmaMask,           kMaxRegisters,   kWithOffsets,      kGroupMasks,
+      kGroupOffsets,      kInitialVirtualResources, kWithoutOffsets, kConvergenceStack, kWorkarounds};
+  const auto* place = std::ranges::find(kOrder, record.attribute);
+  if (place == kOrder.end()) {
+    place = std::ranges::find(kOrder, holds_code_offset(record.attribute, 0) ? kWithOffsets : kWithoutOffsets);
+  }
+  return static_cast<int>(place - kOrder.begin());
+}
+
 }  // namespace
 
 void require_instruction_at(std::uint64_t offset, const Kernel& kernel, std::string_view what) {
@@ -136,6 +152,7 @@ void apply_records(std::vector<Record> all, Function& function) {
     return is_derived_attribute(record.attribute) ||
            std::find(defaults.begin(), defaults.end(), record) != defaults.end();
   });
+  std::ranges::stable_sort(records, {}, written_place);
 }
 
 }  // namespace warpsmith::sass::container

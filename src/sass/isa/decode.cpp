@@ -132,7 +132,7 @@ class Decoder {
     valid_ &= !slot.never_blank || operand.index != kZeroRegister;
     if (!slot.follows && (slot.uniform.width == 0 || mode_ < table::kUniformBit)) return;
     operand.uniform = slot.follows ? following_uniform() : take_uniform(slot.uniform);
-    valid_ &= !slot.follows || table::bit(slot.descriptor).get(word_) != 0;
+    valid_ &= !slot.follows || slot.descriptor == 0 || table::bit(slot.descriptor).get(word_) != 0;
     take_flag(slot.wide, Operand::kWide, operand);
     take_flag(slot.descriptor, Operand::kDescriptor, operand);
     if (operand.has(Operand::kDescriptor)) {
@@ -162,8 +162,7 @@ class Decoder {
   }
 
   Operand take_operand(const table::Slot& slot) {
-    if (slot.placement == table::Placement::kEcho)
-      return table::echo_of(instruction_.operands[instruction_.operand_count - 1]);
+    if (slot.placement == table::Placement::kEcho) return instruction_.operands[instruction_.operand_count - 1];
     const table::Layout layout = table::layout_of(slot, mode_);
     Operand operand{.kind = layout.kind, .select = slot.selects[0]};
     take_flag(layout.marks.negate, Operand::kNegate, operand);

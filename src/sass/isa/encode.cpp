@@ -116,7 +116,6 @@ class Encoder {
   void put_uniform(Bits bits, int index, int width) {
     put(table::uniform_field(target_, bits), index);
     if (index == kZeroUniform) return;
-    if (bits.width == 0) refuse(errors::kNoSuchForm, "must be URZ");
     if (index >= target_.uniform_registers) {
       fail(errors::kFieldOverflow, "there is no UR{} on {}; those registers are UR0 to UR{}", index, target_.name,
            target_.uniform_registers - 1);
@@ -270,15 +269,14 @@ class Encoder {
         return put_register(layout.bits, operand.index, table::width_of(slot, instruction_, operand));
       case OperandKind::kUniform:
       case OperandKind::kMatrixDescriptors:
+        if (layout.bits.width == 0 && operand != kURZ) refuse(errors::kNoSuchForm, "must be URZ");
         return put_uniform(layout.bits, operand.index, table::width_of(slot, instruction_, operand));
       case OperandKind::kImmediate:
         return put_immediate(slot, layout.bits, operand);
       case OperandKind::kConstant:
         return put_constant(slot, operand);
       case OperandKind::kAddress:
-        if (slot.placement != table::Placement::kEcho) return put_address(slot, operand);
-        if (operand == table::echo_of(instruction_.operands[position_ - 1])) return;
-        refuse(errors::kNoSuchForm, "must be the register after the one before");
+        return put_address(slot, operand);
       case OperandKind::kLabel:
         return put_label(slot, operand.offset());
       case OperandKind::kSpecial:

@@ -25,6 +25,7 @@ inline constexpr Slot kBulkExtra = uniform_at(64);
 inline constexpr Slot kSharedPlace = uniform_address(24, Width::kOne, {40, 24});
 inline constexpr Slot kRemotePlace = having(spelled(pair(address_with(0)), Spelling::kPair), &Slot::never_blank, true);
 inline constexpr Slot kReturnHalf{.kind = OperandKind::kReturnAddress, .bits = bit(31)};
+inline constexpr Slot kSecondOfPair{.kind = OperandKind::kAddress, .follows = true};
 inline constexpr Slot kOnlyZero{.kind = OperandKind::kUniform};  // URZ, which takes no bits.
 inline constexpr Slot kRegisterCount = value_in({32, 10});
 
@@ -37,7 +38,7 @@ constexpr Row bulk(Opcode opcode, std::uint16_t code, Slots operands, Fields mod
 inline constexpr Field kAxes{{79, 3}, {kAxes1, kAxes2, kAxes3, kAxes4, kAxes5}};
 inline constexpr Field kImageAxes{{79, 3}, {valued(2, kAxes3), kAxes4, kAxes5}};
 inline constexpr Field kTwoAxes = always(kAxes2, 79);
-inline constexpr Field kImage{{82, 2}, {valued(1, kIM2COL), on(kSinceBlackwell, kW128), on(kSinceBlackwell, kW)}};
+inline constexpr Field kImage{{82, 2}, {valued(1, kIM2COL), on(kOnlyGb1xx, kW128), on(kSinceBlackwell, kW)}};
 inline constexpr Field kMulticast = flag(kMULTICAST, 75);
 inline constexpr Field kBlockPair{bit(85), {kNone, on(kOnlyGb1xx, kTwoBlocks)}};
 inline constexpr Field kBulkType{{81, 4},
@@ -122,10 +123,10 @@ inline constexpr auto kAsyncRows = rows({
 
     bulk(Opcode::kUTMACMDFLUSH, 0x9b7, {}, {}),
     bulk(Opcode::kUTMACCTL, 0x19b9, {kBulkGlobal}, {{bit(82), {kIV, kPF}}}),
-    with(kNoWriteBarrier, bulk(Opcode::kUMEMSETS, 0x13cb, {kSharedPlace, kOnlyZero, uniform_at(64)},
-     {always(implied(kBits64), {32, 8}, 0xff)}, kSinceBlackwell)),
+    with(kNoWriteBarrier, bulk(Opcode::kUMEMSETS, 0x13cb, {kSharedPlace, kOnlyZero, unused(uniform_at(32)), uniform_at(64)},
+     {always(implied(kBits64))}, kSinceBlackwell)),
     with(kNoWriteBarrier | kUniformGuard | kNoZeroAddend, {Opcode::kUGETNEXTWORKID, 0x13ca, kOneMode, Unit::kSystem,
-     {kBulkGlobal, having(kBulkShared, &Slot::placement, Placement::kEcho)}, {{bit(72), {kSELFCAST, kBROADCAST}}}, kSinceBlackwell}),
+     {kBulkGlobal, kSecondOfPair}, {{bit(72), {kSELFCAST, kBROADCAST}}}, kSinceBlackwell}),
     with(kNoReadBarrier, {Opcode::kFENCE, 0x3c6, kOneMode, Unit::kSystem,
      {}, {always({kVIEW, kASYNC}), {{72, 2}, {kS, kG, on(kOnlyGb1xx, kT)}}}, kSinceHopper}),
     with(kNoZeroAddend, {Opcode::kCCTL, 0x1540, kOneMode, Unit::kSystem, {uniform_address(24, Width::kTwo, {32, 32})},

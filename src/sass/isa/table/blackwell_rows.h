@@ -72,6 +72,7 @@ inline constexpr Row kViadd{Opcode::kVIADD, 0x236, kAnyB, Unit::kAlu, {kRd, nega
 inline constexpr auto kBlackwellIntegerRows = rows({
     with_every_carry(kIadd3), with_every_carry(kIadd3X),
     with_every_carry(twin(Opcode::kUIADD3, kIadd3)), with_every_carry(twin(Opcode::kUIADD3, kIadd3X)),
+    on(kOnlyHopper, on_pairs(0x1297, twin(Opcode::kUIADD3, kIadd3), {kOfPairs})),  // For the address of a bulk copy.
     on_pairs(0x1297, with_every_carry(twin(Opcode::kUIADD3, kIadd3)), {kOfPairs}),
     on_pairs(0x1297, with_every_carry(twin(Opcode::kUIADD3, kIadd3X)), {kOfPairs, kExtended}),
     {Opcode::kVIMNMX, 0x248, kAnyB, Unit::kAlu, {kRd, kPu, kPv, kA, signed_int(kB), kPp},
@@ -287,6 +288,9 @@ inline constexpr auto kBlackwellMemoryRows = rows({
      {kPu, typed(kRd), kPlainAddress, kData}, kIntegerAtomic, kSinceBlackwell}),
     {Opcode::kATOMG, 0x19a8, kOneMode, Unit::kGlobal, {kPu, typed(kRd), kMovedAtomicAddress, kData}, kIntegerAtomic,
      kSinceBlackwell},
+    {Opcode::kATOMG, 0x3a3, kOneMode, Unit::kGlobal, {kPu, typed(kRd), kPlainAddress, kData}, kRealAtomic, kSinceBlackwell},
+    with(kPredicateWithSources, {Opcode::kATOM, 0x3a2, kOneMode, Unit::kGlobal,
+     {kPu, typed(kRd), kPlainAddress, kData}, kRealAtomic, kSinceBlackwell}),
     {Opcode::kATOMG, 0x19a3, kOneMode, Unit::kGlobal, {kPu, typed(kRd), kMovedFloatAddress, kData}, kRealAtomic,
      kSinceBlackwell},
     with(kPredicateWithSources, {Opcode::kATOM, 0x198a, kOneMode, Unit::kGlobal,

@@ -109,7 +109,7 @@ enum class Placement : std::uint8_t {
   kB,
   kC,
   kBOrC,  // A register sits where B does, and anything else takes C's modes.
-  kEcho,  // The operand before, printed again; or of an address in a uniform pair, its second register.
+  kEcho,  // The operand before, printed again.
 };
 
 // How many registers an operand covers.

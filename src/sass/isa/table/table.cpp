@@ -87,7 +87,7 @@ bool takes(const Row& row, const Slot& slot, const Operand& operand, int& mode) 
   }
   if (slot.kind != OperandKind::kAddress && slot.kind != OperandKind::kConstant) return true;
   const bool has_uniform = operand.has(Operand::kAddsUniform) || operand.has(Operand::kDescriptor);
-  if (slot.follows) return operand.has(Operand::kDescriptor);
+  if (slot.follows) return operand.has(slot.descriptor != 0 ? Operand::kDescriptor : Operand::kAddsUniform);
   if (slot.uniform.width == 0) return !has_uniform;
   if (row.plain_mode() >= kUniformBit) return has_uniform;
   if (has_uniform) mode = kUniformAddress;
@@ -216,7 +216,7 @@ bool is_real_address(const Target& target, const Row& row, const Slot& slot, con
   if (slot.wide == 0) return true;
   if (address.index != kZeroRegister || (!adds_uniform && !wide)) return true;
   if (target.shows_descriptors) return !(wide && adds_uniform);
-  return wide && slot.wide != kAtomicAddress.wide;
+  return wide && (slot.wide != kAtomicAddress.wide || (adds_uniform && !row.is(kNoZeroAddend)));
 }
 
 int base_width(const Slot& slot, const Operand& address) {

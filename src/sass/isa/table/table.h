@@ -74,9 +74,6 @@ constexpr bool is_blank(const Slot& slot, const Operand& operand) {
   return operand.flags == 0 && (operand.is(OperandKind::kImmediate) ? operand.value : operand.index) == slot.blank();
 }
 
-// What a slot with Placement::kEcho holds.
-constexpr Operand echo_of(Operand before) { return before.uniform += before.is(OperandKind::kAddress), before; }
-
 // How many registers the slot's operand covers.
 int width_of(const Slot& slot, const Instruction& instruction);
 inline int width_of(const Slot& slot, const Instruction& instruction, const Operand& operand) {
