@@ -18,7 +18,7 @@ def with_gradients(function, *inputs):
     wanted = [x for x in tree_leaves(inputs) if isinstance(x, torch.Tensor) and x.requires_grad]
     live = [y for y in results if isinstance(y, torch.Tensor) and y.requires_grad]
     weights = [(torch.arange(y.numel()) % 7 - 2).reshape(y.shape).to(y.dtype) for y in live]
-    return results + list(torch.autograd.grad(live, wanted, weights, allow_unused=True) if live else ())
+    return results + list(torch.autograd.grad(live, wanted, weights, allow_unused=True) if live and wanted else ())
 
 
 def bits(values):

@@ -7,8 +7,9 @@ with warpsmith.torch.reproducible(seed=0):
 """
 
 from . import _operators  # noqa: F401  It fills the table.
-from ._backend import GraphBreakWarning, backend
+from ._backend import backend
 from ._distributed import fixed_order_hook
+from ._graph_breaks import GraphBreakWarning
 from ._reproducible import reproducible
 
 __all__ = ["GraphBreakWarning", "backend", "fixed_order_hook", "reproducible"]

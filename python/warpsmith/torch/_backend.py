@@ -1,7 +1,6 @@
 """The back end of `torch.compile`. AOTAutograd gives it functional graphs of ATen operators, forward and backward."""
 
 import functools
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -9,19 +8,15 @@ import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 
-from . import _composites, _table
+from . import _composites, _graph_breaks, _table
 from ._compiled import CompiledGraph
 from ._dispatch import Dispatcher, Fallback
 from ._types import Operator, is_supported, leaves, tensors_in
 
 
-class GraphBreakWarning(UserWarning):
-    """Work between two compiled graphs ran on PyTorch's own arithmetic."""
-
-    __module__ = "warpsmith.torch"
-
-
 def _expand(operator: Operator, *args: Any, **kwargs: Any) -> Any:
+    if operator in _table.replacements:
+        return _table.take_apart(operator, args, kwargs)
     result = _table.rewrites[operator](*args, **kwargs) if operator in _table.rewrites else NotImplemented
     if result is not NotImplemented or _table.is_movement(operator) or _table.is_view(operator):
         return result
@@ -33,21 +28,17 @@ def _expand(operator: Operator, *args: Any, **kwargs: Any) -> Any:
 @functools.cache
 def _expansions() -> dict[Operator, Callable[..., Any]]:
     primitives = [getattr(torch.ops.prims, name) for name in torch._prims.__all__ if hasattr(torch.ops.prims, name)]
-    operators = [*_table.rewrites, *torch._decomp.decomposition_table, *(each.default for each in primitives)]
+    operators = [
+        *_table.replacements,
+        *_table.rewrites,
+        *torch._decomp.decomposition_table,
+        *(each.default for each in primitives),
+    ]
     return {
         operator: functools.partial(_expand, operator)
         for operator in operators
         if isinstance(operator, torch._ops.OpOverload) and not operator._schema.is_mutable
     }
-
-
-@functools.cache
-def _warn_of_graph_break() -> None:
-    message = (
-        "a graph break leaves some of this model's work to PyTorch, whose bits differ between machines; run it inside "
-        "warpsmith.torch.reproducible(), or find the break with torch.compile(fullgraph=True)"
-    )
-    warnings.warn(message, GraphBreakWarning, stacklevel=2)
 
 
 def backend(
@@ -68,18 +59,16 @@ def backend(
             partition_fn=min_cut_rematerialization_partition,
             keep_inference_input_mutations=True,
         )(module, examples)
-    ends_in_break = getattr(getattr(module, "compile_subgraph_reason", None), "graph_break", False)
+    _graph_breaks.note(module)
     written = _written_inputs(module)
-    if not ends_in_break and not written:
+    if not written:
         return compiled  # type: ignore[no-any-return]
     was_shared = _shares_memory(examples, written)
 
     @torch.compiler.disable
     def run(*inputs: Any) -> Any:
-        if ends_in_break and Dispatcher.current() is None:
-            _warn_of_graph_break()
         # AOTAutograd traces for the overlaps of the first call, and nothing guards that later calls have the same.
-        if written and (was_shared or _shares_memory(inputs, written)):
+        if was_shared or _shares_memory(inputs, written):
             with _composites.replaced(), Dispatcher.active(fallback):
                 return module(*inputs)
         return compiled(*inputs)

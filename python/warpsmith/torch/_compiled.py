@@ -37,7 +37,7 @@ class CompiledGraph:
         """AOTAutograd then gives the inputs in a list, which is ours to empty."""
 
         def run(inputs: list[Any]) -> Any:
-            frame = Frame(self._module)
+            frame = Frame(self._module, self._views)
             for node, value in zip(self._inputs, inputs, strict=True):
                 frame.set(node, value)
             inputs.clear()

@@ -19,6 +19,7 @@ Fallback: TypeAlias = bool | Collection[object]
 _Route: TypeAlias = Callable[["Dispatcher", Args, Kwargs], Any]
 _PLAIN = frozenset({torch.Tensor, torch.nn.Parameter})
 _routes: dict[int, _Route] = {}  # By the operator's id, since its hash runs Python. A route keeps its operator alive.
+_CONTROL_FLOW = {"cond", "while_loop", "while_loop_stack_output", "map_impl", "scan"}
 
 
 class Dispatcher(TorchDispatchMode):  # type: ignore[misc]
@@ -161,9 +162,16 @@ def _run_decomposition(mode: Dispatcher, operator: Operator, args: Args, kwargs:
 
 
 def _run_higher_order(operator: Operator, mode: Dispatcher, args: Args, kwargs: Kwargs) -> Any:
-    """Control flow such as `torch.cond` calls its branches from Python."""
-    run = _table.rewrites.get(operator) or operator.py_kernels.get(torch._C.DispatchKey.CompositeExplicitAutograd)
-    return _run_outside_table(mode, operator, args, kwargs) if run is None else mode.call(run, args, kwargs)
+    """PyTorch steers control flow such as `torch.cond`, and the functions that it calls come back here."""
+    if operator in _table.rewrites:
+        return mode.call(_table.rewrites[operator], args, kwargs)
+    if operator.name() not in _CONTROL_FLOW:
+        return _run_outside_table(mode, operator, args, kwargs)
+
+    def returning(body: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *operands: mode.call(body, operands, {})
+
+    return operator(*(returning(each) if callable(each) else each for each in args), **kwargs)
 
 
 def _has_no_values(args: Args, kwargs: Kwargs) -> bool:

@@ -1,6 +1,7 @@
 """The values of one call of a compiled graph."""
 
 import operator
+from collections.abc import Callable, Container
 from typing import Any, TypeAlias
 
 import torch
@@ -42,8 +43,20 @@ def _symbols_of(node: Node) -> list[tuple[str, Any]]:
     return node.meta["warpsmith_symbols"]  # type: ignore[no-any-return]
 
 
+def value_of(node: Node, known: dict[Node, Any], views: Container[Node], make: Callable[[Node], Any]) -> Any:
+    """A node's value, which is made if it is not known. Views may be chained deeper than Python can recurse."""
+    if node not in known:
+        chain = [node]
+        while chain[-1] in views and chain[-1].args[0] not in known:
+            chain.append(chain[-1].args[0])
+        for each in reversed(chain):
+            known[each] = make(each)
+    return known[node]
+
+
 class Frame:
-    def __init__(self, module: Any) -> None:
+    def __init__(self, module: Any, views: Container[Node]) -> None:
+        self._views = views
         self.symbols: dict[str, Any] = {}
         self._module = module
         self._values: dict[Node, Any] = {}
@@ -54,9 +67,7 @@ class Frame:
             self.symbols[name] = find(value)
 
     def get(self, node: Node) -> Any:
-        if node not in self._values:
-            self._values[node] = self._make(node)
-        return self._values[node]
+        return value_of(node, self._values, self._views, self._make)
 
     def number(self, example: Any) -> Any:
         return evaluate(formula_of(example.node.expr), self.symbols) if isinstance(example, SYMBOLIC) else example

@@ -12,7 +12,7 @@ from .._core import Launcher
 from .._error import Error
 from . import _table
 from ._builder import Builder, Call
-from ._frame import Frame, Node, example_of, is_number, is_uninitialised
+from ._frame import Frame, Node, example_of, is_number, is_uninitialised, value_of
 from ._lengths import evaluate
 from ._table import aten
 
@@ -91,9 +91,7 @@ class _Writer:
         self._values: dict[Node, Any] = {}
 
     def value(self, node: Node) -> Any:
-        if node not in self._values:
-            self._values[node] = self._build(node)
-        return self._values[node]
+        return value_of(node, self._values, self._segment.views, self._build)
 
     def _build(self, node: Node) -> Any:
         if is_number(node):

@@ -12,17 +12,13 @@ from ..._core import Expr
 from .._builder import Call
 from .._table import aten, lowers, replaces, rewrites_as
 from .._types import Tensor
+from .common import require
 
 _DIGITS = {"bf16": 8, "f16": 11, "f32": 24, "f64": 53}
 
 
-def _require(condition: object, message: str) -> None:
-    if not condition:
-        raise RuntimeError(message)
-
-
 def _width(call: Call) -> str:
-    _require(call.dtype in _DIGITS, f"{call.operator.overloadpacket} gives floats, and not {call.dtype}")
+    require(call.dtype in _DIGITS, f"{call.operator.overloadpacket} gives floats, and not {call.dtype}")
     return "f64" if call.dtype == "f64" else "f32"
 
 
@@ -56,7 +52,7 @@ def _rand(call: Call, *_: Any) -> Expr:
 
 @lowers(aten.uniform)
 def _between(call: Call, x: Expr, low: float, high: float, *_: Any) -> Expr:
-    _require(low <= high, f"uniform_ expects to return a [from, to) range, but found from={low} > to={high}")
+    require(low <= high, f"uniform_ expects to return a [from, to) range, but found from={low} > to={high}")
     value = call.cast(_rand(call) * (high - low) + low, call.dtype)
     return expr.where(value == call.cast(high, call.dtype), low, value)
 
@@ -66,7 +62,7 @@ lowers(aten.randn.default, aten.randn.generator, aten.randn_like)(lambda call, *
 
 @lowers(aten.normal)
 def _scaled_normal(call: Call, mean: Any, deviation: Any, *_: Any) -> Expr:
-    _require(isinstance(deviation, Expr) or deviation >= 0, f"normal expects std >= 0.0, but found std {deviation}")
+    require(isinstance(deviation, Expr) or deviation >= 0, f"normal expects std >= 0.0, but found std {deviation}")
     return _normal(call) * deviation + mean
 
 
@@ -81,32 +77,32 @@ def _check_deviations(mean: Any, deviation: Tensor, **_: Any) -> Any:
 
 @lowers(aten.log_normal)
 def _log_normal(call: Call, x: Expr, mean: float, deviation: float, *_: Any) -> Expr:
-    _require(deviation > 0, f"log_normal_ expects std > 0.0, but found std={deviation}")
+    require(deviation > 0, f"log_normal_ expects std > 0.0, but found std={deviation}")
     return expr.exp(_scaled_normal(call, mean, deviation))
 
 
 @lowers(aten.exponential)
 def _exponential(call: Call, x: Expr, rate: float, *_: Any) -> Expr:
-    _require(_width(call) and rate > 0, f"exponential_ expects lambda > 0.0, but found lambda={rate}")
+    require(_width(call) and rate > 0, f"exponential_ expects lambda > 0.0, but found lambda={rate}")
     return -expr.log(_open_uniform(call.seed(), call.shape)) / rate
 
 
 @lowers(aten.cauchy)
 def _cauchy(call: Call, x: Expr, median: float, scale: float, *_: Any) -> Expr:
-    _require(_width(call) and scale > 0, f"cauchy_ expects sigma > 0.0, but found sigma={scale}")
+    require(_width(call) and scale > 0, f"cauchy_ expects sigma > 0.0, but found sigma={scale}")
     return expr.tan((_open_uniform(call.seed(), call.shape) - 0.5) * math.pi) * scale + median
 
 
 @lowers(aten.geometric)
 def _geometric(call: Call, x: Expr, p: float, *_: Any) -> Expr:
-    _require(0 < p < 1, f"geometric_ expects p to be in (0, 1), but got p={p}")
+    require(0 < p < 1, f"geometric_ expects p to be in (0, 1), but got p={p}")
     return expr.ceil(expr.log(_open_uniform(call.seed(), call.shape)) / expr.log1p(call.cast(-p, "f64")))
 
 
 @lowers(aten.bernoulli)
 def _bernoulli(call: Call, x: Expr, p: Any, *_: Any) -> Expr:
     p = x if call.operator is aten.bernoulli.default else p
-    _require(isinstance(p, Expr) or 0 <= p <= 1, f"bernoulli_ expects p to be in [0, 1], but got p={p}")
+    require(isinstance(p, Expr) or 0 <= p <= 1, f"bernoulli_ expects p to be in [0, 1], but got p={p}")
     return _uniform(call, "f64" if getattr(p, "dtype", None) == "f64" else "f32") < p
 
 
@@ -126,8 +122,8 @@ def _integers(call: Call, low: Any, high: Any) -> Expr:
     high = most + 1 if high is None else high
     if isinstance(high, Expr):
         return expr.i64(_words(call) % expr.u64(expr.i64(high) - low)) + low
-    _require(low < high, f"random_ expects 'from' to be less than 'to', but got from={low} >= to={high}")
-    _require(call.dtype in _DIGITS or least <= low and high - 1 <= most, f"the range is out of bounds for {dtype}")
+    require(low < high, f"random_ expects 'from' to be less than 'to', but got from={low} >= to={high}")
+    require(call.dtype in _DIGITS or least <= low and high - 1 <= most, f"the range is out of bounds for {dtype}")
     is_every_word = isinstance(high - low, int) and high - low == 1 << 64
     return expr.i64(_words(call) if is_every_word else _words(call) % (high - low)) + low
 
@@ -153,9 +149,9 @@ lowers(aten.randperm)(lambda call, *_: expr.argsort(_words(call)))
 
 @rewrites_as(aten.multinomial)
 def _check_weights(weights: Tensor, count: int, replacement: bool = False, **_: Any) -> Any:
-    _require(weights.is_floating_point(), f"multinomial only supports floating-point dtypes, got: {weights.dtype}")
-    _require(count > 0, "cannot sample n_sample <= 0 samples")
-    _require(replacement or count <= weights.size(-1), "cannot sample n_sample > prob_dist.size(-1) samples")
+    require(weights.is_floating_point(), f"multinomial only supports floating-point dtypes, got: {weights.dtype}")
+    require(count > 0, "cannot sample n_sample <= 0 samples")
+    require(replacement or count <= weights.size(-1), "cannot sample n_sample > prob_dist.size(-1) samples")
     is_valid = ((weights >= 0) & (weights < math.inf)).all() & (weights > 0).any(-1).all()
     torch._assert_async(is_valid, "probability tensor contains either `inf`, `nan` or element < 0, or sums to 0")
     return NotImplemented
@@ -176,7 +172,8 @@ def _first_accepted(candidates: Expr, is_accepted: Expr) -> Expr:
     return expr.take_along_axis(candidates, expr.argmax(is_accepted))[..., 0]
 
 
-def _gamma(call: Call, alpha: Expr) -> Expr:
+@lowers(aten._standard_gamma)
+def _gamma(call: Call, alpha: Expr, *_: Any) -> Expr:
     """Marsaglia and Tsang's method. A round accepts over 95%, so all fail less than once in 2^51."""
     seed, rounds, alpha = call.seed(), (*call.shape, 12), expr.f64(alpha)
     d = (expr.where(alpha < 1, alpha + 1, alpha) - 1 / 3)[..., None]
@@ -184,19 +181,13 @@ def _gamma(call: Call, alpha: Expr) -> Expr:
     v = (1 + x * expr.rsqrt(9 * d)) ** 3
     is_accepted = expr.log(_open_uniform(seed, rounds, 1)) < x * x / 2 + d * (1 - v + expr.log(v))
     boost = expr.where(alpha < 1, _open_uniform(seed, call.shape, 2) ** (1 / alpha), 1)
-    return _first_accepted(d * v, is_accepted) * boost
+    return expr.maximum(_first_accepted(d * v, is_accepted) * boost, torch.finfo(call.result.dtype).tiny)
 
 
-@lowers(aten._standard_gamma)
-def _standard_gamma(call: Call, alpha: Expr, *_: Any) -> Expr:
-    return expr.maximum(_gamma(call, alpha), torch.finfo(call.result.dtype).tiny)
-
-
-@lowers(aten._sample_dirichlet)
-def _dirichlet(call: Call, alpha: Expr, *_: Any) -> Expr:
-    gamma = expr.maximum(_gamma(call, alpha), torch.finfo(torch.float64).tiny)
-    limits = torch.finfo(call.result.dtype)
-    return expr.clip(gamma / expr.sum(gamma), limits.tiny, 1 - limits.eps / 2)
+@rewrites_as(aten._sample_dirichlet)
+def _dirichlet(alpha: Tensor, generator: Any = None) -> Tensor:
+    gamma, limits = aten._standard_gamma(alpha.double(), generator), torch.finfo(alpha.dtype)
+    return (gamma / gamma.sum(-1, keepdim=True)).clamp(limits.tiny, 1 - limits.eps / 2).to(alpha.dtype)
 
 
 @rewrites_as(aten.poisson)

@@ -1,0 +1,64 @@
+"""Warns, once, when Dynamo leaves part of a compiled function to PyTorch outside `reproducible`."""
+
+import functools
+import sys
+import traceback
+import warnings
+from typing import Any
+
+import torch
+from torch._dynamo.resume_execution import TORCH_DYNAMO_RESUME_IN_PREFIX
+
+
+class GraphBreakWarning(UserWarning):
+    """Some of a compiled function's work runs on PyTorch's own arithmetic."""
+
+    __module__ = "warpsmith.torch"
+
+
+@functools.cache
+def warn_once() -> None:
+    message = (
+        "a graph break leaves some of this model's work to PyTorch, whose bits differ between machines; run it inside "
+        "warpsmith.torch.reproducible(), or find the break with torch.compile(fullgraph=True)"
+    )
+    warnings.warn(message, GraphBreakWarning, stacklevel=1)
+
+
+def _is_compiling_for_us() -> bool:
+    """Dynamo tells a callback nothing of the back end, but it is among the arguments of the compilation in hand.
+
+    Only `torch.compile` wraps a back end in an object with `compiler_fn`, so this is false inside `reproducible`.
+    """
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if frame.f_code.co_name == "_compile" and "one_graph" in (arguments := frame.f_locals):
+            wrapper = getattr(arguments["compiler_fn"], "_torchdynamo_orig_backend", None)
+            package = getattr(getattr(wrapper, "compiler_fn", None), "__module__", "").rpartition(".")[0]
+            return package == __package__ and not arguments["one_graph"]
+    return False
+
+
+def _after_compilation(_: object) -> None:
+    """A break in a loop or a `try` makes Dynamo give up the whole function, and call no back end."""
+    if isinstance(sys.exc_info()[1], torch._dynamo.exc.Unsupported) and _is_compiling_for_us():
+        warn_once()
+
+
+def watch() -> None:
+    """`torch.compiler.reset()` drops the callback, so each graph puts it back."""
+    callbacks = torch._dynamo.callback_handler
+    if _after_compilation not in callbacks.end_callbacks:
+        callbacks.register_end_callback(_after_compilation)
+
+
+def note(module: Any) -> None:
+    """For each graph that the back end is given."""
+    watch()
+    ends_in_break = getattr(getattr(module, "compile_subgraph_reason", None), "graph_break", False)
+    codes = torch._guards.TracingContext.get_traced_code()
+    follows_break = codes and codes[0].co_name.startswith(TORCH_DYNAMO_RESUME_IN_PREFIX)
+    if (ends_in_break or follows_break) and _is_compiling_for_us():
+        warn_once()
+
+
+watch()
