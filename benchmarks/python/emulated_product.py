@@ -51,11 +51,20 @@ def main() -> None:
                 grid = [options.size // tile] * 2
                 start = time.thread_time()
                 counts = warpsmith.sass.launch(
-                    kernel.asm["cubin"], "product", arguments, grid=grid, block=128, shared=kernel.metadata.shared, checks=checks, threads=1
+                    kernel.asm["cubin"],
+                    "product",
+                    arguments,
+                    grid=grid,
+                    block=128,
+                    shared=kernel.metadata.shared,
+                    checks=checks,
+                    threads=1,
                 )
                 seconds = time.thread_time() - start
                 np.testing.assert_allclose(c, expected, rtol=1e-3, atol=1e-2)
-                print(f"sm_{sm}, tiles of {tile}, checks {'on' if checks else 'off'}: {seconds:.2f} s for {counts.warp_instructions:,} instructions")
+                print(
+                    f"sm_{sm}, tiles of {tile}, checks {'on' if checks else 'off'}: {seconds:.2f} s for {counts.warp_instructions:,} instructions"
+                )
 
 
 if __name__ == "__main__":

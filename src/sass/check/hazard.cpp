@@ -18,6 +18,13 @@ bool writes_guard(const Node& node, const Operand& guard) {
 
 }  // namespace
 
+std::string only_cycles(int distance) { return strf("only {} {}", distance, distance == 1 ? "cycle" : "cycles"); }
+
+std::string more_stalls(int least, int distance, int from) {
+  return strf("it needs {}, so add {} to the stalls from {} up to it", least, least - distance,
+              Flow::offset_text(from));
+}
+
 Origin::Origin(const Flow& flow, int index, const Access& access, bool is_write)
     : flow_(flow),
       index_(index),

@@ -71,6 +71,10 @@ class Origin {
   RegisterFilter filter_;
 };
 
+// "only 2 cycles", and the fix for a distance that is too short.
+std::string only_cycles(int distance);
+std::string more_stalls(int least, int distance, int from);
+
 // Accesses at a fixed time, which stalls must cover.
 void check_stalls(const Flow& flow, Budget& budget, std::vector<Finding>& findings);
 

@@ -8,13 +8,6 @@
 namespace warpsmith::sass {
 namespace {
 
-std::string only_cycles(int distance) { return strf("only {} {}", distance, distance == 1 ? "cycle" : "cycles"); }
-
-std::string more_stalls(int least, int distance, int from) {
-  return strf("it needs {}, so add {} to the stalls from {} up to it", least, least - distance,
-              Flow::offset_text(from));
-}
-
 class StallSearch {
  public:
   StallSearch(const Flow& flow, Budget& budget, std::vector<Finding>& findings)

@@ -8,6 +8,7 @@
 #include "core/format.h"
 #include "sass/check/hazard.h"
 #include "sass/isa/matrix.h"
+#include "sass/isa/timing.h"
 
 namespace warpsmith::sass {
 namespace {
@@ -46,6 +47,30 @@ std::optional<RegisterClash> clash_between(const Node& earlier, const Node& late
   if (const auto write = first_shared(earlier.footprint.reads(), writes))
     return {{FindingKind::kWriteAfterRead, *write}};
   return std::nullopt;
+}
+
+// The least distance that ptxas leaves from one instruction of wgmma's to another, or after a wait to anything.
+int least_distance(const Instruction& first, const Instruction& second) {
+  if (first.has(Mod::kDEPBAR)) return 2;
+  if (first.has(Mod::kARRIVE)) return is_warpgroup_product(second) ? 6 : 1;
+  return is_warpgroup_product(second) || second.has(Mod::kDEPBAR) ? 3 : 1;
+}
+
+// A transfer of control stalls for so long that only the straight path matters.
+void check_distances_after(const Flow& flow, int first, std::vector<Finding>& findings) {
+  constexpr int kLongest = 6;
+  int distance = cycles(flow[first].instruction.control);
+  for (int index = first + 1; distance < kLongest && flow.runs_straight_on(index - 1); ++index) {
+    if (const int least = least_distance(flow[first].instruction, flow[index].instruction); distance < least) {
+      findings.push_back(
+          finding_at(FindingKind::kControlCode, index,
+                     strf("{} issues {} after {}", flow.describe(index), only_cycles(distance), flow.describe(first)),
+                     more_stalls(least, distance, first)));
+      findings.back().cause = first * kWordBytes;
+      return;
+    }
+    distance += cycles(flow[index].instruction.control);
+  }
 }
 
 class WarpgroupSearch {
@@ -143,8 +168,11 @@ class WarpgroupSearch {
 void check_warpgroup_products(const Flow& flow, Budget& budget, std::vector<Finding>& findings) {
   std::optional<WarpgroupSearch> search;
   for (int index = 0; index < flow.size(); ++index) {
+    const bool is_product = flow[index].footprint.queue == Queue::kWarpgroup;
+    if (is_product || flow[index].instruction.opcode == Opcode::kWARPGROUP)
+      check_distances_after(flow, index, findings);
     // ptxas commits an empty group with a product that has no registers.
-    if (flow[index].footprint.queue != Queue::kWarpgroup || flow[index].footprint.write_count == 0) continue;
+    if (!is_product || flow[index].footprint.write_count == 0) continue;
     if (!search) search.emplace(flow, budget, findings);
     search->find_missing_fence(index);
     search->find_missing_wait(index);

@@ -75,6 +75,7 @@ void Block::start() {
     warp.barrier_result = 0;
     warp.register_limit = static_cast<int>(round_up(program().kernel().registers, sass::kRegisterStep));
     warp.poll.reset();
+    warp.products.reset();
     warp.flow.reset(kAllLanes >> (kWarpSize - threads), warp.id, ordering);
     if (races_ != nullptr) warp.hazards.reset(program());
   }
@@ -101,6 +102,7 @@ void Block::observe(const Issue& issue) {
       races_->finish(warp.id, stream, warp.hazards.finished(stream));
     }
   }
+  if (program().has_warpgroup_products() && issue.lanes != 0) warp.products.watch(issue);
   if (Poison& poison = races_->poison(warp.id); poison.any()) poison.follow(issue);
 }
 

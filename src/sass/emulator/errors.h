@@ -41,5 +41,7 @@ inline constexpr ErrorCode kMissingProxyFence{"WS-EMU-021", ErrorKind::kKernelFa
 inline constexpr ErrorCode kBarrierMisused{"WS-EMU-022", ErrorKind::kKernelFault};
 // A copy, or another block of the cluster, may use a block's shared memory before the block starts or after it exits.
 inline constexpr ErrorCode kSharedLifetime{"WS-EMU-023", ErrorKind::kKernelFault};
+// A register of a wgmma was used between its WARPGROUP.ARRIVE and its WARPGROUP.DEPBAR, or one of those is missing.
+inline constexpr ErrorCode kUnorderedProduct{"WS-EMU-030", ErrorKind::kKernelFault};
 
 }  // namespace warpsmith::errors

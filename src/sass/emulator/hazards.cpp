@@ -18,12 +18,24 @@ Mask lanes_of(const Access& access, Mask active, Mask lanes) {
   return access.operand == Access::kGuard ? active : lanes;
 }
 
-// A set of queues, as the bits of a mask.
-template <typename InOrder>
-bool is_behind(sass::Queue queue, Mask finished, const InOrder& in_order) {
-  bool behind = false;
-  for_lanes(finished, [&](int later) { behind = behind || in_order(queue, static_cast<sass::Queue>(later)); });
-  return behind;
+// For each queue, a bit for every queue that one of its instructions cannot overtake.
+struct QueuesAhead {
+  Mask reading = 0;
+  Mask writing = 0;
+};
+using QueueOrder = std::array<QueuesAhead, static_cast<int>(sass::Queue::kUnordered) + 1>;
+
+QueueOrder make_queue_order() {
+  QueueOrder order;
+  for (std::size_t later = 0; later < order.size(); ++later) {
+    for (std::size_t earlier = 0; earlier < order.size(); ++earlier) {
+      const auto first = static_cast<sass::Queue>(earlier);
+      const auto second = static_cast<sass::Queue>(later);
+      order[later].reading |= static_cast<Mask>(sass::reads_in_order(first, second)) << earlier;
+      order[later].writing |= static_cast<Mask>(sass::writes_in_order(first, second)) << earlier;
+    }
+  }
+  return order;
 }
 
 bool is_written_with_sources(const DecodedWord& decoded, int slot) {
@@ -45,6 +57,7 @@ std::string remedy(const sass::Control& earlier, bool is_write) {
 
 void Hazards::reset(const Program& program) {
   program_ = &program;
+  distances_ = &sass::Distances::of(program.target());
   cycle_ += sass::kLongestDistance;  // Puts every recorded access out of reach.
   slots_.resize(kFirstGeneralSlot + program.registers());
   in_flight_.clear();
@@ -60,12 +73,8 @@ bool Hazards::issue(const DecodedWord& decoded, Mask active, Mask lanes, Time no
     fault(errors::kStallTooShort, lane, "{}", sass::control_fault(program_->target(), decoded.instruction));
   }
   for_lanes(decoded.instruction.control.wait, [&](int scoreboard) { wait(decoded, scoreboard, 0, lane); });
-  if (decoded.touched.any()) {
-    if ((decoded.touched & being_written_).any() || (decoded.written & being_read_).any()) {
-      check_in_flight(decoded, active, lanes);
-    }
-    check_distances(decoded, active, lanes);
-  }
+  if (may_clash(decoded)) check_in_flight(decoded, active, lanes);
+  if (decoded.is_runnable) check_distances(decoded, active, lanes);
   if (decoded.instruction.opcode == sass::Opcode::kDEPBAR && lanes != 0) wait_for_count(decoded, lane);
   if (decoded.ports.reuse != 0 || !reuse_.is_empty()) pass_reuse_cache(decoded, lane);
   record(decoded, active, lanes, now);
@@ -100,33 +109,34 @@ void Hazards::wait(const DecodedWord& decoded, int scoreboard, unsigned allowed,
     fault(errors::kStallTooShort, lane, "waits on scoreboard {} only 1 cycle after {} takes it; stall that for {}",
           scoreboard, program_->describe(taken.decoded->index), sass::kScoreboardSetup);
   }
-  Mask have_read = 0;
-  Mask have_written = 0;
-  being_read_.reset();
-  being_written_.reset();
+  static const QueueOrder order = make_queue_order();
+  QueuesAhead done;
+  bool any_over = false;
   for (auto entry = in_flight_.rbegin(); entry != in_flight_.rend(); ++entry) {
-    const sass::Control& control = entry->decoded->instruction.control;
-    const sass::Queue queue = entry->decoded->footprint.queue;
-    bool written = control.write_barrier == scoreboard;
-    bool read = written || control.read_barrier == scoreboard;
+    bool written = entry->write_barrier == scoreboard;
+    bool read = written || entry->read_barrier == scoreboard;
     if (read && allowed > 0) --allowed, read = written = false;
     if (written || (read && is_bulk_commit(*entry->decoded))) finish_group(*entry);
-    written = written || is_behind(queue, have_written, sass::writes_in_order);
-    read = read || written || is_behind(queue, have_read, sass::reads_in_order);
+    written = written || has_lane(done.writing, entry->queue);
+    read = read || written || has_lane(done.reading, entry->queue);
+    if (!read) continue;
 
-    if (written) entry->writing = false, have_written |= kLaneBit[static_cast<int>(queue)];
-    if (read) entry->reading = false, have_read |= kLaneBit[static_cast<int>(queue)];
-    if (entry->reading) being_read_ |= entry->decoded->late_reads;
-    if (entry->writing) being_written_ |= entry->decoded->late_writes;
+    if (written) entry->writing = false, done.writing |= order[entry->queue].writing;
+    entry->reading = false, done.reading |= order[entry->queue].reading;
+    any_over = any_over || entry->is_over();
   }
-  std::erase_if(in_flight_, [](const InFlight& entry) {
-    const bool holds_scoreboard = entry.decoded->instruction.control.write_barrier != sass::kNoScoreboard;
-    return !entry.reading && entry.committed == 0 &&
-           !(entry.writing && (holds_scoreboard || entry.decoded->late_writes.any()));
-  });
+  if (any_over) std::erase_if(in_flight_, [](const InFlight& entry) { return entry.is_over(); });
 }
 
-void Hazards::check_in_flight(const DecodedWord& decoded, Mask active, Mask lanes) const {
+// It also trims the two sets to what is still in flight, which a wait does not stop to do.
+void Hazards::check_in_flight(const DecodedWord& decoded, Mask active, Mask lanes) {
+  being_read_.reset();
+  being_written_.reset();
+  for (const InFlight& entry : in_flight_) {
+    if (entry.reading) being_read_ |= entry.decoded->late_reads;
+    if (entry.writing) being_written_ |= entry.decoded->late_writes;
+  }
+  if (!may_clash(decoded)) return;
   for (auto earlier = in_flight_.rbegin(); earlier != in_flight_.rend(); ++earlier) {
     if (((decoded.touched & earlier->decoded->late_writes) | (decoded.written & earlier->decoded->late_reads)).none())
       continue;
@@ -163,8 +173,9 @@ void Hazards::check_distances(const DecodedWord& decoded, Mask active, Mask lane
     for (int i = 0; i < access.count; ++i) {
       const Touch& earlier = slots_[first_slot(access) + i].*kind;
       const std::uint64_t distance = cycle_ - earlier.cycle;
+      if (distance >= earlier.horizon) continue;
       const Mask both = lanes_of(access, active, lanes) & earlier.lanes;
-      if (distance >= sass::kLongestDistance || both == 0) continue;
+      if (both == 0) continue;
       const int needed = least_distance(earlier, access);
       if (static_cast<int>(distance) >= needed) continue;
       fault(errors::kStallTooShort, first_lane(both),
@@ -201,14 +212,16 @@ void Hazards::pass_reuse_cache(const DecodedWord& decoded, int lane) {
 }
 
 void Hazards::record(const DecodedWord& decoded, Mask active, Mask lanes, Time now) {
-  const auto touch = [&](const Access& access, Touch Slot::*kind) {
-    const Mask who = lanes_of(access, active, lanes);
-    if (who == 0) return;
-    for (int i = 0; i < access.count; ++i) slots_[first_slot(access) + i].*kind = {&decoded, &access, cycle_, who};
+  const auto touch = [&](const Access& access, Touch Slot::*kind, int horizon) {
+    const Touch made{&decoded, &access, cycle_, lanes_of(access, active, lanes), static_cast<std::uint32_t>(horizon)};
+    if (made.lanes == 0) return;
+    for (Slot& slot : std::span{slots_}.subspan(first_slot(access), access.count)) slot.*kind = made;
   };
-  if (decoded.touched.any()) {
-    for (const Access& read : decoded.footprint.reads()) touch(read, &Slot::read);
-    for (const Access& write : decoded.footprint.writes()) touch(write, &Slot::write);
+  if (decoded.is_runnable) {
+    for (const Access& read : decoded.footprint.reads()) touch(read, &Slot::read, sass::kLongestReadDistance);
+    for (const Access& write : decoded.footprint.writes()) {
+      touch(write, &Slot::write, distances_->longest(sass::Distances::row_of(write)));
+    }
   }
 
   const sass::Control& control = decoded.instruction.control;
@@ -219,13 +232,20 @@ void Hazards::record(const DecodedWord& decoded, Mask active, Mask lanes, Time n
     takes_scoreboard = true;
   }
   if (!takes_scoreboard && !decoded.footprint.variable_latency) return;
+  if (decoded.footprint.queue == sass::Queue::kWarpgroup) return;  // ProductGroups watches those.
   if (in_flight_.size() == kMaxInFlight) {
     for (InFlight& oldest : std::span{in_flight_}.first(kMaxInFlight / 2)) finish_group(oldest);
     in_flight_.erase(in_flight_.begin(), in_flight_.begin() + kMaxInFlight / 2);
   }
   const bool commits =
       (decoded.instruction.opcode == sass::Opcode::kLDGDEPBAR || is_bulk_commit(decoded)) && lanes != 0;
-  in_flight_.push_back({.decoded = &decoded, .lanes = lanes, .committed = commits ? now : 0});
+  in_flight_.push_back({.decoded = &decoded,
+                        .lanes = lanes,
+                        .queue = static_cast<std::uint8_t>(decoded.footprint.queue),
+                        .write_barrier = control.write_barrier,
+                        .read_barrier = control.read_barrier,
+                        .writing = control.write_barrier != sass::kNoScoreboard || decoded.late_writes.any(),
+                        .committed = commits ? now : 0});
   being_read_ |= decoded.late_reads;
   being_written_ |= decoded.late_writes;
 }

@@ -12,6 +12,7 @@
 #include "sass/emulator/ordering.h"
 #include "sass/emulator/program.h"
 #include "sass/emulator/stream.h"
+#include "sass/isa/timing.h"
 
 namespace warpsmith::emulator {
 
@@ -33,6 +34,7 @@ class Hazards {
     const sass::Access* access = nullptr;
     std::uint64_t cycle = 0;
     Mask lanes = 0;
+    std::uint32_t horizon = 0;  // From this distance on, nothing can clash with it.
   };
   struct Slot {
     Touch write;
@@ -43,14 +45,22 @@ class Hazards {
   struct InFlight {
     const DecodedWord* decoded = nullptr;
     Mask lanes = 0;
+    std::uint8_t queue = 0;
+    std::uint8_t write_barrier = sass::kNoScoreboard;
+    std::uint8_t read_barrier = sass::kNoScoreboard;
     bool reading = true;
     bool writing = true;
     Time committed = 0;  // If it commits a group of copies that has not been waited for.
+
+    bool is_over() const { return !reading && !writing && committed == 0; }
   };
 
   void wait(const DecodedWord& decoded, int scoreboard, unsigned allowed, int lane);
   void wait_for_count(const DecodedWord& decoded, int lane);
-  void check_in_flight(const DecodedWord& decoded, Mask active, Mask lanes) const;
+  bool may_clash(const DecodedWord& decoded) const {
+    return ((decoded.touched & being_written_) | (decoded.written & being_read_)).any();
+  }
+  void check_in_flight(const DecodedWord& decoded, Mask active, Mask lanes);
   void check_against(const InFlight& earlier, const DecodedWord& decoded, const sass::Access& access, bool writes,
                      Mask lanes) const;
   void check_distances(const DecodedWord& decoded, Mask active, Mask lanes) const;
@@ -59,6 +69,7 @@ class Hazards {
   void finish_group(InFlight& commit);
 
   const Program* program_ = nullptr;
+  const sass::Distances* distances_ = nullptr;
   std::uint64_t cycle_ = 0;
   std::vector<Slot> slots_;
   std::array<Touch, sass::kScoreboards> taken_;

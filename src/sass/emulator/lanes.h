@@ -8,6 +8,7 @@
 namespace warpsmith::emulator {
 
 inline constexpr int kWarpSize = 32;
+inline constexpr int kWarpgroupWarps = 4;
 inline constexpr int kMaxWarps = 32;  // In a block.
 
 // A bit for each lane of a warp, or for each warp of a block.

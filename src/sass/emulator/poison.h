@@ -1,8 +1,9 @@
 // Follows the values that one warp has read from unwritten shared memory, to see whether they matter.
 //
 // Compilers widen and hoist shared loads, and libraries read past an end and then discard the value, so the read alone
-// is no fault. It becomes one when the value, or anything computed from it, is stored, forms an address, decides a
-// branch or passes to another lane.
+// is no fault. It becomes one when the value, or anything computed from it, is stored outside shared memory, forms an
+// address, decides a branch or passes to another lane. A matrix product passes it only to the sums of its row or
+// column.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +21,7 @@ class Poison {
     std::uint32_t byte = 0;   // Of shared memory.
   };
 
-  void reset() { slots_.clear(); }
+  void reset() { slots_.clear(), stored_ = 0; }
 
   // False until the warp has read unwritten memory. There is then no need to follow its instructions.
   bool any() const { return !slots_.empty(); }
@@ -29,6 +30,9 @@ class Poison {
 
   // Called before an instruction runs, even if its guard lets no lane through.
   void follow(const Issue& issue);
+
+  // The lanes whose addresses the last instruction gave a poisoned value, if it was a store to shared memory.
+  Mask stored() const { return stored_; }
 
  private:
   struct Slot {
@@ -41,8 +45,12 @@ class Poison {
 
   Mask lanes_that_use(const Issue& issue, const sass::Access& read) const;
   Mask lanes_swayed_by_predicates(const Issue& issue) const;
+  void follow_store(const Issue& issue);
+  void follow_product(const Issue& issue);
+  const Slot& slot_of(const sass::Operand& operand, int word) const;
 
   std::vector<Slot> slots_;
+  Mask stored_ = 0;
 };
 
 }  // namespace warpsmith::emulator

@@ -116,6 +116,7 @@ void Program::prepare(DecodedWord& decoded) {
     addresses_parameters_ |= constant->value == target().driver_words.parameter_address;
   }
   decoded.matrix = sass::matrix_form(instruction);
+  has_warpgroup_products_ = has_warpgroup_products_ || sass::is_warpgroup_product(instruction);
   decoded.cycles = static_cast<std::uint8_t>(sass::cycles(instruction.control));
   decoded.legal_control = sass::control_fault(target(), instruction).empty();
   decoded.footprint = sass::footprint(target(), instruction);
@@ -134,6 +135,7 @@ void Program::prepare(DecodedWord& decoded) {
   const bool on_mbarrier = std::ranges::count(kernel_.mbarrier_instructions, decoded.index * sass::kWordBytes) != 0;
   decoded.run = plain_mbarrier_handler(instruction, on_mbarrier);
   if (decoded.run == nullptr) decoded.run = handler_for(instruction);
+  decoded.is_runnable = true;
   sort_results(decoded);
   collect_slots(decoded);
 }

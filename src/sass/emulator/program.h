@@ -43,7 +43,8 @@ struct DecodedWord {
 
   // For the checks alone.
   bool legal_control = true;
-  int registers = 0;  // That a thread must have to run it.
+  bool is_runnable = false;  // Its registers are all there, and are in the sets below.
+  int registers = 0;         // That a thread must have to run it.
   sass::Footprint footprint;
   sass::PortReads ports;
   SlotSet touched;
@@ -67,6 +68,7 @@ class Program {
 
   // Whether the code may take the generic address of a parameter.
   bool addresses_parameters() const { return addresses_parameters_; }
+  bool has_warpgroup_products() const { return has_warpgroup_products_; }
 
   // Such as "0x0120 `FADD R0, R2, R3`".
   std::string describe(std::uint32_t index) const;
@@ -78,6 +80,7 @@ class Program {
   sass::Kernel kernel_;
   std::vector<DecodedWord> code_;
   int registers_ = 0;
+  bool has_warpgroup_products_ = false;
   int allowed_registers_ = 0;  // As declared, or as setmaxnreg may raise that.
   bool addresses_parameters_ = false;
   std::bitset<static_cast<std::size_t>(sass::Opcode::kCount)> opcodes_;

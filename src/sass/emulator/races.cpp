@@ -36,8 +36,7 @@ Agent Races::add_agent(Stream stream) {
 }
 
 Agent Races::agent_of(int warp, Stream stream) {
-  constexpr int kWarpgroup = 4;
-  if (stream == Stream::kProducts) warp -= warp % block_warps_ % kWarpgroup;
+  if (stream == Stream::kProducts) warp -= warp % block_warps_ % kWarpgroupWarps;
   Agent& agent = agents_[warp][static_cast<int>(stream)];
   if (agent == 0) agent = add_agent(stream);
   return agent;
@@ -57,7 +56,7 @@ void Races::acquire(int warp, bool global) {
   acquired_global_ = acquired_global_ || global;
 }
 
-inline bool Races::precedes(const Visit& earlier, const Visit& current) const {
+[[gnu::always_inline]] inline bool Races::precedes(const Visit& earlier, const Visit& current) const {
   if (!earlier.happened()) return true;
   if (earlier.cluster != current.cluster) return acquired_global_ && grid_.was_fenced(earlier);
   if (earlier.agent != 0) return earlier.time <= ordering_.clock(current.thread / kWarpSize).of(earlier.agent);
@@ -66,6 +65,19 @@ inline bool Races::precedes(const Visit& earlier, const Visit& current) const {
 
 inline bool Races::conflicts(const Visit& earlier, const Visit& current) const {
   return !(earlier.atomic && current.atomic) && !precedes(earlier, current);
+}
+
+// Keeps the two readers that are furthest apart: of different clusters, or else of different warps. One that is
+// asynchronous and still under way is the likeliest to be overtaken, so it gives way only to another such.
+[[gnu::always_inline]] inline void Races::note_reader(ShadowPage::Readers& readers, const Visit& visit) const {
+  auto& [first, second] = readers;
+  const bool own_cluster = first.cluster == visit.cluster;
+  if ((own_cluster && first.time == visit.time) || (visit.atomic && first.happened())) return;
+  if (first.atomic || precedes(first, visit) || (own_cluster && first.agent != 0 && first.agent == visit.agent)) {
+    first = visit;
+  } else if (!own_cluster || !second.happened() || second.cluster == visit.cluster) {
+    if (second.agent == 0 || visit.agent != 0 || !own_cluster || precedes(second, visit)) second = visit;
+  }
 }
 
 bool Races::check(const Probe& probe) {
@@ -78,6 +90,31 @@ bool Races::check(const Probe& probe) {
   const std::scoped_lock lock{*page_};
   if (probe.writes && page_->original.empty()) grid_.memory().keep_original(*page_);
   return check_in(page_->shadow, probe);
+}
+
+[[gnu::flatten]] bool Races::try_plain_read(std::uint64_t address, std::uint32_t size, const Visit& visit,
+                                            Proxy proxy) {
+  ShadowPage& page = shared_[address / ShadowPage::kBytes];
+  const Clock& clock = ordering_.clock(visit.thread / kWarpSize);
+  const ShadowPage::Cells cells = page.cells(address % ShadowPage::kBytes, size);
+  for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) {
+    const Visit& writer = page.writer(cell);
+    const Time known = writer.agent != 0 ? clock.of(writer.agent) : clock.of(writer.thread / kWarpSize, proxy);
+    if (!writer.defines() || writer.time > known) return false;
+    note_reader(page.readers(cell), visit);
+  }
+  return true;
+}
+
+Mask Races::unwritten_bytes(const Probe& probe) {
+  ShadowPage& page = shared_[probe.address / ShadowPage::kBytes];
+  const ShadowPage::Cells cells = page.cells(probe.address % ShadowPage::kBytes, probe.size);
+  const std::uint32_t cell_bytes = probe.size / (cells.end - cells.first);
+  Mask bytes = 0;
+  for (std::uint32_t byte = 0; byte < probe.size; ++byte) {
+    if (!page.writer(cells.first + byte / cell_bytes).defines()) bytes |= Mask{1} << byte;
+  }
+  return bytes;
 }
 
 void Races::check_range(Probe probe) {
@@ -134,7 +171,7 @@ bool Races::check_in(ShadowPage& page, const Probe& probe) {
   }
   bool written = true;
   for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) {
-    if (probe.shared && probe.reads && !page.writer(cell).happened()) {
+    if (probe.shared && probe.reads && !page.writer(cell).defines()) {
       const std::uint32_t bytes = probe.size / (cells.end - cells.first);
       read_unwritten(probe, (cell - cells.first) * bytes, (cell - cells.first + 1) * bytes);
       written = false;
@@ -152,6 +189,7 @@ bool Races::check_in(ShadowPage& page, const Probe& probe) {
 void Races::read_unwritten(const Probe& probe, std::uint32_t first, std::uint32_t end) {
   const DecodedWord& decoded = grid_.program().code()[probe.visit.index];
   const int lane = probe.visit.thread % kWarpSize;
+  if (decoded.instruction.opcode == sass::Opcode::kLDSM) return;  // It knows which registers the bytes go to.
   if (decoded.instruction.opcode != sass::Opcode::kLDS && decoded.instruction.opcode != sass::Opcode::kLD) {
     fault(
         errors::kUnwrittenShared, lane,
@@ -186,17 +224,7 @@ inline void Races::check_write(ShadowPage& page, std::uint32_t cell, const Probe
 inline void Races::check_read(ShadowPage& page, std::uint32_t cell, const Probe& probe) {
   const Visit& visit = probe.visit;
   if (page.has_writers() && conflicts(page.writer(cell), visit)) report(probe, page.writer(cell), true);
-
-  // Keeps the two readers that are furthest apart: of different clusters, or else of different warps. One that is
-  // asynchronous and still under way is the likeliest to be overtaken, so it gives way only to another such.
-  auto& [first, second] = page.readers(cell);
-  const bool own_cluster = first.cluster == visit.cluster;
-  if ((own_cluster && first.time == visit.time) || (visit.atomic && first.happened())) return;
-  if (first.atomic || precedes(first, visit) || (own_cluster && first.agent != 0 && first.agent == visit.agent)) {
-    first = visit;
-  } else if (!own_cluster || !second.happened() || second.cluster == visit.cluster) {
-    if (second.agent == 0 || visit.agent != 0 || !own_cluster || precedes(second, visit)) second = visit;
-  }
+  note_reader(page.readers(cell), visit);
 }
 
 std::string Races::place_of(const Probe& probe) const {

@@ -46,7 +46,14 @@ class Races {
   // Faults if the access races. It must be called before a write takes place. False if it reads unwritten memory.
   bool check(const Probe& probe);
 
-  // The same, of any number of bytes.
+  // A quick `check` of an aligned read of shared memory that neither polls nor is atomic, for the usual case: each
+  // write is of a defined value, and is behind the whole warp. Otherwise it gives false, and `check` must be called.
+  bool try_plain_read(std::uint64_t address, std::uint32_t size, const Visit& visit, Proxy proxy);
+
+  // A bit for each byte of a read of shared memory that finds no defined value.
+  Mask unwritten_bytes(const Probe& probe);
+
+  // The same as `check`, of any number of bytes.
   void check_range(Probe probe);
 
   Agent add_agent(Stream stream);
@@ -72,6 +79,7 @@ class Races {
   void read_unwritten(const Probe& probe, std::uint32_t first, std::uint32_t end);
   void check_write(ShadowPage& page, std::uint32_t cell, const Probe& probe);
   void check_read(ShadowPage& page, std::uint32_t cell, const Probe& probe);
+  void note_reader(ShadowPage::Readers& readers, const Visit& visit) const;
   bool precedes(const Visit& earlier, const Visit& current) const;
   bool conflicts(const Visit& earlier, const Visit& current) const;
   std::string place_of(const Probe& probe) const;

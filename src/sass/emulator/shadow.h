@@ -15,16 +15,18 @@ namespace warpsmith::emulator {
 // One thread's access, or one that it began.
 struct Visit {
   static constexpr Time kNever = 0;
-  static constexpr Agent kMostAgents = 0x7FFF;
+  static constexpr Agent kMostAgents = 0x3FFF;
 
   Time time = kNever;
   std::uint32_t cluster = 0;
-  std::uint32_t index = 0;   // Of the instruction.
-  std::uint16_t thread = 0;  // Its warp's number in the cluster, times 32, plus its lane.
-  Agent agent : 15 = 0;      // Of an asynchronous access. The warps come first, so 0 is none.
-  bool atomic : 1 = false;   // Or volatile. Two such accesses never race.
+  std::uint32_t index = 0;     // Of the instruction.
+  std::uint16_t thread = 0;    // Its warp's number in the cluster, times 32, plus its lane.
+  Agent agent : 14 = 0;        // Of an asynchronous access. The warps come first, so 0 is none.
+  bool atomic : 1 = false;     // Or volatile. Two such accesses never race.
+  bool undefined : 1 = false;  // What it wrote came from unwritten memory.
 
   bool happened() const { return time != kNever; }
+  bool defines() const { return happened() && !undefined; }
 };
 
 class ShadowPage {
@@ -53,9 +55,12 @@ class ShadowPage {
   void clear() {
     writers_.clear();
     readers_.clear();
+    shift_ = kWidestShift;
   }
 
  private:
+  static constexpr std::uint32_t kWidestShift = 4;
+
   template <typename Cell>
   Cell& at(std::vector<Cell>& all, std::uint32_t cell) {
     if (all.empty()) all.resize(kBytes >> shift_);
@@ -74,7 +79,7 @@ class ShadowPage {
     double_each(readers_);
   }
 
-  std::uint32_t shift_ = 4;
+  std::uint32_t shift_ = kWidestShift;
   std::vector<Visit> writers_;  // Empty until the first write.
   std::vector<Readers> readers_;
 };

@@ -9,6 +9,7 @@
 #include "sass/emulator/convergence.h"
 #include "sass/emulator/hazards.h"
 #include "sass/emulator/lanes.h"
+#include "sass/emulator/product_groups.h"
 #include "sass/isa/operand.h"
 #include "sass/isa/target.h"
 
@@ -41,6 +42,7 @@ struct Warp {
   std::optional<Poll> poll;
   Convergence flow;
   Hazards hazards;
+  ProductGroups products;
 
   Mask predicate(const sass::Operand& operand) const {
     const auto& file = operand.is(sass::OperandKind::kPredicate) ? predicates : uniform_predicates;

@@ -140,6 +140,78 @@ TEST(TensorCores, BlockScaledProductsAreReadAndRefusedByName) {
   }
 }
 
+// As at the edge of CUTLASS's tiles: the rows from 12 on and the last column are never copied to shared memory, and the
+// sums pass through it on their way out.
+TEST(TensorCores, UnwrittenRowsAndColumnsSpoilOnlyTheirOwnSums) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const auto run = [](int rows, int columns) {
+    const sass::Kernel kernel = ptx_kernel(strf(R"(.reg .b32 f<3>, v<4>; mad.lo.u32 a, t, 16, s; mov.b32 b, 0x3C003C00;
+        setp.lt.u32 p, t, 23; sub.u32 c, t, 12; setp.ge.and.u32 p, c, 4, p; @p st.shared.v4.b32 [a], {{b, b, b, b}};
+        bar.sync 0; ldmatrix.sync.aligned.m8n8.x2.shared.b16 {{f0, f1}}, [a];
+        ldmatrix.sync.aligned.m8n8.x1.shared.b16 {{f2}}, [a+256];
+        mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {{v0, v1, v2, v3}}, {{f0, f1}}, {{f2}}, {{0f00000000, 0f00000000, 0f00000000, 0f00000000}};
+        mad.lo.u32 a, t, 8, s; st.volatile.shared.b32 [a+512], v0; st.volatile.shared.b32 [a+516], v1;
+        st.volatile.shared.b32 [a+768], v2; st.volatile.shared.b32 [a+772], v3; bar.sync 0;
+        mad.lo.u32 a, t, 4, s; ld.shared.b32 d, [a+768]; ld.shared.b32 e, [a+896]; mad.wide.u32 A, t, 4, X;
+        and.b32 c, t, 7; setp.lt.u32 p, c, {}; @p st.global.b32 [A], d;
+        shr.u32 c, t, 3; setp.lt.and.u32 p, c, {}, p; @p st.global.b32 [A], e;)",
+                                                columns, rows - 12));
+    const Tensor x = Tensor::zeros(DType::kF32, {32});
+    emulate(kernel, {.block = {32}}, {x, x});
+    return x.values<float>()[6];
+  };
+  EXPECT_EQ(run(12, 7), 8);
+  EXPECT_TRUE(fails_with([&] { run(13, 7); }, "WS-EMU-012", {"STG", "thread (0,0,0)"}));
+  EXPECT_TRUE(fails_with([&] { run(12, 8); }, "WS-EMU-012", {"STG", "thread (7,0,0)"}));
+}
+
+// The bytes that each thread gets from ldmatrix, or that stmatrix leaves, when S starts as the bytes of X.
+std::vector<std::uint8_t> moved_bytes(std::string_view move, const std::vector<std::uint8_t>& bytes) {
+  const sass::Kernel kernel = ptx_kernel(strf(R"(mad.wide.u32 A, t, 16, X; mad.lo.u32 s, t, 16, s;
+      ld.global.v4.b32 {{a, b, c, d}}, [A]; st.shared.v4.b32 [s], {{a, b, c, d}}; bar.sync 0; {}
+      st.global.v4.b32 [A], {{a, b, c, d}};)",
+                                              move),
+                                         "sm_120a");
+  const Tensor x = Tensor::from({512}, bytes);
+  emulate(kernel, {.block = {32}}, {x, x});
+  return {x.values<std::uint8_t>().begin(), x.values<std::uint8_t>().end()};
+}
+
+TEST(TensorCores, BlackwellMovesMatricesOfBytesAndOfNarrowerFields) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  std::mt19937 random{4};
+  std::vector<std::uint8_t> bytes(512);
+  std::ranges::generate(bytes, random);
+  const auto field = [&](int row, int column, int bits) {
+    const int at = row * 16 + column * bits / 8;
+    return (bytes[at] | bytes[(at + 1) % 512] << 8) >> column * bits % 8 & ((1 << bits) - 1);
+  };
+  for (const auto& [type, bits] : {std::pair{"b8", 8}, {"b8x16.b6x16_p32", 6}, {"b8x16.b4x16_p64", 4}}) {
+    const auto loaded = [&, name = type](std::string_view shape) {
+      return moved_bytes(strf("ldmatrix.sync.aligned.{}.shared.{} {{a, b, c, d}}, [s];", shape, name), bytes);
+    };
+    std::vector<std::uint8_t> rows(512);
+    std::vector<std::uint8_t> columns(512);
+    for (int i = 0; i < 512; ++i) {
+      const int t = i / 16;
+      const int word = i / 4 % 4;
+      rows[i] = field(word * 8 + t / 4, t % 4 * 4 + i % 4, bits);
+      columns[i] = field(word / 2 * 16 + t % 4 * 4 + i % 4, word % 2 * 8 + t / 4, bits);
+    }
+    EXPECT_EQ(loaded("m16n16.x2.trans"), columns) << type;
+    if (bits != 8) {
+      EXPECT_EQ(loaded("m8n16.x4"), rows) << type;
+    }
+  }
+  std::vector<std::uint8_t> stored(512);
+  for (int i = 0; i < 512; ++i)
+    stored[(i / 4 % 4 * 8 + i / 16 % 4 * 2 + i % 2) * 16 + i / 64 + i / 2 % 2 * 8] = bytes[i];
+  EXPECT_EQ(moved_bytes("stmatrix.sync.aligned.m16n8.x4.trans.shared.b8 [s], {a, b, c, d}; bar.sync 0; "
+                        "ld.shared.v4.b32 {a, b, c, d}, [s];",
+                        bytes),
+            stored);
+}
+
 TEST(TensorCores, NeedTheWholeWarp) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
   const sass::Kernel kernel = ptx_kernel("movmatrix.sync.aligned.m8n8.trans.b16 d, t; st.global.u32 [X], d;");

@@ -209,25 +209,37 @@ void Places::aim(Probe& probe, int lane) const {
 
 // Lanes that run together are ordered alike, so one stands for all that share its address, unless each must be
 // poisoned.
-void Places::watch() const {
-  if (watched_ == 0) return;
-  Probe access = probe(0);
+Mask Places::watch() const {
+  if (watched_ == 0) return 0;
+  Probe access = probe(first_lane(watched_));
+  Races& races = *issue_.block.races();
   std::array<std::uint64_t, 16> recent{};
   const int size_bits = std::countr_zero(size_);
+  const bool is_plain = watched_ == shared_ && remote_ == 0 && use_ == Use::kRead && !atomic_ && !access.polls;
+  const std::byte* const shared = issue_.block.cluster().shared();
+  Mask unwritten = 0;
   for_lanes(watched_, [&](int lane) {
     std::uint64_t& seen = recent[(host_[lane] >> size_bits) % recent.size()];
     if (seen == host_[lane]) return;
-    aim(access, lane);
-    if (issue_.block.races()->check(access)) seen = host_[lane];
+    access.visit.thread = static_cast<std::uint16_t>(issue_.warp.id * kWarpSize + lane);
+    if (!is_plain || !races.try_plain_read((*this)[lane] - shared, size_, access.visit, Proxy::kGeneric)) {
+      aim(access, lane);
+      if (!races.check(access)) return void(unwritten |= kLaneBit[lane]);
+    }
+    seen = host_[lane];
   });
+  return unwritten;
 }
 
-void Places::store(const Lanes<Quad>& data) const {
+void Places::store(const Lanes<Quad>& data, Agent agent) const {
   const auto store_as = [&]<typename Value>(Value) {
     Probe access = watched_ != 0 ? probe(0) : Probe{};
+    access.visit.agent = agent;
+    const Mask undefined = watched_ != 0 ? issue_.block.races()->poison(issue_.warp.id).stored() : 0;
     for_lanes(lanes_, [&](int lane) {
       if (has_lane(watched_, lane)) {
         aim(access, lane);
+        access.visit.undefined = has_lane(undefined, lane);
         access.changes = std::memcmp((*this)[lane], &data[lane], sizeof(Value)) != 0;
         issue_.block.races()->check(access);
       }

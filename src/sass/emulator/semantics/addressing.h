@@ -38,11 +38,12 @@ class Places {
   Mask watched() const { return watched_; }
   Probe probe(int lane) const;
 
-  // Shows the race detector the accesses of an instruction that reads or updates.
-  void watch() const;
+  // Shows the race detector the accesses of an instruction that reads or updates. Gives the lanes that read unwritten
+  // memory.
+  Mask watch() const;
 
-  // Writes each lane's bytes, in sight of the race detector.
-  void store(const Lanes<Quad>& data) const;
+  // Writes each lane's bytes, in sight of the race detector. An asynchronous write names its agent.
+  void store(const Lanes<Quad>& data, Agent agent = 0) const;
 
  private:
   void locate_global(Mask lanes);

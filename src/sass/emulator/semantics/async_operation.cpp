@@ -81,6 +81,21 @@ std::byte* AsyncOperation::in_cluster(std::uint32_t address, std::uint32_t size,
   return access(probe, races_ != nullptr, issue_.block.cluster().shared() + place, use, data);
 }
 
+void AsyncOperation::gather_shared(std::span<const std::uint32_t> addresses, std::byte* to) const {
+  constexpr std::uint32_t kSize = sizeof(Quad);
+  const std::span<const std::byte> memory = issue_.block.shared();
+  const std::ptrdiff_t start = memory.data() - issue_.block.cluster().shared();
+  const std::uint32_t base = issue_.target().shared_base;
+  for (const std::uint32_t address : addresses) {
+    const std::uint64_t offset = address - base;
+    const bool is_plain =
+        offset + kSize <= memory.size() &&
+        (races_ == nullptr || races_->try_plain_read(start + offset, kSize, visit_, Proxy::kAsyncShared));
+    std::memcpy(to, is_plain ? &memory[offset] : shared(address, kSize, Use::kRead), kSize);
+    to += kSize;
+  }
+}
+
 std::byte* AsyncOperation::global(std::uint64_t address, std::uint32_t size, Use use, const std::byte* data) const {
   Grid& grid = issue_.block.grid();
   std::byte* host = global_place(issue_, lane_, address, size, use);

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "sass/emulator/semantics/addressing.h"
 #include "sass/emulator/stream.h"
@@ -43,6 +44,9 @@ class AsyncOperation {
   }
   std::byte* in_cluster(std::uint32_t address, std::uint32_t size, Use use, const std::byte* data = nullptr) const;
   std::byte* global(std::uint64_t address, std::uint32_t size, Use use, const std::byte* data = nullptr) const;
+
+  // Reads 16 bytes at each of these addresses of the block's shared memory, which are multiples of 16.
+  void gather_shared(std::span<const std::uint32_t> addresses, std::byte* to) const;
 
   Time time() const { return visit_.time; }
 

@@ -24,6 +24,8 @@ std::span<const Meaning> mufu_meanings();
 std::span<const Meaning> half_meanings();
 std::span<const Meaning> conversion_meanings();
 std::span<const Meaning> tensor_meanings();
+std::span<const Meaning> warpgroup_meanings();
+std::span<const Meaning> matrix_move_meanings();
 std::span<const Meaning> transfer_meanings();
 std::span<const Meaning> atomic_meanings();
 std::span<const Meaning> collective_meanings();

@@ -27,13 +27,6 @@ inline Words transposed_8x8(const Words& matrix) {
   return std::bit_cast<Words>(halves);
 }
 
-// The four lowest fields of this width, each at the bottom of a byte.
-constexpr std::uint32_t spread_to_bytes(std::uint32_t packed, int width) {
-  std::uint32_t bytes = 0;
-  for (int i = 0; i < 4; ++i) bytes |= (packed >> i * width & ((1U << width) - 1)) << 8 * i;
-  return bytes;
-}
-
 struct Product {
   sass::MatrixForm form;
   const sass::TensorCores& cores;

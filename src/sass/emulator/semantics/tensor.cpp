@@ -1,4 +1,4 @@
-// The matrix instructions of one warp: mma, and movmatrix. products.h has their arithmetic.
+// mma, the product of one warp. products.h has the arithmetic of every type but f64.
 #include <array>
 
 #include "sass/emulator/semantics/numbers.h"
@@ -49,24 +49,11 @@ void dmma(const Issue& issue) {
   for (int i = 0; i < 2 * halves; ++i) issue.set(sums[i], 2 * i);
 }
 
-// .U4TO8 gives each of a row's 32 nibbles a byte. ptxas uses it only on both factors of a product, where any order of
-// the bytes would do, so this order is that of the other fragments and is unconfirmed.
-void movm(const Issue& issue) {
-  require_whole_warp(issue);
-  const Words matrix = issue.words(0);
-  if (!issue.has(Mod::kU4TO8)) return issue.set(transposed_8x8(matrix));
-  for (int half = 0; half < 2; ++half) {
-    issue.set(each([&](int l) { return spread_to_bytes(matrix[l / 4 * 4 + half * 2 + l % 4 / 2] >> l % 2 * 16, 4); }),
-              half);
-  }
-}
-
-void refuse_scales(const Issue& issue) {
+void mma_unless_scaled(const Issue& issue) {
+  if (!issue.has(Mod::kSF)) return mma(issue);
   issue.fail(errors::kNotEmulated, "the emulator lacks {}.SF, the block-scaled product; run this kernel on a GPU",
              sass::name_of(issue.opcode()));
 }
-
-void mma_unless_scaled(const Issue& issue) { issue.has(Mod::kSF) ? refuse_scales(issue) : mma(issue); }
 
 }  // namespace
 
@@ -89,7 +76,6 @@ std::span<const Meaning> tensor_meanings() {
       {kQMMA, kOMMA, mma_unless_scaled, forms | Modifiers{Mod::kSF, Mod::kE8, Mod::kUE4M3, Mod::kScales4X}},
       {kIMMA, kBMMA, mma, forms | Modifiers{Mod::kSAT, Mod::kAND, Mod::kXOR}},
       {kDMMA, kDMMA, rounded<dmma>, forms | kRoundings},
-      {kMOVM, kMOVM, vectorised<movm>(), {Mod::kMT88, Mod::kU4TO8, Mod::kM832}},
   };
   return meanings;
 }

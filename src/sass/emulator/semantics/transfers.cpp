@@ -3,7 +3,6 @@
 
 #include "sass/emulator/semantics/addressing.h"
 #include "sass/emulator/semantics/numbers.h"
-#include "sass/emulator/semantics/products.h"
 
 namespace warpsmith::emulator {
 namespace {
@@ -83,11 +82,14 @@ void ldgsts(const Issue& issue) {
       each([&](int l) { return issue.has(Mod::kZFILL) ? static_cast<std::uint32_t>(from[l] % size) : 0; });
   from = each([&](int l) { return from[l] - unread[l]; });
 
-  Lanes<std::array<std::byte, sizeof(Quad)>> data{};
+  Lanes<Quad> data{};
   const auto read = [&](Mask lanes, std::uint32_t offset, std::uint32_t bytes) {
     const Places source{issue, Space::kGlobal, each([&](int l) { return from[l] + offset; }), lanes, bytes, Use::kRead};
     source.watch();
-    for_lanes(lanes, [&](int l) { std::memcpy(&data[l][offset], source[l], bytes); });
+    for_lanes(lanes, [&](int l) {
+      std::byte* to = reinterpret_cast<std::byte*>(&data[l]) + offset;
+      bytes == sizeof(Quad) ? std::memcpy(to, source[l], sizeof(Quad)) : std::memcpy(to, source[l], bytes);
+    });
   };
   const Mask whole = lanes_equal_to(unread, 0U);
   read(reading & whole, 0, size);
@@ -95,44 +97,10 @@ void ldgsts(const Issue& issue) {
     read(reading & ~whole & lanes_where([&](int l) { return byte + unread[l] < size; }), byte, 1);
   }
 
-  const Places to{issue,       Space::kShared, addresses_of(issue, issue.source(0), Space::kShared),
-                  issue.lanes, size,           Use::kWrite};
-  for_lanes(to.watched(), [&](int l) {
-    Probe write = to.probe(l);
-    write.changes = std::memcmp(to[l], data[l].data(), size) != 0;
-    write.visit.agent = issue.block.races()->agent_of(issue.warp.id, Stream::kCopies);
-    issue.block.races()->check(write);
-  });
-  for_lanes(issue.lanes, [&](int l) { std::memcpy(to[l], data[l].data(), size); });
-}
-
-int matrix_count(const Issue& issue) { return issue.has(Mod::kCount4) ? 4 : issue.has(Mod::kCount2) ? 2 : 1; }
-
-// Each 8 x 8 matrix of halves has the addresses of its rows in eight lanes.
-Places matrix_rows(const Issue& issue, Use use) {
-  require_whole_warp(issue);
-  const auto lanes = static_cast<Mask>(low_bits(8 * matrix_count(issue)));
-  return {issue, Space::kShared, addresses_of(issue, issue.source(0), Space::kShared), lanes, sizeof(Quad), use};
-}
-
-void ldsm(const Issue& issue) {
-  const Places rows = matrix_rows(issue, Use::kRead);
-  rows.watch();
-  for (int n = 0; n < matrix_count(issue); ++n) {
-    Words matrix;
-    for (int row = 0; row < 8; ++row) std::memcpy(&matrix[row * 4], rows[n * 8 + row], sizeof(Quad));
-    issue.set(issue.has(Mod::kMT88) ? transposed_8x8(matrix) : matrix, n);
-  }
-}
-
-void stsm(const Issue& issue) {
-  const Places rows = matrix_rows(issue, Use::kWrite);
-  Lanes<Quad> data{};
-  for (int n = 0; n < matrix_count(issue); ++n) {
-    const Words matrix = issue.has(Mod::kMT88) ? transposed_8x8(issue.words(1, n)) : issue.words(1, n);
-    for (int row = 0; row < 8; ++row) std::memcpy(&data[n * 8 + row], &matrix[row * 4], sizeof(Quad));
-  }
-  rows.store(data);
+  const Pairs addresses = addresses_of(issue, issue.source(0), Space::kShared);
+  Races* races = issue.block.races();
+  Places{issue, Space::kShared, addresses, issue.lanes, size, Use::kWrite}.store(
+      data, races != nullptr ? races->agent_of(issue.warp.id, Stream::kCopies) : 0);
 }
 
 // QSPC. The shared memory of a cluster (.D) includes the block's own (.S).
@@ -159,16 +127,13 @@ std::span<const Meaning> transfer_meanings() {
   using enum Opcode;
   using sass::Modifiers;
   constexpr Modifiers kAccess = kAccessSizes | kMemoryHints;
-  constexpr Modifiers kMatrices{Mod::kM88, Mod::kMT88, Mod::kCount2, Mod::kCount4};
   static const Meaning meanings[] = {
       {kLDG, kLD, vectorised<load>(), kAccess},
       {kLDS, kLDL, vectorised<load>(), kAccess},
       {kSTG, kST, store, kAccess},
       {kSTS, kSTL, store, kAccess},
       {kLDC, kULDC, ldc, kAccessSizes},
-      {kLDGSTS, kLDGSTS, ldgsts, kAccess | Modifiers{Mod::kZFILL}},
-      {kLDSM, kLDSM, ldsm, kMatrices},
-      {kSTSM, kSTSM, stsm, kMatrices},
+      {kLDGSTS, kLDGSTS, vectorised<ldgsts>(), kAccess | Modifiers{Mod::kZFILL}},
       {kMEMBAR, kMEMBAR, membar, kMemoryHints | Modifiers{Mod::kSC, Mod::kALL, Mod::kVC}},
       {kLDGDEPBAR, kDEPBAR, no_effect, {Mod::kLE}},
       {kERRBAR, kCGAERRBAR, no_effect},
