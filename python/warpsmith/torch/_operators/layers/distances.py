@@ -27,7 +27,7 @@ def _cdist(call: Call, a: Expr, b: Expr, power: float, _: Any) -> Any:
 
 @lowers(aten._cdist_backward)
 def _cdist_backward(call: Call, dy: Expr, a: Expr, b: Expr, power: float, distances: Expr) -> Any:
-    if power == 0:
+    if power == 0 or not call.count(dy):
         return 0
     differences = a[..., :, None, :] - b[..., None, :, :]
     shares = expr.abs(differences) / distances[..., None]

@@ -40,6 +40,7 @@ def _max_pool(call: Call, x: Expr, kernel: Any, stride: Any, padding: Any, dilat
     aten.adaptive_max_pool3d_backward,
     aten.fractional_max_pool2d_backward,
     aten.fractional_max_pool3d_backward,
+    meta=lambda _, dy, x, *__: laid_out_as(x, x.shape),
 )
 def _max_pool_backward(call: Call, dy: Expr, x: Expr, *options: Any) -> Expr:
     return expr.max_pool_backward(dy, options[-1], _lengths(call, x))
