@@ -7,7 +7,7 @@ from ...._core import Expr
 from ..._builder import Call
 from ..._table import aten, lowers, rewrites_as
 from ..._types import Tensor
-from ..common import filled, iota, never_negative, positions, require
+from ..common import filled, never_negative, positions, require, with_an_axis
 from .common import computed_in, require_floats
 
 _NONE, _MEAN, _SUM = range(3)
@@ -92,32 +92,58 @@ def _as_rows(call: Call, x: Expr) -> Expr:
     return expr.reshape(x, (1, 1, *call.shape_of(x))[-2:])
 
 
+def _of_rows(call: Call, dy: Expr, reduction: int, x: Expr) -> Expr:
+    """The gradient for each term of a loss that is the mean of a row's terms."""
+    rows, classes = call.shape_of(x)
+    return _shared(expr.reshape(dy, (-1, 1)), reduction, rows) / classes
+
+
+def _margins(call: Call, x: Expr, target: Expr, margin: Any, weight: Expr | None) -> tuple[Expr, Expr, Any]:
+    """By how much each class is too near the target, which class that is, and each row's weight."""
+    require_floats(call, x, weight)
+    require(target.dtype == "i64", f"expected target dtype to be Long, but got {target.dtype}")
+    target = expr.reshape(target, (call.shape_of(x)[0], 1))
+    is_target = positions(call, x, 1) == target
+    excess = expr.relu(margin - expr.take_along_axis(x, never_negative(target)) + x)
+    return expr.where(is_target, 0, excess), is_target, 1 if weight is None else expr.take(with_an_axis(weight), target)
+
+
+@lowers(aten.multi_margin_loss)
+def _multi_margin(call: Call, x: Expr, target: Expr, power: Any, margin: Any, weight: Any, reduction: int) -> Expr:
+    excess, _, weights = _margins(call, _as_rows(call, x), target, margin, weight)
+    return _reduced(expr.mean((excess if power == 1 else excess * excess) * weights), reduction)
+
+
 @lowers(aten.multi_margin_loss_backward, meta=_like_input)
 def _multi_margin_backward(
     call: Call, dy: Expr, x: Expr, target: Expr, power: Any, margin: Any, weight: Expr | None, reduction: int
 ) -> Expr:
     x = _as_rows(call, x)
-    rows, classes = call.shape_of(x)
-    target = expr.reshape(target, (rows, 1))
-    is_target = iota(call, classes) == target
-    excess = margin - expr.take_along_axis(x, target) + x
-    slopes = expr.where(~is_target & (excess > 0), call.cast(1, computed_in(x)) if power == 1 else 2 * excess, 0)
-    slopes = slopes if weight is None else slopes * expr.take(expr.reshape(weight, (-1,)), target)
-    return (
-        expr.where(is_target, -expr.sum(slopes), slopes) * _shared(expr.reshape(dy, (-1, 1)), reduction, rows) / classes
-    )
+    excess, is_target, weights = _margins(call, x, target, margin, weight)
+    slopes = (expr.sign(excess) if power == 1 else 2 * excess) * weights
+    return expr.where(is_target, -expr.sum(slopes), slopes) * _of_rows(call, dy, reduction, x)
+
+
+def _label_margins(call: Call, x: Expr, target: Expr) -> tuple[Expr, Expr, Expr]:
+    """By how much each class is too near each target, as [rows, targets, classes]; the targets; and which classes."""
+    require_floats(call, x)
+    is_listed = expr.cumulative_min(target) >= 0  # A row's targets end at its first -1.
+    ids = never_negative(expr.where(is_listed | (target < -1), target, 0))
+    is_target = expr.scatter_max(filled(call, call.shape_of(x), 0, "i32"), ids, expr.i32(is_listed), axis=1)
+    excess = expr.relu(1 - expr.take_along_axis(x, ids)[:, :, None] + x[:, None, :])
+    return expr.where(is_listed[:, :, None] & (is_target == 0)[:, None, :], excess, 0), ids, is_target
+
+
+@lowers(aten.multilabel_margin_loss_forward)
+def _multilabel_margin(call: Call, x: Expr, target: Expr, reduction: int) -> Any:
+    excess, _, is_target = _label_margins(call, _as_rows(call, x), _as_rows(call, target))
+    return _reduced(expr.mean(expr.sum(excess, axis=1)), reduction), is_target
 
 
 @lowers(aten.multilabel_margin_loss_backward, meta=_like_input)
-def _multilabel_margin_backward(call: Call, dy: Expr, x: Expr, target: Expr, reduction: int, is_target: Expr) -> Expr:
-    x, target, is_target = (_as_rows(call, each) for each in (x, target, is_target))
-    rows, classes = call.shape_of(x)
-    is_listed = expr.cumulative_min(target) >= 0  # A row's targets end at its first negative one.
-    ids = expr.where(is_listed, target, 0)
-    excess = 1 - expr.take_along_axis(x, ids)[:, :, None] + x[:, None, :]
-    violations = call.cast(is_listed[:, :, None] & (is_target == 0)[:, None, :] & (excess > 0), computed_in(x))
-    of_targets = expr.scatter_add(
-        filled(call, (rows, classes), 0, computed_in(x)), ids, expr.sum(violations)[:, :, 0], axis=1
-    )
-    slopes = expr.sum(violations, axis=1)[:, 0] - of_targets
-    return slopes * _shared(expr.reshape(dy, (-1, 1)), reduction, rows) / classes
+def _multilabel_margin_backward(call: Call, dy: Expr, x: Expr, target: Expr, reduction: int, _: Expr) -> Expr:
+    x = _as_rows(call, x)
+    excess, ids, _ = _label_margins(call, x, _as_rows(call, target))
+    violations = expr.sign(excess)
+    slopes = expr.scatter_add(expr.sum(violations, axis=1)[:, 0], ids, -expr.sum(violations)[:, :, 0], axis=1)
+    return slopes * _of_rows(call, dy, reduction, x)

@@ -1,4 +1,4 @@
-"""Distances between all pairs of rows, and the bilinear layer."""
+"""Linear and bilinear layers, and the distances between all pairs of rows."""
 
 import math
 from typing import Any
@@ -8,10 +8,18 @@ import torch
 from .... import expr
 from ...._core import Expr
 from ..._builder import Call
-from ..._table import aten, lowers, rewrites_as
-from ..._types import Tensor
+from ..._table import aten, lowers, replaces, rewrites_as
+from ..._types import Tensor, is_supported
 from ..common import require
 from .common import computed_in, require_floats
+
+
+@replaces(aten.linear.default)
+def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
+    """PyTorch rounds to 16 bits before the bias too unless `x` is contiguous, which can depend on the batch's size."""
+    if bias is None or x.element_size() > 2 or x.dim() == 2 or not is_supported(x) or x.is_contiguous():
+        return NotImplemented
+    return aten.linear(x.contiguous(), weight, bias)
 
 
 @lowers(aten._cdist_forward)
