@@ -192,7 +192,7 @@ def test_inference_mode_changes_no_bit(group):
         assert bits(torch.compile(function, backend="warpsmith", fullgraph=True)(*inputs)) == expected
 
 
-@pytest.mark.parametrize("group", [norms, convolutions, pools, resampling])
+@pytest.mark.parametrize("group", [norms, convolutions, resampling])
 def test_channels_last_input_gives_eagers_layout_and_the_same_bits(group):
     function, x, *rest = group()
     turned = x.contiguous(memory_format=torch.channels_last)

@@ -54,7 +54,7 @@ def _register() -> contextlib.ExitStack:
         for operator in _table.replacements:
             library.impl(operator, functools.partial(_run, operator), key.name)
         for operator in _decomposed_before_autograd():
-            operator.py_kernels[key] = key  # In place of a function, a key names the kernel in C++.
+            operator.py_kernels[key] = _Key.Autograd  # In place of a function, a key names the kernel in C++.
             undo.callback(operator.py_kernels.pop, key)
     # nn.TransformerEncoder's fast path would make nested tensors.
     undo.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())

@@ -39,6 +39,8 @@ def _symbols_of(node: Node) -> list[tuple[str, Any]]:
             places += [(size, operator.methodcaller("size", axis)) for axis, size in enumerate(example.shape)]
             places += [(step, operator.methodcaller("stride", axis)) for axis, step in enumerate(example.stride())]
         symbolic = [(each.node.expr, find) for each, find in places if isinstance(each, SYMBOLIC)]
+        if isinstance(example, torch.SymBool) and node.target is torch.ops.aten._local_scalar_dense.default:
+            symbolic = [(each, int) for each in example.node.expr.free_symbols]  # It is traced as `symbol == 1`.
         node.meta["warpsmith_symbols"] = [(str(each), find) for each, find in symbolic if each.is_Symbol]
     return node.meta["warpsmith_symbols"]  # type: ignore[no-any-return]
 
