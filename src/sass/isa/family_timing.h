@@ -20,6 +20,31 @@ struct Intervals {
   std::uint8_t uniform;
 };
 
+// The tensor cores' products that one warp issues.
+struct ProductTiming {
+  // If so, a product's port follows the size of its first factor, and the largest read their operands slowly.
+  // Otherwise integers have kTensor and floats kLongTensor.
+  bool by_size;
+  std::array<int, 3> latencies;  // Of kShortTensor, kTensor and kLongTensor.
+  int overwrite_by_product;      // The most that a product waits to overwrite another's result.
+};
+
+// R2UR and CREDUX, where their latency is fixed.
+struct TransferTiming {
+  int to_constant_index;
+  int predicate_to_fma;
+  int predicate_overwrite;
+
+  // Until a transfer's result may be overwritten by uniform arithmetic, by a move, and by a queued instruction.
+  int then_arithmetic;
+  int then_move;
+  int then_queued;
+
+  // Until a transfer may overwrite the result of uniform arithmetic, and of a move.
+  int after_arithmetic;
+  int after_move;
+};
+
 struct FamilyTiming {
   // Where these wait. With Queue::kNone, the latency is fixed.
   Queue doubles;
@@ -27,24 +52,46 @@ struct FamilyTiming {
   Queue to_uniform;
 
   bool forwards_wide_halves;  // IMAD.WIDE gives its low word, and takes its high word, two cycles out of step.
+  bool has_dual_alu;          // The simplest instructions go to either pipe, and HSETP2's predicates are the ALU's.
   int double_to_double;
-  int product_after_product;  // The most that a product waits to overwrite another's result.
 
+  ProductTiming products;
+  TransferTiming transfers;
   Intervals intervals;
 };
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wmissing-field-initializers"
 
+inline constexpr TransferTiming kTransfersBeforeBlackwell{.to_constant_index = 13,
+                                                          .predicate_to_fma = 8,
+                                                          .predicate_overwrite = 1,
+                                                          .then_arithmetic = 7,
+                                                          .then_move = 7,
+                                                          .then_queued = 7,
+                                                          .after_arithmetic = 11,
+                                                          .after_move = 4};
+
+inline constexpr TransferTiming kBlackwellTransfers{.to_constant_index = 14,
+                                                    .predicate_to_fma = 13,
+                                                    .predicate_overwrite = 8,
+                                                    .then_arithmetic = 9,
+                                                    .then_move = 11,
+                                                    .then_queued = 14,
+                                                    .after_arithmetic = 7,
+                                                    .after_move = 1};
+
 // Chips with little double-precision hardware use it for the conversions that have a 64-bit side, too.
-// Since GA10x there is a second pipe for floats, which on Hopper still waits for an integer product.
+// Since GA10x there is a second pipe for floats, which from Hopper on still waits for an integer product.
 constexpr FamilyTiming ampere_timing(Queue wide_conversions, PipeUse floats) {
   return {.doubles = Queue::kDouble,
           .wide_conversions = wide_conversions,
           .to_uniform = Queue::kUnordered,
           .forwards_wide_halves = false,
+          .has_dual_alu = false,
           .double_to_double = 6,
-          .product_after_product = 16,
+          .products = {.by_size = true, .latencies = {13, 16, 24}, .overwrite_by_product = 16},
+          .transfers = kTransfersBeforeBlackwell,
           .intervals = {.floats = floats, .doubles = 4, .tensor = 8, .special = 4, .uniform = 2}};
 }
 
@@ -53,26 +100,44 @@ inline constexpr FamilyTiming kHopperTiming{
     .wide_conversions = Queue::kTranscendental,
     .to_uniform = Queue::kNone,
     .forwards_wide_halves = true,
+    .has_dual_alu = false,
     .double_to_double = 8,
-    .product_after_product = 10,
+    .products = {.by_size = true, .latencies = {13, 16, 24}, .overwrite_by_product = 10},
+    .transfers = kTransfersBeforeBlackwell,
     .intervals = {.floats = {Pipe::kFma, 1}, .doubles = 2, .tensor = 6, .special = 1, .uniform = 1}};
 
-constexpr FamilyTiming blackwell_timing(Queue doubles, Queue wide_conversions) {
+constexpr FamilyTiming gb1xx_timing(Queue doubles, Queue wide_conversions) {
   return {.doubles = doubles,
           .wide_conversions = wide_conversions,
           .to_uniform = Queue::kNone,
           .forwards_wide_halves = true,
+          .has_dual_alu = false,
           .double_to_double = 8,
-          .product_after_product = 10,
-          .intervals = {.floats = {Pipe::kFma, 1}, .doubles = 2, .tensor = 6, .special = 1, .uniform = 1}};
+          .products = {.by_size = false, .latencies = {19, 19, 19}, .overwrite_by_product = 10},
+          .transfers = kBlackwellTransfers,
+          .intervals = {.floats = {Pipe::kFma, 1}, .doubles = 2, .tensor = 8, .special = 1, .uniform = 1}};
 }
+
+inline constexpr FamilyTiming kGb20xTiming{
+    .doubles = Queue::kDouble,
+    .wide_conversions = Queue::kDouble,
+    .to_uniform = Queue::kNone,
+    .forwards_wide_halves = true,
+    .has_dual_alu = true,
+    .double_to_double = 8,
+    .products = {.by_size = false, .latencies = {26, 26, 28}, .overwrite_by_product = 10},
+    .transfers = kBlackwellTransfers,
+    .intervals = {.floats = {Pipe::kFma, 1}, .doubles = 2, .tensor = 8, .special = 1, .uniform = 1}};
 
 // In the order of Family.
 inline constexpr std::array kFamilyTimings{
-    ampere_timing(Queue::kTranscendental, {Pipe::kFma, 2}), ampere_timing(Queue::kDouble, {Pipe::kAny, 1}),
-    ampere_timing(Queue::kDouble, {Pipe::kAny, 1}),         kHopperTiming,
-    blackwell_timing(Queue::kNone, Queue::kTranscendental), blackwell_timing(Queue::kDouble, Queue::kDouble),
-    blackwell_timing(Queue::kDouble, Queue::kDouble),
+    ampere_timing(Queue::kTranscendental, {Pipe::kFma, 2}),
+    ampere_timing(Queue::kDouble, {Pipe::kAny, 1}),
+    ampere_timing(Queue::kDouble, {Pipe::kAny, 1}),
+    kHopperTiming,
+    gb1xx_timing(Queue::kNone, Queue::kTranscendental),
+    gb1xx_timing(Queue::kDouble, Queue::kDouble),
+    kGb20xTiming,
 };
 static_assert(kFamilyTimings.size() == kFamilies);
 

@@ -55,17 +55,21 @@ Queue queue_of(const Target& target, const table::Row& row) {
   }
 }
 
-// A product's latency grows with the registers of its first factor.
-Port tensor_port(const table::Row& row, const Instruction& product) {
+Port tensor_port(const FamilyTiming& family, const table::Row& row, const Instruction& product) {
+  if (!family.products.by_size)
+    return product.has(Mod::kFromS8) || product.has(Mod::kFromU8) ? Port::kTensor : Port::kLongTensor;
   const int width = table::width_of(row.operands[1], product);
   return width == 4 ? Port::kLongTensor : width == 2 ? Port::kTensor : Port::kShortTensor;
 }
 
-Port port_of(const table::Row& row, const Instruction& instruction, Queue queue) {
+Port port_of(const FamilyTiming& family, const table::Row& row, const Instruction& instruction, Queue queue) {
   switch (row.unit) {
     case Unit::kAlu:
+      return family.has_dual_alu && row.is(trait::kEitherPipe) ? Port::kDualAlu : Port::kAlu;
     case Unit::kPairAlu:
-      return Port::kAlu;
+      return Port::kPairAlu;
+    case Unit::kPairCompare:
+      return Port::kPairCompare;
     case Unit::kFma:
     case Unit::kFloat:
     case Unit::kPairFloat:
@@ -84,11 +88,10 @@ Port port_of(const table::Row& row, const Instruction& instruction, Queue queue)
       return Port::kDouble;
     case Unit::kTensor:
     case Unit::kDoubleTensor:
-      return tensor_port(row, instruction);
+      return tensor_port(family, row, instruction);
     case Unit::kClock:
       return Port::kClock;
     case Unit::kUniformAlu:
-    case Unit::kUniformFloat:
       return Port::kUniformAlu;
     case Unit::kUniformMove:
       return Port::kUniformMove;
@@ -114,7 +117,7 @@ class FootprintBuilder {
         matched_(matched),
         row_(*matched_.row),
         queue_(queue_of(target, row_)),
-        port_(port_of(row_, instruction, queue_)),
+        port_(port_of(timing_of(target), row_, instruction, queue_)),
         footprint_(footprint) {
     footprint_.write_count = footprint_.count = 0;
     footprint_.queue = queue_;
@@ -154,6 +157,7 @@ class FootprintBuilder {
 
   Port predicate_port(const table::Slot& slot) const {
     if (slot.result) return row_.is(trait::kPredicateFromAlu) ? Port::kAlu : port_;
+    if (row_.unit == Unit::kBranch && slot.kind == OperandKind::kUniformPredicate) return Port::kBranchCondition;
     const bool votes = row_.is(trait::kVotes) || row_.unit == Unit::kUniformVote;
     return votes || row_.unit == Unit::kBranch ? Port::kGuard : port_;
   }
@@ -173,7 +177,7 @@ class FootprintBuilder {
     while (left != 0) {
       const int first = std::countr_zero(left);
       const int count = std::countr_one(left >> first);
-      add(file, first, count, port_, false);
+      add(file, first, count, row_.is(trait::kSlowPredicates) ? Port::kDualAlu : port_, false);
       left &= ~0U << (first + count);
     }
   }

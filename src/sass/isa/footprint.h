@@ -18,6 +18,9 @@ inline constexpr int kFiles = static_cast<int>(RegisterFile::kUniformPredicate) 
 // The way a value enters or leaves the hardware, which alone decides the distance between two accesses.
 enum class Port : std::uint8_t {
   kAlu,
+  kDualAlu,      // What either the ALU or the FMA pipe may take, so that neither forwards to it or from it.
+  kPairAlu,      // IADD.64, MOV.64 and SEL.64.
+  kPairCompare,  // ISETP and IMNMX of 64 bits.
   kFma,
   kWideFactor,  // IMAD.WIDE and IMAD.HI read their factors early, and take and give their two halves in turn.
   kWideLow,
@@ -31,7 +34,8 @@ enum class Port : std::uint8_t {
   kTensor,
   kLongTensor,
   kClock,
-  kGuard,  // Also the predicate of a branch or vote, and the uniform register of a branch.
+  kGuard,            // Also the predicate of a branch or vote, and the uniform register of a branch.
+  kBranchCondition,  // The uniform predicate of BRA.U.
   kUniformAlu,
   kUniformMove,
   kUniformVote,

@@ -11,9 +11,12 @@ PipeUse pipe_use(const Target& target, const Instruction& instruction) {
   using enum table::Unit;
   if ((traits_of(instruction.opcode) & trait::kNoPipe) != 0) return {};
   const Intervals& intervals = timing_of(target).intervals;
-  switch (table::match(target, instruction).row->unit) {
+  const table::Row& row = *table::match(target, instruction).row;
+  if (row.unit == kAlu && row.is(trait::kEitherPipe) && timing_of(target).has_dual_alu) return {};
+  switch (row.unit) {
     case kAlu:
     case kPairAlu:
+    case kPairCompare:
     case kClock:
       return {Pipe::kAlu, 2};
     case kFloat:
@@ -52,7 +55,6 @@ PipeUse pipe_use(const Target& target, const Instruction& instruction) {
     case kBranch:
       return {Pipe::kControl, 1};
     case kUniformAlu:
-    case kUniformFloat:
     case kUniformMove:
     case kUniformVote:
     case kUniformConstant:

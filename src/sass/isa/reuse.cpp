@@ -17,7 +17,7 @@ PortReads port_reads(const Target& target, const Instruction& instruction) {
     if (!operand.is(OperandKind::kRegister)) continue;
     reads.registers[slot.port] = static_cast<std::uint8_t>(operand.index);
     reads.operands[slot.port] = match.operand_of_slot[i];
-    reads.single_words = reads.single_words && table::width_of(slot, instruction, operand) == 1;
+    if (table::width_of(slot, instruction, operand) > 1) reads.wide |= 1U << slot.port;
   }
   return reads;
 }
@@ -30,7 +30,7 @@ bool ReuseCache::conflicts_on(const PortReads& reads) const {
     if (number == kZeroRegister || has(held_, port, number)) continue;
     if (std::ranges::count(reads.registers, number) == 1) ++fetched[number % kBanks];
   }
-  return reads.single_words && std::ranges::max(fetched) == kOperandPorts;
+  return reads.wide == 0 && std::ranges::max(fetched) == kOperandPorts;
 }
 
 int ReuseCache::stale_register(const PortReads& reads) const {
@@ -44,6 +44,7 @@ void ReuseCache::read(const PortReads& reads) {
   for (int port = 0; port < kOperandPorts; ++port) {
     if (reads.registers[port] == kZeroRegister) continue;
     const int entry = entry_of(port, reads.registers[port]);
+    if ((reads.wide >> port & 1) != 0) forget(entry_of(port, reads.registers[port] ^ 1));
     kept_[entry] = reads.registers[port];
     held_ = (held_ & ~(1U << entry)) | (reads.reuse >> port & 1U) << entry;
     stale_ &= ~(1U << entry);

@@ -22,7 +22,7 @@ struct PortReads {
   std::array<std::uint8_t, kOperandPorts> registers{kZeroRegister, kZeroRegister, kZeroRegister};
   std::array<std::uint8_t, kOperandPorts> operands{};  // In Instruction::operands.
   std::uint8_t reuse = 0;
-  bool single_words = true;  // Nothing is published on how pairs and matrices are read.
+  std::uint8_t wide = 0;  // A bit for each port that reads a pair or a matrix, and so from both banks.
 };
 
 PortReads port_reads(const Target& target, const Instruction& instruction);
@@ -45,6 +45,7 @@ class ReuseCache {
   static constexpr int kBanks = 2;
 
   static int entry_of(int port, int number) { return port * kBanks + number % kBanks; }
+  void forget(int entry) { held_ &= ~(1U << entry), stale_ &= ~(1U << entry); }
   bool has(unsigned entries, int port, int number) const {
     return (entries >> entry_of(port, number) & 1) != 0 && kept_[entry_of(port, number)] == number;
   }

@@ -1,6 +1,6 @@
 // The distances have two sources: the least that ptxas 12.4 and 13.0 leave between such a pair, over ordinary kernels
-// and thousands of random dependent chains; and the figures that Mesa's NAK has from NVIDIA for Ampere and Ada. None is
-// less than NAK's, except where a comment says that ptxas leaves less. None was confirmed on a GPU.
+// and thousands of random dependent chains; and the figures that Mesa's NAK has from NVIDIA for Ampere, Ada and sm_100.
+// None is less than NAK's, except where a comment says that ptxas leaves less. None was confirmed on a GPU.
 //
 // NAK asks for more between two writes if the first has a guard. Like ptxas, we ask that much with no guard too,
 // except in the one pair where ptxas is seen not to.
@@ -34,50 +34,68 @@ constexpr bool is_like_double(Port port) { return port == Port::kDouble || port 
 // These pass through the uniform datapath sooner than its arithmetic does.
 constexpr bool is_quick_uniform(Port port) { return port == Port::kUniformMove || port == Port::kUniformVote; }
 
-constexpr int tensor_latency(Port port) { return port == Port::kLongTensor ? 24 : port == Port::kTensor ? 16 : 13; }
+constexpr bool is_pair(Port port) { return port == Port::kPairAlu || port == Port::kPairCompare; }
+constexpr bool is_alu(Port port) { return port == Port::kAlu || port == Port::kDualAlu || is_pair(port); }
+
+constexpr int tensor_latency(const FamilyTiming& family, Port port) {
+  return family.products.latencies.at(static_cast<int>(port) - static_cast<int>(Port::kShortTensor));
+}
 
 // To the ALU, the FMA pipe or half precision. A result comes back to its own pipe a cycle sooner.
 constexpr int arithmetic_distance(const FamilyTiming& family, Port write, Port read) {
   if (write == Port::kClock) return 6;
+  if (is_pair(write)) return write == read ? 4 : read == Port::kAlu ? 5 : 6;
   if (is_wide(write) && is_wide(read))
     return family.forwards_wide_halves && (write == Port::kWideLow || read != Port::kWideFactor) ? 4 : 6;
-  if (family.forwards_wide_halves && write == Port::kWideLow && read == Port::kAlu) return 3;
-  const bool own_pipe = (write == read && write != Port::kHalfToFloat) || (is_fma(write) && is_fma(read));
-  const int distance = own_pipe ? 4 : 5;
-  return family.forwards_wide_halves && read == Port::kWideHigh ? distance - 2 : distance;
+  const bool to_alu = read == Port::kAlu || read == Port::kDualAlu;
+  if (family.forwards_wide_halves && write == Port::kWideLow && to_alu) return 3;
+  const bool forwards = write != Port::kHalfToFloat && write != Port::kDualAlu;
+  const int distance = (write == read && forwards) || (is_fma(write) && is_fma(read)) ? 4 : 5;
+  if (!family.forwards_wide_halves || read != Port::kWideHigh) return distance;
+  return distance - (family.has_dual_alu && !is_alu(write) ? 1 : 2);
+}
+
+constexpr int distance_from_product(const FamilyTiming& family, Port write, Port read, int head_start) {
+  const int latency = tensor_latency(family, write);
+  if (!family.products.by_size) return latency + (is_tensor(read) ? 1 : 0);
+  return is_tensor(read) ? std::max(latency, 14) : latency - head_start;
 }
 
 constexpr int register_distance(const FamilyTiming& family, Port write, Port read) {
   // A queued instruction collects its operands a little after it issues.
   const int head_start = read == Port::kTranscendental ? 2 : read == Port::kMemory ? 1 : 0;
-  if (is_tensor(write))
-    return is_tensor(read) ? std::max(tensor_latency(write), 14) : tensor_latency(write) - head_start;
+  if (is_tensor(write)) return distance_from_product(family, write, read, head_start);
   if (is_like_double(write)) {
     if (is_tensor(read)) return 11;
     if (is_queued(read)) return 8 - head_start;
     if (is_like_double(read)) return family.double_to_double;
     return family.forwards_wide_halves && write == Port::kHalfMma && read == Port::kWideHigh ? 8 : 10;
   }
-  if (is_tensor(read)) return 7;
-  if (is_like_double(read)) return 6;
-  if (is_queued(read)) return 6 - head_start;
+  const int second_word = is_pair(write) ? 1 : 0;
+  if (is_tensor(read)) return 7 + second_word;
+  if (is_like_double(read)) return 6 + second_word;
+  if (is_queued(read)) return 6 + second_word - head_start;
   if (read == Port::kToUniform) return std::max(arithmetic_distance(family, write, Port::kAlu), 4);
   return arithmetic_distance(family, write, read);
 }
 
 // The ALU and the FMA pipe see a predicate soon. Any other reader sees it as late as a guard does, unless it wrote it.
-constexpr int predicate_distance(Port write, Port read) {
-  if (read == Port::kAlu || read == Port::kToUniform || is_fma(read)) {
-    if (write == Port::kToUniform) return 8;
+constexpr int predicate_distance(const FamilyTiming& family, Port write, Port read) {
+  if (family.has_dual_alu && write == Port::kHalfCompare) write = Port::kAlu;
+  if (family.has_dual_alu && read == Port::kHalfCompare) read = Port::kDualAlu;
+  if (is_alu(read) || read == Port::kToUniform || is_fma(read)) {
+    if (write == Port::kToUniform) return is_fma(read) ? family.transfers.predicate_to_fma : 8;
     if (write == Port::kDouble) return 6;
-    return write == read || (is_fma(write) && is_fma(read)) ? 4 : 5;
+    if (is_pair(write)) return read == Port::kAlu ? 5 : 6;
+    return (write == read && write != Port::kDualAlu) || (is_fma(write) && is_fma(read)) ? 4 : 5;
   }
   if (write == Port::kDouble) return read == Port::kDouble ? 6 : 14;
-  return is_half(write) && is_half(read) ? 5 : 13;
+  return is_half(write) && is_half(read) ? 5 : is_pair(write) ? 14 : 13;
 }
 
-constexpr int uniform_distance(Port write, Port read) {
-  if (write == Port::kToUniform) return 13;
+// On Blackwell, ptxas lets LDCU follow R2UR a cycle sooner than NAK does.
+constexpr int uniform_distance(const FamilyTiming& family, Port write, Port read) {
+  if (write == Port::kToUniform) return read == Port::kConstantIndex ? family.transfers.to_constant_index : 13;
   const bool quick = is_quick_uniform(write);
   if (read == Port::kConstantIndex) return quick ? 5 : 12;
   if (read == Port::kGuard) return quick ? 3 : 10;
@@ -86,22 +104,33 @@ constexpr int uniform_distance(Port write, Port read) {
   return read == Port::kUniformAlu ? 4 : is_quick_uniform(read) ? 7 : 6;
 }
 
-constexpr int uniform_predicate_distance(Port write, Port read) {
-  if (write == Port::kUniformVote) return read == Port::kGuard ? 5 : 1;
-  return read == Port::kGuard ? 11 : uniform_distance(write, read);
+constexpr int uniform_predicate_distance(const FamilyTiming& family, Port write, Port read) {
+  if (write == Port::kUniformVote) return read == Port::kGuard ? 5 : read == Port::kBranchCondition ? 2 : 1;
+  return read == Port::kGuard ? 11 : read == Port::kBranchCondition ? 9 : uniform_distance(family, write, read);
 }
 
 constexpr int read_distance(const FamilyTiming& family, RegisterFile file, Port write, Port read) {
   if (file == RegisterFile::kGeneral) return register_distance(family, write, read);
-  if (file == RegisterFile::kPredicate) return predicate_distance(write, read);
-  return file == RegisterFile::kUniform ? uniform_distance(write, read) : uniform_predicate_distance(write, read);
+  if (file == RegisterFile::kPredicate) return predicate_distance(family, write, read);
+  return file == RegisterFile::kUniform ? uniform_distance(family, write, read)
+                                        : uniform_predicate_distance(family, write, read);
+}
+
+// Where a product's latency does not depend on its size.
+constexpr int overwrite_after_even_product(const FamilyTiming& family, int latency, Port second, bool second_is_late) {
+  if (second_is_late) return latency;
+  if (is_tensor(second)) return family.products.overwrite_by_product;
+  if (second == Port::kDouble) return latency - 6;
+  return latency - (is_fma(second) ? 2 : second == Port::kClock || is_pair(second) ? 4 : 3);
 }
 
 // On Hopper, which NAK does not cover, ptxas lets a product or IMAD.WIDE follow sooner.
-constexpr int overwrite_after_product(const FamilyTiming& family, Port first, Port second) {
-  const int latency = tensor_latency(first);
+constexpr int overwrite_after_product(const FamilyTiming& family, Port first, Port second, bool second_is_late) {
+  const int latency = tensor_latency(family, first);
+  if (!family.products.by_size) return overwrite_after_even_product(family, latency, second, second_is_late);
   if (is_queued(second)) return std::max(latency - 1, 13);
-  if (is_tensor(second)) return first == Port::kShortTensor ? 4 : std::min(latency - 8, family.product_after_product);
+  if (is_tensor(second))
+    return first == Port::kShortTensor ? 4 : std::min(latency - 8, family.products.overwrite_by_product);
   if (second == Port::kWideLow && !family.forwards_wide_halves) return latency - 2;
   if (second == Port::kDouble) return latency - 6;
   return latency - (second == Port::kClock || second == Port::kHalfToFloat || second == Port::kHalfMma ? 5 : 4);
@@ -115,27 +144,36 @@ constexpr int overwrite_after_double(Port first, Port second) {
 }
 
 constexpr int register_overwrite(const FamilyTiming& family, Port first, Port second, bool second_is_late) {
-  if (is_tensor(first)) return overwrite_after_product(family, first, second);
+  if (is_tensor(first)) return overwrite_after_product(family, first, second, second_is_late);
   if (is_like_double(first)) return overwrite_after_double(first, second);
   if (second == Port::kDouble) return first == Port::kClock && second_is_late ? 4 : 1;
   if (second_is_late) return 6;
   if (is_tensor(second)) return 2;
-  if (second == Port::kWideLow) return first == second ? 1 : is_fma(first) ? 2 : first == Port::kClock ? 4 : 3;
+  if (second == Port::kWideLow)
+    return first == second ? 1 : is_fma(first) || is_pair(first) ? 2 : first == Port::kClock ? 4 : 3;
   if (first == Port::kClock) return second == Port::kClock ? 1 : 2;
   return first == Port::kWideHigh && second == Port::kFma ? 2 : 1;
 }
 
 // Before HSETP2, ptxas leaves a cycle less than NAK asks for after a guarded write.
-constexpr int predicate_overwrite(Port first, Port second) {
+constexpr int predicate_overwrite(const FamilyTiming& family, Port first, Port second) {
   if (first == Port::kDouble) return is_queued(second) ? 13 : is_half(second) ? 9 : second == first ? 1 : 2;
   if (is_queued(second)) return 12;
   if (second == Port::kDouble) return 7;
-  return is_half(second) && !is_half(first) ? 8 : 1;
+  if (first == Port::kToUniform && second != first && !is_half(second)) return family.transfers.predicate_overwrite;
+  return is_half(second) && !is_half(first) && !family.has_dual_alu ? 8 : 1;
 }
 
-constexpr int uniform_overwrite(Port first, Port second) {
-  if (first == Port::kToUniform) return second == first ? 1 : 7;
-  if (second == Port::kToUniform || is_queued(second)) return is_quick_uniform(first) ? 4 : 11;
+constexpr int uniform_overwrite(const FamilyTiming& family, Port first, Port second) {
+  const TransferTiming& transfers = family.transfers;
+  if (first == Port::kToUniform) {
+    if (second == first) return 1;
+    return is_queued(second)          ? transfers.then_queued
+           : is_quick_uniform(second) ? transfers.then_move
+                                      : transfers.then_arithmetic;
+  }
+  if (second == Port::kToUniform) return is_quick_uniform(first) ? transfers.after_move : transfers.after_arithmetic;
+  if (is_queued(second)) return is_quick_uniform(first) ? 4 : 11;
   return first == Port::kUniformAlu && is_quick_uniform(second) ? 7 : 1;
 }
 
@@ -143,7 +181,8 @@ constexpr int uniform_overwrite(Port first, Port second) {
 constexpr int overwrite_distance(const FamilyTiming& family, RegisterFile file, Port first, Port second,
                                  bool second_is_late) {
   if (file == RegisterFile::kGeneral) return register_overwrite(family, first, second, second_is_late);
-  return file == RegisterFile::kPredicate ? predicate_overwrite(first, second) : uniform_overwrite(first, second);
+  return file == RegisterFile::kPredicate ? predicate_overwrite(family, first, second)
+                                          : uniform_overwrite(family, first, second);
 }
 
 }  // namespace
@@ -154,20 +193,22 @@ int read_after_write(const Target& target, const Access& write, const Access& re
 
 int write_after_write(const Target& target, const Access& first, const Access& second, bool first_is_guarded) {
   // ptxas leaves a dead P2R just before an IMAD.WIDE that overwrites it, and NAK allows that too.
-  if (!first_is_guarded && first.port == Port::kAlu && second.port == Port::kWideLow) return 1;
+  if (!first_is_guarded && (first.port == Port::kAlu || first.port == Port::kDualAlu) && second.port == Port::kWideLow)
+    return 1;
   return first.late ? 1 : overwrite_distance(timing_of(target), first.file, first.port, second.port, second.late);
 }
 
-int write_after_read(const Target&, const Access& read, const Access& write) {
+int write_after_read(const Target& target, const Access& read, const Access& write) {
   if (read.late) return 1;
   // The largest products read their operands over several cycles. A queued write comes later than that, though NAK
   // makes an exception of BMOV's.
-  if (read.port == Port::kLongTensor && !is_tensor(write.port) && !write.late)
+  if (read.port == Port::kLongTensor && !is_tensor(write.port) && !write.late && timing_of(target).products.by_size)
     return kLongestReadDistance - (write.port == Port::kDouble);
   if (is_tensor(read.port) || read.port == Port::kDouble) return 1;
   if (read.file == RegisterFile::kGeneral) return is_queued(write.port) || is_tensor(write.port) ? 2 : 1;
   if (read.file == RegisterFile::kPredicate || !is_quick_uniform(write.port)) return 1;
-  if (read.file == RegisterFile::kUniformPredicate) return read.port == Port::kGuard ? 1 : 2;
+  if (read.file == RegisterFile::kUniformPredicate)
+    return read.port == Port::kGuard || read.port == Port::kBranchCondition ? 1 : 2;
   return read.port == Port::kUniformAlu ? 3 : 1;
 }
 

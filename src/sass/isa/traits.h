@@ -34,6 +34,9 @@ inline constexpr Traits kPredicateFromAlu = 1 << 11;      // The predicate that 
 inline constexpr Traits kPredicateWithSources = 1 << 12;  // That predicate is written once the sources are read.
 inline constexpr Traits kNoZeroAddend = 1 << 13;          // URZ cannot be a term of its address.
 
+inline constexpr Traits kEitherPipe = 1 << 24;      // On a family that has a dual ALU, it goes there.
+inline constexpr Traits kSlowPredicates = 1 << 25;  // Those that it writes are not forwarded within the ALU.
+
 }  // namespace trait
 
 // Those that every row of the opcode has.

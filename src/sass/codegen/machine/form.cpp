@@ -149,7 +149,7 @@ class FormBuilder {
 
   void add_ports() {
     const sass::PortReads reads = sass::port_reads(target_, instruction_);
-    if (!reads.single_words || form_.guarded || form_.is_queued()) return;
+    if (reads.wide != 0 || form_.guarded || form_.is_queued()) return;
     for (std::uint8_t ref = form_.write_count; ref < form_.ref_count; ++ref) {
       for (int port = 0; port < sass::kOperandPorts; ++port) {
         if (reads.registers[port] == 0 && reads.operands[port] == form_.refs[ref].arg) form_.port_refs[port] = ref;

@@ -36,12 +36,8 @@ constexpr Row on_pairs(std::uint16_t code, Row row, Fields modifiers) {
   return recoded(code, row);
 }
 
-constexpr Row gb20x_twin(Opcode opcode, std::uint16_t code, Row row, Unit unit = Unit::kUniformAlu) {
-  row = on(kSinceGb20x, recoded(code, twin(opcode, row)));
-  return row.unit = unit, row;
-}
-constexpr Row float_twin(Opcode opcode, std::uint16_t code, Row row) {
-  return gb20x_twin(opcode, code, row, Unit::kUniformFloat);
+constexpr Row gb20x_twin(Opcode opcode, std::uint16_t code, Row row) {
+  return on(kSinceGb20x, recoded(code, twin(opcode, row)));
 }
 
 // A source in B's bits, whatever the addressing mode is.
@@ -53,21 +49,22 @@ inline constexpr Field kOfPairs = always(kBits64);
 inline constexpr Field kPairType{bit(73), {kU64, kS64}};
 
 // clang-format off
-inline constexpr Row kPairIsetp{Opcode::kISETP, 0x20c, kAnyB, Unit::kPairAlu,
+inline constexpr Row kPairIsetp{Opcode::kISETP, 0x20c, kAnyB, Unit::kPairCompare,
     {kPu, kPv, pair(kA), pair(signed_int(kB)), kPp, unused(kPr)},
     {kIntegerComparison, kPairType, always(kNone, 80), kCombine}, kSinceGb20x};
-inline constexpr Row kPairIsetpEx{Opcode::kISETP, 0x20c, kAnyB, Unit::kPairAlu,
+inline constexpr Row kPairIsetpEx{Opcode::kISETP, 0x20c, kAnyB, Unit::kPairCompare,
     {kPu, kPv, pair(kA), pair(signed_int(kB)), kPp, kPr},
     {kIntegerComparison, kPairType, always(kNone, 80), kCombine, always(kEX, 72)}, kSinceGb20x};
-inline constexpr Row kPairImnmx{Opcode::kIMNMX, 0x217, kAnyB, Unit::kPairAlu,
+inline constexpr Row kPairImnmx{Opcode::kIMNMX, 0x217, kAnyB, Unit::kPairCompare,
     {kPu, kPv, pair(kRd), pair(kA), pair(signed_int(kB)), kPp, kPq}, {kPairType, always(kNone, 74)}, kSinceGb20x};
-inline constexpr Row kImnmx{Opcode::kIMNMX, 0x217, kAnyB, Unit::kAlu,
-    {kPu, kPv, kRd, kA, signed_int(kB), kPp, kPq}, {kUnsigned}, kSinceGb20x};
-inline constexpr Row kVimnmx{Opcode::kVIMNMX, 0x248, kAnyB, Unit::kAlu,
+inline constexpr Row kImnmx = with(kEitherPipe, {Opcode::kIMNMX, 0x217, kAnyB, Unit::kAlu,
+    {kPu, kPv, kRd, kA, signed_int(kB), kPp, kPq}, {kUnsigned}, kSinceGb20x});
+inline constexpr Row kVimnmx = with(kEitherPipe, {Opcode::kVIMNMX, 0x248, kAnyB, Unit::kAlu,
     {kRd, unused(kPu), unused(kPv), kA, signed_int(kB), kPp},
-    {{{72, 3}, {kU32, kS32, kU16x2, kS16x2, kU8x4, kS8x4}}, flag(kRELU, 76)}, kSinceGb20x};
-inline constexpr Row kViadd{Opcode::kVIADD, 0x236, kAnyB, Unit::kAlu, {kRd, negatable(kA), negatable(kB)},
-    {{{73, 3}, {kBits32, kPacked16x2, kS32, kS16x2, kU8x4, kS8x4}}, flag(kISAT, 80)}, kSinceGb20x};
+    {{{72, 3}, {kU32, kS32, kU16x2, kS16x2, kU8x4, kS8x4}}, flag(kRELU, 76)}, kSinceGb20x});
+inline constexpr Row kViadd = with(kEitherPipe, {Opcode::kVIADD, 0x236, kAnyB, Unit::kAlu,
+    {kRd, negatable(kA), negatable(kB)},
+    {{{73, 3}, {kBits32, kPacked16x2, kS32, kS16x2, kU8x4, kS8x4}}, flag(kISAT, 80)}, kSinceGb20x});
 
 inline constexpr auto kBlackwellIntegerRows = rows({
     with_every_carry(kIadd3), with_every_carry(kIadd3X),
@@ -77,13 +74,14 @@ inline constexpr auto kBlackwellIntegerRows = rows({
     on_pairs(0x1297, with_every_carry(twin(Opcode::kUIADD3, kIadd3X)), {kOfPairs, kExtended}),
     {Opcode::kVIMNMX, 0x248, kAnyB, Unit::kAlu, {kRd, kPu, kPv, kA, signed_int(kB), kPp},
      {kVectorType, flag(kRELU, 76)}, kOnlyGb1xx},
+    with(kSlowPredicates, on(kSinceBlackwell, row_coded(kIntegerRows, 0x204))),
     {Opcode::kCREDUX, 0x2cc, kOneMode, Unit::kToUniform, {kURd, kA},
      {{{78, 2}, {kMAX, kMAXABS, kMIN, kMINABS}}, {{73, 2}, {kNone, kS32, kF32}}, flag(kNan, 77)}, kOnlyGb1xx},
 
-    {Opcode::kIADD, 0x235, kAnyB, Unit::kAlu,
-     {kRd, optional(kPu), negatable(kA), signed_int(negatable(kB)), unused_false(kPp)}, {}, kSinceGb20x},
-    {Opcode::kIADD, 0x235, kAnyB, Unit::kAlu,
-     {kRd, optional(kPu), invertible(kA), signed_int(invertible(kB)), kPp}, {kExtended}, kSinceGb20x},
+    with(kEitherPipe, {Opcode::kIADD, 0x235, kAnyB, Unit::kAlu,
+     {kRd, optional(kPu), negatable(kA), signed_int(negatable(kB)), unused_false(kPp)}, {}, kSinceGb20x}),
+    with(kEitherPipe, {Opcode::kIADD, 0x235, kAnyB, Unit::kAlu,
+     {kRd, optional(kPu), invertible(kA), signed_int(invertible(kB)), kPp}, {kExtended}, kSinceGb20x}),
     {Opcode::kIADD, 0x235, kAnyB, Unit::kPairAlu,
      {pair(kRd), optional(kPu), pair(negatable(kA)), pair(signed_int(negatable(kB))), unused_false(kPp)},
      {always(kBits64, 73)}, kSinceGb20x},
@@ -163,27 +161,29 @@ inline constexpr auto kBlackwellFloatRows = rows({
 });
 
 inline constexpr auto kUniformFloatRows = rows({
-    float_twin(Opcode::kUFMNMX, 0x1250, row_coded(kFloatRows, 0x209)),
-    float_twin(Opcode::kUFSEL, 0x1251, row_coded(kFloatRows, 0x208)),
-    float_twin(Opcode::kUFSET, 0x1252, row_coded(kFloatRows, 0x20a)),
-    float_twin(Opcode::kUFSETP, 0x1253, row_coded(kFloatRows, 0x20b)),
-    float_twin(Opcode::kUFADD, 0x1254, {{}, 0, kAnyC, {}, {kRd, f32(kA), f32(kC)}, {kFlush, kRounding, kSaturate}}),
-    float_twin(Opcode::kUFFMA, 0x1255, row_coded(kFloatRows, 0x223)),
-    float_twin(Opcode::kUFMUL, 0x1256, row_coded(kFloatRows, 0x220)),
-    float_twin(Opcode::kUFHADD, 0x1254, {{}, 0, kOneMode, {}, {kRd, either_half(f32(kA), 83), f32(kC)}, kMixedSum}),
-    float_twin(Opcode::kUFHFMA, 0x1255, kFhfma),
-    float_twin(Opcode::kUI2F, 0x125a, row_coded(kConversionRows, 0x306)),
-    float_twin(Opcode::kUI2F, 0x125a, row_coded(kConversionRows, 0x306, 1)),
-    float_twin(Opcode::kUI2F, 0x125a, row_coded(kConversionRows, 0x306, 2)),
-    float_twin(Opcode::kUF2F, 0x125b, row_coded(kConversionRows, 0x304)),
-    float_twin(Opcode::kUF2I, 0x125c, row_coded(kConversionRows, 0x305)),
-    float_twin(Opcode::kUFRND, 0x125d, row_coded(kConversionRows, 0x307)),
-    float_twin(Opcode::kUI2FP, 0x125e, row_coded(kConversionRows, 0x245)),
-    float_twin(Opcode::kUI2I, 0x124e, row_coded(kConversionRows, 0x238)),
-    float_twin(Opcode::kUI2IP, 0x124f, row_coded(kConversionRows, 0x239)),
-    float_twin(Opcode::kUI2IP, 0x124f, row_coded(kConversionRows, 0x239, 1)),
-    float_twin(Opcode::kUF2IP, 0x1259, row_coded(kConversionRows, 0x243)),
-    float_twin(Opcode::kUF2FP, 0x12ba, {{}, 0, kAnyB, {}, {kRd, kA, kPackedF32, unused(kC)},
+    gb20x_twin(Opcode::kUFMNMX, 0x1250, row_coded(kFloatRows, 0x209)),
+    gb20x_twin(Opcode::kUFSEL, 0x1251, row_coded(kFloatRows, 0x208)),
+    gb20x_twin(Opcode::kUFSET, 0x1252, row_coded(kFloatRows, 0x20a)),
+    gb20x_twin(Opcode::kUFSETP, 0x1253, row_coded(kFloatRows, 0x20b)),
+    gb20x_twin(Opcode::kUFADD, 0x1254, {{}, 0, kAnyC, {}, {kRd, f32(kA), f32(kC)}, {kFlush, kRounding, kSaturate}}),
+    gb20x_twin(Opcode::kUFFMA, 0x1255, row_coded(kFloatRows, 0x223)),
+    gb20x_twin(Opcode::kUFMUL, 0x1256, row_coded(kFloatRows, 0x220)),
+    gb20x_twin(Opcode::kUFHADD, 0x1254, {{}, 0, kOneMode, {}, {kRd, either_half(f32(kA), 83), f32(kC)}, kMixedSum}),
+    gb20x_twin(Opcode::kUFHFMA, 0x1255, kFhfma),
+    gb20x_twin(Opcode::kUI2F, 0x125a, row_coded(kConversionRows, 0x306)),
+    gb20x_twin(Opcode::kUI2F, 0x125a, row_coded(kConversionRows, 0x306, 1)),
+    gb20x_twin(Opcode::kUI2F, 0x125a, row_coded(kConversionRows, 0x306, 2)),
+    gb20x_twin(Opcode::kUF2F, 0x125b, row_coded(kConversionRows, 0x304)),
+    gb20x_twin(Opcode::kUF2I, 0x125c, row_coded(kConversionRows, 0x305)),
+    gb20x_twin(Opcode::kUFRND, 0x125d, row_coded(kConversionRows, 0x307)),
+    gb20x_twin(Opcode::kUI2FP, 0x125e, row_coded(kConversionRows, 0x245)),
+    gb20x_twin(Opcode::kUI2I, 0x124e, row_coded(kConversionRows, 0x238)),
+    gb20x_twin(Opcode::kUI2IP, 0x124f, row_coded(kConversionRows, 0x239)),
+    gb20x_twin(Opcode::kUI2IP, 0x124f, row_coded(kConversionRows, 0x239, 1)),
+    gb20x_twin(Opcode::kUI2IP, 0x124f, row_coded(kConversionRows, 0x239, 2)),
+    gb20x_twin(Opcode::kUI2IP, 0x124f, row_coded(kConversionRows, 0x239, 3)),
+    gb20x_twin(Opcode::kUF2IP, 0x1259, row_coded(kConversionRows, 0x243)),
+    gb20x_twin(Opcode::kUF2FP, 0x12ba, {{}, 0, kAnyB, {}, {kRd, kA, kPackedF32, unused(kC)},
      {{bit(76), {implied(kF16), kBF16}}, always(implied(kFromF32)), always(kPackAB)}}),
 });
 

@@ -141,7 +141,7 @@ inline constexpr auto kControlRows = rows({
     {Opcode::kSHFL, 0x589, kOneMode, Unit::kShared, {kPu, kRd, register_at(24), register_at(32), kClamp}, {kShuffle}},
     {Opcode::kSHFL, 0x989, kOneMode, Unit::kShared, {kPu, kRd, register_at(24), kLane, register_at(64)}, {kShuffle}},
     {Opcode::kSHFL, 0x389, kOneMode, Unit::kShared, {kPu, kRd, register_at(24), register_at(32), register_at(64)}, {kShuffle}},
-    with(kVotes, {Opcode::kVOTE, 0x806, kOneMode, Unit::kAlu, {optional(kRd), kPu, kPp}, {kVote}}),
+    with(kVotes | kEitherPipe, {Opcode::kVOTE, 0x806, kOneMode, Unit::kAlu, {optional(kRd), kPu, kPp}, {kVote}}),
     {Opcode::kVOTEU, 0x886, kOneMode, Unit::kUniformVote, {optional(kURd), on_uniform_path(kPu), kPp}, {kVote}},
     {Opcode::kMATCH, 0x3a1, kOneMode, Unit::kSystem, {kPu, kRd, typed(register_at(24))}, {always(kALL), flag(kU64, 73)}},
     {Opcode::kMATCH, 0x3a1, kOneMode, Unit::kSystem, {unused(kPu), kRd, typed(register_at(24))},

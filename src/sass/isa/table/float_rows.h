@@ -65,11 +65,13 @@ constexpr Row half_fma(Families families, Slot factor, bool relu) {
 }
 
 inline constexpr auto kFloatRows = rows({
-    {Opcode::kFSEL, 0x208, kAnyB, Unit::kAlu, {kRd, f32(kA), f32(kB), kPp}, {kFlush}},
-    {Opcode::kFMNMX, 0x209, kAnyB, Unit::kAlu, {kRd, f32(kA), f32(kB), kPp},
-     {kFlush, flag(kNan, 81), {bit(82), {kNone, on(kSinceGa10x, kXORSIGN)}}}},
-    {Opcode::kFSET, 0x20a, kAnyB, Unit::kAlu, {kRd, f32(kA), f32(kB), kPp}, {always(kBF), kComparison, kFlush, kCombine}},
-    {Opcode::kFSETP, 0x20b, kAnyB, Unit::kAlu, {kPu, kPv, f32(kA), f32(kB), kPp}, {kComparison, kFlush, kCombine}},
+    with(kEitherPipe, {Opcode::kFSEL, 0x208, kAnyB, Unit::kAlu, {kRd, f32(kA), f32(kB), kPp}, {kFlush}}),
+    with(kEitherPipe, {Opcode::kFMNMX, 0x209, kAnyB, Unit::kAlu, {kRd, f32(kA), f32(kB), kPp},
+     {kFlush, flag(kNan, 81), {bit(82), {kNone, on(kSinceGa10x, kXORSIGN)}}}}),
+    with(kEitherPipe, {Opcode::kFSET, 0x20a, kAnyB, Unit::kAlu,
+     {kRd, f32(kA), f32(kB), kPp}, {always(kBF), kComparison, kFlush, kCombine}}),
+    with(kEitherPipe, {Opcode::kFSETP, 0x20b, kAnyB, Unit::kAlu,
+     {kPu, kPv, f32(kA), f32(kB), kPp}, {kComparison, kFlush, kCombine}}),
     {Opcode::kFMUL, 0x220, kAnyB, Unit::kFloat, {kRd, f32(kA), f32(kB)},
      {kFlushProduct, {{84, 3}, {kGap, kD8, kD4, kD2, kNone, kM2, kM4, kM8}}, kRounding, kSaturate}},
     {Opcode::kFADD, 0x221, kAnyC, Unit::kFloat, {kRd, f32(kA), f32(kBOrC)}, {kFlush, kRounding, kSaturate}},

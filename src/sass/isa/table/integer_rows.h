@@ -41,11 +41,11 @@ inline constexpr Field kResultByte{{76, 2}, {kNone, kB1, kB2, kB3}};
 inline constexpr AddressingModes kWideModes = kAnyBC & ~(1 << kImmediateC);
 
 // clang-format off
-inline constexpr Row kSel{Opcode::kSEL, 0x207, kAnyB, Unit::kAlu, {kRd, kA, kB, kPp}};
-inline constexpr Row kIsetp{Opcode::kISETP, 0x20c, kAnyB, Unit::kAlu,
-    {kPu, kPv, kA, signed_int(kB), kPp, unused(kPr)}, {kIntegerComparison, kUnsigned, kCombine}};
-inline constexpr Row kIsetpEx{Opcode::kISETP, 0x20c, kAnyB, Unit::kAlu,
-    {kPu, kPv, kA, signed_int(kB), kPp, kPr}, {kIntegerComparison, kUnsigned, kCombine, always(kEX, 72)}};
+inline constexpr Row kSel = with(kEitherPipe, {Opcode::kSEL, 0x207, kAnyB, Unit::kAlu, {kRd, kA, kB, kPp}});
+inline constexpr Row kIsetp = with(kEitherPipe, {Opcode::kISETP, 0x20c, kAnyB, Unit::kAlu,
+    {kPu, kPv, kA, signed_int(kB), kPp, unused(kPr)}, {kIntegerComparison, kUnsigned, kCombine}});
+inline constexpr Row kIsetpEx = with(kEitherPipe, {Opcode::kISETP, 0x20c, kAnyB, Unit::kAlu,
+    {kPu, kPv, kA, signed_int(kB), kPp, kPr}, {kIntegerComparison, kUnsigned, kCombine, always(kEX, 72)}});
 inline constexpr Row kIadd3{Opcode::kIADD3, 0x210, kAnyB, Unit::kAlu,
     {kRd, optional(kPu), optional(kPv), negatable(kA), signed_int(negatable(kB)), negatable(kC),
      unused_false(kPp), unused_false(kPq)}, {}, kBeforeBlackwell};
@@ -88,7 +88,7 @@ inline constexpr Row kBrev{Opcode::kBREV, 0x301, kAnyB, Unit::kTranscendental, {
 inline constexpr Row kPopc{Opcode::kPOPC, 0x309, kAnyB, Unit::kTranscendental, {kRd, invertible(no_reuse(kB))}};
 
 inline constexpr auto kIntegerRows = rows({
-    {Opcode::kMOV, 0x202, kAnyB, Unit::kAlu, {kRd, kB}, {always(kNone, {72, 4}, 0xf)}},  // All four bytes.
+    with(kEitherPipe, {Opcode::kMOV, 0x202, kAnyB, Unit::kAlu, {kRd, kB}, {always(kNone, {72, 4}, 0xf)}}),  // All four bytes.
     kSel, kIsetp, kIsetpEx, kIadd3, kIadd3X, kLea, kLeaHiX, kLeaHi, kLeaSignedX, kLeaSigned, kLeaX, kLop3,
     kShf, kSgxt, kBmsk, kPlop3, kImad, kImadWide, kImadX, kImadWideX, kFlo, kBrev, kPopc,
     {Opcode::kIMAD, 0x227, kWideModes, Unit::kWideFma,
@@ -105,7 +105,8 @@ inline constexpr auto kIntegerRows = rows({
      {kPu, kPv, sign_of(kA), sign_of(kB), sign_of(kC), kTruthTable, kSecondTruthTable}, {always(implied(kLUT))}},
     {Opcode::kP2R, 0x203, kAnyB, Unit::kAlu, {kRd, kPR, kA, signed_int(kB)}, {kResultByte}, kBeforeHopper},
     {Opcode::kP2R, 0x203, kAnyB, Unit::kAlu, {kRd, kPR, kA, kB}, {kResultByte}, kSinceHopper},
-    {Opcode::kR2P, 0x204, kAnyB, Unit::kAlu, {result(kPR), any_byte(kA, 76), spelled(kB, Spelling::kMask)}},
+    {Opcode::kR2P, 0x204, kAnyB, Unit::kAlu, {result(kPR), any_byte(kA, 76), spelled(kB, Spelling::kMask)}, {},
+     kBeforeBlackwell},
     {Opcode::kIABS, 0x213, kAnyB, Unit::kAlu, {kRd, signed_int(kB)}},
     {Opcode::kVABSDIFF, 0x214, kAnyBC, Unit::kAlu, {kRd, optional(kPu), kA, kB, kC}, {kUnsigned}, kBeforeGb20x},
     {Opcode::kVABSDIFF4, 0x215, kAnyBC, Unit::kAlu, {kRd, optional(kPu), kA, kB, kC},
@@ -124,7 +125,7 @@ inline constexpr auto kIntegerRows = rows({
      {kVectorType, flag(kRELU, 76)}, kOnlyHopper},
     {Opcode::kVIMNMX3, 0x20f, kAnyB, Unit::kAlu, {kRd, kA, kB, kC, kPp}, {kVectorType, flag(kRELU, 76)}, kHopperToGb1xx},
     {Opcode::kCS2R, 0x805, kOneMode, Unit::kClock, {pair(kRd), kSpecialRegister}, {always(kNone, 80)}},
-    {Opcode::kCS2R, 0x805, kOneMode, Unit::kAlu, {kRd, kSpecialRegister}, {always(kBits32)}},
+    with(kEitherPipe, {Opcode::kCS2R, 0x805, kOneMode, Unit::kAlu, {kRd, kSpecialRegister}, {always(kBits32)}}),
     with(kNeverYields, {Opcode::kS2R, 0x919, kOneMode, Unit::kSystem, {kRd, kSpecialRegister}}),
 });
 

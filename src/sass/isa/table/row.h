@@ -320,6 +320,7 @@ struct Slots {
 enum class Unit : std::uint8_t {
   kAlu,
   kPairAlu,  // 64-bit integers, in one instruction.
+  kPairCompare,
   kFma,
   kPairFloat,  // Two floats, in one instruction.
   kFloat,      // FADD, FMUL and FFMA, which some families have a second pipe for.
@@ -333,7 +334,6 @@ enum class Unit : std::uint8_t {
   kClock,
   kBranch,
   kUniformAlu,
-  kUniformFloat,
   kUniformMove,
   kUniformVote,
   kToUniform,
@@ -371,9 +371,8 @@ struct Row {
     return mode == plain_mode() || (in(modes, mode) && (target.constant_modes || !in(kConstantModes, mode)));
   }
   constexpr bool has_uniform_guard() const {
-    return unit == Unit::kUniformAlu || unit == Unit::kUniformFloat || unit == Unit::kUniformMove ||
-           unit == Unit::kUniformConstant || unit == Unit::kUniformSpecial || unit == Unit::kBulk ||
-           is(trait::kUniformGuard);
+    return unit == Unit::kUniformAlu || unit == Unit::kUniformMove || unit == Unit::kUniformConstant ||
+           unit == Unit::kUniformSpecial || unit == Unit::kBulk || is(trait::kUniformGuard);
   }
 };
 
