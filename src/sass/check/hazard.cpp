@@ -35,14 +35,16 @@ Origin::Origin(const Flow& flow, int index, const Access& access, bool is_write)
 
 Watched Origin::start() const {
   const Node& node = flow_[index_];
-  return {.registers = static_cast<std::uint8_t>((1U << access_.count) - 1),
+  return {.registers = static_cast<std::uint8_t>(overlap(access_)),
           .guard_holds = node.instruction.is_guarded() && !writes_guard(node, guard_)};
 }
 
 unsigned Origin::overlap(const Access& other) const {
   const int from = std::max(access_.first, other.first);
   const int to = std::min(access_.first + access_.count, other.first + other.count);
-  return other.file != access_.file || to <= from ? 0 : ((1U << (to - from)) - 1) << (from - access_.first);
+  if (other.file != access_.file || to <= from) return 0;
+  // A longer run is always late, so none of it is ever taken to be replaced, and one bit will do.
+  return access_.count > 8 ? 1 : ((1U << (to - from)) - 1) << (from - access_.first);
 }
 
 bool Origin::excludes(const Node& node, Watched watched) const {

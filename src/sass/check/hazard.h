@@ -1,6 +1,7 @@
 // What the two searches for hazards share: following one access along a path, and describing a clash.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <string>
@@ -43,7 +44,7 @@ class Origin {
       if (shared == 0 || (excluded && later.operand != Access::kGuard)) continue;
       const FindingKind overwrite = is_write_ ? FindingKind::kWriteAfterWrite : FindingKind::kWriteAfterRead;
       clash(later, i < node.footprint.write_count ? overwrite : FindingKind::kReadAfterWrite,
-            access_.first + std::countr_zero(shared));
+            std::max<int>(access_.first + std::countr_zero(shared), later.first));
     }
   }
 

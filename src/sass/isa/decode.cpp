@@ -54,6 +54,7 @@ class Decoder {
   }
 
   std::int64_t take_signed(table::Bits bits) {
+    if (bits.size() == 0) return 0;
     const int spare = 64 - bits.size();
     return static_cast<std::int64_t>(take(bits) << spare) >> spare;
   }

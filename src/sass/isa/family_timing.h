@@ -50,9 +50,11 @@ struct FamilyTiming {
   Queue doubles;
   Queue wide_conversions;
   Queue to_uniform;
+  Queue integer_products;
 
   bool forwards_wide_halves;  // IMAD.WIDE gives its low word, and takes its high word, two cycles out of step.
-  bool has_dual_alu;          // The simplest instructions go to either pipe, and HSETP2's predicates are the ALU's.
+  bool has_dual_alu;          // The simplest instructions go to either the ALU or the FMA pipe.
+  bool halves_compare_in_alu;  // So HSETP2's predicates are as quick as the ALU's.
   int double_to_double;
 
   ProductTiming products;
@@ -87,8 +89,10 @@ constexpr FamilyTiming ampere_timing(Queue wide_conversions, PipeUse floats) {
   return {.doubles = Queue::kDouble,
           .wide_conversions = wide_conversions,
           .to_uniform = Queue::kUnordered,
+          .integer_products = Queue::kNone,
           .forwards_wide_halves = false,
           .has_dual_alu = false,
+          .halves_compare_in_alu = false,
           .double_to_double = 6,
           .products = {.by_size = true, .latencies = {13, 16, 24}, .overwrite_by_product = 16},
           .transfers = kTransfersBeforeBlackwell,
@@ -99,19 +103,25 @@ inline constexpr FamilyTiming kHopperTiming{
     .doubles = Queue::kNone,
     .wide_conversions = Queue::kTranscendental,
     .to_uniform = Queue::kNone,
+    .integer_products = Queue::kNone,
     .forwards_wide_halves = true,
     .has_dual_alu = false,
+    .halves_compare_in_alu = false,
     .double_to_double = 8,
     .products = {.by_size = true, .latencies = {13, 16, 24}, .overwrite_by_product = 10},
     .transfers = kTransfersBeforeBlackwell,
     .intervals = {.floats = {Pipe::kFma, 1}, .doubles = 2, .tensor = 6, .special = 1, .uniform = 1}};
 
-constexpr FamilyTiming gb1xx_timing(Queue doubles, Queue wide_conversions) {
-  return {.doubles = doubles,
-          .wide_conversions = wide_conversions,
+// GB110 has little hardware for doubles and for integer products.
+constexpr FamilyTiming gb1xx_timing(Family family) {
+  const bool is_gb110 = family == Family::kGb110;
+  return {.doubles = is_gb110 ? Queue::kDouble : Queue::kNone,
+          .wide_conversions = is_gb110 ? Queue::kDouble : Queue::kTranscendental,
           .to_uniform = Queue::kNone,
+          .integer_products = is_gb110 ? Queue::kUnordered : Queue::kNone,
           .forwards_wide_halves = true,
           .has_dual_alu = false,
+          .halves_compare_in_alu = is_gb110,
           .double_to_double = 8,
           .products = {.by_size = false, .latencies = {19, 19, 19}, .overwrite_by_product = 10},
           .transfers = kBlackwellTransfers,
@@ -122,8 +132,10 @@ inline constexpr FamilyTiming kGb20xTiming{
     .doubles = Queue::kDouble,
     .wide_conversions = Queue::kDouble,
     .to_uniform = Queue::kNone,
+    .integer_products = Queue::kNone,
     .forwards_wide_halves = true,
     .has_dual_alu = true,
+    .halves_compare_in_alu = true,
     .double_to_double = 8,
     .products = {.by_size = false, .latencies = {26, 26, 28}, .overwrite_by_product = 10},
     .transfers = kBlackwellTransfers,
@@ -135,8 +147,8 @@ inline constexpr std::array kFamilyTimings{
     ampere_timing(Queue::kDouble, {Pipe::kAny, 1}),
     ampere_timing(Queue::kDouble, {Pipe::kAny, 1}),
     kHopperTiming,
-    gb1xx_timing(Queue::kNone, Queue::kTranscendental),
-    gb1xx_timing(Queue::kDouble, Queue::kDouble),
+    gb1xx_timing(Family::kGb100),
+    gb1xx_timing(Family::kGb110),
     kGb20xTiming,
 };
 static_assert(kFamilyTimings.size() == kFamilies);

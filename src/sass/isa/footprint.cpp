@@ -18,8 +18,12 @@ constexpr int blank_of(RegisterFile file) {
                                           : kTruePredicate;
 }
 
-Queue queue_of(const Target& target, const table::Row& row) {
+bool is_of_integers(const Instruction& product) { return product.has(Mod::kFromS8) || product.has(Mod::kFromU8); }
+
+Queue queue_of(const Target& target, const table::Row& row, const Instruction& instruction) {
   switch (row.unit) {
+    case Unit::kTensor:
+      return is_of_integers(instruction) ? timing_of(target).integer_products : Queue::kNone;
     case Unit::kDouble:
       return timing_of(target).doubles;
     case Unit::kDoubleTensor:
@@ -36,6 +40,8 @@ Queue queue_of(const Target& target, const table::Row& row) {
       return Queue::kShared;
     case Unit::kGlobal:
       return Queue::kGlobal;
+    case Unit::kTensorMemory:
+      return Queue::kTensorMemory;
     case Unit::kConstant:
       return Queue::kConstant;
     case Unit::kBarrierResult:
@@ -56,8 +62,7 @@ Queue queue_of(const Target& target, const table::Row& row) {
 }
 
 Port tensor_port(const FamilyTiming& family, const table::Row& row, const Instruction& product) {
-  if (!family.products.by_size)
-    return product.has(Mod::kFromS8) || product.has(Mod::kFromU8) ? Port::kTensor : Port::kLongTensor;
+  if (!family.products.by_size) return is_of_integers(product) ? Port::kTensor : Port::kLongTensor;
   const int width = table::width_of(row.operands[1], product);
   return width == 4 ? Port::kLongTensor : width == 2 ? Port::kTensor : Port::kShortTensor;
 }
@@ -116,7 +121,7 @@ class FootprintBuilder {
       : instruction_(instruction),
         matched_(matched),
         row_(*matched_.row),
-        queue_(queue_of(target, row_)),
+        queue_(queue_of(target, row_, instruction)),
         port_(port_of(timing_of(target), row_, instruction, queue_)),
         footprint_(footprint) {
     footprint_.write_count = footprint_.count = 0;
@@ -183,7 +188,8 @@ class FootprintBuilder {
   }
 
   // If A is in registers, which come before the descriptors, only B's is read.
-  void add_matrix_descriptors(int first) {
+  void add_matrix_descriptors(const table::Slot& slot, int first) {
+    if (row_.unit != Unit::kWarpgroup) return add(RegisterFile::kUniform, first, table::width_of(slot, instruction_), port_, false);
     const int unread = operand_ == 1 || first == kZeroUniform ? 0 : 2;
     add(RegisterFile::kUniform, first + unread, 4 - unread, port_, false);
   }
@@ -203,7 +209,7 @@ class FootprintBuilder {
       case OperandKind::kUniformPredicate:
         return add_predicate(slot, RegisterFile::kUniformPredicate, operand.index);
       case OperandKind::kMatrixDescriptors:
-        return add_matrix_descriptors(operand.index);
+        return add_matrix_descriptors(slot, operand.index);
       case OperandKind::kAllPredicates:
         return add_masked_predicates();
       case OperandKind::kConstant:

@@ -59,6 +59,7 @@ enum class Queue : std::uint8_t {
   kUniformSpecial,
   kBulk,
   kWarpgroup,  // No scoreboard covers it, but WARPGROUP.DEPBAR does.
+  kTensorMemory,
 
   kUnordered,
 };

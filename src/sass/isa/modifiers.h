@@ -84,6 +84,16 @@
   _(TwoBlocks, "2CTA") _(ByteMask, "DST_G_BYTE_MASK") _(PF, "PF") _(ConstantCache, "C") _(UniformCache, "LDCU") \
   _(DEEP, "DEEP") _(TMASK, "TMASK") _(OPTOUT, "OPTOUT") _(SYNCS, "SYNCS") _(SELFCAST, "SELFCAST") \
   _(DEALLOC, "DEALLOC") _(TryAlloc, "TRY_ALLOC") _(CTAPOOL, "CTAPOOL") \
+  /* Tensor memory */ \
+  _(Repeat2, "x2") _(Repeat4, "x4") _(Repeat8, "x8") _(Repeat16, "x16") _(Repeat32, "x32") _(Repeat64, "x64") \
+  _(Repeat128, "x128") _(Lanes16x128, "16dp128bit") _(Lanes16x256, "16dp256bit") _(Lanes16x64, "16dp64bit") \
+  _(LowLanes16x32, "16dp32bit_t0_t15") _(HighLanes16x32, "16dp32bit_t16_t31") _(Lanes4x256, "4dp256bit") \
+  _(Lanes128x128, "128dp128bit") _(EvenOddWarps, "2x64dp128bit_lw02_lw13") _(PairedWarps, "2x64dp128bit_lw01_lw23") \
+  _(FourWarps, "4x32dp128bit") _(FromU4x16, "U4x16P64") _(FromU6x16, "U6x16P32") \
+  _(FourScales, "4X") _(ReuseA, "A_REUSE") _(KeepA, "A_KEEP") _(ReuseB, "B_REUSE") _(KeepB, "B_KEEP") \
+  _(FindAndSet, "FIND_AND_SET") _(PACK16BIT, "PACK16BIT") _(EXPAND16BIT, "EXPAND16BIT") _(STAT, "STAT") _(WS, "WS") \
+  _(ASHIFT, "ASHIFT") _(BUFFER1, "BUFFER1") _(BUFFER2, "BUFFER2") _(BUFFER3, "BUFFER3") _(ALIGN, "ALIGN") \
+  _(SMPOOL, "SMPOOL") \
   /* Printed, but never in a set, since they carry no choice */ \
   _(LUT, "LUT") _(RN, "RN") _(Element16, "16") \
   /* Control */ \

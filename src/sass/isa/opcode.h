@@ -34,6 +34,9 @@
   _(IADD) _(FADD2) _(FMUL2) _(FFMA2) _(FHADD) _(FHFMA) _(FMNMX3) _(CREDUX) _(CS2UR) _(UIABS) _(UIMNMX) _(UVIADD) \
   _(UVIMNMX) _(UFADD) _(UFMUL) _(UFFMA) _(UFMNMX) _(UFSEL) _(UFSET) _(UFSETP) _(UFHADD) _(UFHFMA) _(UF2F) _(UF2I) \
   _(UI2F) _(UFRND) _(UI2FP) _(UI2I) _(UI2IP) _(UF2IP) _(UF2FP) \
+  /* Tensor memory, and the products that use it */ \
+  _(LDTM) _(STTM) _(UTCHMMA) _(UTCIMMA) _(UTCQMMA) _(UTCOMMA) _(UTCCP) _(UTCSHIFT) _(UTCBAR) _(UTCATOMSWS) \
+  _(UVIRTCOUNT) _(ACQSHMINIT) \
   /* The uniform datapath */ \
   _(UMOV) _(ULDC) _(LDCU) _(USEL) _(UPRMT) _(UIADD3) _(UIMAD) _(UISETP) _(ULEA) _(ULOP3) _(UPLOP3) _(USHF) _(USGXT) _(UBMSK) \
   _(UBREV) _(UFLO) _(UPOPC) _(UP2UR) _(UR2UP) _(R2UR) _(S2UR) _(VOTEU)

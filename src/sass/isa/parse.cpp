@@ -104,7 +104,7 @@ class RowReader {
     if (kind == OperandKind::kAddress && slot.uniform.width == 0 && !slot.follows &&
         (scanned.operand.flags & ~implied) != 0)
       return false;
-    if (kind == slot.kind) return true;
+    if (kind == slot.kind) return kind != OperandKind::kAddress || scanned.text == table::space_of(slot);
     if (slot.kind == OperandKind::kLabel) return kind == OperandKind::kImmediate;
     if (slot.placement == table::Placement::kFixed || slot.placement == table::Placement::kEcho) return false;
     return kind == OperandKind::kImmediate || kind == OperandKind::kConstant || kind == OperandKind::kUniform;
@@ -144,6 +144,10 @@ class RowReader {
 
   Operand read_address(const table::Slot& slot, const ScannedOperand& scanned) {
     Operand operand = scanned.operand;
+    if (!scanned.text.empty() && !operand.has(Operand::kAddsUniform)) {
+      operand.uniform = kZeroUniform;
+      return operand.with(Operand::kAddsUniform);
+    }
     const bool adds_uniform = operand.has(Operand::kAddsUniform);
     if (slot.spelling == table::Spelling::kPair) return operand.flags = 0, operand;
     if (operand.index == kZeroRegister && !adds_uniform && !operand.has(Operand::kWide) && slot.offset.width != 0 &&

@@ -49,6 +49,7 @@ PipeUse pipe_use(const Target& target, const Instruction& instruction) {
     case kWarpReduction:
     case kUniformSpecial:
     case kBulk:
+    case kTensorMemory:
     case kSystem:
       return {Pipe::kSpecial, intervals.special};
     case kBarrier:

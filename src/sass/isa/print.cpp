@@ -24,10 +24,6 @@ std::string_view imad_alias(const Instruction& imad) {
   return shifts && adds_nothing ? ".SHL" : "";
 }
 
-// These are printed after gdesc[UR4], and not after the mnemonic.
-constexpr std::array kDescriptorSuffixes{Mod::kNegA, Mod::kNegB, Mod::kTnspA, Mod::kTnspB};
-bool follows_descriptors(Mod mod) { return std::ranges::find(kDescriptorSuffixes, mod) != kDescriptorSuffixes.end(); }
-
 class Printer {
  public:
   Printer(std::string& text, const Target& target, const Instruction& instruction, const PrintOptions& options)
@@ -40,11 +36,7 @@ class Printer {
     if (instruction_.is_guarded()) put('@'), put_predicate(instruction_.guard), put(' ');
     put(name_of(instruction_.opcode));
     if (instruction_.opcode == Opcode::kIMAD) put(imad_alias(instruction_));
-    for (int field = 0; field < row.modifiers.size(); ++field) {
-      for (const Mod mod : matched.choices[field]->mods) {
-        if (mod != Mod::kNone && !follows_descriptors(mod)) put_suffix(name_of(mod));
-      }
-    }
+    put_suffixes(matched, 0);
     bool first = true;
     for (int i = 0; i < row.operands.count; ++i) {
       if (matched.operand_of_slot[i] == table::Match::kLeftOut) continue;
@@ -53,6 +45,7 @@ class Printer {
       if (!options_.hidden_fields && is_unprinted(slot, operand)) continue;
       put(first || slot.no_comma ? " " : ", ");
       put_operand(slot, operand);
+      if (slot.suffixes != 0) put_suffixes(matched, slot.suffixes);
       first = false;
     }
     if (end_ != buffer_.data() && end_[-1] == ' ') --end_;
@@ -75,6 +68,15 @@ class Printer {
   void put_suffix(std::string_view name) {
     put('.');
     for (const char letter : name) letter == '#' ? put_number(instruction_.number, 10) : put(letter);
+  }
+
+  void put_suffixes(const table::Match& matched, int group) {
+    for (int field = 0; field < matched.row->modifiers.size(); ++field) {
+      if (matched.row->modifiers.group(field) != group) continue;
+      for (const Mod mod : matched.choices[field]->mods) {
+        if (mod != Mod::kNone) put_suffix(name_of(mod));
+      }
+    }
   }
 
   void put_signed(std::int64_t value) {
@@ -182,13 +184,15 @@ class Printer {
     const bool scaled =
         operand.select != Select::kNone && (operand.index != kZeroRegister || adds_uniform || options_.hidden_fields);
     if (operand.has(Operand::kDescriptor)) put_descriptor(operand);
-    put('[');
+    put(table::space_of(slot)), put('[');
     if (operand.index != kZeroRegister || scaled || narrow || operand.has(Operand::kDescriptor) ||
         (!adds_uniform && operand.value == 0)) {
       put_register(operand.index);
       put(narrow ? ".U32" : operand.has(Operand::kWide) || slot.spelling == table::Spelling::kPair ? ".64" : "");
       if (scaled) put_select(operand.select);
     }
+    const bool only_offset = !table::space_of(slot).empty() && operand.uniform == kZeroUniform && operand.value != 0;
+    if (only_offset) return put_signed(operand.offset()), put(']');
     if (adds_uniform) put(end_[-1] == '[' ? "" : "+"), put_uniform(operand.uniform);
     if (end_[-1] == '[') {
       is_signed(slot) ? put_signed(operand.offset()) : put_hex(operand.value & slot.offset.max());
@@ -196,13 +200,6 @@ class Printer {
       put('+'), put_signed(operand.offset());
     }
     put(']');
-  }
-
-  void put_matrix_descriptors(const Operand& operand) {
-    put("gdesc["), put_uniform(operand.index), put(']');
-    for (const Mod mod : kDescriptorSuffixes) {
-      if (instruction_.has(mod)) put_suffix(name_of(mod));
-    }
   }
 
   void put_label(const table::Slot& slot, const Operand& operand) {
@@ -260,7 +257,7 @@ class Printer {
       case OperandKind::kGroupScoreboard:
         return put("gsb0");
       case OperandKind::kMatrixDescriptors:
-        return put_matrix_descriptors(operand);
+        return put("gdesc["), put_uniform(operand.index), put(']');
       case OperandKind::kAllPredicates:
         return put(has_uniform_guard_ ? "UPR" : "PR");
       case OperandKind::kReturnAddress:

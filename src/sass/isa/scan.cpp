@@ -270,6 +270,11 @@ class Scanner {
       scanned.operand = numbered(OperandKind::kMatrixDescriptors, expect_uniform());
       expect(']');
       scan_modifiers();
+    } else if ((name == "tmem" || name == "idesc") && accept('[')) {
+      scanned.operand = address(0);
+      scanned.text = name;
+      scan_sum(scanned);
+      scan_modifiers();
     } else if (name == "gsb0") {
       scanned.operand.kind = OperandKind::kGroupScoreboard;
     } else if (name == "PR" || name == "UPR") {

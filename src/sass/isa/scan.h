@@ -12,7 +12,7 @@ namespace warpsmith::sass {
 
 struct ScannedOperand {
   Operand operand;        // A number is kImmediate with no value yet, and a label's name is kLabel.
-  std::string_view text;  // Of a number, or of a label's name.
+  std::string_view text;  // Of a number, of a label's name, or of what comes before an address's bracket.
   char negation = 0;      // '-', '~' or '!'.
   bool reuse = false;
   bool narrow = false;  // [R2.U32+UR4]

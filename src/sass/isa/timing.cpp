@@ -8,7 +8,7 @@
 
 #include <algorithm>
 #include <array>
-#include <tuple>
+#include <utility>
 
 #include "core/format.h"
 #include "sass/isa/family_timing.h"
@@ -81,8 +81,8 @@ constexpr int register_distance(const FamilyTiming& family, Port write, Port rea
 
 // The ALU and the FMA pipe see a predicate soon. Any other reader sees it as late as a guard does, unless it wrote it.
 constexpr int predicate_distance(const FamilyTiming& family, Port write, Port read) {
-  if (family.has_dual_alu && write == Port::kHalfCompare) write = Port::kAlu;
-  if (family.has_dual_alu && read == Port::kHalfCompare) read = Port::kDualAlu;
+  if (family.halves_compare_in_alu && write == Port::kHalfCompare) write = Port::kAlu;
+  if (family.halves_compare_in_alu && read == Port::kHalfCompare) read = Port::kDualAlu;
   if (is_alu(read) || read == Port::kToUniform || is_fma(read)) {
     if (write == Port::kToUniform) return is_fma(read) ? family.transfers.predicate_to_fma : 8;
     if (write == Port::kDouble) return 6;
@@ -105,6 +105,7 @@ constexpr int uniform_distance(const FamilyTiming& family, Port write, Port read
 }
 
 constexpr int uniform_predicate_distance(const FamilyTiming& family, Port write, Port read) {
+  if (is_queued(read)) read = Port::kGuard;
   if (write == Port::kUniformVote) return read == Port::kGuard ? 5 : read == Port::kBranchCondition ? 2 : 1;
   return read == Port::kGuard ? 11 : read == Port::kBranchCondition ? 9 : uniform_distance(family, write, read);
 }
@@ -151,6 +152,7 @@ constexpr int register_overwrite(const FamilyTiming& family, Port first, Port se
   if (is_tensor(second)) return 2;
   if (second == Port::kWideLow)
     return first == second ? 1 : is_fma(first) || is_pair(first) ? 2 : first == Port::kClock ? 4 : 3;
+  if (is_pair(first)) return 2;
   if (first == Port::kClock) return second == Port::kClock ? 1 : 2;
   return first == Port::kWideHigh && second == Port::kFma ? 2 : 1;
 }
@@ -161,7 +163,7 @@ constexpr int predicate_overwrite(const FamilyTiming& family, Port first, Port s
   if (is_queued(second)) return 12;
   if (second == Port::kDouble) return 7;
   if (first == Port::kToUniform && second != first && !is_half(second)) return family.transfers.predicate_overwrite;
-  return is_half(second) && !is_half(first) && !family.has_dual_alu ? 8 : 1;
+  return is_half(second) && !is_half(first) && !family.halves_compare_in_alu ? 8 : 1;
 }
 
 constexpr int uniform_overwrite(const FamilyTiming& family, Port first, Port second) {
@@ -212,7 +214,7 @@ int write_after_read(const Target& target, const Access& read, const Access& wri
   return read.port == Port::kUniformAlu ? 3 : 1;
 }
 
-constexpr Distances::Distances(const FamilyTiming& family) {
+Distances::Distances(const FamilyTiming& family) {
   std::array<int, kRows> shortest{};
   for (int row = 0; row < kRows; ++row) {
     const auto file = static_cast<RegisterFile>(row / (kPorts + 1));
@@ -238,10 +240,18 @@ constexpr Distances::Distances(const FamilyTiming& family) {
   }
 }
 
+template <std::size_t kFamily>
+const Distances& Distances::of_family() {
+  static const Distances kTable{kFamilyTimings[kFamily]};
+  return kTable;
+}
+
+// Each family's table is worked out when it is first wanted.
 const Distances& Distances::of(const Target& target) {
-  static constexpr auto kOfFamily =
-      std::apply([](const auto&... family) { return std::array{Distances{family}...}; }, kFamilyTimings);
-  return kOfFamily[static_cast<std::size_t>(target.family)];
+  static constexpr auto kTables = []<std::size_t... kFamily>(std::index_sequence<kFamily...>) {
+    return std::array{&of_family<kFamily>...};
+  }(std::make_index_sequence<kFamilies>{});
+  return kTables[static_cast<std::size_t>(target.family)]();
 }
 
 // Shared and global accesses leave by one path, though they come back by two.

@@ -64,7 +64,10 @@ class Distances {
  private:
   static constexpr int kRows = kFiles * (kPorts + 1);
 
-  constexpr explicit Distances(const FamilyTiming& family);
+  template <std::size_t kFamily>
+  static const Distances& of_family();
+
+  explicit Distances(const FamilyTiming& family);
 
   std::array<std::array<Entry, 2 * kPorts>, kRows> entries_{};
   std::array<std::uint8_t, kRows> longest_{};

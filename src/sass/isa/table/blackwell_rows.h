@@ -141,6 +141,8 @@ inline constexpr Row kFhfma{Opcode::kFHFMA, 0x223, kOneMode, Unit::kFloat,
 
 inline constexpr auto kBlackwellFloatRows = rows({
     kFhadd, kFhfma,
+    {Opcode::kMUFU, 0x308, 1 << kUniformB, Unit::kTranscendental, {kRd, kOwnType},
+     {always(kEX2, {74, 4}, 2), {{72, 2, 80, 1}, {valued(3, kF16x2), kBF16x2}}}, only(Family::kGb110)},
     without_reuse(row_coded(kFloatRows, 0x228)), without_reuse(row_coded(kFloatRows, 0x229)),
     without_reuse(row_coded(kFloatRows, 0x22a)), without_reuse(row_coded(kFloatRows, 0x22b)),
     {Opcode::kFMNMX3, 0x276, kAnyB, Unit::kAlu, {kRd, f32(kA), f32(kB), f32(kC), kPp}, {kFlush, flag(kNan, 81)}, kOnlyGb1xx},
@@ -184,7 +186,7 @@ inline constexpr auto kUniformFloatRows = rows({
     gb20x_twin(Opcode::kUI2IP, 0x124f, row_coded(kConversionRows, 0x239, 3)),
     gb20x_twin(Opcode::kUF2IP, 0x1259, row_coded(kConversionRows, 0x243)),
     gb20x_twin(Opcode::kUF2FP, 0x12ba, {{}, 0, kAnyB, {}, {kRd, kA, kPackedF32, unused(kC)},
-     {{bit(76), {implied(kF16), kBF16}}, always(implied(kFromF32)), always(kPackAB)}}),
+     {{bit(75), {kBF16, implied(kF16)}}, always(implied(kFromF32), 85), always(kPackAB), kPackRounding}}),
 });
 
 // F2FP to and from floats of eight bits or fewer. E8 is a bare exponent, and RS rounds by the random bits in C.

@@ -159,8 +159,9 @@ inline constexpr Slot kAccumulates{
 inline constexpr Slot kGroupScoreboard{.kind = OperandKind::kGroupScoreboard, .bits = {84, 3}};
 
 constexpr Slot descriptors_at(std::uint8_t at, Width width) {
-  return {.kind = OperandKind::kMatrixDescriptors, .bits = {at, kUniformWidth}, .width = width};
+  return {.kind = OperandKind::kMatrixDescriptors, .bits = {at, kUniformWidth}, .width = width, .suffixes = 1};
 }
+constexpr Field descriptor_flag(Mod modifier, std::uint8_t at) { return in_group(1, flag(modifier, at)); }
 
 // With A in registers, its sign is a mark on them. With A in shared memory, its sign and order are suffixes.
 enum class PlaceOfA : std::uint8_t { kShared, kRegisters };
@@ -181,8 +182,8 @@ constexpr Row warpgroup_product(Opcode opcode, PlaceOfA place, Density density, 
            sparse ? no_reuse(kMetadata) : kNowhere, sparse ? selector : kNowhere, optional(kGroupScoreboard)},
           {sparse ? always(kSP, 73) : kNothing, shape, first, second,
            opcode == Opcode::kQGMMA ? Field{bit(77), {kByE4M3, kByE5M2}} : opcode == Opcode::kIGMMA ? flag(kSAT, 75) : kNothing,
-           floats && shared ? flag(kNegA, 72) : kNothing, floats ? flag(kNegB, 63) : kNothing,
-           halves && shared ? flag(kTnspA, 61) : kNothing, halves ? flag(kTnspB, 62) : kNothing},
+           floats && shared ? descriptor_flag(kNegA, 72) : kNothing, floats ? descriptor_flag(kNegB, 63) : kNothing,
+           halves && shared ? descriptor_flag(kTnspA, 61) : kNothing, halves ? descriptor_flag(kTnspB, 62) : kNothing},
           kOnlyHopper, kNoBarriers};
 }
 

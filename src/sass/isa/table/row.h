@@ -129,6 +129,7 @@ enum class Width : std::uint8_t {
   kCoordinates,    // Of a tensor copy;
   kTile,           // after a shared address;
   kSignalledTile,  // or after that and an mbarrier's.
+  kByRepeats,  // Of a transfer to or from tensor memory.
 };
 
 enum class Spelling : std::uint8_t {
@@ -143,6 +144,8 @@ enum class Spelling : std::uint8_t {
   kSet,       // {0,3}
   kDistance,  // A label that is printed as it is stored, not as an address.
   kMask,      // nvdisasm leaves out 0xff.
+  kTensorMemory,  // tmem[UR4]
+  kInstructionDescriptor,  // idesc[UR5]
   kRow,       // R4.ROW
   kColumn,    // R4.COL
   kPolicy,    // desc[UR4], as an operand of its own.
@@ -182,6 +185,7 @@ struct Slot {
   bool inverts = false;       // Its negation is written ~.
   bool complemented = false;  // The word has the complement of its number.
   bool follows = false;       // Its uniform register has no field: it is the one after that of the operand before.
+  std::uint8_t suffixes = 0;  // If not 0, the fields of this group print after it, and not after the mnemonic.
   bool no_comma = false;      // A space alone comes before it.
 
   // Of an address or constant. A label keeps its sign in `offset`, and an immediate its upper word.
@@ -232,6 +236,7 @@ struct Number {
 
 struct Field {
   Bits bits;
+  std::uint8_t group = 0;  // See Slot::suffixes.
   Number number;  // If its suffixes have a #. A row has at most one.
   std::array<Choice, 16> choices{};
   std::uint8_t count = 0;
@@ -262,12 +267,14 @@ class Fields {
       }
       if (field.number.bits.width != 0) number_ = field.number;
       bits_.at(count_) = field.bits;
+      groups_.at(count_) = field.group;
       ends_[++count_] = end;
     }
   }
 
   constexpr int size() const { return count_; }
   constexpr const Number& number() const { return number_; }
+  constexpr int group(int field) const { return groups_[field]; }
   constexpr Bits bits(int field) const { return bits_[field]; }
   constexpr std::span<const Choice> choices(int field) const {
     return {choices_.data() + ends_[field], choices_.data() + ends_[field + 1]};
@@ -277,6 +284,7 @@ class Fields {
   std::uint8_t count_ = 0;
   std::array<std::uint8_t, kMax + 1> ends_{};
   std::array<Bits, kMax> bits_{};
+  std::array<std::uint8_t, kMax> groups_{};
   Number number_;
   std::array<Choice, 44> choices_{};
 };
@@ -351,6 +359,7 @@ enum class Unit : std::uint8_t {
   kWarpReduction,
   kUniformSpecial,
   kBulk,    // The unit that does bulk and tensor copies.
+  kTensorMemory,
   kSystem,  // Any other. Its instructions may finish in any order.
 };
 

@@ -13,23 +13,17 @@
 #include "sass/isa/table/integer_rows.h"
 #include "sass/isa/table/matrix_rows.h"
 #include "sass/isa/table/memory_rows.h"
+#include "sass/isa/table/tensor_memory_rows.h"
 
 namespace warpsmith::sass::table {
 namespace {
-
-template <std::size_t... kSizes>
-constexpr auto concatenate(const std::array<Row, kSizes>&... parts) {
-  std::array<Row, (kSizes + ...)> all;
-  auto next = all.begin();
-  ((next = std::copy(parts.begin(), parts.end(), next)), ...);
-  return all;
-}
 
 constexpr auto kRows = concatenate(
     kIntegerRows, kUniformRows, kFloatRows, kConversionRows, kProductRowsBeforeGb20x, kProductRowsSinceGb20x,
     kOtherProductRows, kMatrixMoveRows, kSharedWarpgroupProductRows, kRegisterWarpgroupProductRows, kWarpgroupRows,
     kMemoryRows, kAmpereBranchRows, kHopperBranchRows, kControlRows, kBlackwellIntegerRows, kBlackwellFloatRows,
-    kUniformFloatRows, kNarrowFloatRows, kBlackwellMemoryRows, kAsyncRows, kPlainCopyRows, kHintedCopyRows);
+    kUniformFloatRows, kNarrowFloatRows, kBlackwellMemoryRows, kAsyncRows, kPlainCopyRows, kHintedCopyRows,
+    kUnscaledProductRows, kTensorMemoryRows);
 
 // The rows grouped by a key below kKeys, in the table's order within a group.
 template <int kKeys>
@@ -196,6 +190,8 @@ int width_of(const Slot& slot, const Instruction& instruction) {
       const std::uint32_t mask = instruction.operands[instruction.operand_count - 1].value;
       return std::max(std::popcount(mask & (slot.width == Width::kByLowMask ? 0x0f : 0xf0)), 1);
     }
+    case Width::kByRepeats:
+      return tensor_memory_registers(instruction);
     case Width::kByCount:
       return (has.has(kCount4) ? 4 : has.has(kCount2) ? 2 : 1) * (has.has(kMT1616) ? 2 : 1);
     case Width::kMatrixA:

@@ -87,6 +87,11 @@ constexpr int alignment_of(int width) { return width > 2 ? 4 : width; }
 // Whether a constant's offset has a sign and still reaches the whole bank.
 constexpr bool spans_bank(const Slot& slot) { return slot.offset.size() > 16; }
 
+// What is written before an address's bracket.
+constexpr std::string_view space_of(const Slot& slot) {
+  return slot.spelling == Spelling::kTensorMemory ? "tmem" : slot.spelling == Spelling::kInstructionDescriptor ? "idesc" : "";
+}
+
 // False for the corners of an address's form that nvdisasm rejects, or prints as something else.
 bool is_real_address(const Target& target, const Row& row, const Slot& slot, const Operand& address);
 

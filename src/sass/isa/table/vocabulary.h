@@ -1,6 +1,8 @@
 // The words that rows are written in: the usual operands and modifier fields, and functions that qualify them.
 #pragma once
 
+#include <algorithm>
+
 #include "sass/isa/table/row.h"
 
 namespace warpsmith::sass::table {
@@ -103,6 +105,10 @@ constexpr Field always(Choice choice, Bits bits = {}, std::uint8_t value = 0) {
 }
 constexpr Field always(Choice choice, std::uint8_t at) { return always(choice, bit(at), 1); }
 
+// The fields of a group print after the operand that has the same number.
+constexpr Slot suffixed(std::uint8_t group, Slot slot) { return having(slot, &Slot::suffixes, group); }
+constexpr Field in_group(std::uint8_t group, Field field) { return field.group = group, field; }
+
 // The # in the field's suffixes is (what `bits` hold + bias) * step.
 constexpr Field with_number(Field field, Bits bits, std::uint8_t step = 1, std::uint8_t bias = 0) {
   return field.number = {bits, step, bias}, field;
@@ -119,6 +125,14 @@ constexpr Row with(Traits traits, Row row) { return row.traits |= traits, row; }
 template <std::size_t kSize>
 constexpr std::array<Row, kSize> rows(const Row (&list)[kSize]) {
   return std::to_array(list);
+}
+
+template <std::size_t... kSizes>
+constexpr auto concatenate(const std::array<Row, kSizes>&... parts) {
+  std::array<Row, (kSizes + ...)> all;
+  auto next = all.begin();
+  ((next = std::copy(parts.begin(), parts.end(), next)), ...);
+  return all;
 }
 
 }  // namespace warpsmith::sass::table
