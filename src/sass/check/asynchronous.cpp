@@ -24,16 +24,21 @@ bool stores_in_bulk(const Instruction& i) { return stores_tile(i) || (is_bulk(i)
 bool copies_from_shared(const Instruction& i) { return stores_tile(i) || i.has(Mod::kFromS); }
 bool commits_bulk(const Instruction& i) { return i.opcode == Opcode::kUTMACMDFLUSH; }
 bool tests_phase(const Instruction& i) { return i.has(Mod::kPHASECHK); }
-bool initialises(const Instruction& i) { return i.opcode == Opcode::kSYNCS && i.has(Mod::kEXCH); }
 bool arrives_at_cluster(const Instruction& i) { return i.opcode == Opcode::kUCGABAR_ARV; }
 bool waits_for_cluster(const Instruction& i) { return i.opcode == Opcode::kUCGABAR_WAIT; }
+
+// Two blocks agree on tensor memory through mbarriers that the driver has initialised.
+bool initialises(const Instruction& i) {
+  return (i.opcode == Opcode::kSYNCS && i.has(Mod::kEXCH)) ||
+         (i.opcode == Opcode::kUTCATOMSWS && i.has(Mod::kTwoBlocks));
+}
 
 bool delivers(const Instruction& i) {
   return is_any(i, {Opcode::kUTMALDG, Opcode::kSTAS, Opcode::kREDAS}) || (is_bulk(i) && i.has(Mod::kS));
 }
 
 bool may_arrive(const Instruction& i) {
-  return i.opcode == Opcode::kARRIVES ||
+  return is_any(i, {Opcode::kARRIVES, Opcode::kUTCBAR}) ||
          (i.has(Mod::kARRIVE) && i.modifiers.which({Mod::kA0T1, Mod::kA0TR, Mod::kA0TX}) == Mod::kNone);
 }
 

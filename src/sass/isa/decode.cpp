@@ -129,7 +129,7 @@ class Decoder {
 
   void take_address(const table::Slot& slot, Operand& operand) {
     operand.index = slot.bits.width == 0 ? kZeroRegister : take(slot.bits);
-    operand.value = slot.offset.width == 0 ? 0 : take_signed(slot.offset) * slot.step;
+    operand.value = take_signed(slot.offset) * slot.step;
     valid_ &= !slot.never_blank || operand.index != kZeroRegister;
     if (!slot.follows && (slot.uniform.width == 0 || mode_ < table::kUniformBit)) return;
     operand.uniform = slot.follows ? following_uniform() : take_uniform(slot.uniform);

@@ -207,15 +207,16 @@ class Encoder {
     if (!table::is_real_address(target_, *matched_.row, slot, operand)) {
       refuse(errors::kNoSuchForm, "is no form of address; the usual one is desc[UR4][R2.64+offset]");
     }
-    if (slot.follows) require_following(operand);
-    put_uniform(slot.uniform, operand.uniform, table::uniform_width(slot, instruction_));
+    slot.follows ? require_following(operand)
+                 : put_uniform(slot.uniform, operand.uniform, table::uniform_width(slot, instruction_));
     put_flag(slot.wide, operand.has(Operand::kWide), "takes no .64");
     put_flag(slot.descriptor, descriptor, "takes no descriptor");
     if (descriptor) put(table::kShownDescriptorBit, operand.has(Operand::kShownDescriptor));
   }
 
   void require_following(const Operand& operand) const {
-    if (operand.uniform != instruction_.operands[position_ - 1].uniform + 1)
+    if (operand.uniform != instruction_.operands[position_ - 1].uniform + 1 ||
+        operand.uniform >= target_.uniform_registers)
       refuse(errors::kNoSuchForm, "must name the uniform register after that of the operand before");
   }
 

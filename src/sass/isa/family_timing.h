@@ -52,8 +52,8 @@ struct FamilyTiming {
   Queue to_uniform;
   Queue integer_products;
 
-  bool forwards_wide_halves;  // IMAD.WIDE gives its low word, and takes its high word, two cycles out of step.
-  bool has_dual_alu;          // The simplest instructions go to either the ALU or the FMA pipe.
+  bool forwards_wide_halves;   // IMAD.WIDE gives its low word, and takes its high word, two cycles out of step.
+  bool has_dual_alu;           // The simplest instructions go to either the ALU or the FMA pipe.
   bool halves_compare_in_alu;  // So HSETP2's predicates are as quick as the ALU's.
   int double_to_double;
 

@@ -189,7 +189,8 @@ class FootprintBuilder {
 
   // If A is in registers, which come before the descriptors, only B's is read.
   void add_matrix_descriptors(const table::Slot& slot, int first) {
-    if (row_.unit != Unit::kWarpgroup) return add(RegisterFile::kUniform, first, table::width_of(slot, instruction_), port_, false);
+    if (row_.unit != Unit::kWarpgroup)
+      return add(RegisterFile::kUniform, first, table::width_of(slot, instruction_), port_, false);
     const int unread = operand_ == 1 || first == kZeroUniform ? 0 : 2;
     add(RegisterFile::kUniform, first + unread, 4 - unread, port_, false);
   }

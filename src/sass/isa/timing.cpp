@@ -51,8 +51,7 @@ constexpr int arithmetic_distance(const FamilyTiming& family, Port write, Port r
   if (family.forwards_wide_halves && write == Port::kWideLow && to_alu) return 3;
   const bool forwards = write != Port::kHalfToFloat && write != Port::kDualAlu;
   const int distance = (write == read && forwards) || (is_fma(write) && is_fma(read)) ? 4 : 5;
-  if (!family.forwards_wide_halves || read != Port::kWideHigh) return distance;
-  return distance - (family.has_dual_alu && !is_alu(write) ? 1 : 2);
+  return family.forwards_wide_halves && read == Port::kWideHigh ? distance - 2 : distance;
 }
 
 constexpr int distance_from_product(const FamilyTiming& family, Port write, Port read, int head_start) {
@@ -250,7 +249,8 @@ const Distances& Distances::of_family() {
 const Distances& Distances::of(const Target& target) {
   static constexpr auto kTables = []<std::size_t... kFamily>(std::index_sequence<kFamily...>) {
     return std::array{&of_family<kFamily>...};
-  }(std::make_index_sequence<kFamilies>{});
+  }
+  (std::make_index_sequence<kFamilies>{});
   return kTables[static_cast<std::size_t>(target.family)]();
 }
 

@@ -18,11 +18,15 @@ void expect_no_finding(std::span<const std::byte> cubin, int functions) {
 
 TEST_P(RandomChains, DrawNoFinding) {
   constexpr int kChains = 150;
+  const bool blackwell = target().family > Family::kHopper;
   for (const test::Tool ptxas : {test::Tool::kPtxas12, test::Tool::kPtxas13}) {
+    if (blackwell && ptxas == test::Tool::kPtxas12) continue;
     // ptxas 12.4 crashes on some chains with Hopper's operations.
-    test::ChainWriter writer{static_cast<unsigned>(target().sm * 10 + static_cast<int>(ptxas)),
-                             {.hopper = target().family == Family::kHopper && ptxas == test::Tool::kPtxas13}};
-    expect_no_finding(test::assemble_ptx(writer.module(kChains), target().name, ptxas), kChains);
+    test::ChainWriter writer{
+        static_cast<unsigned>(target().sm * 10 + static_cast<int>(ptxas)),
+        {.hopper = target().family >= Family::kHopper && ptxas == test::Tool::kPtxas13, .blackwell = blackwell}};
+    const int chains = blackwell ? 2 * kChains : kChains;
+    expect_no_finding(test::assemble_ptx(writer.module(chains), target().name, ptxas), chains);
   }
 }
 
@@ -40,6 +44,7 @@ TEST_P(RandomChains, DrawNoFindingAsFunctionsThatAreLinked) {
 }
 
 INSTANTIATE_FOR_EVERY_TARGET(RandomChains);
+INSTANTIATE_TEST_SUITE_P(Gb110, RandomChains, testing::Values("sm_103"));
 
 }  // namespace
 }  // namespace warpsmith::sass

@@ -61,8 +61,9 @@ class CubinReader : public testing::Test {
 };
 
 TEST_F(CubinReader, FindsWhatTheSourceDeclaresInBothAbis) {
-  for (const Target& target : all_targets()) {
+  for (const Target& target : readable_targets()) {
     for (const Tool ptxas : {Tool::kPtxas12, Tool::kPtxas13}) {
+      if (ptxas == Tool::kPtxas12 && target.abi8_container) continue;
       const Bytes cubin = sample(target.name, ptxas);
       EXPECT_EQ(image_size(cubin.data()), cubin.size());
       EXPECT_EQ(read_kernels(cubin).size(), 3);
@@ -87,7 +88,7 @@ TEST_F(CubinReader, FindsWhatTheSourceDeclaresInBothAbis) {
 }
 
 TEST_F(CubinReader, ResourcesOfTheCorpusAreThoseThatCuobjdumpReports) {
-  for (const char* target : {"sm_86", "sm_90"}) {
+  for (const char* target : {"sm_86", "sm_90", "sm_100", "sm_120"}) {
     for (const std::string& path : corpus::cubin_paths(target)) {
       const std::string report = test::run_tool(Tool::kCuobjdump, {"-res-usage", path});
       for (const Module& module : read_modules(read_file(path).bytes)) {

@@ -123,6 +123,7 @@ void expect_disjoint_fields(const Target& target, const table::Row& row, int mod
   claim(row.modifiers.number().bits);
   for (int i = 0; i < row.operands.count; ++i) {
     const table::Slot& slot = row.operands[i];
+    if (slot.placement == table::Placement::kEcho) continue;
     const table::Layout at = table::layout_of(slot, mode);
     claim(at.kind == OperandKind::kUniform ? table::uniform_field(target, at.bits) : at.bits);
     for (const table::Bits bits :

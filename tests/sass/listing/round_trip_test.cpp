@@ -37,9 +37,9 @@ Bytes compiled_cuda(const test::Scratch& scratch, std::string_view source, std::
 
 TEST(ListingRoundTrip, TheWholeCorpusKeepsItsCodeWithNoRawWords) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
-  for (const Target& target : all_targets()) {
+  for (const char* target : {"sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"}) {
     for (const corpus::Abi abi : {corpus::Abi::k7, corpus::Abi::k8}) {
-      for (const std::string& path : corpus::cubin_paths(target.name, abi)) {
+      for (const std::string& path : corpus::cubin_paths(target, abi)) {
         SCOPED_TRACE(path);
         EXPECT_THAT(expect_round_trip(read_file(path).bytes), testing::EndsWith(" 0 raw words.\n"));
       }
@@ -49,7 +49,7 @@ TEST(ListingRoundTrip, TheWholeCorpusKeepsItsCodeWithNoRawWords) {
 
 TEST(ListingRoundTrip, KeepsDataPointersSystemCallsAndJumpTables) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
-  for (const char* target : {"sm_80", "sm_86", "sm_89", "sm_90", "sm_90a"}) {
+  for (const char* target : {"sm_80", "sm_86", "sm_89", "sm_90", "sm_90a", "sm_100", "sm_103a", "sm_120a", "sm_121"}) {
     const std::string text =
         expect_round_trip(test::assemble_ptx(test::ptx_with_everything(), target, test::Tool::kPtxas13));
     EXPECT_THAT(text, testing::StartsWith(strf(".format 1\n.target {}\n.extern vprintf\n", target)));

@@ -155,6 +155,7 @@ void check_phase(const Issue& issue) {
 }
 
 void syncs(const Issue& issue) {
+  if (issue.has(Mod::kIVALL)) return;  // ptxas adds it by itself, for a cache that is not modelled.
   if (issue.has(Mod::kPHASECHK)) return check_phase(issue);
   if (issue.has(Mod::kARRIVE)) return arrive(issue);
   issue.has(Mod::kEXCH) ? initialise(issue) : invalidate(issue);
@@ -295,8 +296,8 @@ std::span<const Meaning> mbarrier_meanings() {
       {Opcode::kSYNCS,
        Opcode::kSYNCS,
        syncs,
-       {kEXCH, kBits64, kCCTL, kIV, kPHASECHK, kTRYWAIT, kTRANS64, kARRIVE, kRED, kTMASK, kOPTOUT, kA1T0, kA0T1, kA0TR,
-        kA0TX, kART0}},
+       {kEXCH, kBits64, kCCTL, kIV, kIVALL, kPHASECHK, kTRYWAIT, kTRANS64, kARRIVE, kRED, kTMASK, kOPTOUT, kA1T0, kA0T1,
+        kA0TR, kA0TX, kART0}},
       {Opcode::kARRIVES, Opcode::kARRIVES, arrive_after_copies, {kLDGSTSBAR, kBits64, kARVCNT, kTRANSCNT}},
   };
   return meanings;

@@ -114,6 +114,7 @@ inline constexpr auto kAsyncRows = rows({
      {pair(kURd), kSharedPlace, pair(uniform_at(32))}, {always({kEXCH, kBits64}, 72)}, kSinceHopper}),
     with(kSkipsAddressUnit, {Opcode::kSYNCS, 0x19b1, kOneMode, Unit::kShared,
      {address_with(64)}, {always({kCCTL, kIV})}, kSinceHopper}),
+    {Opcode::kSYNCS, 0x9b1, kOneMode, Unit::kShared, {}, {always({kCCTL, kIVALL})}, kSinceHopper},
 
     // The pair is a shared address and an mbarrier's.
     {Opcode::kSTAS, 0x1dbd, kOneMode, Unit::kGlobal, {kRemotePlace, unused(uniform_at(64)), kData},

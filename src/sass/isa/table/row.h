@@ -129,7 +129,7 @@ enum class Width : std::uint8_t {
   kCoordinates,    // Of a tensor copy;
   kTile,           // after a shared address;
   kSignalledTile,  // or after that and an mbarrier's.
-  kByRepeats,  // Of a transfer to or from tensor memory.
+  kByRepeats,      // Of a transfer to or from tensor memory.
 };
 
 enum class Spelling : std::uint8_t {
@@ -141,15 +141,15 @@ enum class Spelling : std::uint8_t {
   kHalves,
   kFloatOfType,
   kFloatOfSourceType,
-  kSet,       // {0,3}
-  kDistance,  // A label that is printed as it is stored, not as an address.
-  kMask,      // nvdisasm leaves out 0xff.
-  kTensorMemory,  // tmem[UR4]
+  kSet,                    // {0,3}
+  kDistance,               // A label that is printed as it is stored, not as an address.
+  kMask,                   // nvdisasm leaves out 0xff.
+  kTensorMemory,           // tmem[UR4]
   kInstructionDescriptor,  // idesc[UR5]
-  kRow,       // R4.ROW
-  kColumn,    // R4.COL
-  kPolicy,    // desc[UR4], as an operand of its own.
-  kPair,      // [R4.64], in a form that has no other kind of address.
+  kRow,                    // R4.ROW
+  kColumn,                 // R4.COL
+  kPolicy,                 // desc[UR4], as an operand of its own.
+  kPair,                   // [R4.64], in a form that has no other kind of address.
 };
 
 inline constexpr std::uint32_t kFullMask = 0xff;
@@ -237,7 +237,7 @@ struct Number {
 struct Field {
   Bits bits;
   std::uint8_t group = 0;  // See Slot::suffixes.
-  Number number;  // If its suffixes have a #. A row has at most one.
+  Number number;           // If its suffixes have a #. A row has at most one.
   std::array<Choice, 16> choices{};
   std::uint8_t count = 0;
 
@@ -358,7 +358,7 @@ enum class Unit : std::uint8_t {
   kBarrierResult,
   kWarpReduction,
   kUniformSpecial,
-  kBulk,    // The unit that does bulk and tensor copies.
+  kBulk,  // The unit that does bulk and tensor copies.
   kTensorMemory,
   kSystem,  // Any other. Its instructions may finish in any order.
 };

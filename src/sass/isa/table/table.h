@@ -89,7 +89,9 @@ constexpr bool spans_bank(const Slot& slot) { return slot.offset.size() > 16; }
 
 // What is written before an address's bracket.
 constexpr std::string_view space_of(const Slot& slot) {
-  return slot.spelling == Spelling::kTensorMemory ? "tmem" : slot.spelling == Spelling::kInstructionDescriptor ? "idesc" : "";
+  return slot.spelling == Spelling::kTensorMemory            ? "tmem"
+         : slot.spelling == Spelling::kInstructionDescriptor ? "idesc"
+                                                             : "";
 }
 
 // False for the corners of an address's form that nvdisasm rejects, or prints as something else.

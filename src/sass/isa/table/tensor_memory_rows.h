@@ -18,7 +18,8 @@ constexpr Slot tmem(std::uint8_t at, Bits offset = {}) {
 inline constexpr Bits kTensorOffset{40, 24, 72, 8};
 inline constexpr Slot kTransferred = sized(register_at(32), Width::kByRepeats);
 inline constexpr Slot kLoaded = sized(kRd, Width::kByRepeats);
-inline constexpr Slot kIdesc = having(spelled(uniform_address(0), Spelling::kInstructionDescriptor), &Slot::follows, true);
+inline constexpr Slot kIdesc =
+    having(spelled(uniform_address(0), Spelling::kInstructionDescriptor), &Slot::follows, true);
 
 // clang-format off
 inline constexpr Field kLaneShape{{81, 2, 87, 1},
@@ -27,7 +28,7 @@ inline constexpr Field kRepeats{{83, 3},
     {kNone, kRepeat2, kRepeat4, kRepeat8, kRepeat16, kRepeat32, kRepeat64, kRepeat128}};
 inline constexpr Field kCopiedShape{{83, 2, 88, 1},
     {kNone, kGap, kLanes4x256, kLanes128x128, kEvenOddWarps, kPairedWarps, kFourWarps}};
-inline constexpr Field kBlockPair = flag(kTwoBlocks, 85);
+inline constexpr Field kOnTwoBlocks = flag(kTwoBlocks, 85);
 
 // Of LDTM or STTM. No form that PTX has takes more than 128.
 constexpr int tensor_memory_registers(const Instruction& transfer) {
@@ -59,7 +60,7 @@ constexpr auto tensor_products(Opcode opcode, std::uint8_t kind, bool from_tenso
                        optional(uniform_at(48)), kAddsToSum, sum_scale};
   const Field type = always(kNone, {72, 2}, kind);
   const Field shift = from_tensor_memory ? flag(kASHIFT, 74) : always(kNone);
-  return rows({once_a_warp({opcode, code, kOneMode, Unit::kSystem, operands, {type, kBlockPair, shift, kKeptA}}),
+  return rows({once_a_warp({opcode, code, kOneMode, Unit::kSystem, operands, {type, kOnTwoBlocks, shift, kKeptA}}),
                once_a_warp({opcode, code, kOneMode, Unit::kSystem, operands, {type, always(kWS, 83), kKeptB, kBufferOfB}})});
 }
 
@@ -67,7 +68,7 @@ constexpr auto tensor_products(Opcode opcode, std::uint8_t kind, bool from_tenso
 constexpr Row scaled_product(Opcode opcode, std::uint16_t code, bool from_tensor_memory, Field kind) {
   return {opcode, code, kOneMode, Unit::kSystem,
           {first_factor(from_tensor_memory), kSecondFactor, tmem(64), tmem(40), kIdesc, tmem(48), kAddsToSum},
-          {kBlockPair, kind, kKeptA}, kOnlyGb1xx, kUniformGuard};
+          {kOnTwoBlocks, kind, kKeptA}, kOnlyGb1xx, kUniformGuard};
 }
 inline constexpr Field kOfScaledBytes = always(kNone, {72, 2}, 3);
 inline constexpr Field kOfScaledNibbles{{62, 2}, {valued(2, kFourScales), kNone}};
@@ -92,16 +93,16 @@ inline constexpr auto kTensorMemoryRows = rows({
     once_a_warp({Opcode::kSTTM, 0x19ed, kOneMode, Unit::kTensorMemory, {tmem(64, kTensorOffset), kTransferred},
                  {kLaneShape, kRepeats, flag(kEXPAND16BIT, 80)}}),
     once_a_warp({Opcode::kUTCCP, 0x19e7, kOneMode, Unit::kSystem, {tmem(24, kTensorOffset), descriptors_at(32, Width::kTwo)},
-                 {always({kT, kS}), kBlockPair, kCopiedShape, {{80, 2}, {kNone, kFromU4x16, kFromU6x16}}}}),
-    once_a_warp({Opcode::kUTCSHIFT, 0x19e6, kOneMode, Unit::kSystem, {tmem(24, kTensorOffset)}, {kBlockPair, always(kDOWN, 80)}}),
+                 {always({kT, kS}), kOnTwoBlocks, kCopiedShape, {{80, 2}, {kNone, kFromU4x16, kFromU6x16}}}}),
+    once_a_warp({Opcode::kUTCSHIFT, 0x19e6, kOneMode, Unit::kSystem, {tmem(24, kTensorOffset)}, {kOnTwoBlocks, always(kDOWN, 80)}}),
     once_a_warp({Opcode::kUTCBAR, 0x13e9, kOneMode, Unit::kSystem,
-                 {uniform_address(24), uniform_at(32), optional(uniform_at(64))}, {kBlockPair, flag(kMULTICAST, 75)}}),
+                 {uniform_address(24), uniform_at(32), optional(uniform_at(64))}, {kOnTwoBlocks, flag(kMULTICAST, 75)}}),
 
     // Allocation.
     once_a_warp({Opcode::kUTCATOMSWS, 0x15e3, kOneMode, Unit::kSystem, {on_uniform_path(kPu), kURd, uniform_at(32)},
-                 {kBlockPair, always(kFindAndSet), flag(kALIGN, 75)}}),
+                 {kOnTwoBlocks, always(kFindAndSet), flag(kALIGN, 75)}}),
     once_a_warp({Opcode::kUTCATOMSWS, 0x19e3, kOneMode, Unit::kSystem, {kURd, uniform_at(32)},
-                 {kBlockPair, {bit(87), {kAND, kOR}}}}),
+                 {kOnTwoBlocks, {bit(87), {kAND, kOR}}}}),
     once_a_warp({Opcode::kUVIRTCOUNT, 0x84c, kOneMode, Unit::kSystem, {value_in({32, 32})}, {always({kDEALLOC, kSMPOOL})}}),
     {Opcode::kACQSHMINIT, 0x877, kOneMode, Unit::kBranch, {}, {}, kSinceBlackwell},
     with(kNoReadBarrier, {Opcode::kFENCE, 0x3c6, kOneMode, Unit::kSystem, {}, {always({kVIEW, kASYNC, kT}, 73)}, kOnlyGb1xx}),
