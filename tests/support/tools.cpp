@@ -11,8 +11,13 @@
 namespace warpsmith::test {
 
 std::string tool_path(Tool tool) {
-  constexpr std::array kPaths{CUDA_13 "/bin/nvcc",     CUDA_12 "/bin/ptxas",     CUDA_13 "/bin/ptxas",
-                              CUDA_13 "/bin/nvdisasm", CUDA_13 "/bin/cuobjdump", CUDA_13 "/bin/fatbinary"};
+  constexpr std::array kPaths{CUDA_13 "/bin/nvcc",
+                              CUDA_12 "/bin/ptxas",
+                              CUDA_13 "/bin/ptxas",
+                              CUDA_13 "/bin/nvdisasm",
+                              CUDA_13 "/bin/cuobjdump",
+                              CUDA_13 "/bin/fatbinary",
+                              CUDA_13 "/../../triton/backends/nvidia/bin/ptxas-blackwell"};
   return kPaths.at(static_cast<std::size_t>(tool));
 }
 

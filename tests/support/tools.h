@@ -9,8 +9,9 @@
 
 namespace warpsmith::test {
 
-// kPtxas12 is 12.4, whose cubins ours are shaped like. The others are from CUDA 13.
-enum class Tool { kNvcc, kPtxas12, kPtxas13, kNvdisasm, kCuobjdump, kFatbinary };
+// kPtxas12 is 12.4, whose cubins ours are shaped like. kTritonPtxas is 13.4, which takes newer PTX. The others are
+// from CUDA 13.
+enum class Tool { kNvcc, kPtxas12, kPtxas13, kNvdisasm, kCuobjdump, kFatbinary, kTritonPtxas };
 
 std::string tool_path(Tool tool);
 

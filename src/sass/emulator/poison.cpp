@@ -16,7 +16,7 @@ bool stays_in_lane(const DecodedWord& decoded) {
   using enum Opcode;
   const sass::Instruction& instruction = decoded.instruction;
   return instruction.result_count != 0 && !decoded.matrix && instruction.find(Kind::kAddress) == nullptr &&
-         !is_one_of(instruction.opcode, {kLDC, kSHFL, kVOTE, kVOTEU, kMATCH, kREDUX, kR2UR, kMOVM, kBMOV});
+         !is_one_of(instruction.opcode, {kLDC, kSHFL, kVOTE, kVOTEU, kMATCH, kREDUX, kCREDUX, kR2UR, kMOVM, kBMOV});
 }
 
 bool is_comparison(Opcode opcode) { return is_one_of(opcode, {Opcode::kISETP, Opcode::kFSETP, Opcode::kDSETP}); }

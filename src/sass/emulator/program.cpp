@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sass/emulator/issue.h"
+#include "sass/emulator/replicas.h"
 #include "sass/emulator/semantics/meaning.h"
 #include "sass/isa/encoding.h"
 #include "sass/isa/resources.h"
@@ -107,6 +108,7 @@ Program::Program(const sass::Kernel& kernel)
     if (decoded.is_known) prepare(decoded);
   }
   mark_polling_loads();
+  mark_replicas(code_);
 }
 
 void Program::prepare(DecodedWord& decoded) {

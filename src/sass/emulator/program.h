@@ -41,6 +41,9 @@ struct DecodedWord {
   // A load that is meant to see the writes of others: it feeds a compare-and-swap, or a loop spins on it.
   bool polls = false;
 
+  // For a store: lanes whose numbers differ only in these bits hold copies of one sum. See replicas.h.
+  std::uint8_t replica_bits = 0;
+
   // For the checks alone.
   bool legal_control = true;
   bool is_runnable = false;  // Its registers are all there, and are in the sets below.

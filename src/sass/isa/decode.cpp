@@ -200,7 +200,7 @@ class Decoder {
     if (layout.kind == OperandKind::kScoreboard) valid_ &= operand.index < kScoreboards;
     if (layout.kind == OperandKind::kGroupScoreboard)
       valid_ &= operand.index == 0 || (slot.optional && table::is_blank(slot, operand));
-    valid_ &= !slot.never_blank || operand != kRZ;
+    valid_ &= !slot.never_blank || (operand != kRZ && operand != kPT);
     return operand;
   }
 

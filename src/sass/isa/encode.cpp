@@ -258,6 +258,7 @@ class Encoder {
     const table::Layout layout = table::layout_of(slot, matched_.mode);
     const bool marked = operand.negated() || operand.absolute() || operand.select != slot.selects[0];
     if (kCounts || marked) put_marks(slot, layout.marks, operand);
+    if (slot.never_blank && operand == kPT) refuse(errors::kNoSuchForm, "cannot be PT");
     switch (layout.kind) {
       case OperandKind::kRegister:
         if (slot.placement == table::Placement::kEcho) {

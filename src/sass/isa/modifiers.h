@@ -51,6 +51,7 @@
   /* Atomics and reductions. Their float types print a rounding, which is implied */ \
   _(ADD, "ADD") _(MIN, "MIN") _(MAX, "MAX") _(INC, "INC") _(DEC, "DEC") _(EXCH, "EXCH") _(CAS, "CAS") _(CAST, "CAST") \
   _(SPIN, "SPIN") _(POPC, "POPC") _(SUM, "SUM") \
+  _(F16x4, "F16x4") _(F16x8, "F16x8") _(BF16x4, "BF16x4") _(BF16x8, "BF16x8") \
   /* Across a warp or block */ \
   _(IDX, "IDX") _(UP, "UP") _(DOWN, "DOWN") _(BFLY, "BFLY") _(ANY, "ANY") _(SYNC, "SYNC") _(ARV, "ARV") _(RED, "RED") \
   _(RESULT, "RESULT") _(DeferBlocking, "DEFER_BLOCKING") _(COLLECTIVE, "COLLECTIVE") _(EXCLUSIVE, "EXCLUSIVE") \
@@ -154,5 +155,13 @@ class Modifiers {
 
   std::array<std::uint64_t, (static_cast<std::size_t>(Mod::kCount) + 63) / 64> bits_{};
 };
+
+// The registers that one value takes, of the type or access size that is among the modifiers.
+constexpr int registers_of_type(const Modifiers& modifiers) {
+  using enum Mod;
+  if (modifiers.has(kBits256)) return 8;
+  if (modifiers.which({kBits128, kF32x4, kF16x8, kBF16x8}) != kNone) return 4;
+  return modifiers.which({kBits64, kF64, kS64, kU64, kF32x2, kF16x4, kBF16x4}) != kNone ? 2 : 1;
+}
 
 }  // namespace warpsmith::sass

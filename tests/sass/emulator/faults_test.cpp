@@ -202,6 +202,26 @@ TEST_P(FaultsOn, ATrapNamesItsThread) {
   EXPECT_TRUE(faults("setp.eq.u32 p, t, 37; @p trap;", kTwoWarps, "WS-EMU-020", {"thread (37,0,0)"}));
 }
 
+// Each lane fuses its own product into the first sum, so the lanes' copies of the total differ in their last bits.
+TEST_P(FaultsOn, CopiesOfAButterflySumAreNoRaceUnlessAStepIsMissing) {
+  const auto sum = [](std::initializer_list<int> steps) {
+    std::string body = R"(cvt.rn.f32.u32 c, t; fma.rn.f32 c, c, 0f3F9E3779, 0fC0300001; mul.rn.f32 d, c, c;
+        shfl.sync.bfly.b32 e, d, 1, 31, -1; fma.rn.f32 d, c, c, e;)";
+    for (const int step : steps) body += strf("shfl.sync.bfly.b32 e, d, {}, 31, -1; add.rn.f32 d, d, e;", step);
+    return body +
+           "and.b32 e, t, 28; add.u32 e, e, s; st.shared.f32 [e], d; bar.sync 0; ld.shared.f32 a, [e];"
+           "st.global.f32 [A], a; st.global.f32 [A+128], d;";
+  };
+  const Tensor x = run(sum({2}), kWarp);
+  int unlike_their_copy = 0;
+  for (int lane = 0; lane < 32; ++lane) {
+    EXPECT_EQ(word(x, lane), word(x, 32 + (lane | 3)));
+    unlike_their_copy += word(x, lane) != word(x, 32 + lane) ? 1 : 0;
+  }
+  EXPECT_GT(unlike_their_copy, 0);
+  EXPECT_TRUE(faults(sum({}), kWarp, "WS-EMU-013", {"let only one thread write it"}));
+}
+
 INSTANTIATE_TEST_SUITE_P(Targets, FaultsOn, testing::Values("sm_86", "sm_90"),
                          [](const auto& target) { return target.param; });
 

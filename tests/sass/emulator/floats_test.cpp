@@ -122,6 +122,7 @@ std::vector<Formula> formulas_of_any_width(Format f) {
 void expect_on_each_target(Format format, std::vector<Formula> formulas) {
   std::ranges::copy(formulas_of_any_width(format), std::back_inserter(formulas));
   for (const std::string_view target : kDistinctTargets) expect_formulas(formulas, awkward_floats(format), target);
+  if (format.width() == 32) expect_formulas(formulas, awkward_floats(format), "sm_120", /*uniform=*/true);
 }
 
 double f32(U64 bits) { return kF32.value(bits); }
@@ -213,7 +214,8 @@ TEST(Floats, BF16RoundsAsMpfrDoes) {
             std::copysign(std::fmax(std::abs(a), std::abs(b)), std::signbit(a) == std::signbit(b) ? 1 : -1));
       })};
   expect_formulas(everywhere, awkward_floats(kBF16), "sm_86");
-  expect_formulas(formulas_of_any_width(kBF16), awkward_floats(kBF16), "sm_90");
+  for (const char* target : {"sm_90", "sm_120"})
+    expect_formulas(formulas_of_any_width(kBF16), awkward_floats(kBF16), target);
 }
 
 TEST(Floats, IntegersConvertInOneRounding) {
@@ -262,7 +264,95 @@ TEST(Floats, EightBitFormatsAndTf32RoundAsMpfrDoes) {
        }}};
   expect_formulas(formulas, awkward_floats(kF32), "sm_89");
   formulas.push_back({"cvt.rn.tf32.f32 d,a", [](In x) { return Format{"", 8, 10}.product(f32(x.a), 1) << 13; }});
-  expect_formulas(formulas, awkward_floats(kF32), "sm_90");
+  for (const char* target : {"sm_90", "sm_100", "sm_120"}) expect_formulas(formulas, awkward_floats(kF32), target);
+}
+
+// A format with no infinity is rounded in one with a further bit of exponent and the same denormals.
+struct FiniteFormat {
+  Format narrow;
+  double largest;
+
+  Format wider() const { return {"", narrow.exponent_bits + 1, narrow.fraction_bits}; }
+  double scale() const { return std::ldexp(1.0, narrow.bias() - wider().bias()); }
+  double value(U64 bits) const {
+    return wider().value((bits & narrow.sign()) << 1 | (bits & (narrow.sign() - 1))) / scale();
+  }
+  U64 bits(double value) const {
+    const U64 rounded = wider().product(std::isnan(value) ? largest : std::clamp(value, -largest, largest), scale());
+    return (rounded >> 1 & narrow.sign()) | (rounded & (narrow.sign() - 1));
+  }
+};
+
+TEST(Floats, FourAndSixBitFormatsRoundAsMpfrDoes) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  std::vector<Formula> formulas;
+  for (const FiniteFormat& f : {FiniteFormat{{"e2m3", 2, 3}, 7.5}, FiniteFormat{{"e3m2", 3, 2}, 28}}) {
+    formulas.push_back({strf("cvt.rn.satfinite.{}x2.f32 hd,a,b", f.narrow.name),
+                        [=](In x) { return f.bits(f32(x.a)) << 8 | f.bits(f32(x.b)); }});
+    formulas.push_back({strf("and.b16 he,ha,0x3f3f; cvt.rn.f16x2.{}x2 d,he", f.narrow.name),
+                        [=](In x) { return kF16.bits(f.value(x.a >> 8)) << 16 | kF16.bits(f.value(x.a)); }});
+  }
+  constexpr FiniteFormat kE2M1{{"e2m1", 2, 1}, 6};
+  const auto pair = [=](U64 upper, U64 lower) { return kE2M1.bits(f32(upper)) << 4 | kE2M1.bits(f32(lower)); };
+  formulas.push_back(
+      {"{.reg .b8 w,x,y,z; cvt.rn.satfinite.e2m1x2.f32 w,a,b; cvt.rn.satfinite.e2m1x2.f32 x,b,c;"
+       "cvt.rn.satfinite.e2m1x2.f32 y,c,a; cvt.rn.satfinite.e2m1x2.f32 z,a,c; mov.b32 d,{w,x,y,z};} mov.b32 d,d",
+       [=](In x) { return pair(x.a, x.b) | pair(x.b, x.c) << 8 | pair(x.c, x.a) << 16 | pair(x.a, x.c) << 24; }});
+  formulas.push_back({"{.reg .b8 w,x,y,z; mov.b32 {w,x,y,z},a; cvt.rn.f16x2.e2m1x2 d,y;} mov.b32 d,d", [=](In x) {
+                        return kF16.bits(kE2M1.value(x.a >> 20)) << 16 | kF16.bits(kE2M1.value(x.a >> 16));
+                      }});
+  for (const char* target : {"sm_100a", "sm_120a"}) expect_formulas(formulas, awkward_floats(kF32), target);
+}
+
+TEST(Floats, BareExponentsRoundToPowersOfTwoAndScaleOtherFormats) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const auto power = [](U64 bits) { return (bits & 0xFF) == 0xFF ? NAN : std::ldexp(1.0, int(bits & 0xFF) - 127); };
+  const auto exponent = [](double (*whole)(double), double most, double value) {
+    return std::isnan(value) ? 0xFF : static_cast<U64>(std::clamp(whole(std::log2(std::abs(value))) + 127, 0.0, most));
+  };
+  const auto scaled = [=](In x, int shift) {
+    return kBF16.product(kF16.value(x.a >> shift << 8), power(x.b >> shift)) << 2 * shift;
+  };
+  expect_formulas(
+      {{"cvt.rz.ue8m0x2.f32 hd,a,b",
+        [=](In x) { return exponent(std::floor, 255, f32(x.a)) << 8 | exponent(std::floor, 255, f32(x.b)); }},
+       {"cvt.rp.satfinite.ue8m0x2.bf16x2 hd,a",
+        [=](In x) {
+          return exponent(std::ceil, 254, kBF16.value(x.a >> 16)) << 8 | exponent(std::ceil, 254, kBF16.value(x.a));
+        }},
+       {"cvt.rn.bf16x2.ue8m0x2 d,ha", [=](In x) { return kBF16.bits(power(x.a >> 8)) << 16 | kBF16.bits(power(x.a)); }},
+       {"cvt.rn.scaled::n2::ue8m0.bf16x2.e5m2x2 d,ha,hb", [=](In x) { return scaled(x, 8) | scaled(x, 0); }}},
+      awkward_floats(kF32), "sm_120a", false, Tool::kTritonPtxas);
+}
+
+TEST(Floats, BlackwellsPairsAndMixedSumsRoundAsMpfrDoes) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const std::vector<Formula> formulas{
+      {"mov.b64 E,{a,b}; mov.b64 F,{c,a}; fma.rm.f32x2 D,E,F,F",
+       [](In x) {
+         return kF32.fma(f32(x.b), f32(x.a), f32(x.a), MPFR_RNDD) << 32 |
+                kF32.fma(f32(x.a), f32(x.c), f32(x.c), MPFR_RNDD);
+       }},
+      {"mov.b64 {d,e},A; mov.b64 E,{e,d}; mov.b64 F,{b,b}; mul.rn.f32x2 D,E,F",
+       [](In x) { return kF32.product(f32(x.a), f32(x.b)) << 32 | kF32.product(f32(x.a >> 32), f32(x.b)); }},
+      {"neg.f32 e,b; mov.b64 E,{a,e}; add.rn.f32x2 D,E,C",
+       [](In x) { return kF32.fma(f32(x.b), -1, f32(x.c >> 32)) << 32 | kF32.fma(f32(x.a), 1, f32(x.c)); }},
+      {"{.reg .b16 l; mov.b32 {l,he},a;} sub.rz.f32.bf16 d,he,b",
+       [](In x) { return kF32.fma(kBF16.value(x.a >> 16), 1, -f32(x.b), MPFR_RNDZ); }},
+      {"fma.rn.f32.f16 d,ha,hb,c", [](In x) { return kF32.fma(kF16.value(x.a), kF16.value(x.b), f32(x.c)); }},
+      {"min.f32 d,a,b,c", [](In x) { return kF32.bits(extreme(extreme(f32(x.a), f32(x.b), true), f32(x.c), true)); }}};
+  for (const char* target : {"sm_100", "sm_120"}) expect_formulas(formulas, awkward_floats(kF32), target);
+}
+
+TEST(Floats, AWarpFindsItsExtremeFloat) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const sass::Kernel kernel = ptx_kernel(R"(mad.wide.u32 X,t,4,X; ld.global.f32 a,[X]; redux.sync.max.f32 b,a,-1;
+      redux.sync.min.abs.f32 c,a,-1; redux.sync.min.NaN.f32 d,a,-1; st.global.v4.f32 [Y],{b,c,d,b};)",
+                                         "sm_100a");
+  const Tensor x = Tensor::from<float>({4}, {-5, NAN, 3, -2});
+  const Tensor y = Tensor::zeros(DType::kF32, {4});
+  emulate(kernel, {.block = {4}}, {x, y});
+  EXPECT_TRUE(same_bits(y, Tensor::from<float>({4}, {3, 2, std::bit_cast<float>(0x7FFF'FFFF), 3})));
 }
 
 }  // namespace floats

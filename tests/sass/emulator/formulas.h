@@ -32,7 +32,8 @@ inline std::uint64_t result_mask(const Formula& formula) {
 }
 
 // Each block takes one set of operands if `uniform`, which lets ptxas use the uniform datapath; else each thread does.
-inline sass::Kernel formula_kernel(const std::vector<Formula>& formulas, std::string_view target, bool uniform) {
+inline sass::Kernel formula_kernel(const std::vector<Formula>& formulas, std::string_view target, bool uniform,
+                                   Tool ptxas) {
   std::string body = strf("mad.lo.u32 t, blk, {}, {}; mad.wide.u32 Y, t, {}, Y;", uniform ? 1 : 32, uniform ? "0" : "t",
                           8 * formulas.size());
   body += uniform ? "mov.u64 X, table; mad.wide.u32 X, t, 24, X; ld.const.b64 A, [X]; ld.const.b64 B, [X+8]; "
@@ -47,12 +48,12 @@ inline sass::Kernel formula_kernel(const std::vector<Formula>& formulas, std::st
                  : mask == 0xFFFF'FFFF ? strf("b32 [Y+{}], d", 8 * i)
                                        : strf("b64 [Y+{}], D", 8 * i));
   }
-  return ptx_kernel(body, target);
+  return ptx_kernel(body, target, ptxas);
 }
 
 // Operands are drawn from `values`, and so repeat and meet one another's edge cases.
 inline void expect_formulas(const std::vector<Formula>& formulas, const std::vector<std::uint64_t>& values,
-                            std::string_view target, bool uniform = false) {
+                            std::string_view target, bool uniform = false, Tool ptxas = Tool::kPtxas13) {
   constexpr std::uint32_t kSets = 2048;
   std::mt19937_64 random{1};
   std::vector<std::uint64_t> inputs(3 * kSets);
@@ -60,7 +61,7 @@ inline void expect_formulas(const std::vector<Formula>& formulas, const std::vec
   const Tensor x = Tensor::from({kSets, 3}, inputs);
   const Tensor y = Tensor::zeros(DType::kU64, {kSets, std::ssize(formulas)});
 
-  sass::Kernel kernel = formula_kernel(formulas, target, uniform);
+  sass::Kernel kernel = formula_kernel(formulas, target, uniform, ptxas);
   for (sass::ConstantBank& bank : kernel.banks) {
     if (bank.number == kUserBank) bank.bytes.assign(x.bytes().begin(), x.bytes().end());
   }
@@ -80,6 +81,6 @@ inline void expect_formulas(const std::vector<Formula>& formulas, const std::vec
 }
 
 // sm_89 has the code of sm_86, but for FP8.
-inline constexpr std::string_view kDistinctTargets[] = {"sm_80", "sm_86", "sm_90"};
+inline constexpr std::string_view kDistinctTargets[] = {"sm_80", "sm_86", "sm_90", "sm_100", "sm_120"};
 
 }  // namespace warpsmith::test

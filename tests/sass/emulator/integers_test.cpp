@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "sass/emulator/formulas.h"
 
@@ -167,17 +168,91 @@ TEST(Integers, BitOperationsAreAsPtxDefinesThem) {
   expect_on_both_datapaths(bit_operations());
 }
 
-TEST(Integers, HoppersPackedHalvesWorkOnEachHalfAlone) {
+TEST(Integers, PackingToTwoOrFourBitsSaturates) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
-  const auto halves = [](I64 (*half)(I64, I64)) {
-    return [=](In x) { return half(s16(x.a >> 16), s16(x.b >> 16)) << 16 | (half(s16(x.a), s16(x.b)) & 0xFFFF); };
-  };
-  expect_formulas({{"add.s16x2 d,a,b", halves([](I64 a, I64 b) { return a + b; })},
-                   {"min.u16x2 d,a,b", halves([](I64 a, I64 b) { return std::min(a & 0xFFFF, b & 0xFFFF); })},
-                   {"max.relu.s16x2 d,a,b", halves([](I64 a, I64 b) {
-                      return std::max({a, b, I64{0}});
-                    })}},
-                  awkward_integers(), "sm_90");
+  std::vector<Formula> formulas;
+  for (const int bits : {2, 4}) {
+    const I64 ones = (1 << bits) - 1;
+    const auto pack = [=](In x, I64 a, I64 b) { return (x.c << bits | (a & ones)) << bits | (b & ones); };
+    formulas.push_back({strf("cvt.pack.sat.s{}.s32.b32 d,a,b,c", bits),
+                        [=](In x) { return pack(x, clamped(s(x.a), bits), clamped(s(x.b), bits)); }});
+    formulas.push_back({strf("cvt.pack.sat.u{}.s32.b32 d,a,b,c", bits), [=](In x) {
+                          return pack(x, std::clamp<I64>(s(x.a), 0, ones), std::clamp<I64>(s(x.b), 0, ones));
+                        }});
+  }
+  expect_on_both_datapaths(formulas);
+}
+
+// Applies a function to each number of `width` bits in the low words of A and B.
+Formula elementwise(std::string ptx, int width, bool is_signed, const std::function<I64(I64, I64)>& step) {
+  return {std::move(ptx), [=](In x) {
+            U64 result = 0;
+            for (int shift = 0; shift < 32; shift += width) {
+              const auto part = [&](U64 bits) {
+                const U64 on_top = bits >> shift << (64 - width);
+                return is_signed ? wide(on_top) >> (64 - width) : wide(on_top >> (64 - width));
+              };
+              result |= (step(part(x.a), part(x.b)) & ((I64{1} << width) - 1)) << shift;
+            }
+            return result;
+          }};
+}
+
+TEST(Integers, PackedHalvesWorkOnEachHalfAlone) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const std::vector<Formula> formulas{
+      elementwise("add.s16x2 d,a,b", 16, true, std::plus{}),
+      elementwise("min.u16x2 d,a,b", 16, false, [](I64 a, I64 b) { return std::min(a, b); }),
+      elementwise("max.relu.s16x2 d,a,b", 16, true,
+                  [](I64 a, I64 b) {
+                    return std::max({a, b, I64{0}});
+                  }),
+      {"min.u16x2 e,a,b; {.reg .b16 l,h,m,n; mov.b32 {l,h},e; mov.b32 {m,n},a; setp.eq.u16 p,l,m; setp.eq.u16 q,h,n;}"
+       "selp.b32 d,1,0,p; selp.b32 e,2,0,q; or.b32 d,d,e",
+       [](In x) { return ((x.a & 0xFFFF) <= (x.b & 0xFFFF) ? 1 : 0) | (u(x.a) >> 16 <= u(x.b) >> 16 ? 2 : 0); }}};
+  for (const std::string_view target : {"sm_90", "sm_100", "sm_120"}) {
+    expect_formulas(formulas, awkward_integers(), target);
+    expect_formulas(formulas, awkward_integers(), target, false, Tool::kTritonPtxas);
+  }
+}
+
+TEST(Integers, Gb20xWorksOnPairsAndBytesAndSaturates) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const auto at_most = [](int bits) { return [=](I64 a, I64 b) { return std::min(a + b, (I64{1} << bits) - 1); }; };
+  const std::vector<Formula> formulas{
+      elementwise("add.sat.u32 d,a,b", 32, false, at_most(32)),
+      elementwise("add.sat.u16x2 d,a,b", 16, false, at_most(16)),
+      elementwise("add.sat.u8x4 d,a,b", 8, false, at_most(8)),
+      elementwise("add.sat.s16x2 d,a,b", 16, true, [](I64 a, I64 b) { return clamped(a + b, 16); }),
+      elementwise("sub.sat.s32 d,a,b", 32, true, [](I64 a, I64 b) { return clamped(a - b, 32); }),
+      elementwise("sub.s8x4 d,a,b", 8, true, std::minus{}),
+      elementwise("min.s8x4 d,a,b", 8, true, [](I64 a, I64 b) { return std::min(a, b); }),
+      {"min.s64 D,A,B", [](In x) { return std::min(wide(x.a), wide(x.b)); }},
+      {"max.u64 D,A,-7", [](In x) { return std::max<U64>(x.a, -7); }},
+      {"add.cc.u64 E,A,B; addc.u64 D,C,A", [](In x) { return x.c + x.a + (x.a + x.b < x.a); }},
+      {"sub.cc.u64 E,A,B; subc.u64 D,C,-5", [](In x) { return x.c + 5 - (x.a < x.b); }},
+      {"setp.lt.u64 p,A,-7; selp.b64 D,0x90000000,B,p", [](In x) { return x.a < U64(-7) ? 0x9000'0000 : x.b; }},
+      {"setp.le.s64 p,A,B; selp.b64 E,-3,C,p; add.s64 D,E,0x123456789abc",
+       [](In x) { return (wide(x.a) <= wide(x.b) ? -3 : x.c) + 0x1234'5678'9ABC; }},
+      {"setp.ne.u32 q,c,0; lop3.and.b32 e|p,a,b,0,0xc0,q; selp.b32 d,e,7,p",
+       [](In x) { return u(x.a & x.b) != 0 && u(x.c) != 0 ? x.a & x.b : 7; }}};
+  for (const bool uniform : {false, true}) {
+    expect_formulas(formulas, awkward_integers(), "sm_120a", uniform, Tool::kTritonPtxas);
+  }
+}
+
+TEST(Integers, AnAccessOf256BitsMovesTheWordsOfItsMask) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const sass::Kernel kernel =
+      ptx_kernel(R"(ld.global.v8.b32 {_,a,_,b,c,_,d,e},[X]; st.global.v8.b32 [Y],{a,_,b,_,_,c,d,e};
+      ld.global.v4.b64 {A,B,C,D},[X]; st.global.v4.b64 [Y+32],{D,C,B,A};)",
+                 "sm_120");
+  const Tensor x = Tensor::zeros(DType::kI32, {8});
+  const Tensor y = Tensor::zeros(DType::kI32, {16});
+  std::iota(x.values<std::int32_t>().begin(), x.values<std::int32_t>().end(), 10);
+  emulate(kernel, {}, {x, y});
+  EXPECT_TRUE(
+      same_bits(y, Tensor::from<std::int32_t>({16}, {11, 0, 13, 0, 0, 14, 16, 17, 16, 17, 14, 15, 12, 13, 10, 11})));
 }
 
 }  // namespace integers

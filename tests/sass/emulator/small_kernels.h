@@ -19,9 +19,9 @@ inline constexpr int kUserBank = 3;
 
 // The kernel `k`. Its body finds its pointer parameters in X and Y, and its thread and block numbers in t and blk; the
 // other registers are free. `S` is 1,024 bytes of shared memory at the address s, and `table` is all of kUserBank.
-inline sass::Kernel ptx_kernel(std::string_view body, std::string_view target = "sm_86") {
+inline sass::Kernel ptx_kernel(std::string_view body, std::string_view target = "sm_86", Tool ptxas = Tool::kPtxas13) {
   const std::string ptx = strf(R"(
-      .version 9.0
+      .version {}
       .target {}
       .address_size 64
       .const .align 8 .b8 table[49152];
@@ -35,8 +35,8 @@ inline sass::Kernel ptx_kernel(std::string_view body, std::string_view target = 
         {}
         ret;
       }})",
-                               target, body);
-  return sass::read_kernel(assemble_ptx(ptx, target, Tool::kPtxas13), "k");
+                               ptxas == Tool::kTritonPtxas ? "9.2" : "9.0", target, body);
+  return sass::read_kernel(assemble_ptx(ptx, target, ptxas), "k");
 }
 
 struct SassLine {

@@ -29,10 +29,9 @@ Space space_of(Opcode opcode) {
 }
 
 std::uint32_t access_size(const Issue& issue) {
-  if (issue.has(Mod::kBits128) || issue.has(Mod::kF32x4)) return 16;
-  if (issue.which({Mod::kBits64, Mod::kS64, Mod::kF64, Mod::kF32x2}) != Mod::kNone) return 8;
   if (issue.has(Mod::kU16) || issue.has(Mod::kS16)) return 2;
-  return issue.has(Mod::kU8) || issue.has(Mod::kS8) ? 1 : 4;
+  return issue.has(Mod::kU8) || issue.has(Mod::kS8) ? 1
+                                                    : 4 * sass::registers_of_type(issue.decoded.instruction.modifiers);
 }
 
 Pairs addresses_of(const Issue& issue, const Operand& address, Space space) {
@@ -250,6 +249,21 @@ void Places::store(const Lanes<Quad>& data, Agent agent) const {
   if (size_ == 8) return store_as(std::uint64_t{});
   if (size_ == 2) return store_as(std::uint16_t{});
   return size_ == 1 ? store_as(std::uint8_t{}) : store_as(Quad{});
+}
+
+void Places::store_word(int word, const Words& data) const {
+  const std::size_t offset = word * sizeof data[0];
+  for_lanes(lanes_, [&](int lane) {
+    std::byte* place = (*this)[lane] + offset;
+    if (has_lane(watched_, lane)) {
+      Probe access = probe(lane);
+      access.address += offset;
+      access.size = sizeof data[0];
+      access.changes = std::memcmp(place, &data[lane], sizeof data[0]) != 0;
+      issue_.block.races()->check(access);
+    }
+    std::memcpy(place, &data[lane], sizeof data[0]);
+  });
 }
 
 }  // namespace warpsmith::emulator

@@ -44,6 +44,7 @@ class Places {
 
   // Writes each lane's bytes, in sight of the race detector. An asynchronous write names its agent.
   void store(const Lanes<Quad>& data, Agent agent = 0) const;
+  void store_word(int word, const Words& data) const;
 
  private:
   void locate_global(Mask lanes);

@@ -1,4 +1,4 @@
-// The arithmetic of atomics, which the asynchronous reductions share.
+// The arithmetic of atomics, which reductions in bulk share.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,8 @@
 
 namespace warpsmith::emulator {
 
-// What an atomic with these modifiers leaves in up to 64 bits of memory. Only a compare-and-swap has a replacement.
-std::uint64_t updated(const sass::Modifiers& kind, std::uint64_t old, std::uint64_t operand, std::uint64_t replacement);
+// What memory holds after the operation that `how` names with its type. The values are one integer, zero-extended, or
+// as many floats as 64 bits hold.
+std::uint64_t updated(const sass::Modifiers& how, std::uint64_t old, std::uint64_t operand);
 
 }  // namespace warpsmith::emulator

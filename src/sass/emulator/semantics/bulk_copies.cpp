@@ -127,7 +127,7 @@ void reduce_elements(sass::Modifiers kind, std::byte* to, std::span<const std::b
     std::uint64_t operand = 0;
     std::memcpy(&old, to + at, size);
     std::memcpy(&operand, &from[at], size);
-    const std::uint64_t result = updated(kind, old, operand, 0);
+    const std::uint64_t result = updated(kind, old, operand);
     std::memcpy(to + at, &result, size);
   }
 }

@@ -48,6 +48,16 @@ void match(const Issue& issue) {
   issue.set_predicate(0, all ? kAllLanes : 0);
 }
 
+void float_redux(const Issue& issue) {
+  const Lanes<float> values = floats(issue, 0);
+  const bool magnitudes = issue.has(Mod::kMINABS) || issue.has(Mod::kMAXABS);
+  const bool least = issue.has(Mod::kMIN) || issue.has(Mod::kMINABS);
+  const auto value = [&](int l) { return magnitudes ? std::abs(values[l]) : values[l]; };
+  float result = value(first_lane(issue.lanes));
+  for_lanes(issue.lanes, [&](int l) { result = float_extreme(issue, result, value(l), least); });
+  issue.set(each([&](int) { return canonical_bits(result); }));
+}
+
 void redux(const Issue& issue) {
   const Words values = issue.words(0);
   const std::uint32_t bias = issue.has(Mod::kS32) ? kSignBit : 0;
@@ -70,6 +80,14 @@ void redux(const Issue& issue) {
   std::uint32_t result = values[first_lane(issue.lanes)];
   for_lanes(issue.lanes & (issue.lanes - 1), [&](int l) { result = join(result, values[l]); });
   issue.set(each([&](int) { return result; }));
+}
+
+void credux(const Issue& issue) {
+  if (issue.has(Mod::kF32)) return float_redux(issue);
+  if (issue.has(Mod::kMINABS) || issue.has(Mod::kMAXABS)) {
+    issue.fail(errors::kNotEmulated, "the emulator lacks CREDUX of integers' magnitudes; run this kernel on a GPU");
+  }
+  redux(issue);
 }
 
 // BAR number, threads. One register for both has the number in its low bits and the threads from bit 16.
@@ -107,6 +125,7 @@ std::span<const Meaning> collective_meanings() {
       {kVOTE, kVOTEU, vote, {Mod::kALL, Mod::kANY, Mod::kEQ}},
       {kMATCH, kMATCH, match, {Mod::kALL, Mod::kANY, Mod::kU64}},
       {kREDUX, kREDUX, redux, {Mod::kSUM, Mod::kMIN, Mod::kMAX, Mod::kAND, Mod::kOR, Mod::kXOR, Mod::kS32}},
+      {kCREDUX, kCREDUX, credux, {Mod::kMIN, Mod::kMAX, Mod::kMINABS, Mod::kMAXABS, Mod::kS32, Mod::kF32, Mod::kNan}},
       {kBAR, kBAR, bar, {Mod::kSYNC, Mod::kARV, Mod::kRED, Mod::kPOPC, Mod::kAND, Mod::kOR, Mod::kDeferBlocking}},
       {kB2R, kB2R, b2r, {Mod::kRESULT}},
   };

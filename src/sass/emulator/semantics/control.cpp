@@ -6,8 +6,10 @@ namespace {
 
 using Wait = Convergence::Wait;
 
-// A predicate source narrows the guard.
-Mask taking_part(const Issue& issue) { return issue.lanes & issue.predicate(0, kAllLanes); }
+// Predicate sources narrow the guard. A branch may have a uniform one too.
+Mask taking_part(const Issue& issue) {
+  return issue.lanes & issue.predicate(0, kAllLanes) & issue.predicate(1, kAllLanes);
+}
 
 std::uint32_t index_at(const Issue& issue, std::int64_t address, int lane) {
   const auto size = static_cast<std::int64_t>(issue.block.program().kernel().code.size() * sass::kWordBytes);
@@ -134,14 +136,15 @@ void trap(const Issue& issue) { issue.fail(errors::kKernelTrapped, "the thread t
 
 std::span<const Meaning> control_meanings() {
   using enum Opcode;
+  constexpr sass::Modifiers kJoinKinds{Mod::kRECONVERGENT, Mod::kRELIABLE};  // Every join here is both.
   static const Meaning meanings[] = {
       {kBRA, kBRA, bra, {Mod::kU, Mod::kANY, Mod::kDIV, Mod::kCONV}},
       {kBRX, kBRXU, jump_indirectly},
       {kCALL, kRET, jump_indirectly, {Mod::kREL, Mod::kABS, Mod::kNOINC, Mod::kNODEC}},
       {kEXIT, kEXIT, exit_threads},
-      {kBSSY, kBSSY, bssy},
-      {kBSYNC, kBSYNC, bsync},
-      {kBREAK, kBREAK, break_from_join},
+      {kBSSY, kBSSY, bssy, kJoinKinds},
+      {kBSYNC, kBSYNC, bsync, kJoinKinds},
+      {kBREAK, kBREAK, break_from_join, kJoinKinds},
       {kBMOV, kBMOV, bmov, {Mod::kBits32, Mod::kCLEAR}},
       {kWARPSYNC, kWARPSYNC, warpsync, {Mod::kALL, Mod::kEXCLUSIVE, Mod::kCOLLECTIVE}},
       {kENDCOLLECTIVE, kENDCOLLECTIVE, endcollective},

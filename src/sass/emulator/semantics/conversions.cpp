@@ -6,17 +6,6 @@
 namespace warpsmith::emulator {
 namespace {
 
-struct IntegerType {
-  int width = 32;
-  bool is_signed = true;
-
-  // For a width up to 32.
-  std::int64_t clamp(std::int64_t value) const {
-    const auto largest = static_cast<std::int64_t>(low_bits(is_signed ? width - 1 : width));
-    return std::clamp(value, is_signed ? -largest - 1 : 0, largest);
-  }
-};
-
 // `first` is kU8 or kFromU8, which each head the list U8 S8 U16 S16 U32 S32 U64 S64.
 IntegerType integer_type(const Issue& issue, Mod first) {
   for (int n = 0; n < 8; ++n) {
@@ -131,16 +120,21 @@ void i2i(const Issue& issue) {
   }));
 }
 
+IntegerType packed_integer_type(const Issue& issue) {
+  if (issue.has(Mod::kU2) || issue.has(Mod::kS2)) return {2, issue.has(Mod::kS2)};
+  if (issue.has(Mod::kU4) || issue.has(Mod::kS4)) return {4, issue.has(Mod::kS4)};
+  return integer_type(issue, Mod::kU8);
+}
+
 // I2IP and F2IP: c, shifted up to make room for a and then b.
 void pack_integers(const Issue& issue) {
-  const IntegerType type = integer_type(issue, Mod::kU8);
+  const IntegerType type = packed_integer_type(issue);
   const auto converted = [&](int n) {
     const Lanes<float> values = floats(issue, n);
     const Words words = issue.words(n);
     return each([&](int l) {
-      std::int64_t value = issue.opcode() == Opcode::kF2IP
-                               ? static_cast<std::int64_t>(to_integer(issue, values[l], type))
-                               : type.clamp(static_cast<std::int32_t>(words[l]));
+      std::int64_t value = issue.has(Mod::kFromF32) ? static_cast<std::int64_t>(to_integer(issue, values[l], type))
+                                                    : type.clamp(static_cast<std::int32_t>(words[l]));
       if (issue.has(Mod::kRELU)) value = std::max<std::int64_t>(value, 0);
       return value & low_bits(type.width);
     });
@@ -152,64 +146,6 @@ void pack_integers(const Issue& issue) {
   issue.set(each([&](int l) {
     return static_cast<std::uint32_t>((std::uint64_t{c[l] >> shift} << type.width | a[l]) << type.width | b[l]);
   }));
-}
-
-Lanes<float> rectified(const Issue& issue, const Lanes<float>& values) {
-  return issue.has(Mod::kRELU) ? each([&](int l) { return values[l] <= 0 ? 0 : values[l]; }) : values;
-}
-
-Words narrowed_to_halves(const Issue& issue, const Lanes<float>& values) {
-  const HalfFormat format{issue.has(Mod::kBF16)};
-  const Mod rounding = rounding_of(issue);
-  const bool stays_finite = issue.has(Mod::kSATFINITE);
-  const Lanes<float> kept = rectified(issue, values);
-  return each([&](int l) {
-    const std::uint32_t bits = format.narrow(kept[l], rounding);
-    return stays_finite && (bits & ~kHalfSignBit) == format.infinity() ? bits - 1 : bits;
-  });
-}
-
-void set_pair(const Issue& issue, const Words& upper, const Words& lower) {
-  issue.set(each([&](int l) { return upper[l] << 16 | lower[l]; }));
-}
-
-void pack_halves(const Issue& issue, const Lanes<float>& upper, const Lanes<float>& lower) {
-  set_pair(issue, narrowed_to_halves(issue, upper), narrowed_to_halves(issue, lower));
-}
-
-// The last source is shifted up to make room for the pair.
-void pack_bytes(const Issue& issue, const Lanes<float>& first, const Lanes<float>& second) {
-  const ByteFormat format{issue.has(Mod::kE5M2)};
-  const auto a = rectified(issue, first);
-  const auto b = rectified(issue, second);
-  set_pair(issue, issue.words(issue.source_count() - 1),
-           each([&](int l) { return format.narrow(a[l]) << 8 | format.narrow(b[l]); }));
-}
-
-void to_tf32(const Issue& issue) {
-  constexpr std::uint32_t kUnit = 1U << 13;
-  const auto values = rectified(issue, floats(issue, 0));
-  issue.set(each([&](int l) {
-    std::uint32_t bits = canonical_bits(values[l]);
-    if (std::isfinite(values[l]) && !issue.has(Mod::kRZ)) bits += kUnit / 2 - 1 + (bits / kUnit & 1);
-    bits &= -kUnit;
-    return issue.has(Mod::kSATFINITE) && std::isinf(std::bit_cast<float>(bits)) ? bits - kUnit : bits;
-  }));
-}
-
-void f2fp(const Issue& issue) {
-  if (issue.has(Mod::kPackAB)) return pack_halves(issue, floats(issue, 0), floats(issue, 1));
-  if (issue.has(Mod::kMergeC)) return set_pair(issue, issue.words(1), narrowed_to_halves(issue, floats(issue, 0)));
-  if (issue.has(Mod::kPackABMergeC)) return pack_bytes(issue, floats(issue, 0), floats(issue, 1));
-  if (issue.has(Mod::kUnpackBMergeC))
-    return pack_bytes(issue, half_source(issue, 0, {}, 16), half_source(issue, 0, {}, 0));
-  if (issue.has(Mod::kTF32)) return to_tf32(issue);
-  const auto byte = [&](int shift) {
-    shift += part_shift(issue.source(0));
-    const ByteFormat format{issue.has(Mod::kFromE5M2)};
-    return issue.read(issue.source(0), 0, [&](std::uint32_t word) { return format.widen(word >> shift); });
-  };
-  pack_halves(issue, byte(8), byte(0));
 }
 
 }  // namespace
@@ -224,18 +160,15 @@ std::span<const Meaning> conversion_meanings() {
                                    Mod::kFromU32, Mod::kFromS32, Mod::kFromU64, Mod::kFromS64};
   constexpr Modifiers kWhole{Mod::kFLOOR, Mod::kCEIL, Mod::kTRUNC, Mod::kNTZ};
   constexpr Modifiers kNarrow{Mod::kU8, Mod::kS8, Mod::kU16, Mod::kS16, Mod::kFromS32, Mod::kSAT};
-  constexpr Modifiers kPackedTypes{Mod::kF16,     Mod::kBF16,    Mod::kTF32,     Mod::kE4M3,    Mod::kE5M2,
-                                   Mod::kFromF32, Mod::kFromF16, Mod::kFromE4M3, Mod::kFromE5M2};
-  constexpr Modifiers kPackings{Mod::kPackAB,        Mod::kMergeC, Mod::kPackB, Mod::kUnpackB,  Mod::kPackABMergeC,
-                                Mod::kUnpackBMergeC, Mod::kRZ,     Mod::kRELU,  Mod::kSATFINITE};
   static const Meaning meanings[] = {
-      {kF2F, kF2F, rounded<f2f>, kToFloat | kFromFloat | kRoundings},
-      {kFRND, kFRND, frnd, kToFloat | kWhole},
-      {kF2I, kF2I, f2i, kToInteger | kFromFloat | kWhole},
-      {kI2F, kI2FP, rounded<i2f>, kToFloat | kFromInteger | kRoundings},
-      {kI2I, kI2I, i2i, kNarrow},
-      {kI2IP, kF2IP, pack_integers, kNarrow | kWhole | Modifiers{Mod::kFromF32, Mod::kRELU}},
-      {kF2FP, kF2FP, f2fp, kPackedTypes | kPackings},
+      {kF2F, kUF2F, rounded<f2f>, kToFloat | kFromFloat | kRoundings},
+      {kFRND, kUFRND, frnd, kToFloat | kWhole},
+      {kF2I, kUF2I, f2i, kToInteger | kFromFloat | kWhole},
+      {kI2F, kUI2F, rounded<i2f>, kToFloat | kFromInteger | kRoundings},
+      {kI2FP, kUI2FP, rounded<i2f>, kToFloat | kFromInteger | kRoundings},
+      {kI2I, kUI2I, i2i, kNarrow},
+      {kI2IP, kUI2IP, pack_integers, kNarrow | Modifiers{Mod::kU2, Mod::kS2, Mod::kU4, Mod::kS4}},
+      {kF2IP, kUF2IP, pack_integers, kNarrow | kWhole | Modifiers{Mod::kFromF32, Mod::kRELU}},
   };
   return meanings;
 }

@@ -10,13 +10,14 @@ namespace {
 constexpr std::uint64_t kInvalidDouble = 0xFFF8'0000'0000'0000;
 constexpr std::uint64_t kQuietBit = std::uint64_t{1} << 51;
 
-void set_floats(const Issue& issue, Lanes<float> values) {
+void set_floats(const Issue& issue, Lanes<float> values, int word = 0) {
   if (issue.has(Mod::kSAT)) values = each([&](int l) { return saturated(values[l]); });
   const std::uint32_t kept = flushes(issue) ? 0 : ~0U;
   issue.set(each([&](int l) {
-    const std::uint32_t bits = canonical_bits(values[l]);
-    return flushed(bits) | (bits & kept);
-  }));
+              const std::uint32_t bits = canonical_bits(values[l]);
+              return flushed(bits) | (bits & kept);
+            }),
+            word);
 }
 
 // .FMZ: a product with a zero is +0, even if the other factor is infinite or NaN.
@@ -26,11 +27,14 @@ void zero_both_if_either(Lanes<float>& a, Lanes<float>& b) {
   }
 }
 
-void fadd(const Issue& issue) {
-  const auto a = floats(issue, 0);
-  const auto b = floats(issue, 1);
-  set_floats(issue, each([&](int l) { return a[l] + b[l]; }));
-}
+// Each operation takes a function that gives the `n`th source.
+struct FloatSum {
+  static Lanes<float> of(const Issue&, const auto& source) {
+    const Lanes<float> a = source(0);
+    const Lanes<float> b = source(1);
+    return each([&](int l) { return a[l] + b[l]; });
+  }
+};
 
 double product_scale(const Issue& issue) {
   switch (issue.which({Mod::kD2, Mod::kD4, Mod::kD8, Mod::kM2, Mod::kM4, Mod::kM8})) {
@@ -51,28 +55,67 @@ double product_scale(const Issue& issue) {
   }
 }
 
-void fmul(const Issue& issue) {
-  auto a = floats(issue, 0);
-  auto b = floats(issue, 1);
-  if (issue.has(Mod::kFMZ)) zero_both_if_either(a, b);
-  const double scale = product_scale(issue);
-  if (scale == 1) return set_floats(issue, each([&](int l) { return a[l] * b[l]; }));
-  set_floats(issue, each([&](int l) { return static_cast<float>(scale * a[l] * b[l]); }));  // Exact until narrowed.
+struct FloatProduct {
+  static Lanes<float> of(const Issue& issue, const auto& source) {
+    Lanes<float> a = source(0);
+    Lanes<float> b = source(1);
+    if (issue.has(Mod::kFMZ)) zero_both_if_either(a, b);
+    const double scale = product_scale(issue);
+    if (scale == 1) return each([&](int l) { return a[l] * b[l]; });
+    return each([&](int l) { return static_cast<float>(scale * a[l] * b[l]); });  // Exact until narrowed.
+  }
+};
+
+struct FusedSum {
+  static Lanes<float> of(const Issue& issue, const auto& source) {
+    Lanes<float> a = source(0);
+    Lanes<float> b = source(1);
+    const Lanes<float> c = source(2);
+    if (issue.has(Mod::kFMZ)) zero_both_if_either(a, b);
+    return each([&](int l) { return std::fma(a[l], b[l], c[l]); });
+  }
+};
+
+template <typename Operation>
+void on_floats(const Issue& issue) {
+  set_floats(issue, Operation::of(issue, [&](int n) { return floats(issue, n); }));
 }
 
-void ffma(const Issue& issue) {
-  auto a = floats(issue, 0);
-  auto b = floats(issue, 1);
-  const auto c = floats(issue, 2);
-  if (issue.has(Mod::kFMZ)) zero_both_if_either(a, b);
-  set_floats(issue, each([&](int l) { return std::fma(a[l], b[l], c[l]); }));
+// FHADD and FHFMA: every source but the last is a half.
+template <typename Operation>
+void on_halves_and_a_float(const Issue& issue) {
+  set_floats(issue, Operation::of(issue, [&](int n) {
+               if (n == issue.source_count() - 1) return floats(issue, n);
+               return half_source(issue, n, {issue.has(Mod::kBF16)}, part_shift(issue.source(n)));
+             }));
 }
 
+// What a source gives to the lower or the upper of two operations. .NP negates only the upper.
+Lanes<float> float_of_pair(const Issue& issue, int n, int upper) {
+  using enum sass::Select;
+  const sass::Select select = issue.source(n).select;
+  const int word = select == kHiLo || select == kHiLoNP ? upper : select == kLoHi || select == kLoHiNP ? 1 - upper : 0;
+  const Lanes<float> values = floats(issue, n, word);
+  const bool negates = upper == 1 && (select == kHiLoNP || select == kLoHiNP || select == kScalarNP);
+  return negates ? each([&](int l) { return -values[l]; }) : values;
+}
+
+// FADD2, FMUL2 and FFMA2.
+template <typename Operation>
+void on_float_pairs(const Issue& issue) {
+  const Lanes<float> lower = Operation::of(issue, [&](int n) { return float_of_pair(issue, n, 0); });
+  set_floats(issue, Operation::of(issue, [&](int n) { return float_of_pair(issue, n, 1); }), 1);
+  set_floats(issue, lower);
+}
+
+// FMNMX3 has a third candidate.
 void fmnmx(const Issue& issue) {
-  auto a = floats(issue, 0);
-  const auto b = floats(issue, 1);
   const Mask least = issue.predicate(0, kAllLanes);
-  a = each([&](int l) { return float_extreme(issue, a[l], b[l], has_lane(least, l)); });
+  auto a = floats(issue, 0);
+  for (int n = 1; n < (issue.opcode() == Opcode::kFMNMX3 ? 3 : 2); ++n) {
+    const auto b = floats(issue, n);
+    a = each([&](int l) { return float_extreme(issue, a[l], b[l], has_lane(least, l)); });
+  }
   if (issue.has(Mod::kXORSIGN)) {
     const Words x = issue.words(0);
     const Words y = issue.words(1);
@@ -163,13 +206,19 @@ std::span<const Meaning> float_meanings() {
   constexpr Modifiers kArithmetic = kRoundings | Modifiers{Mod::kFTZ, Mod::kFMZ, Mod::kSAT};
   constexpr Modifiers kScales{Mod::kD2, Mod::kD4, Mod::kD8, Mod::kM2, Mod::kM4, Mod::kM8};
   static const Meaning meanings[] = {
-      {kFADD, kFADD, rounded<fadd>, kArithmetic},
-      {kFMUL, kFMUL, rounded<fmul>, kArithmetic | kScales},
-      {kFFMA, kFFMA, rounded<ffma>, kArithmetic},
-      {kFMNMX, kFMNMX, fmnmx, {Mod::kFTZ, Mod::kNan, Mod::kXORSIGN}},
-      {kFSEL, kFSEL, vectorised<fsel>(), {Mod::kFTZ}},
-      {kFSETP, kFSETP, vectorised<fsetp>(), kComparisons | Modifiers{Mod::kFTZ}},
-      {kFSET, kFSET, fset, kComparisons | Modifiers{Mod::kFTZ, Mod::kBF}},
+      {kFADD, kUFADD, rounded<on_floats<FloatSum>>, kArithmetic},
+      {kFMUL, kUFMUL, rounded<on_floats<FloatProduct>>, kArithmetic | kScales},
+      {kFFMA, kUFFMA, rounded<on_floats<FusedSum>>, kArithmetic},
+      {kFADD2, kFADD2, rounded<on_float_pairs<FloatSum>>, kArithmetic},
+      {kFMUL2, kFMUL2, rounded<on_float_pairs<FloatProduct>>, kArithmetic},
+      {kFFMA2, kFFMA2, rounded<on_float_pairs<FusedSum>>, kArithmetic},
+      {kFHADD, kUFHADD, rounded<on_halves_and_a_float<FloatSum>>, kArithmetic | Modifiers{Mod::kBF16}},
+      {kFHFMA, kUFHFMA, rounded<on_halves_and_a_float<FusedSum>>, kArithmetic | Modifiers{Mod::kBF16}},
+      {kFMNMX, kUFMNMX, fmnmx, {Mod::kFTZ, Mod::kNan, Mod::kXORSIGN}},
+      {kFMNMX3, kFMNMX3, fmnmx, {Mod::kFTZ, Mod::kNan}},
+      {kFSEL, kUFSEL, vectorised<fsel>(), {Mod::kFTZ}},
+      {kFSETP, kUFSETP, vectorised<fsetp>(), kComparisons | Modifiers{Mod::kFTZ}},
+      {kFSET, kUFSET, fset, kComparisons | Modifiers{Mod::kFTZ, Mod::kBF}},
       {kFCHK, kFCHK, fchk},
       {kDADD, kDADD, rounded<dadd>, kRoundings},
       {kDMUL, kDFMA, rounded<double_product>, kRoundings},

@@ -1,6 +1,7 @@
 // Integer arithmetic, comparison and shifts.
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "sass/emulator/semantics/numbers.h"
 
@@ -35,7 +36,39 @@ void set_sum(const Issue& issue, const Words& a, const Words& b, const Words& c)
   if (issue.wants_predicate(1)) issue.set_predicate(1, lanes_where([&](int l) { return carries[l] >= 2; }));
 }
 
-void iadd3(const Issue& issue) { set_sum(issue, term(issue, 0), term(issue, 1), term(issue, 2)); }
+// The same sum, of register pairs.
+void set_pair_sum(const Issue& issue) {
+  const bool extended = issue.has(Mod::kX);
+  Pairs sum{};
+  Words carries{};
+  for (int n = 0; n < issue.source_count(); ++n) {
+    const Operand& source = issue.source(n);
+    const auto add = [&](const Pairs& terms) {
+      for (int l = 0; l < kWarpSize; ++l) carries[l] += (sum[l] += terms[l]) < terms[l] ? 1 : 0;
+    };
+    if (is_predicate(source)) {
+      const Mask carried = extended ? issue.warp.predicate(source) : 0;
+      add(each([&](int l) { return std::uint64_t{has_lane(carried, l)}; }));
+      continue;
+    }
+    const Pairs bits = issue.pairs(n);
+    add(source.negated() ? each([&](int l) { return ~bits[l]; }) : bits);
+    if (source.negated() && !extended) add(each([](int) { return std::uint64_t{1}; }));
+  }
+  issue.set(sum);
+  issue.set_predicate(0, lanes_where([&](int l) { return carries[l] >= 1; }));
+  issue.set_predicate(1, lanes_where([&](int l) { return carries[l] >= 2; }));
+}
+
+void iadd3(const Issue& issue) {
+  if (issue.has(Mod::kBits64)) return set_pair_sum(issue);
+  set_sum(issue, term(issue, 0), term(issue, 1), term(issue, 2));
+}
+
+void iadd(const Issue& issue) {
+  if (issue.has(Mod::kBits64)) return set_pair_sum(issue);
+  set_sum(issue, term(issue, 0), term(issue, 1), kZeros);
+}
 
 Words signed_source(const Issue& issue, int n) {
   const std::uint32_t flip = issue.source(n).negated() ? ~0U : 0;
@@ -111,18 +144,21 @@ void shf(const Issue& issue) {
   }));
 }
 
-// As signed numbers, whose order is that of the instruction's type.
-Lanes<std::int32_t> ordered(const Issue& issue, const Words& words) {
-  const std::uint32_t bias = issue.has(Mod::kU32) ? 1U << 31 : 0;
-  return each([&](int l) { return static_cast<std::int32_t>(words[l] ^ bias); });
+bool is_on_pairs(const Issue& issue) { return issue.has(Mod::kU64) || issue.has(Mod::kS64); }
+
+// Where the first source is less than the second, and where they are equal, in the instruction's type.
+std::pair<Mask, Mask> order_of_sources(const Issue& issue) {
+  const auto order = [](const auto& a, const auto& b, auto bias) {
+    return std::pair{lanes_where([&](int l) { return (a[l] ^ bias) < (b[l] ^ bias); }),
+                     lanes_where([&](int l) { return a[l] == b[l]; })};
+  };
+  if (is_on_pairs(issue)) return order(issue.pairs(0), issue.pairs(1), std::uint64_t{issue.has(Mod::kS64)} << 63);
+  return order(issue.words(0), issue.words(1), issue.has(Mod::kU32) ? 0 : kSignBit);
 }
 
 // With .EX these are upper words, and where they are equal the last predicate has the outcome for the lower ones.
 void isetp(const Issue& issue) {
-  const auto a = ordered(issue, issue.words(0));
-  const auto b = ordered(issue, issue.words(1));
-  const Mask less = lanes_where([&](int l) { return a[l] < b[l]; });
-  const Mask equal = lanes_where([&](int l) { return a[l] == b[l]; });
+  const auto [less, equal] = order_of_sources(issue);
   Mask outcome = comparison_holds(issue, less, equal, ~(less | equal));
   if (issue.has(Mod::kEX) && !issue.has(Mod::kF) && !issue.has(Mod::kT)) {
     outcome = (outcome & ~equal) | (issue.predicate(1, kAllLanes) & equal);
@@ -130,37 +166,71 @@ void isetp(const Issue& issue) {
   set_comparison(issue, outcome);
 }
 
-// Applies a function of two numbers to each word, or to both of its halves, as the instruction's type says.
+// The numbers that a word holds: one, two or four.
+IntegerType packed_type(const Issue& issue) {
+  const bool in_halves = issue.which({Mod::kU16x2, Mod::kS16x2, Mod::kPacked16x2}) != Mod::kNone;
+  const bool in_bytes = issue.which({Mod::kU8x4, Mod::kS8x4}) != Mod::kNone;
+  return {in_bytes    ? 8
+          : in_halves ? 16
+                      : 32,
+          issue.which({Mod::kU32, Mod::kBits32, Mod::kU16x2, Mod::kPacked16x2, Mod::kU8x4}) == Mod::kNone};
+}
+
+// Applies a function of two numbers to each of those in a word.
 template <typename Function>
-Words by_type(const Issue& issue, const Words& a, const Words& b, const Function& function) {
-  const bool is_signed = issue.which({Mod::kU32, Mod::kU16x2}) == Mod::kNone;
-  const int width = issue.which({Mod::kU16x2, Mod::kS16x2, Mod::kPacked16x2}) != Mod::kNone ? 16 : 32;
+Words by_type(const IntegerType& type, const Words& a, const Words& b, const Function& function) {
   return each([&](int l) {
     std::uint64_t result = 0;
-    for (int shift = 0; shift < 32; shift += width) {
-      const std::int64_t part = function(l, field(a[l], shift, width, is_signed), field(b[l], shift, width, is_signed));
-      result |= (static_cast<std::uint64_t>(part) & low_bits(width)) << shift;
+    for (int shift = 0; shift < 32; shift += type.width) {
+      const std::int64_t part =
+          function(l, field(a[l], shift, type.width, type.is_signed), field(b[l], shift, type.width, type.is_signed));
+      result |= (static_cast<std::uint64_t>(part) & low_bits(type.width)) << shift;
     }
     return static_cast<std::uint32_t>(result);
   });
 }
 
 Words packed_sum(const Issue& issue) {
-  return by_type(issue, signed_source(issue, 0), signed_source(issue, 1),
-                 [](int, std::int64_t a, std::int64_t b) { return a + b; });
+  const IntegerType type = packed_type(issue);
+  return by_type(type, issue.words(0), issue.words(1), [&](int, std::int64_t a, std::int64_t b) {
+    const std::int64_t sum = (issue.source(0).negated() ? -a : a) + (issue.source(1).negated() ? -b : b);
+    return issue.has(Mod::kISAT) ? type.clamp(sum) : sum;
+  });
 }
 
 // The least where the predicate is true, and elsewhere the greatest.
 Words extreme(const Issue& issue, const Words& a, const Words& b) {
   const Mask least = issue.predicate(0, kAllLanes);
   const bool relu = issue.has(Mod::kRELU);
-  return by_type(issue, a, b, [&](int l, std::int64_t x, std::int64_t y) {
+  return by_type(packed_type(issue), a, b, [&](int l, std::int64_t x, std::int64_t y) {
     const std::int64_t result = has_lane(least, l) ? std::min(x, y) : std::max(x, y);
     return relu ? std::max<std::int64_t>(result, 0) : result;
   });
 }
 
-void imnmx(const Issue& issue) { issue.set(extreme(issue, issue.words(0), issue.words(1))); }
+// ptxas is not seen to use IMNMX's predicate results.
+void imnmx(const Issue& issue) {
+  if (issue.wants_predicate(0) || issue.wants_predicate(1)) {
+    issue.fail(errors::kNotEmulated, "the emulator lacks the predicate results of IMNMX; run this kernel on a GPU");
+  }
+  const Mask first = ~(order_of_sources(issue).first ^ issue.predicate(0, kAllLanes));
+  const Words low = blend(first, issue.words(0), issue.words(1));
+  if (is_on_pairs(issue)) issue.set(blend(first, issue.words(0, 1), issue.words(1, 1)), 1);
+  issue.set(low);
+}
+
+// The predicates say that the result is the first source: one for each half, if there are halves.
+void vimnmx(const Issue& issue) {
+  const Words a = issue.words(0);
+  const Words result = extreme(issue, a, issue.words(1));
+  const bool in_halves = packed_type(issue).width == 16;
+  for (int half = 0; half < 2; ++half) {
+    if (!issue.wants_predicate(half)) continue;
+    const std::uint32_t compared = in_halves ? 0xFFFFU << 16 * half : ~0U;
+    issue.set_predicate(half, lanes_where([&](int l) { return ((result[l] ^ a[l]) & compared) == 0; }));
+  }
+  issue.set(result);
+}
 
 void vimnmx3(const Issue& issue) {
   issue.set(extreme(issue, extreme(issue, issue.words(0), issue.words(1)), issue.words(2)));
@@ -169,7 +239,7 @@ void vimnmx3(const Issue& issue) {
 void viaddmnmx(const Issue& issue) { issue.set(extreme(issue, packed_sum(issue), issue.words(2))); }
 
 void viadd(const Issue& issue) {
-  if (issue.has(Mod::kPacked16x2)) return issue.set(packed_sum(issue));
+  if (packed_type(issue).width < 32 || issue.has(Mod::kISAT)) return issue.set(packed_sum(issue));
   const Words a = signed_source(issue, 0);
   const Words b = signed_source(issue, 1);
   issue.set(each([&](int l) { return a[l] + b[l]; }));
@@ -269,21 +339,24 @@ void vabsdiff(const Issue& issue) {
 
 std::span<const Meaning> integer_meanings() {
   using enum Opcode;
-  constexpr sass::Modifiers kPacked{Mod::kU32, Mod::kS32, Mod::kU16x2, Mod::kS16x2, Mod::kRELU};
+  constexpr sass::Modifiers kPacked{Mod::kU32, Mod::kS32, Mod::kU16x2, Mod::kS16x2, Mod::kU8x4, Mod::kS8x4, Mod::kRELU};
+  constexpr sass::Modifiers kOrdered{Mod::kU32, Mod::kU64, Mod::kS64};
   static const Meaning meanings[] = {
-      {kIADD3, kUIADD3, vectorised<iadd3>(), {Mod::kX}},
+      {kIADD3, kUIADD3, vectorised<iadd3>(), {Mod::kX, Mod::kBits64}},
+      {kIADD, kIADD, vectorised<iadd>(), {Mod::kX, Mod::kBits64}},
       {kIMAD, kUIMAD, vectorised<imad>(), {Mod::kX, Mod::kU32, Mod::kWIDE, Mod::kHI}},
       {kLEA, kULEA, vectorised<lea>(), {Mod::kX, Mod::kHI, Mod::kSX32}},
       {kSHF,
        kUSHF,
        vectorised<shf>(),
        {Mod::kL, Mod::kR, Mod::kW, Mod::kHI, Mod::kU32, Mod::kS32, Mod::kU64, Mod::kS64}},
-      {kISETP, kUISETP, vectorised<isetp>(), kComparisons | sass::Modifiers{Mod::kU32, Mod::kEX}},
-      {kIMNMX, kVIMNMX, imnmx, kPacked},
+      {kISETP, kUISETP, vectorised<isetp>(), kComparisons | kOrdered | sass::Modifiers{Mod::kEX}},
+      {kIMNMX, kUIMNMX, vectorised<imnmx>(), kOrdered},
+      {kVIMNMX, kUVIMNMX, vimnmx, kPacked},
       {kVIMNMX3, kVIMNMX3, vimnmx3, kPacked},
       {kVIADDMNMX, kVIADDMNMX, viaddmnmx, kPacked},
-      {kVIADD, kVIADD, vectorised<viadd>(), {Mod::kPacked16x2}},
-      {kIABS, kIABS, iabs},
+      {kVIADD, kUVIADD, vectorised<viadd>(), kPacked | sass::Modifiers{Mod::kBits32, Mod::kPacked16x2, Mod::kISAT}},
+      {kIABS, kUIABS, iabs},
       {kSGXT, kUSGXT, sgxt, {Mod::kW, Mod::kU32}},
       {kBMSK, kUBMSK, bmsk, {Mod::kW}},
       {kBREV, kUBREV, brev},

@@ -10,9 +10,9 @@ const Meaning* meaning_of(Opcode opcode) {
     std::array<const Meaning*, static_cast<std::size_t>(Opcode::kCount)> table{};
     for (const std::span<const Meaning> family :
          {move_meanings(), integer_meanings(), float_meanings(), mufu_meanings(), half_meanings(),
-          conversion_meanings(), tensor_meanings(), warpgroup_meanings(), matrix_move_meanings(), transfer_meanings(),
-          atomic_meanings(), collective_meanings(), control_meanings(), mbarrier_meanings(), bulk_copy_meanings(),
-          tensor_copy_meanings(), cluster_meanings()}) {
+          float_pack_meanings(), conversion_meanings(), tensor_meanings(), warpgroup_meanings(), matrix_move_meanings(),
+          transfer_meanings(), atomic_meanings(), collective_meanings(), control_meanings(), mbarrier_meanings(),
+          bulk_copy_meanings(), tensor_copy_meanings(), cluster_meanings()}) {
       for (const Meaning& meaning : family) {
         table[static_cast<std::size_t>(meaning.opcode)] = table[static_cast<std::size_t>(meaning.twin)] = &meaning;
       }

@@ -23,6 +23,7 @@ std::span<const Meaning> float_meanings();
 std::span<const Meaning> mufu_meanings();
 std::span<const Meaning> half_meanings();
 std::span<const Meaning> conversion_meanings();
+std::span<const Meaning> float_pack_meanings();
 std::span<const Meaning> tensor_meanings();
 std::span<const Meaning> warpgroup_meanings();
 std::span<const Meaning> matrix_move_meanings();

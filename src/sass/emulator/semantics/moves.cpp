@@ -9,12 +9,23 @@ using sass::Special;
 // SR_LMEMHIOFF, with which a debug build checks its stack for overflow.
 constexpr Special kStackBottom{0x37};
 
-void mov(const Issue& issue) { issue.set(issue.words(0)); }
+// The 64-bit forms have an immediate with an upper word of its own.
+Words upper_words(const Issue& issue, int n) {
+  const Operand& source = issue.source(n);
+  return source.is(Kind::kImmediate) ? each([&](int) { return source.high(); }) : issue.words(n, 1);
+}
+
+void mov(const Issue& issue) {
+  const Words low = issue.words(0);
+  if (issue.has(Mod::kBits64)) issue.set(upper_words(issue, 0), 1);
+  issue.set(low);
+}
 
 void sel(const Issue& issue) {
-  const Words a = issue.words(0);
-  const Words b = issue.words(1);
-  issue.set(blend(issue.predicate(0, kAllLanes), a, b));
+  const Mask first = issue.predicate(0, kAllLanes);
+  const Words low = blend(first, issue.words(0), issue.words(1));
+  if (issue.has(Mod::kBits64)) issue.set(blend(first, upper_words(issue, 0), upper_words(issue, 1)), 1);
+  issue.set(low);
 }
 
 // The modes are those of PTX's prmt. Each is the default mode with one of four fixed selectors.
@@ -69,7 +80,10 @@ void lop3(const Issue& issue) {
   const Words c = issue.words(2);
   const std::uint32_t table = issue.source(3).value;
   const Words result = each([&](int l) { return look_up(table, a[l], b[l], c[l]); });
-  if (issue.wants_predicate(0)) issue.set_predicate(0, ~lanes_equal_to(result, 0U) | issue.predicate(0, 0));
+  if (issue.wants_predicate(0)) {
+    const Mask nonzero = ~lanes_equal_to(result, 0U);
+    issue.set_predicate(0, issue.has(Mod::kPAND) ? nonzero & issue.predicate(0, 0) : nonzero | issue.predicate(0, 0));
+  }
   issue.set(result);
 }
 
@@ -213,16 +227,16 @@ void rpcmov(const Issue& issue) {
 std::span<const Meaning> move_meanings() {
   using enum Opcode;
   static const Meaning meanings[] = {
-      {kMOV, kUMOV, vectorised<mov>()},
-      {kSEL, kUSEL, vectorised<sel>()},
+      {kMOV, kUMOV, vectorised<mov>(), {Mod::kBits64}},
+      {kSEL, kUSEL, vectorised<sel>(), {Mod::kBits64}},
       {kPRMT, kUPRMT, vectorised<prmt>(), {Mod::kF4E, Mod::kB4E, Mod::kRC8, Mod::kECL, Mod::kECR, Mod::kRC16}},
-      {kLOP3, kULOP3, vectorised<lop3>()},
+      {kLOP3, kULOP3, vectorised<lop3>(), {Mod::kPAND}},
       {kPLOP3, kUPLOP3, plop3},
       {kP2R, kUP2UR, p2r, {Mod::kB1, Mod::kB2, Mod::kB3}},
       {kR2P, kUR2UP, r2p},
-      {kR2UR, kR2UR, r2ur, {Mod::kOR}},
+      {kR2UR, kR2UR, r2ur, {Mod::kOR, Mod::kBROADCAST}},
       {kS2R, kS2UR, s2r},
-      {kCS2R, kCS2R, cs2r, {Mod::kBits32}},
+      {kCS2R, kCS2UR, cs2r, {Mod::kBits32}},
       {kLEPC, kLEPC, lepc},
       {kRPCMOV, kRPCMOV, rpcmov, {Mod::kBits32}},
   };

@@ -42,23 +42,6 @@ std::uint32_t HalfFormat::narrow(double value, Mod rounding) const {
   return magnitude > std::abs(value) ? nearest - 1 : nearest;
 }
 
-float ByteFormat::widen(std::uint32_t bits) const {
-  if (is_e5m2) return HalfFormat{}.widen(bits << 8);
-  if ((bits & 0x7F) == 0x7F) return std::numeric_limits<float>::quiet_NaN();
-  return HalfFormat{}.widen((bits & 0x80) << 8 | (bits & 0x7F) << 7) * 0x1p8F;  // The biases differ by 8.
-}
-
-std::uint32_t ByteFormat::narrow(float value) const {
-  if (std::isnan(value)) return 0x7F;
-  const std::uint32_t largest = is_e5m2 ? 0x7B : 0x7E;
-  std::uint32_t bits = 0;
-  for (; bits < largest; ++bits) {
-    const float middle = (widen(bits) + widen(bits + 1)) / 2;
-    if (std::abs(value) < middle || (std::abs(value) == middle && bits % 2 == 0)) break;
-  }
-  return std::signbit(value) ? bits | 0x80 : bits;
-}
-
 Lanes<float> half_source(const Issue& issue, int n, HalfFormat format, int shift) {
   const Operand& operand = issue.source(n);
   const std::uint32_t keep = operand.absolute() ? 0x7FFF : 0xFFFF;

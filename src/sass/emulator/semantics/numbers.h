@@ -1,6 +1,7 @@
 // How the instructions read and write numbers: bit fields, NVIDIA's floats, and the 16-bit formats.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -22,6 +23,17 @@ constexpr std::int64_t field(std::uint32_t word, int shift, int width, bool is_s
   return is_signed ? static_cast<std::int64_t>(on_top) >> (64 - width)
                    : static_cast<std::int64_t>(on_top >> (64 - width));
 }
+
+struct IntegerType {
+  int width = 32;
+  bool is_signed = true;
+
+  // For a width up to 32.
+  std::int64_t clamp(std::int64_t value) const {
+    const auto largest = static_cast<std::int64_t>(low_bits(is_signed ? width - 1 : width));
+    return std::clamp(value, is_signed ? -largest - 1 : 0, largest);
+  }
+};
 
 // The first bit of the byte or half that an operand selects.
 constexpr int part_shift(const Operand& operand) {
@@ -57,8 +69,8 @@ inline Words signed_words(const Issue& issue, int n, int word) {
   return issue.read(issue.source(n), word, [&](std::uint32_t bits) { return (bits & keep) ^ flip; });
 }
 
-inline Lanes<float> floats(const Issue& issue, int n) {
-  const Words bits = signed_words(issue, n, 0);
+inline Lanes<float> floats(const Issue& issue, int n, int word = 0) {
+  const Words bits = signed_words(issue, n, word);
   if (flushes(issue)) return each([&](int l) { return std::bit_cast<float>(flushed(bits[l])); });
   return each([&](int l) { return std::bit_cast<float>(bits[l]); });
 }
@@ -94,16 +106,6 @@ struct HalfFormat {
 
   // The rounding is kRM, kRP, kRZ, or kNone for the nearest.
   std::uint32_t narrow(double value, Mod rounding = Mod::kNone) const;
-};
-
-// E4M3, which has no infinity, or E5M2.
-struct ByteFormat {
-  bool is_e5m2 = false;
-
-  float widen(std::uint32_t bits) const;
-
-  // To the nearest, stopping at the largest finite value.
-  std::uint32_t narrow(float value) const;
 };
 
 // The half of a source that starts at a bit, with its |x|, -x and .FTZ applied.

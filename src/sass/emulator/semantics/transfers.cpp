@@ -33,19 +33,59 @@ void set_loaded(const Issue& issue, const Where& where, std::uint32_t size) {
   if (size == 16) issue.set(gathered<std::uint64_t>(where, 8), 2);
 }
 
+// An access of 256 bits ends with a mask of the eight words that it moves. Those of each half are in a run of registers
+// with no gaps, and `visit` is given each word with its half and its place in the run.
+template <typename Visit>
+void for_words_of_256(const Issue& issue, const Visit& visit) {
+  const std::uint32_t mask = issue.source(issue.source_count() - 1).value;
+  for_lanes(mask, [&](int word) {
+    const int half = word / 4;
+    visit(word, half, std::popcount((mask & low_bits(word)) >> 4 * half));
+  });
+}
+
+// The first result is the upper half.
+void set_loaded_256(const Issue& issue, const Places& places) {
+  for_words_of_256(issue, [&](int word, int half, int place) {
+    const Operand& run = issue.decoded.instruction.results()[1 - half];
+    if (run.index == sass::kZeroRegister) return;
+    Words& row = issue.warp.registers[run.index + place];
+    row = blend(issue.lanes, gathered<std::uint32_t>(places, 4 * word), row);
+  });
+}
+
 void load(const Issue& issue) {
   const Space space = space_of(issue.opcode());
   const std::uint32_t size = access_size(issue);
   const Places places{issue, space, addresses_of(issue, issue.source(0), space), issue.lanes, size, Use::kRead};
   places.watch();
+  if (issue.has(Mod::kBits256)) return set_loaded_256(issue, places);
   set_loaded(issue, places, size);
   issue.set_predicate(0, 0);  // No page is missing.
+}
+
+// Of lanes that store copies of one sum to one place, a GPU takes any one. Here it is the last.
+Mask without_replicas(const Issue& issue, const Pairs& addresses) {
+  const Mask differing_bits = issue.decoded.replica_bits;
+  if (differing_bits == 0) return issue.lanes;
+  Mask kept = 0;
+  for_each_value(issue.lanes, addresses, [&](Mask same, int first) {
+    const bool replicas = (same & lanes_where([&](int l) { return ((l ^ first) & ~differing_bits) != 0; })) == 0;
+    kept |= replicas ? std::bit_floor(same) : same;
+  });
+  return kept;
 }
 
 void store(const Issue& issue) {
   const Space space = space_of(issue.opcode());
   const std::uint32_t size = access_size(issue);
-  const Places places{issue, space, addresses_of(issue, issue.source(0), space), issue.lanes, size, Use::kWrite};
+  const Pairs addresses = addresses_of(issue, issue.source(0), space);
+  const Mask lanes = space == Space::kShared ? without_replicas(issue, addresses) : issue.lanes;
+  const Places places{issue, space, addresses, lanes, size, Use::kWrite};
+  if (issue.has(Mod::kBits256)) {
+    return for_words_of_256(
+        issue, [&](int word, int half, int place) { places.store_word(word, issue.words(1 + half, place)); });
+  }
   Lanes<Quad> data;
   for (std::uint32_t word = 0; word * 4 < size; ++word) {
     const Words words = issue.words(1, static_cast<int>(word));
@@ -54,13 +94,13 @@ void store(const Issue& issue) {
   places.store(data);
 }
 
-// ULDC too.
+// ULDC and LDCU too.
 void ldc(const Issue& issue) {
   const Operand& constant = issue.source(0);
   const std::uint32_t size = access_size(issue);
   if (constant.index == sass::kZeroRegister && size >= 4) {
     const Words low = issue.words(0, 0);
-    if (size == 8) issue.set(issue.words(0, 1), 1);
+    for (int word = 1; 4 * word < static_cast<int>(size); ++word) issue.set(issue.words(0, word), word);
     return issue.set(low);
   }
   const Words index = issue.words(sass::reg(constant.index));
@@ -126,18 +166,21 @@ void no_effect(const Issue&) {}
 std::span<const Meaning> transfer_meanings() {
   using enum Opcode;
   using sass::Modifiers;
-  constexpr Modifiers kAccess = kAccessSizes | kMemoryHints;
+  constexpr Modifiers kAccess =
+      kAccessSizes | kMemoryHints | Modifiers{Mod::kBits256, Mod::kEFL2, Mod::kENL2, Mod::kELL2};
   static const Meaning meanings[] = {
       {kLDG, kLD, vectorised<load>(), kAccess},
       {kLDS, kLDL, vectorised<load>(), kAccess},
       {kSTG, kST, store, kAccess},
       {kSTS, kSTL, store, kAccess},
       {kLDC, kULDC, ldc, kAccessSizes},
+      {kLDCU, kLDCU, ldc, kAccessSizes},
       {kLDGSTS, kLDGSTS, vectorised<ldgsts>(), kAccess | Modifiers{Mod::kZFILL}},
       {kMEMBAR, kMEMBAR, membar, kMemoryHints | Modifiers{Mod::kSC, Mod::kALL, Mod::kVC}},
       {kLDGDEPBAR, kDEPBAR, no_effect, {Mod::kLE}},
       {kERRBAR, kCGAERRBAR, no_effect},
       {kPREEXIT, kACQBULK, no_effect},
+      {kCCTLL, kCCTLL, no_effect, {Mod::kPF1, Mod::kPF2}},
       {kPMTRIG, kPMTRIG, no_effect},
       {kCCTL,
        kNOP,

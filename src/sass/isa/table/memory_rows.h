@@ -67,9 +67,9 @@ inline constexpr Field kAtomicType = atomic_type(on(kSinceHopper, kBits128));
 inline constexpr Field kReducedType = atomic_type(kGap);
 inline constexpr Field kFloatAtomic{{88, 2}, {kADD, kMIN, kMAX}};
 inline constexpr Field kFloatAtomicType{{73, 4},
-    {{kF16x2, kRN}, valued(3, {kBF16x2, kRN}), valued(9, {kF32, kFTZ, kRN}), {kF32x2, kFTZ, kRN}, {kF32x4, kFTZ, kRN},
-     valued(12, {kF32, kRN}),
-     valued(15, {kF64, kRN})}};
+    {{kF16x2, kRN}, {kF16x4, kRN}, {kF16x8, kRN}, {kBF16x2, kRN}, {kBF16x4, kRN}, {kBF16x8, kRN},
+     valued(9, {kF32, kFTZ, kRN}), {kF32x2, kFTZ, kRN}, {kF32x4, kFTZ, kRN}, {kF32, kRN}, {kF32x2, kRN}, {kF32x4, kRN},
+     {kF64, kRN}}};
 inline constexpr Field kSpace{{73, 2}, {kG, kL, kS, on(kSinceHopper, kD)}};
 inline constexpr Fields kAsyncCopy{
     always(kE), {bit(81), {kBYPASS, kNone}}, kEviction, {{71, 2}, {kNone, kLTC64B, kLTC128B, kLTC256B}},

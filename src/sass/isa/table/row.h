@@ -181,7 +181,7 @@ struct Slot {
   bool result = false;
   bool optional = false;      // Left out when it is RZ, PT or 0.
   bool unused = false;        // Never written, and always RZ or PT: negated, if `inverts`.
-  bool never_blank = false;   // nvdisasm would print RZ here as another form.
+  bool never_blank = false;   // nvdisasm would print RZ or PT here as another form.
   bool inverts = false;       // Its negation is written ~.
   bool complemented = false;  // The word has the complement of its number.
   bool follows = false;       // Its uniform register has no field: it is the one after that of the operand before.

@@ -182,7 +182,7 @@ int width_of(const Slot& slot, const Instruction& instruction) {
     case Width::kSignalledTile:
       return 2 + coordinate_count(instruction);
     case Width::kByType:
-      return has.has(kBits128) || has.has(kF32x4) ? 4 : has.which({kBits64, kF64, kS64, kU64, kF32x2}) != kNone ? 2 : 1;
+      return registers_of_type(has);
     case Width::kBySourceType:
       return has.which({kFromF64, kFromS64, kFromU64}) != kNone ? 2 : 1;
     case Width::kByLowMask:
