@@ -85,7 +85,11 @@ def ours(function: Function, sample: Sample) -> list[Any]:
 
 def bits(values: list[Any]) -> list[Any]:
     def of(x: Any) -> Any:
-        return x.dtype, x.shape, x.detach().flatten().clone(memory_format=torch.contiguous_format).view(torch.uint8).tolist()
+        return (
+            x.dtype,
+            x.shape,
+            x.detach().flatten().clone(memory_format=torch.contiguous_format).view(torch.uint8).tolist(),
+        )
 
     return [of(x) if isinstance(x, torch.Tensor) else repr(x) for x in values]
 
@@ -139,7 +143,12 @@ def agree(op: Any, function: Function, sample: Sample, checks_layout: bool = Tru
         return
     if op.name in CHOOSES_AMONG_TIES and sample.args[0].unique().numel() < sample.args[0].numel():
         found = found[:1]
-    in_f64 = functools.cache(lambda: eager(function, sample.map(lambda x: x.detach().double().requires_grad_(x.requires_grad) if x.is_floating_point() else x)))
+    in_f64 = functools.cache(
+        lambda: eager(
+            function,
+            sample.map(lambda x: x.detach().double().requires_grad_(x.requires_grad) if x.is_floating_point() else x),
+        )
+    )
     coarsest = max((TOLERANCES.get(x.dtype, 0) for x in sample.tensors()), default=0)
     try:
         for index, x in enumerate(found):
@@ -187,6 +196,9 @@ def check_in_place(op: Any, sample: Sample) -> None:
     def run(x: Any, *args: Any, **kwargs: Any) -> Any:
         return op.inplace_variant(x, *args, **kwargs) is x, x
 
+    # PyTorch's `addbmm_` alone resizes its first argument, which its own tests count as a fault.
+    if eager(run, sample)[1].shape != sample.args[0].shape and op.name not in UNINITIALISED:
+        raise NoOracle
     agree(op, run, sample)
 
 

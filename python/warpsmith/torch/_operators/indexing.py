@@ -157,7 +157,7 @@ def _write(call: Call, x: Expr, ids: Expr, values: Expr, axis: int, how: str | N
 
 def _reduction_named(name: str, known: Sequence[str]) -> str:
     require(name in known, f"reduce argument must be one of {', '.join(known)}, but got {name}")
-    return {"add": "sum", "multiply": "prod", "max": "amax", "min": "amin"}.get(name, name)
+    return {"add": "sum", "multiply": "prod"}.get(name, name)
 
 
 def _scatter(call: Call, x: Expr, dim: int, ids: Expr, values: Any, how: str | None, includes_x: bool = True) -> Expr:
@@ -184,7 +184,7 @@ lowers(aten.scatter_add)(lambda call, x, dim, ids, values: _scatter(call, x, dim
 
 @lowers(aten.scatter_reduce)
 def _scatter_reduce(call: Call, x: Expr, dim: int, ids: Expr, values: Expr, how: str, includes_x: bool) -> Expr:
-    how = _reduction_named(how, ("sum", "prod", "mean", "amax", "amin", "max", "min"))
+    how = _reduction_named(how, ("sum", "prod", "mean", "amax", "amin"))
     return _scatter(call, x, dim, ids, values, how, includes_x)
 
 

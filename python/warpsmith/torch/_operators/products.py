@@ -8,7 +8,7 @@ import torch
 from ... import expr
 from ..._core import Expr
 from .._builder import Call
-from .._table import aten, lowers, rewrites_as
+from .._table import aten, lowers, replaces, rewrites_as
 from .._types import Tensor
 from .common import is_traced, moved, require, require_one_type, widened
 
@@ -42,6 +42,15 @@ def _sum_of_products(call: Call, addend: Expr, a: Expr, b: Expr, beta: Any, alph
     (rows, columns), depth = call.shape, call.count(b, (0, 1))
     a, b = expr.reshape(moved(a, 0, 1), (rows, depth)), expr.reshape(b, (depth, columns))
     return _product_and_sum(call, addend, a, b, beta, alpha)
+
+
+@replaces(aten.tensordot.default)
+def _tensordot(a: Tensor, b: Tensor, first: list[int], second: list[int]) -> Any:
+    """When every axis is summed, PyTorch chooses between `dot` and `sum` by the strides."""
+    if not a.dim() == b.dim() == len(first) == len(second):
+        return NotImplemented
+    a, b = a.permute(first), b.permute(second)
+    return torch.dot(a.flatten(), b.flatten()) if a.shape == b.shape else NotImplemented
 
 
 @rewrites_as(aten._grouped_mm)

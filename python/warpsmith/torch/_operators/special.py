@@ -8,13 +8,15 @@ from typing import Any
 from ... import expr
 from ..._core import Expr
 from .._builder import Call
-from .._table import aten, lowers
+from .._table import aten, lowers, rewrites_as
 from .common import require
+from .elementwise import promoted
 
 # B(2), B(4) and so on.
 _BERNOULLI = [Fraction(each) for each in ("1/6", "-1/30", "1/42", "-1/30", "5/66", "-691/2730", "7/6", "-3617/510")]
 _RECURRENCE_STEPS = 12
 _BESSEL_SERIES_END = 20
+_GAMMA_TERMS = 100
 
 
 def _in_f64(operator: Any, formula: Callable[[Expr], Expr]) -> None:
@@ -70,6 +72,39 @@ def _polygamma(order: int, x: Expr) -> Expr:
 def _polygamma_row(call: Call, order: int, x: Expr) -> Expr:
     require(order >= 0, "polygamma(n, x) does not support negative n.")
     return _polygamma(order, call.cast(x, "f64"))
+
+
+rewrites_as(aten.polygamma_.default)(lambda x, order: x.copy_(aten.polygamma(order, x)))
+
+
+def _incomplete_gamma(a: Expr, x: Expr, is_upper: bool) -> Expr:
+    """A series or a continued fraction gives the smaller tail. For a large `a`, it is Temme's expansion."""
+    series: Any = 1
+    fraction: Any = 0
+    for k in range(_GAMMA_TERMS, 0, -1):
+        series = 1 + series * x / (a + k)
+        fraction = k * (k - a) / (x - a + (2 * k + 1) - fraction)
+    scale, is_low = expr.exp(a * expr.log(x) - x - expr.lgamma(a + 1)), x < a + 1
+    tail = expr.where(x == math.inf, 0, scale * expr.where(is_low, series, a / (x - a + 1 - fraction)))
+
+    mu = (x - a) / a
+    eta = expr.copysign(expr.sqrt(2 * (mu - expr.log1p(mu))), mu)
+    closed = 1 / mu - 1 / eta + (1 / eta**3 - 1 / mu**3 - 1 / mu**2 - 1 / (12 * mu)) / a
+    terms = expr.where(abs(mu) < 0.01, eta * (1 / 12 - eta * 2 / 135) - 1 / 3 - 1 / (540 * a), closed)
+    rest = expr.exp(-a * eta * eta / 2) / expr.sqrt(2 * math.pi * a) * terms
+    large = expr.erfc(abs(eta) * expr.sqrt(a / 2)) / 2 + expr.where(mu < 0, -rest, rest)
+
+    is_large = (a > _GAMMA_TERMS) & (abs(mu) < 0.5)
+    tail = expr.where((a == math.inf) & (x < a), 0, expr.where(is_large, large, tail))
+    is_lower_tail = expr.where(is_large, mu < 0, is_low)
+    value = expr.where(is_lower_tail ^ is_upper, tail, 1 - tail)
+    return expr.where((a >= 0) & (x >= 0) & ((a < math.inf) | (x < a)), value, math.nan)
+
+
+@lowers(aten.igamma, aten.igammac, when=lambda a, x: promoted(a, x) != "f64")
+def _igamma(call: Call, a: Expr, x: Expr) -> Expr:
+    """The expansion has too few terms for an f64."""
+    return _incomplete_gamma(call.cast(a, "f64"), call.cast(x, "f64"), call.operator is aten.igammac.default)
 
 
 def _bessel(order: int, x: Expr, is_scaled: bool) -> Expr:
