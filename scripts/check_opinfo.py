@@ -1,10 +1,11 @@
 """Runs PyTorch's own OpInfo samples on Warpsmith, with eager PyTorch as the oracle, and prints a table.
 
-    PYTHONPATH=build/python build/torch/bin/python scripts/check_opinfo.py                  # All but the slow checks.
-    PYTHONPATH=build/python build/torch/bin/python scripts/check_opinfo.py --checks emulator compiled dynamic --samples 1
+    export PYTHONPATH=build/python
+    build/torch/bin/python scripts/check_opinfo.py    # Every sample, in all but the three slow checks.
+    build/torch/bin/python scripts/check_opinfo.py --checks emulator compiled dynamic --samples 1
 
 An operator runs if all its samples agree. It is refused if one raises WS-TORCH-001, and any other outcome is a fault,
-for which the exit status is 1. Linear algebra, FFT, sparse, complex and `special` are left out, unless `--all` is given.
+for which the exit status is 1. Linear algebra, FFT, sparse, complex and `special` are left out without `--all`.
 """
 
 import argparse
@@ -263,7 +264,7 @@ def check_compiled(op: Any, sample: Sample, dynamic: bool = False) -> None:
     def run() -> list[Any]:
         tensors = Sample(tuple(sample.tensors()), {})
         try:
-            return ours(compiled("warpsmith"), tensors)
+            return tensors.run(compiled("warpsmith"))
         except Exception:
             eager(compiled("aot_eager"), tensors)
             raise

@@ -9,6 +9,11 @@ from ._types import Operator, Tensor
 
 # A factory has these only in its functional form, since `out` settles them.
 _OPTIONS = {"dtype", "layout", "device", "pin_memory", "memory_format"}
+# These take no `out` of another type, where most operators convert their result.
+_NEVER_CONVERT = {
+    *("mm", "bmm", "addmm", "baddbmm", "dot", "gather", "take", "index_select", "scatter", "scatter_add", "index_add"),
+    *("max", "min", "amax", "amin", "aminmax", "argmax", "argmin", "sort", "topk", "multinomial", "where"),
+}
 
 
 class Variant(NamedTuple):
@@ -33,7 +38,8 @@ class Variant(NamedTuple):
 
     def prepare(self, target: Tensor, shape: tuple[int, ...], dtype: Any) -> None:
         """Resizes an `out`, or raises what PyTorch would if the result cannot go there."""
-        if dtype != target.dtype and not torch.can_cast(dtype, target.dtype):
+        converts = self.functional.overloadpacket.__name__ not in _NEVER_CONVERT
+        if dtype != target.dtype and not (converts and torch.can_cast(dtype, target.dtype)):
             raise RuntimeError(f"result type {dtype} can't be cast to the desired output type {target.dtype}")
         if target.shape == shape:
             return

@@ -8,7 +8,7 @@ from ... import expr
 from ..._core import Expr
 from .._builder import Call
 from .._table import aten, lowers, moves_data
-from .._types import FLOATS, HALVES
+from .._types import FLOATS, HALVES, Tensor
 from .common import iota, require, scalar
 from .special import bessel_i0
 
@@ -17,7 +17,16 @@ moves_data(
     aten.full, aten.full_like, aten.new_full, aten.fill, aten.scalar_tensor, aten.tril_indices, aten.triu_indices
 )
 
-lowers(aten.zeros.default, aten.zeros_like, aten.new_zeros, aten.zero, aten._efficientzerotensor)(lambda *_: 0)
+
+def _has_no_repeats(x: Tensor, *_: Any) -> bool:
+    """PyTorch can fill an expanded tensor, but no program writes one."""
+    return not any(
+        isinstance(step, int) and step == 0 and size > 1 for size, step in zip(x.shape, x.stride(), strict=True)
+    )
+
+
+lowers(aten.zeros.default, aten.zeros_like, aten.new_zeros, aten._efficientzerotensor)(lambda *_: 0)
+lowers(aten.zero, when=_has_no_repeats)(lambda *_: 0)
 lowers(aten.ones.default, aten.ones_like, aten.new_ones)(lambda *_: 1)
 
 
@@ -28,11 +37,12 @@ def _constant(call: Call, value: Any, *_: Any) -> Expr:
     return call.cast(value, call.dtype) if is_lenient else scalar(call, value, call.dtype)
 
 
-lowers(aten.full.default, aten.full_like, aten.fill.Scalar)(lambda call, _, value, *options: _constant(call, value))
+lowers(aten.full.default, aten.full_like)(lambda call, _, value, *options: _constant(call, value))
+lowers(aten.fill.Scalar, when=_has_no_repeats)(lambda call, x, value: _constant(call, value))
 lowers(aten.new_full)(lambda call, x, shape, value, *options: _constant(call, value))
 
 
-@lowers(aten.fill.Tensor)
+@lowers(aten.fill.Tensor, when=_has_no_repeats)
 def _fill(call: Call, x: Expr, value: Expr) -> Expr:
     require(not value.shape, f"fill_ only supports a value with no dimensions, but got {len(value.shape)}")
     return value

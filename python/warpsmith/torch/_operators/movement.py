@@ -1,5 +1,6 @@
 """Copies, conversions and joins, and what PyTorch keeps because it computes nothing."""
 
+import functools
 from typing import Any
 
 import torch
@@ -8,7 +9,7 @@ from ... import expr
 from ..._core import Expr
 from .._builder import Call
 from .._table import aten, lowers, moves_data, prims, rewrites_as
-from .._types import Tensor
+from .._types import Operator, Tensor
 from .common import axes_of, axis_of, flattened, positions, require
 
 # These have no lowering: they allocate, ask, check, or give a shape that depends on values.
@@ -41,13 +42,15 @@ def _crosses(source: Any, device: Any) -> bool:
     """Whether a copy goes between the CPU and a GPU, or between two GPUs."""
     if device is None or not isinstance(source, torch.Tensor) or source.device == device:
         return False
+    if source.is_cuda and device.type == "cuda" and device.index is None:
+        return bool(source.device.index != torch.cuda.current_device())
     return {source.device.type, device.type} <= {"cpu", "cuda"} and source.layout == torch.strided
 
 
 @rewrites_as(aten._to_copy)
 def _to_other_device(x: Tensor, *, device: Any = None, non_blocking: bool = False, **options: Any) -> Any:
     """We convert the values where they are, and PyTorch then moves the bytes."""
-    if not _crosses(x, device) or (x.is_cuda and device.type == "cuda" and device.index is None):
+    if not _crosses(x, device):
         return NotImplemented
     dtype, order = options.get("dtype") or x.dtype, options.get("memory_format") or torch.preserve_format
     if dtype != x.dtype or order != torch.preserve_format:
@@ -63,6 +66,18 @@ def _from_other_device(x: Tensor, source: Any, non_blocking: bool = False) -> An
     return aten.copy(
         x, _to_other_device(source, device=x.device, dtype=x.dtype, non_blocking=non_blocking and x.is_cuda)
     )
+
+
+def _like_on_other_device(operator: Operator, x: Tensor, *arguments: Any, **options: Any) -> Any:
+    """The new tensor takes no values from `x`, so a stand-in on its own device serves."""
+    if not _crosses(x, options.get("device")):
+        return NotImplemented
+    return operator(torch.empty_like(x, device=options["device"]), *arguments, **options)
+
+
+for _name in ("zeros_like", "ones_like", "full_like", "rand_like", "randn_like", "new_zeros", "new_ones", "new_full"):
+    _operator = getattr(aten, _name).default
+    rewrites_as(_operator)(functools.partial(_like_on_other_device, _operator))
 
 
 @lowers(aten.cat.default)

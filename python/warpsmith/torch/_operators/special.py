@@ -50,7 +50,7 @@ def _polygamma_of_positive(order: int, x: Expr) -> Expr:
     total = (math.factorial(order) / 2 + r * _polynomial(r * r, terms)) * r ** (order + 1)
     total = total + (float(math.factorial(order - 1)) * r**order if order else expr.log(r))
     for step in reversed(range(_RECURRENCE_STEPS)):
-        total = total + float(math.factorial(order)) / (x + step) ** (order + 1)
+        total = total + float(math.factorial(order)) / (x + step if step else x) ** (order + 1)
     return total if order % 2 else -total
 
 
