@@ -14,13 +14,14 @@ from warpsmith.torch import _table, reproducible
 aten = torch.ops.aten
 EXACT = {"rtol": 0, "atol": 0}
 SPECIAL = [0.0, -0.0, 1e-30, 0.25, 0.5, -0.5, 1.0, -1.0, 1.5, -2.5, 2.0, -3.0, 7.0, 30.5, math.inf, -math.inf, math.nan]
-UNARY = """abs neg sign sgn ceil floor round trunc frac reciprocal sqrt rsqrt square exp exp2 expm1 log log2 log10 log1p
-    sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh sigmoid logit erf erfc erfinv lgamma digamma i0 sinc relu
-    angle isnan isinf isfinite isposinf isneginf signbit logical_not nan_to_num deg2rad"""
+UNARY = """abs neg sign sgn ceil floor round trunc frac reciprocal sqrt rsqrt square exp exp2 expm1 log log2 log10
+    log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh sigmoid logit erf erfc erfinv lgamma digamma i0
+    sinc relu angle isnan isinf isfinite isposinf isneginf signbit logical_not nan_to_num deg2rad"""
 BINARY = """add sub mul div floor_divide remainder fmod pow maximum minimum fmax fmin atan2 hypot logaddexp logaddexp2
-    copysign nextafter xlogy heaviside eq ne lt le gt ge logical_and logical_or logical_xor clamp_min clamp_max isclose"""
-WHOLE = """add sub mul floor_divide remainder fmod pow maximum fmin bitwise_and bitwise_or bitwise_xor bitwise_left_shift
-    bitwise_right_shift gcd lt eq"""
+    copysign nextafter xlogy heaviside eq ne lt le gt ge logical_and logical_or logical_xor clamp_min clamp_max
+    isclose"""
+WHOLE = """add sub mul floor_divide remainder fmod pow maximum fmin bitwise_and bitwise_or bitwise_xor
+    bitwise_left_shift bitwise_right_shift gcd lt eq"""
 
 
 def differences(functions, *inputs, **tolerance):

@@ -20,9 +20,12 @@ class Variant(NamedTuple):
     functional: Operator
     outs: tuple[str, ...]  # None of them means that it writes its first argument.
     return_count: int
+    defaults: tuple[tuple[int, str, Any], ...]  # The position, name and value of each that only the variant has.
 
     def split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[dict[str, Any], list[Tensor]]:
         """The keywords for the functional operator, and the tensors that receive its results."""
+        if self.defaults:
+            kwargs = {name: value for position, name, value in self.defaults if position >= len(args)} | kwargs
         if not self.outs:
             return kwargs, [args[0]]
         rest = {name: value for name, value in kwargs.items() if name not in self.outs}
@@ -55,6 +58,13 @@ def _parameters(operator: Operator) -> list[tuple[str, bool]]:
     return [(str(each.type), each.kwarg_only) for each in arguments]
 
 
+def _own_defaults(variant: Operator, functional: Operator) -> tuple[tuple[int, str, Any], ...]:
+    """A mode is not given an argument that has its default. `bernoulli_` has a default that `bernoulli` lacks."""
+    required = {each.name for each in functional._schema.arguments if not each.has_default_value()}
+    places = enumerate(variant._schema.arguments)
+    return tuple((at, x.name, x.default_value) for at, x in places if x.has_default_value() and x.name in required)
+
+
 @functools.cache
 def variant_of(operator: Operator) -> Variant | None:
     schema = operator._schema
@@ -72,5 +82,5 @@ def variant_of(operator: Operator) -> Variant | None:
         for overload in () if packet is None else (getattr(packet, each) for each in packet.overloads()):
             is_match = not overload._schema.is_mutable and _parameters(overload) == _parameters(operator)
             if is_match and torch._C._dispatch_has_kernel(overload.name()):
-                return Variant(overload, outs, len(schema.returns))
+                return Variant(overload, outs, len(schema.returns), _own_defaults(operator, overload))
     return None
