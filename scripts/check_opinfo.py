@@ -249,12 +249,13 @@ def check_emulator(op: Any, sample: Sample) -> None:
 def check_compiled(op: Any, sample: Sample, dynamic: bool = False) -> None:
     leaves, structure = tree_flatten(tuple(sample))
 
-    # Dynamo does not look into PyTorch's test helpers, but AOTAutograd traces through them.
-    @torch.compiler.allow_in_graph
     def traced(*tensors: Any) -> Any:
         given = iter(tensors)
         args, kwargs = tree_unflatten([next(given) if isinstance(x, torch.Tensor) else x for x in leaves], structure)
         return tuple(tree_leaves(op.op(*args, **kwargs)))
+
+    # Dynamo does not look into PyTorch's test helpers, but AOTAutograd traces through them.
+    torch.compiler.allow_in_graph(traced)
 
     def compiled(backend: str) -> Function:
         torch.compiler.reset()

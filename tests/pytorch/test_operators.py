@@ -144,6 +144,7 @@ def test_every_kind_of_subscript_reads_and_writes_as_in_eager():
     i, j, mask = torch.tensor([[2], [-1]]), torch.tensor([0, -2, 1]), torch.rand(4, 5) < 0.5
     whole = slice(None)
     subscripts = [(i,), (i, j), (whole, i, j), (i, whole, j), (None, i, ..., j), (whole, torch.tensor(1), whole, j)]
+    subscripts += [(whole, i, whole, j), (whole, j[:, None], whole, j[:0])]
     subscripts += [(mask,), (mask, 1), (whole, mask[0]), (j[:0],), (mask[:, 0], whole, torch.tensor([1])), (True,)]
 
     def function(x, subscript):

@@ -90,11 +90,6 @@ def moved(x: Expr, axis: int, place: int) -> Expr:
     return expr.permute_dims(x, order)
 
 
-def unpermuted(x: Expr, order: Sequence[int]) -> Expr:
-    """Undoes `permute_dims` by this order."""
-    return expr.permute_dims(x, [order.index(axis) for axis in range(len(order))])
-
-
 def iota(call: Call, count: Any, axes_after: int = 0) -> Expr:
     return expr.reshape(call.graph.let(expr.iota(count)), (count, *[1] * axes_after))
 
@@ -102,6 +97,14 @@ def iota(call: Call, count: Any, axes_after: int = 0) -> Expr:
 def positions(call: Call, x: Expr, axis: int) -> Expr:
     """Each element's place along an axis, in a shape that broadcasts to that of `x`."""
     return iota(call, call.shape_of(x)[axis], len(x.shape) - 1 - axis % len(x.shape))
+
+
+def broadcast(call: Call, x: Expr, shape: Sequence[Any]) -> Expr:
+    """For an operand that a meta kernel does not check."""
+    found = call.shape_of(x)
+    fits = len(found) <= len(shape) and all(a == 1 or a == b for a, b in zip(found[::-1], shape[::-1], strict=False))
+    require(fits, f"shape mismatch: a tensor of shape {x.shape} cannot be broadcast to ({', '.join(map(str, shape))})")
+    return expr.broadcast_to(x, shape)
 
 
 def filled(call: Call, shape: Sequence[Any], value: Any, storage: Storage) -> Expr:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ... import expr
 from ..._core import Expr
+from ...expr import Storage
 from .._builder import Call
 from .._table import aten, lowers, moves_data
 from .._types import FLOATS, HALVES, Tensor
@@ -55,10 +56,8 @@ def _eye(call: Call, *_: Any) -> Expr:
 
 @lowers(aten.arange.start_step, aten.range.step)
 def _arange(call: Call, start: Any, end: Any, step: Any, *_: Any) -> Expr:
-    start, step, counts = (
-        call.cast(each, "f64" if call.dtype in FLOATS else "i64") for each in (start, step, iota(call, call.shape[0]))
-    )
-    return start + step * counts
+    storage: Storage = "f64" if call.dtype in FLOATS else "i64"
+    return call.cast(start, storage) + call.cast(step, storage) * call.cast(iota(call, call.shape[0]), storage)
 
 
 lowers(aten.arange.default)(lambda call, *_: iota(call, call.shape[0]))
@@ -67,12 +66,12 @@ lowers(aten.arange.start, aten.range.default)(lambda call, start, end, *_: _aran
 
 def _evenly_spaced(call: Call, start: Any, end: Any) -> Expr:
     """Each half counts from its own end, so both ends are exact."""
-    start, end, count = call.cast(start, "f64"), call.cast(end, "f64"), call.shape[0]
+    first, last, count = call.cast(start, "f64"), call.cast(end, "f64"), call.shape[0]
     if count == 1:
-        return start
-    index, last = iota(call, count), call.cast(count - 1, "f64")
-    step = (end - start) / last
-    return expr.where(index < count // 2, start + step * expr.f64(index), end - step * (last - expr.f64(index)))
+        return first
+    index, steps = iota(call, count), call.cast(count - 1, "f64")
+    step = (last - first) / steps
+    return expr.where(index < count // 2, first + step * expr.f64(index), last - step * (steps - expr.f64(index)))
 
 
 @lowers(aten.linspace)

@@ -146,11 +146,10 @@ def _add(call: Call, a: Any, b: Any, alpha: Any) -> Expr:
     is_whole = call.dtype in FLOATS or not isinstance(call.examples[2], float)
     require(is_whole, "For integral input tensors, argument alpha must not be a floating point number")
     is_scaled = not (isinstance(alpha, int) and alpha == 1)
-    a, b, alpha = (operand(call, x, None, call.dtype, is_rounded=True) for x in (a, b, alpha))
-    if family is aten.rsub:
-        a, b = b, a
-    term = b * alpha if is_scaled else b
-    return a + term if family is aten.add else a - term
+    ordered = (b, a, alpha) if family is aten.rsub else (a, b, alpha)
+    first, second, scale = (operand(call, x, None, call.dtype, is_rounded=True) for x in ordered)
+    term = second * scale if is_scaled else second
+    return first + term if family is aten.add else first - term
 
 
 @elementwise(aten.logaddexp2)

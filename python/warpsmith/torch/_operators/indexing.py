@@ -3,7 +3,6 @@
 Where ids repeat, the writes happen in the order of the ids, so the last wins and sums have one order.
 """
 
-import functools
 import math
 import operator
 from collections.abc import Sequence
@@ -18,6 +17,7 @@ from .._table import aten, lowers, moves_data, rewrites_as
 from .._types import FLOATS, Tensor
 from .common import (
     axis_of,
+    broadcast,
     doubling_scan,
     filled,
     flattened,
@@ -28,7 +28,6 @@ from .common import (
     require_one_type,
     scalar,
     shifted,
-    unpermuted,
     widened,
     with_an_axis,
 )
@@ -72,31 +71,31 @@ def _gather(call: Call, x: Expr, dim: int, ids: Expr, *_: Any) -> Expr:
 lowers(aten.take)(lambda call, x, ids: expr.take(flattened(call, x), _require_ids(ids)))
 
 
-class _Subscripts:
-    """Tensors of ids for several axes, as one tensor of ids for one axis of a view.
+def _span(indices: Sequence[object]) -> range:
+    """The axes that subscripts join into one. Ids that are not neighbours put their axes first, so those start at 0."""
+    axes = [axis for axis, ids in enumerate(indices) if ids is not None]
+    require(axes, "at least one index must be provided", IndexError)
+    return range(axes[0] if axes[-1] - axes[0] < len(axes) else 0, axes[-1] + 1)
 
-    That axis stands where the axes did if they are neighbours, and otherwise first, as the ids' axes do in the result.
-    """
 
-    def __init__(self, call: Call, x: Expr, indices: Sequence[Expr | None]) -> None:
-        given = {axis: ids for axis, ids in enumerate(indices) if ids is not None}
-        axes, shape = list(given), call.shape_of(x)
-        others = [axis for axis in range(len(shape)) if axis not in given]
-        self.axis = axes[0] if axes[-1] - axes[0] < len(axes) else 0
-        self._order = [*others[: self.axis], *axes, *others[self.axis :]]
-        self._shape = shape
-        self.before, self.after = (
-            [shape[each] for each in side] for side in (others[: self.axis], others[self.axis :])
-        )
-        self.view = expr.reshape(expr.permute_dims(x, self._order), (*self.before, call.count(x, axes), *self.after))
-        self.ids = given[axes[0]]
-        if len(axes) > 1:
+def _joined(call: Call, x: Expr, indices: Sequence[Expr | None]) -> tuple[Expr, Expr, int]:
+    """Ids for several axes, as a view of `x`, ids for one axis of it, and that axis."""
+    require(len(indices) <= len(x.shape), f"too many indices for tensor of dimension {len(x.shape)}", IndexError)
+    span, shape = _span(indices), call.shape_of(x)
+    given = {axis: _require_ids(ids) for axis, ids in enumerate(indices) if ids is not None}
+    if len(span) == 1:
+        return x, given[span.start], span.start
+    whole = [axis for axis in span if axis not in given]
+    joined: Any = 0
+    for axis in span:
+        if axis in whole:
+            places = iota(call, shape[axis], len(whole) - 1 - whole.index(axis))
+        else:
             # Taking from the positions themselves counts a negative id from the end, and refuses one out of range.
-            places = {axis: expr.take(iota(call, shape[axis]), ids) for axis, ids in given.items()}
-            self.ids = functools.reduce(lambda ids, axis: ids * shape[axis] + places[axis], axes[1:], places[axes[0]])
-
-    def restore(self, view: Expr) -> Expr:
-        return unpermuted(expr.reshape(view, [self._shape[axis] for axis in self._order]), self._order)
+            places = expr.take(iota(call, shape[axis]), given[axis])
+            places = expr.reshape(places, (*call.shape_of(places), *[1] * len(whole)))
+        joined = joined * shape[axis] + places
+    return expr.reshape(x, (*shape[: span.start], call.count(x, span), *shape[span.stop :])), joined, span.start
 
 
 def _is_mask(ids: Tensor | None) -> bool:
@@ -109,8 +108,8 @@ def _has_no_mask(x: Tensor, indices: Sequence[Tensor | None], *_: Any) -> bool:
 
 @lowers(aten.index.Tensor, aten._unsafe_index, when=_has_no_mask)
 def _index(call: Call, x: Expr, indices: Sequence[Expr | None]) -> Expr:
-    subscripts = _Subscripts(call, x, indices)
-    return expr.take(subscripts.view, subscripts.ids, axis=subscripts.axis)
+    view, ids, axis = _joined(call, x, indices)
+    return expr.take(view, ids, axis=axis)
 
 
 # Writes.
@@ -230,16 +229,23 @@ def _put(call: Call, x: Expr, ids: Expr, values: Expr, accumulates: bool) -> Exp
 @lowers(aten.index_put, aten._unsafe_index_put, aten._index_put_impl, when=_has_no_mask)
 def _index_put(call: Call, x: Expr, indices: Sequence[Expr | None], values: Expr, accumulates: bool, *_: Any) -> Expr:
     require_one_type(call, x, values)
-    require(len(indices) <= len(x.shape), f"too many indices for tensor of dimension {len(x.shape)}", IndexError)
-    subscripts = _Subscripts(call, x, [ids if ids is None else _require_ids(ids) for ids in indices])
-    before, ids, after = subscripts.before, subscripts.ids, subscripts.after
-    shape = (*before, *call.shape_of(ids), *after)
-    given = call.shape_of(values)
-    fits = len(given) <= len(shape) and all(a == 1 or a == b for a, b in zip(given[::-1], shape[::-1], strict=False))
-    require(fits, f"shape mismatch: value tensor of shape {values.shape} cannot be broadcast to the indexing result")
-    values = expr.reshape(expr.broadcast_to(values, shape), (*before, call.count(ids), *after))
-    how = "sum" if accumulates else None
-    return subscripts.restore(_write(call, subscripts.view, flattened(call, ids), values, subscripts.axis, how))
+    view, ids, axis = _joined(call, x, indices)
+    before, after = call.shape_of(view)[:axis], call.shape_of(view)[axis + 1 :]
+    values = broadcast(call, values, (*before, *call.shape_of(ids), *after))
+    values = expr.reshape(values, (*before, call.count(ids), *after))
+    return _write(call, view, flattened(call, ids), values, axis, "sum" if accumulates else None)
+
+
+@rewrites_as(aten.index_put_.default)
+def _put_in_place(x: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
+    """A program copies a tensor to scatter into a reshape of it, so PyTorch makes that view, as for a cache of keys."""
+    view, span = x, _span(indices)
+    if len(span) > 1 and span.stop < x.dim() and x.numel() and x.is_contiguous() and _has_no_mask(x, indices):
+        view = x.flatten(span.start, span.stop - 1)
+        places = torch.arange(view.shape[span.start], device=x.device).view(x.shape[span.start : span.stop])
+        indices = [*[None] * span.start, aten.index(places, indices[span.start : span.stop])]
+    aten._index_put_impl_(view, indices, values, accumulate)
+    return x
 
 
 # Masks.

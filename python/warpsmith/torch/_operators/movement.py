@@ -10,7 +10,7 @@ from ..._core import Expr
 from .._builder import Call
 from .._table import aten, lowers, moves_data, prims, rewrites_as
 from .._types import Operator, Tensor
-from .common import axes_of, axis_of, flattened, positions, require
+from .common import axes_of, axis_of, broadcast, flattened, positions, require
 
 # These have no lowering: they allocate, ask, check, or give a shape that depends on values.
 moves_data(aten.empty, aten.empty_like, aten.empty_strided, aten.empty_permuted, aten.new_empty, aten.new_empty_strided)
@@ -31,11 +31,7 @@ def _same_values(call: Call, x: Expr, *_: Any) -> Expr:
 
 @lowers(aten.copy, takes_numbers=True)
 def _copy(call: Call, x: Expr, source: Any, *_: Any) -> Expr:
-    source = call.cast(source, call.dtype)
-    found, wanted = call.shape_of(source), call.shape
-    fits = len(found) <= len(wanted) and all(a == 1 or a == b for a, b in zip(found[::-1], wanted[::-1], strict=False))
-    require(fits, f"a tensor of shape {list(source.shape)} cannot be copied to one of shape {list(x.shape)}")
-    return source
+    return broadcast(call, call.cast(source, call.dtype), call.shape)
 
 
 def _crosses(source: Any, device: Any) -> bool:

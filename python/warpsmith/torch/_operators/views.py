@@ -11,7 +11,7 @@ from ..._core import Expr
 from .._builder import Call
 from .._table import aten, lowers, moves_data
 from .._types import DType, Tensor
-from .common import along, axis_of, filled, iota, moved, padded, positions, require, unpermuted, with_an_axis
+from .common import along, axis_of, filled, iota, moved, padded, positions, require, with_an_axis
 
 
 @lowers(aten.view.default, aten._unsafe_view, aten._reshape_alias, aten.squeeze, aten.unsqueeze)
@@ -143,7 +143,8 @@ def _diagonal_scatter(call: Call, x: Expr, part: Expr, offset: int, first: int, 
     require(call.shape_of(part) == (*batch, count), "expected src to have a size equal to the diagonal of self")
     if not count:
         return x
-    spread = unpermuted(expr.expand_dims(padded(call.cast(part, x.dtype), -1, 0, rows - count), -1), order)
+    column = expr.expand_dims(padded(call.cast(part, x.dtype), -1, 0, rows - count), -1)
+    spread = expr.permute_dims(column, [order.index(axis) for axis in range(len(order))])
     return expr.where(positions(call, x, second) - positions(call, x, first) == offset, spread, x)
 
 
