@@ -35,6 +35,8 @@ NEEDS_CUDA = re.compile(r"jiterator_.*|bmm\.triton_optimized")
 CHOOSES_AMONG_TIES = {"topk", "kthvalue", "mode"}
 # These leave part of their result as the memory was.
 UNINITIALISED = {"resize_", "resize_as_"}
+# PyTorch resamples bytes in fixed point and rounds after each axis, where we round once.
+ROUNDS_BYTES = re.compile(r".*(bilinear|bicubic).*")
 TOLERANCES = {torch.float64: 1e-10, torch.float32: 1e-5, torch.float16: 1e-3, torch.bfloat16: 8e-3}
 RUNS, REFUSED, FAULT = "runs", "refused", "fault"
 
@@ -144,6 +146,9 @@ def agree(op: Any, function: Function, sample: Sample, checks_layout: bool = Tru
         return
     if op.name in CHOOSES_AMONG_TIES and sample.args[0].unique().numel() < sample.args[0].numel():
         found = found[:1]
+    if ROUNDS_BYTES.fullmatch(op.full_name) and found[0].dtype == torch.uint8:
+        torch.testing.assert_close(found, expected, rtol=0, atol=1)
+        return
     in_f64 = functools.cache(
         lambda: eager(
             function,

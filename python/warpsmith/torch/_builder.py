@@ -9,7 +9,7 @@ import torch
 from .. import expr
 from .._core import Expr, Graph, Launcher, Program
 from ..expr import Storage
-from ._lengths import Length, Scope, Size
+from ._lengths import Scope
 from ._seeds import draw_seeds
 from ._table import Lowering
 from ._types import FLOATS, HALVES, STORAGES, DType, Operator, Tensor, leaves
@@ -106,7 +106,7 @@ class Call:
         self.seed = builder.seed  # Each call of it takes one number from PyTorch's generator, at each run.
 
     @property
-    def shape(self) -> tuple[Size, ...]:
+    def shape(self) -> tuple[Any, ...]:
         """Of the first result."""
         return self.shape_of(self._first_result)
 
@@ -115,7 +115,7 @@ class Call:
         """Of the first result."""
         return STORAGES[self._first_result.dtype]
 
-    def count(self, value: Expr, axes: Sequence[int] | None = None) -> int | Length:
+    def count(self, value: Expr, axes: Sequence[int] | None = None) -> Any:
         """How many elements these axes have, or all of them."""
         shape = self.shape_of(value)
         return math.prod(shape if axes is None else [shape[axis] for axis in axes])

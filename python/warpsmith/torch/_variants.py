@@ -50,6 +50,8 @@ class Variant(NamedTuple):
             raise RuntimeError(
                 f"output with shape {list(target.shape)} doesn't match the broadcast shape {list(shape)}"
             )
+        if any(size > 1 and not step for size, step in zip(target.shape, target.stride(), strict=True)):
+            raise RuntimeError("more than one element of the written-to tensor refers to a single memory location")
         torch._prims_common.wrappers._maybe_resize_out(target, shape)
 
 
