@@ -204,6 +204,15 @@ def test_channels_last_input_gives_eagers_layout_and_the_same_bits(group):
     assert found[index].stride() == expected[index].stride()
 
 
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+def test_an_image_of_bytes_is_resized_to_eagers_very_values(mode):
+    def run(image):
+        sizes = [(7, 9), (40, 31), (23, 5)]
+        return [F.interpolate(image, size, mode=mode, antialias=smooth) for size in sizes for smooth in (False, True)]
+
+    check(run, torch.randint(256, (1, 3, 23, 29), dtype=torch.uint8), compiled=False)
+
+
 def test_ctc_has_eagers_loss_and_gradient():
     def run(logits, targets):
         log_probs, steps, lengths = logits.log_softmax(2), [6, 4, 2, 5], [3, 2, 3, 0]

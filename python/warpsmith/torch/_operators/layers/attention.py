@@ -96,10 +96,10 @@ class _Fused(torch.autograd.Function):  # type: ignore[misc]
         if not torch.is_grad_enabled():
             return *_attention_backward(*operands, mask, *context.options, dy), None, None, None
         # A second derivative is wanted. The views keep apart operands that are one tensor.
-        operands = [x.view_as(x) if x.requires_grad else x.detach().requires_grad_() for x in operands]
+        q, k, v = (x.view_as(x) if x.requires_grad else x.detach().requires_grad_() for x in operands)
         with torch._C._DisableAutocast():
-            y = _written_out(*operands, mask, *context.options)
-            return *torch.autograd.grad(y, operands, dy, create_graph=True), None, None, None
+            y = _written_out(q, k, v, mask, *context.options)
+            return *torch.autograd.grad(y, (q, k, v), dy, create_graph=True), None, None, None
 
 
 def _check(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, has_groups: bool) -> None:
@@ -185,9 +185,10 @@ def _encoder_layer(x: Tensor, width: int, heads: int, *arguments: Any) -> Any:
     projections, (use_gelu, norm_first, eps) = arguments[:4], arguments[4:7]
     first_norm, second_norm, up, down = (arguments[start : start + 2] for start in range(7, 15, 2))
     mask, mask_type = (*arguments[15:], None, None)[:2]
+    options = [mask, False, True, mask_type]
 
     def attend(x: Tensor) -> Tensor:
-        return _multi_head_attention(x, x, x, width, heads, *projections, mask, False, True, mask_type)[0]
+        return _multi_head_attention(x, x, x, width, heads, *projections, *options)[0]
 
     def feed_forward(x: Tensor) -> Tensor:
         return functional.linear((functional.gelu if use_gelu else functional.relu)(functional.linear(x, *up)), *down)

@@ -31,7 +31,7 @@ def _counts(call: Call, ids: Expr, length: Any, amounts: Any = 1) -> Expr:
 @lowers(aten.embedding_dense_backward)
 def _embedding_backward(call: Call, dy: Expr, ids: Expr, rows: Any, padding: Any, by_frequency: bool) -> Expr:
     ids = flattened(call, ids)
-    dy = expr.reshape(dy, (call.count(ids), call.shape[1]))
+    dy = expr.reshape(dy, (*call.shape_of(ids), call.shape_of(dy)[-1]))
     if by_frequency:
         dy = dy / call.cast(expr.take(_counts(call, ids, rows), ids), computed_in(dy))[:, None]
     return take_backward(call, dy if padding < 0 else expr.where(ids[:, None] == padding, 0, dy), ids, 0, rows)

@@ -81,7 +81,8 @@ class _Corner(NamedTuple):
 
 
 def _flattened(call: Call, x: Expr) -> Expr:
-    return expr.reshape(x, (*call.shape_of(x)[:2], call.count(x, range(2, len(x.shape)))))
+    batch, channels, *lengths = call.shape_of(x)
+    return expr.reshape(x, (batch, channels, math.prod(lengths)))
 
 
 def _corners(call: Call, x: Expr, grid: Expr, mode: int, padding: int, align_corners: bool) -> Iterator[_Corner]:

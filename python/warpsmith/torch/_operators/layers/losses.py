@@ -95,7 +95,7 @@ def _as_rows(call: Call, x: Expr) -> Expr:
 def _of_rows(call: Call, dy: Expr, reduction: int, x: Expr) -> Expr:
     """The gradient for each term of a loss that is the mean of a row's terms."""
     rows, classes = call.shape_of(x)
-    return _shared(expr.reshape(dy, (-1, 1)), reduction, rows) / classes
+    return expr.divide(_shared(expr.reshape(dy, (-1, 1)), reduction, rows), classes)
 
 
 def _margins(call: Call, x: Expr, target: Expr, margin: Any, weight: Expr | None) -> tuple[Expr, Expr, Any]:

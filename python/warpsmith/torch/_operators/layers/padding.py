@@ -34,7 +34,7 @@ def _sources(call: Call, length: Any, before: Any, after: Any) -> Expr:
     if "replication" in call.operator.__name__:
         return expr.clip(ids, 0, length - 1)
     require(before < length and after < length, "Padding size should be less than the corresponding input dimension")
-    return (length - 1) - expr.abs((length - 1) - expr.abs(ids))
+    return expr.subtract(length - 1, expr.abs(expr.abs(ids) - (length - 1)))
 
 
 _PADS = [f"{kind}_pad{rank}d" for kind in ("reflection", "replication") for rank in (1, 2, 3)]

@@ -109,7 +109,7 @@ def _avg_pool(call: Call, x: Expr, kernel: Any, stride: Any, padding: Any, *opti
         return expr.avg_pool(x, **window, ceil_mode=ceil_mode, count_include_pad=count_include_pad)
     widths = _whole_windows(window, _lengths(call, x), call.shape[-rank:])
     x = expr.pad(x, (*[(0, 0)] * (len(x.shape) - rank), *widths))
-    return expr.avg_pool(x, window["kernel"], stride=window["stride"]) * (math.prod(window["kernel"]) / divisor)
+    return expr.avg_pool(x, window["kernel"], stride=window["stride"]) * float(math.prod(window["kernel"]) / divisor)
 
 
 @lowers(aten.avg_pool2d_backward, aten.avg_pool3d_backward)

@@ -67,6 +67,10 @@ class _Axis(NamedTuple):
     def positions(self) -> Expr:
         return self.call.cast(iota(self.call, self.count), self.storage)
 
+    def doubles(self) -> bool:
+        """The usual case needs no ids."""
+        return self.factor in (0, 2) and bool(self.count == 2 * self.length)
+
     def nearest(self, is_exact: bool) -> Expr:
         source = (self.positions() + 0.5 if is_exact else self.positions()) * self.step()
         return expr.minimum(expr.i64(source), self.length - 1)
@@ -99,21 +103,41 @@ class _Axis(NamedTuple):
 
 
 def _resampled(x: Expr, index: int, axis: _Axis, kind: str) -> Expr:
-    if kind not in _FILTERS:
-        return expr.take(x, axis.nearest(kind == "nearest_exact"), axis=index)
-    ids, weights = axis.taps(kind)
-    after, taps = len(x.shape) - 1 - index, axis.call.shape_of(ids)[1]
+    if kind in _FILTERS:
+        return (_sums_of_bytes if x.dtype == "u8" else _sums)(axis.call, x, index, *axis.taps(kind))
+    if axis.doubles():
+        shape = axis.call.shape_of(x)
+        twice = expr.broadcast_to(expr.expand_dims(x, index + 1), (*shape[: index + 1], 2, *shape[index + 1 :]))
+        return expr.reshape(twice, (*shape[:index], axis.count, *shape[index + 1 :]))
+    return expr.take(x, axis.nearest(kind == "nearest_exact"), axis=index)
+
+
+def _sums_of_bytes(call: Call, x: Expr, index: int, ids: Expr, weights: Expr) -> Expr:
+    """Pillow's arithmetic, which PyTorch follows. The weights are 16-bit integers, with as many fraction bits as fit."""
+    if (taps := call.shape_of(ids)[1]) <= _MOST_UNROLLED_TAPS:
+        # Taps that the border has brought to one element are joined before they are rounded.
+        is_same = ids[:, :, None] == ids[:, None, :]
+        joined = expr.sum(expr.where(is_same, weights[:, None, :], 0))[:, :, 0]
+        weights = expr.where(expr.argmax(is_same)[:, :, 0] == iota(call, taps), joined, 0)
+    trials = expr.f64(2 << iota(call, 22)) * expr.max(weights, axis=None)
+    bits = expr.i32(expr.count_nonzero(trials + 0.5 < 1 << 15))[0, 0]
+    whole = expr.i32(weights * expr.f64(1 << bits) + expr.copysign(0.5, weights))
+    return expr.u8(expr.clip((_sums(call, expr.i32(x), index, ids, whole) + (1 << bits - 1)) >> bits, 0, 255))
+
+
+def _sums(call: Call, x: Expr, index: int, ids: Expr, weights: Expr) -> Expr:
+    after, taps = len(x.shape) - 1 - index, call.shape_of(ids)[1]
     if taps <= _MOST_UNROLLED_TAPS:
-        terms = [
-            expr.take(x, ids[:, tap], axis=index) * lifted(axis.call, weights[:, tap], after) for tap in range(taps)
-        ]
+        terms = [expr.take(x, ids[:, tap], axis=index) * lifted(call, weights[:, tap], after) for tap in range(taps)]
         return functools.reduce(expr.add, terms)
-    terms = expr.take(x, ids, axis=index) * lifted(axis.call, weights, after)
-    return along(expr.sum(terms, axis=index + 1), index + 1, 0)
+    products = expr.take(x, ids, axis=index) * lifted(call, weights, after)
+    return along(expr.sum(products, axis=index + 1), index + 1, 0)
 
 
 def _transposed(dy: Expr, index: int, axis: _Axis, kind: str) -> Expr:
     call = axis.call
+    if kind not in _FILTERS and axis.doubles():
+        return along(dy, index, slice(0, None, 2)) + along(dy, index, slice(1, None, 2))
     if kind not in _FILTERS:
         return take_backward(call, dy, axis.nearest(kind == "nearest_exact"), index, axis.length)
     ids, weights = axis.taps(kind)
@@ -138,11 +162,13 @@ _resample = define(
 def _lower(
     call: Call, x: Expr, size: list[Any], kind: str, align_corners: bool, factors: list[float], transposed: bool
 ) -> Expr:
-    storage, lengths = computed_in(x), call.shape_of(x)[2:]
-    for index in reversed(range(len(size))):
+    is_bytes, lengths = x.dtype == "u8", call.shape_of(x)[2:]
+    storage: Storage = "f64" if is_bytes and kind in _FILTERS else computed_in(x)
+    # The last axis is the slowest to pick from, so it has its turn when an enlarged tensor is smallest.
+    for index in range(len(size))[:: 1 if transposed else -1]:
         length, count = (size[index], lengths[index]) if transposed else (lengths[index], size[index])
         # As in PyTorch, these kinds leave an axis alone if it keeps its length, whatever the factor.
-        if kind in ("nearest", "linear") and length == count:
+        if (kind in ("nearest", "linear") or (is_bytes and kind in _FILTERS)) and length == count:
             continue
         axis = _Axis(call, storage, length, count, align_corners, factors[index])
         x = (_transposed if transposed else _resampled)(x, 2 + index, axis, kind)
@@ -164,7 +190,9 @@ def _enter(name: str, kind: str, rank: int) -> None:
     """The operators of one kind and rank. Only those that weigh several elements take `align_corners`."""
 
     def serves(x: Tensor) -> bool:
-        return is_supported(x) and (x.is_floating_point() or (kind not in _FILTERS and x.dtype == torch.uint8))
+        return is_supported(x) and (
+            x.is_floating_point() or (x.dtype == torch.uint8 and (kind not in _FILTERS or rank == 2))
+        )
 
     def options_of(arguments: Any) -> tuple[Any, ...]:
         align_corners, *factors = arguments if kind in _FILTERS else (False, *arguments)
