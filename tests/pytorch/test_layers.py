@@ -247,6 +247,15 @@ def test_a_recurrent_layer_takes_padded_and_packed_sequences(kind, options):
     check(run, randn(5, 3, 3), dict(layer.named_parameters()), compiled=False, **CLOSE)
 
 
+def test_autocast_gives_an_lstm_and_attention_16_bit_results():
+    layer, x = nn.LSTM(4, 4), randn(3, 2, 4)
+    with reproducible(), torch.autocast("cpu"):
+        y, state = layer(x)
+        results = [y, *state, F.scaled_dot_product_attention(x, x, x, x[..., :2])]
+    assert {each.dtype for each in results} == {torch.bfloat16}
+    torch.testing.assert_close(y.float(), layer(x)[0], atol=0.02, rtol=0)
+
+
 def test_recurrent_cells_have_eagers_values():
     cells = [nn.LSTMCell(3, 4), nn.GRUCell(3, 4), nn.RNNCell(3, 4, bias=False)]
     check(lambda x: [cell(x, cell(x)) for cell in cells], randn(2, 3), **CLOSE)

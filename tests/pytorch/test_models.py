@@ -63,7 +63,7 @@ def test_the_emulator_gives_the_cpus_bits(family, precision):
 
 @pytest.mark.parametrize(
     ("family", "precision"),
-    [*((family, "f32") for family in FAMILIES), ("Llama", "bf16"), ("BERT", "autocast"), ("ResNet", "autocast")],
+    [*((family, "f32") for family in FAMILIES), ("Llama", "bf16"), ("T5", "autocast"), ("ResNet", "autocast")],
 )
 def test_compiling_changes_no_bit_on_the_cpu_or_the_emulator(family, precision):
     model, batch = build(*FAMILIES[family])

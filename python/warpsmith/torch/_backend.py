@@ -13,6 +13,13 @@ from ._compiled import CompiledGraph
 from ._dispatch import Dispatcher, Fallback
 from ._types import Operator, is_supported, leaves, tensors_in
 
+_TRACING = {
+    # This would have a checkpoint's random operators recomputed from a GPU's generator, which ours ignore.
+    "graphsafe_rng_functionalization": False,
+    # Eager code runs its backward pass outside autocast, so an f32 product there stays f32.
+    "backward_pass_autocast": "off",
+}
+
 
 def _expand(operator: Operator, *args: Any, **kwargs: Any) -> Any:
     if operator in _table.replacements:
@@ -51,8 +58,7 @@ def backend(
     if unknown := set(options or ()) - {"fallback"}:
         raise ValueError(f"the back end 'warpsmith' has no option {min(unknown)!r}; its one option is 'fallback'")
     fallback: Fallback | None = (options or {}).get("fallback")
-    # That setting would have a checkpoint's random operators recomputed from a GPU's generator, which ours ignore.
-    with _composites.replaced(is_tracing=True), torch._functorch.config.patch(graphsafe_rng_functionalization=False):
+    with _composites.replaced(is_tracing=True), torch._functorch.config.patch(_TRACING):
         compiled = aot_autograd(
             fw_compiler=lambda graph, _: CompiledGraph(graph, fallback).boxed(),
             decompositions=_expansions(),

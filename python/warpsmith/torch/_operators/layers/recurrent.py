@@ -65,6 +65,8 @@ def _layers(cell: Cell, x: Tensor, sizes: list[Any], start: Any, parameters: lis
     has_biases, layers, dropout, training, bidirectional = options
     require(sizes, "Expected sequence length to be larger than 0 in RNN")
     start = [start] if isinstance(start, torch.Tensor) else start
+    if cell is _lstm and torch.is_autocast_enabled(x.device.type) and x.dtype != torch.float64:
+        start = [part.to(torch.get_autocast_dtype(x.device.type)) for part in start]  # As oneDNN and cuDNN have it.
     directions = (1, -1) if bidirectional else (1,)
     count = len(parameters) // (layers * len(directions))
     finals: list[State] = []

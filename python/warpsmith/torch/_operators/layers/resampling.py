@@ -113,7 +113,7 @@ def _resampled(x: Expr, index: int, axis: _Axis, kind: str) -> Expr:
 
 
 def _sums_of_bytes(call: Call, x: Expr, index: int, ids: Expr, weights: Expr) -> Expr:
-    """Pillow's arithmetic, which PyTorch follows. The weights are 16-bit integers, with as many fraction bits as fit."""
+    """PyTorch follows Pillow here. A weight is a 16-bit integer, with all the fraction bits that fit."""
     if (taps := call.shape_of(ids)[1]) <= _MOST_UNROLLED_TAPS:
         # Taps that the border has brought to one element are joined before they are rounded.
         is_same = ids[:, :, None] == ids[:, None, :]
