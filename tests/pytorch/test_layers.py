@@ -256,6 +256,15 @@ def test_autocast_gives_an_lstm_and_attention_16_bit_results():
     torch.testing.assert_close(y.float(), layer(x)[0], atol=0.02, rtol=0)
 
 
+def test_under_autocast_a_shared_weight_has_one_gradient_compiled_or_not():
+    def run(x, weight):
+        with torch.autocast("cpu"):
+            return ((x @ weight).tanh() @ weight).float()
+
+    check(run, torch.randn(4, 8), randn(8, 8), atol=0.2, rtol=0.02)
+    assert torch.is_autocast_cache_enabled()
+
+
 def test_recurrent_cells_have_eagers_values():
     cells = [nn.LSTMCell(3, 4), nn.GRUCell(3, 4), nn.RNNCell(3, 4, bias=False)]
     check(lambda x: [cell(x, cell(x)) for cell in cells], randn(2, 3), **CLOSE)

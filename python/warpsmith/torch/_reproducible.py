@@ -23,6 +23,9 @@ def reproducible(seed: int | None = None, *, fallback: Fallback = False) -> Iter
             stack.enter_context(torch.random.fork_rng(devices=[]))
             torch.default_generator.manual_seed(seed)
         stack.enter_context(_composites.replaced())
+        # With the cache, a weight that is used twice has its gradients added in 16 bits, unless it is compiled.
+        stack.callback(torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled())
+        torch.set_autocast_cache_enabled(False)
         # Any other compiler would bring its own arithmetic.
         stack.enter_context(torch.compiler.set_stance(force_backend=backend))
         stack.enter_context(Dispatcher.active(fallback))
