@@ -3,9 +3,9 @@
 
     PYTHONPATH=build/python build/tools/bin/python scripts/check_recordings.py RECORDINGS.npz
 
-The file has four f32 arrays for each set: SET.a and SET.b, with a row for each dot product, and SET.c and SET.d, where the
-chip gave d = dot(a, b) + c. SET is TARGET.TYPE, such as sm_86.bf16, or TARGET.TYPE.f16 if the sums were f16. The target
-sm_90a stands for wgmma, and any other for mma. No recordings come with Warpsmith.
+The file has four f32 arrays for each set: SET.a and SET.b, with a row for each dot product, and SET.c and SET.d, where
+the chip gave d = dot(a, b) + c. SET is TARGET.TYPE, such as sm_86.bf16, or TARGET.TYPE.f16 if the sums were f16. The
+target sm_90a stands for wgmma, and any other for mma. No recordings come with Warpsmith.
 """
 
 import argparse

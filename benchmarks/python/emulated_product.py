@@ -62,9 +62,8 @@ def main() -> None:
                 )
                 seconds = time.thread_time() - start
                 np.testing.assert_allclose(c, expected, rtol=1e-3, atol=1e-2)
-                print(
-                    f"sm_{sm}, tiles of {tile}, checks {'on' if checks else 'off'}: {seconds:.2f} s for {counts.warp_instructions:,} instructions"
-                )
+                case = f"sm_{sm}, tiles of {tile}, checks {'on' if checks else 'off'}"
+                print(f"{case}: {seconds:.2f} s for {counts.warp_instructions:,} instructions")
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ std::string GlobalMemory::describe(std::uint64_t address) const {
               nearest->name, nearest->bytes.size());
 }
 
-GlobalMemory::Page& GlobalMemory::page_of(std::uint64_t address) {
+[[gnu::noinline]] GlobalMemory::Page& GlobalMemory::page_of(std::uint64_t address) {
   const std::uint64_t base = address - address % ShadowPage::kBytes;
   const std::scoped_lock lock{pages_mutex_};
   const auto [entry, is_new] = pages_.try_emplace(base);

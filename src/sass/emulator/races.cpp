@@ -1,6 +1,7 @@
 #include "sass/emulator/races.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "sass/emulator/fault.h"
 
@@ -69,41 +70,79 @@ inline bool Races::conflicts(const Visit& earlier, const Visit& current) const {
 
 // Keeps the two readers that are furthest apart: of different clusters, or else of different warps. One that is
 // asynchronous and still under way is the likeliest to be overtaken, so it gives way only to another such.
-[[gnu::always_inline]] inline void Races::note_reader(ShadowPage::Readers& readers, const Visit& visit) const {
+[[gnu::always_inline]] inline Visit* Races::place_among(ShadowPage::Readers& readers, const Visit& visit) const {
   auto& [first, second] = readers;
   const bool own_cluster = first.cluster == visit.cluster;
-  if ((own_cluster && first.time == visit.time) || (visit.atomic && first.happened())) return;
-  if (first.atomic || precedes(first, visit) || (own_cluster && first.agent != 0 && first.agent == visit.agent)) {
-    first = visit;
-  } else if (!own_cluster || !second.happened() || second.cluster == visit.cluster) {
-    if (second.agent == 0 || visit.agent != 0 || !own_cluster || precedes(second, visit)) second = visit;
-  }
+  if ((own_cluster && first.time == visit.time) || (visit.atomic && first.happened())) return nullptr;
+  if (first.atomic || (own_cluster && first.agent != 0 && first.agent == visit.agent) || precedes(first, visit))
+    return &first;
+  if (own_cluster && second.happened() && second.cluster != visit.cluster) return nullptr;
+  return second.agent == 0 || visit.agent != 0 || !own_cluster || precedes(second, visit) ? &second : nullptr;
 }
 
-bool Races::check(const Probe& probe) {
+inline GlobalMemory::Page& Races::global_page(std::uint64_t address) {
+  GlobalMemory::Page*& page = recent_pages_[address / ShadowPage::kBytes % recent_pages_.size()];
+  if (page == nullptr || address - page->base >= ShadowPage::kBytes) page = &grid_.memory().page_of(address);
+  return *page;
+}
+
+[[gnu::noinline]] bool Races::check(const Probe& probe) {
   if (probe.detached) note_detached(probe);
   if (probe.shared) return check_in(shared_[probe.address / ShadowPage::kBytes], probe);
-  if (page_ == nullptr || probe.address - page_->base >= ShadowPage::kBytes) {
-    page_ = &grid_.memory().page_of(probe.address);
-  }
-  if (!grid_.is_parallel()) return check_in(page_->shadow, probe);
-  const std::scoped_lock lock{*page_};
-  if (probe.writes && page_->original.empty()) grid_.memory().keep_original(*page_);
-  return check_in(page_->shadow, probe);
+  GlobalMemory::Page& page = global_page(probe.address);
+  if (!grid_.is_parallel()) return check_in(page.shadow, probe);
+  const std::scoped_lock lock{page};
+  if (probe.writes && page.original.empty()) grid_.memory().keep_original(page);
+  return check_in(page.shadow, probe);
 }
 
-[[gnu::flatten]] bool Races::try_plain_read(std::uint64_t address, std::uint32_t size, const Visit& visit,
-                                            Proxy proxy) {
-  ShadowPage& page = shared_[address / ShadowPage::kBytes];
+template <bool kShared, bool kWrites>
+[[gnu::noinline, gnu::flatten]] Mask Races::check_plain_as(const Probe& probe, const Pairs& addresses, Mask lanes) {
+  const Visit visit = probe.visit;
+  const std::uint32_t size = probe.size;
+  const Proxy proxy = probe.proxy;
   const Clock& clock = ordering_.clock(visit.thread / kWarpSize);
-  const ShadowPage::Cells cells = page.cells(address % ShadowPage::kBytes, size);
-  for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) {
-    const Visit& writer = page.writer(cell);
-    const Time known = writer.agent != 0 ? clock.of(writer.agent) : clock.of(writer.thread / kWarpSize, proxy);
-    if (!writer.defines() || writer.time > known) return false;
-    note_reader(page.readers(cell), visit);
+  const auto is_behind = [&](const Visit& earlier) {
+    return earlier.time <= (earlier.agent != 0 ? clock.of(earlier.agent) : clock.of(earlier.thread / kWarpSize, proxy));
+  };
+  const auto is_plain = [&](ShadowPage& page, std::uint32_t cell) {
+    if constexpr (!kShared) return !page.has_writers();
+    if constexpr (!kWrites) return page.writer(cell).defines() && is_behind(page.writer(cell));
+    return is_behind(page.writer(cell)) && (!page.has_readers() || std::ranges::all_of(page.readers(cell), is_behind));
+  };
+  const auto try_lane = [&](ShadowPage& page, int lane) {
+    const ShadowPage::Cells cells = page.cells(addresses[lane] % ShadowPage::kBytes, size);
+    for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) {
+      if (!is_plain(page, cell)) return false;
+    }
+    Visit own = visit;
+    own.thread += lane;
+    for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) {
+      // Copying `own` whole would stall on the narrow store to it.
+      if (Visit* place = kWrites ? &page.writer(cell) : place_among(page.readers(cell), own)) {
+        *place = probe.visit;
+        place->thread = own.thread;
+      }
+    }
+    return true;
+  };
+  for (; lanes != 0; lanes &= lanes - 1) {
+    const int lane = first_lane(lanes);
+    if constexpr (kShared) {
+      if (!try_lane(shared_[addresses[lane] / ShadowPage::kBytes], lane)) break;
+    } else {
+      GlobalMemory::Page& page = global_page(addresses[lane]);
+      const auto lock = grid_.is_parallel() ? std::unique_lock{page} : std::unique_lock<GlobalMemory::Page>{};
+      if (!try_lane(page.shadow, lane)) break;
+    }
   }
-  return true;
+  return lanes;
+}
+
+Mask Races::check_plain(const Probe& probe, const Pairs& addresses, Mask lanes) {
+  if (!probe.shared) return probe.writes ? lanes : check_plain_as<false, false>(probe, addresses, lanes);
+  return probe.writes ? check_plain_as<true, true>(probe, addresses, lanes)
+                      : check_plain_as<true, false>(probe, addresses, lanes);
 }
 
 Mask Races::unwritten_bytes(const Probe& probe) {
@@ -224,7 +263,7 @@ inline void Races::check_write(ShadowPage& page, std::uint32_t cell, const Probe
 inline void Races::check_read(ShadowPage& page, std::uint32_t cell, const Probe& probe) {
   const Visit& visit = probe.visit;
   if (page.has_writers() && conflicts(page.writer(cell), visit)) report(probe, page.writer(cell), true);
-  note_reader(page.readers(cell), visit);
+  if (Visit* place = place_among(page.readers(cell), visit)) *place = visit;
 }
 
 std::string Races::place_of(const Probe& probe) const {

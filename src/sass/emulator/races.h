@@ -46,9 +46,10 @@ class Races {
   // Faults if the access races. It must be called before a write takes place. False if it reads unwritten memory.
   bool check(const Probe& probe);
 
-  // A quick `check` of an aligned read of shared memory that neither polls nor is atomic, for the usual case: each
-  // write is of a defined value, and is behind the whole warp. Otherwise it gives false, and `check` must be called.
-  bool try_plain_read(std::uint64_t address, std::uint32_t size, const Visit& visit, Proxy proxy);
+  // A quick `check` of one aligned access for each lane, all to the same memory, in the usual case: what came before is
+  // behind the whole warp, and what is read is defined. The probe is lane 0's, and may not poll, be atomic or detached.
+  // It stops at the first lane that is not so plain, and gives that lane and those after it, which `check` must see.
+  Mask check_plain(const Probe& probe, const Pairs& addresses, Mask lanes);
 
   // A bit for each byte of a read of shared memory that finds no defined value.
   Mask unwritten_bytes(const Probe& probe);
@@ -79,7 +80,10 @@ class Races {
   void read_unwritten(const Probe& probe, std::uint32_t first, std::uint32_t end);
   void check_write(ShadowPage& page, std::uint32_t cell, const Probe& probe);
   void check_read(ShadowPage& page, std::uint32_t cell, const Probe& probe);
-  void note_reader(ShadowPage::Readers& readers, const Visit& visit) const;
+  GlobalMemory::Page& global_page(std::uint64_t address);
+  Visit* place_among(ShadowPage::Readers& readers, const Visit& visit) const;
+  template <bool kShared, bool kWrites>
+  Mask check_plain_as(const Probe& probe, const Pairs& addresses, Mask lanes);
   bool precedes(const Visit& earlier, const Visit& current) const;
   bool conflicts(const Visit& earlier, const Visit& current) const;
   std::string place_of(const Probe& probe) const;
@@ -93,7 +97,7 @@ class Races {
   bool acquired_global_ = false;
   std::vector<ShadowPage> shared_;
   std::vector<Poison> poison_;
-  GlobalMemory::Page* page_ = nullptr;                   // The last one used.
+  std::array<GlobalMemory::Page*, 509> recent_pages_{};  // A prime number of them, since strides are powers of two.
   std::vector<Stream> streams_;                          // Of the agents that follow the warps.
   std::vector<std::array<Agent, kWarpStreams>> agents_;  // Of each warp; 0 until it is used.
   std::vector<std::vector<Visit>> detached_;             // For each block, the latest of each agent.

@@ -63,8 +63,14 @@ class ShadowPage {
 
   template <typename Cell>
   Cell& at(std::vector<Cell>& all, std::uint32_t cell) {
-    if (all.empty()) all.resize(kBytes >> shift_);
+    if (all.empty()) [[unlikely]]
+      start(all);
     return all[cell];
+  }
+
+  template <typename Cell>
+  [[gnu::noinline]] void start(std::vector<Cell>& all) {
+    all.resize(kBytes >> shift_);
   }
 
   template <typename Cell>
@@ -73,7 +79,7 @@ class ShadowPage {
     for (std::size_t cell = all.size(); cell-- > 0;) all[cell] = all[cell / 2];
   }
 
-  void split() {
+  [[gnu::noinline]] void split() {
     --shift_;
     double_each(writers_);
     double_each(readers_);

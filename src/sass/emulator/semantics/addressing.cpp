@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "sass/emulator/profiler.h"
 
@@ -206,26 +207,40 @@ void Places::aim(Probe& probe, int lane) const {
   probe.visit.thread = static_cast<std::uint16_t>(issue_.warp.id * kWarpSize + lane);
 }
 
+// Gives the lanes that are left to be checked one at a time.
+Mask Places::check_plain(Probe probe, Mask lanes) const {
+  if (atomic_ || probe.polls || remote_ != 0 || (shared_ != 0 && shared_ != watched_)) return lanes;
+  probe.shared = shared_ != 0;
+  probe.visit.thread = static_cast<std::uint16_t>(issue_.warp.id * kWarpSize);
+  const auto start = probe.shared ? reinterpret_cast<std::uintptr_t>(issue_.block.cluster().shared()) : 0;
+  return issue_.block.races()->check_plain(probe, each([&](int l) { return host_[l] - start; }), lanes);
+}
+
 // Lanes that run together are ordered alike, so one stands for all that share its address, unless each must be
 // poisoned.
 Mask Places::watch() const {
   if (watched_ == 0) return 0;
-  Probe access = probe(first_lane(watched_));
-  Races& races = *issue_.block.races();
+  Probe access = probe(0);
   std::array<std::uint64_t, 16> recent{};
   const int size_bits = std::countr_zero(size_);
-  const bool is_plain = watched_ == shared_ && remote_ == 0 && use_ == Use::kRead && !atomic_ && !access.polls;
-  const std::byte* const shared = issue_.block.cluster().shared();
-  Mask unwritten = 0;
+  Mask distinct = 0;
   for_lanes(watched_, [&](int lane) {
     std::uint64_t& seen = recent[(host_[lane] >> size_bits) % recent.size()];
+    distinct |= static_cast<Mask>(std::exchange(seen, host_[lane]) != host_[lane]) << lane;
+  });
+  const Mask left = check_plain(access, distinct);
+  if (left == 0) return 0;
+  recent = {};
+  Mask unwritten = 0;
+  for_lanes(watched_ & kAllLanes << first_lane(left), [&](int lane) {
+    std::uint64_t& seen = recent[(host_[lane] >> size_bits) % recent.size()];
     if (seen == host_[lane]) return;
-    access.visit.thread = static_cast<std::uint16_t>(issue_.warp.id * kWarpSize + lane);
-    if (!is_plain || !races.try_plain_read((*this)[lane] - shared, size_, access.visit, Proxy::kGeneric)) {
-      aim(access, lane);
-      if (!races.check(access)) return void(unwritten |= kLaneBit[lane]);
+    aim(access, lane);
+    if (issue_.block.races()->check(access)) {
+      seen = host_[lane];
+    } else {
+      unwritten |= kLaneBit[lane];
     }
-    seen = host_[lane];
   });
   return unwritten;
 }
@@ -235,8 +250,9 @@ void Places::store(const Lanes<Quad>& data, Agent agent) const {
     Probe access = watched_ != 0 ? probe(0) : Probe{};
     access.visit.agent = agent;
     const Mask undefined = watched_ != 0 ? issue_.block.races()->poison(issue_.warp.id).stored() : 0;
+    const Mask left = watched_ != 0 && undefined == 0 ? check_plain(access, watched_) : watched_;
     for_lanes(lanes_, [&](int lane) {
-      if (has_lane(watched_, lane)) {
+      if (has_lane(left, lane)) {
         aim(access, lane);
         access.visit.undefined = has_lane(undefined, lane);
         access.changes = std::memcmp((*this)[lane], &data[lane], sizeof(Value)) != 0;

@@ -54,6 +54,7 @@ class Places {
   void count(Profiler& profiler, Mask global) const;
   std::string action() const;
   void aim(Probe& probe, int lane) const;
+  Mask check_plain(Probe probe, Mask lanes) const;
 
   const Issue& issue_;
   Mask lanes_;

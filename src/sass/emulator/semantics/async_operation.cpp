@@ -71,7 +71,8 @@ AsyncOperation::AsyncOperation(const Issue& issue, int lane, Mbarrier& mbarrier,
   mbarrier.arriving.advance(mbarrier.agent, visit_.time);
 }
 
-std::byte* AsyncOperation::in_cluster(std::uint32_t address, std::uint32_t size, Use use, const std::byte* data) const {
+[[gnu::noinline]] std::byte* AsyncOperation::in_cluster(std::uint32_t address, std::uint32_t size, Use use,
+                                                        const std::byte* data) const {
   const std::uint32_t place = shared_place(issue_, lane_, address, size, use);
   const Probe probe{.address = place,
                     .size = size,
@@ -81,19 +82,21 @@ std::byte* AsyncOperation::in_cluster(std::uint32_t address, std::uint32_t size,
   return access(probe, races_ != nullptr, issue_.block.cluster().shared() + place, use, data);
 }
 
-void AsyncOperation::gather_shared(std::span<const std::uint32_t> addresses, std::byte* to) const {
+void AsyncOperation::gather_shared(const Words& addresses, int count, std::byte* to) const {
   constexpr std::uint32_t kSize = sizeof(Quad);
   const std::span<const std::byte> memory = issue_.block.shared();
-  const std::ptrdiff_t start = memory.data() - issue_.block.cluster().shared();
   const std::uint32_t base = issue_.target().shared_base;
-  for (const std::uint32_t address : addresses) {
-    const std::uint64_t offset = address - base;
-    const bool is_plain =
-        offset + kSize <= memory.size() &&
-        (races_ == nullptr || races_->try_plain_read(start + offset, kSize, visit_, Proxy::kAsyncShared));
-    std::memcpy(to, is_plain ? &memory[offset] : shared(address, kSize, Use::kRead), kSize);
-    to += kSize;
+  const auto rows = static_cast<std::uint32_t>(memory.size() / kSize);
+  const Mask wanted = kAllLanes >> (kWarpSize - count);
+  const Mask outside = wanted & lanes_where([&](int i) { return (addresses[i] - base) / kSize >= rows; });
+  Mask left = outside;
+  if (races_ != nullptr && outside == 0) {
+    const std::uint64_t start = memory.data() - issue_.block.cluster().shared();
+    const Probe probe{.size = kSize, .shared = true, .reads = true, .proxy = Proxy::kAsyncShared, .visit = visit_};
+    left = races_->check_plain(probe, each([&](int i) { return start + (addresses[i] - base); }), wanted);
   }
+  for_lanes(left, [&](int i) { shared(addresses[i], kSize, Use::kRead); });
+  for (std::ptrdiff_t i = 0; i < count; ++i) std::memcpy(to + i * kSize, &memory[addresses.values[i] - base], kSize);
 }
 
 std::byte* AsyncOperation::global(std::uint64_t address, std::uint32_t size, Use use, const std::byte* data) const {

@@ -6,7 +6,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "sass/emulator/semantics/addressing.h"
 #include "sass/emulator/stream.h"
@@ -46,7 +45,7 @@ class AsyncOperation {
   std::byte* global(std::uint64_t address, std::uint32_t size, Use use, const std::byte* data = nullptr) const;
 
   // Reads 16 bytes at each of these addresses of the block's shared memory, which are multiples of 16.
-  void gather_shared(std::span<const std::uint32_t> addresses, std::byte* to) const;
+  void gather_shared(const Words& addresses, int count, std::byte* to) const;
 
   Time time() const { return visit_.time; }
 

@@ -1,4 +1,5 @@
 // ldmatrix, stmatrix and movmatrix. Each row in shared memory has 16 bytes, and a lane of its own gives its address.
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -93,7 +94,7 @@ void ldsm(const Issue& issue) {
   const int count = registers_moved(issue);
   for (int row = 0; row < 8 * count; ++row) std::memcpy(&matrices[row / 8][row % 8 * 4], rows[row], sizeof(Quad));
   rows_to_fragments(issue, matrices);
-  for (int n = 0; n < count; ++n) issue.set(matrices[n], n);
+  std::copy_n(matrices.begin(), count, issue.warp.registers.begin() + issue.decoded.result.index);
 }
 
 // A lane has two neighbours in a row of a 16 x 8 matrix of bytes, and two of the row eight below. Its columns are

@@ -4,7 +4,7 @@
 // four meet each time that they commit a group, though that orders none of their other accesses.
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <span>
 
 #include "sass/emulator/semantics/async_operation.h"
 #include "sass/emulator/semantics/products.h"
@@ -14,6 +14,11 @@ namespace {
 
 constexpr std::uint32_t kCoreRowBytes = 16;
 constexpr int kCoreRows = 8;
+
+struct CorePlace {
+  std::uint32_t group;  // Of eight rows of A, or columns of B.
+  std::uint32_t chunk;  // Of the depth.
+};
 
 // A matrix in shared memory, as its descriptor lays it out in core matrices of eight rows of 16 bytes.
 class SharedMatrix {
@@ -32,25 +37,36 @@ class SharedMatrix {
   // Whether a row has room for so many core matrices along the depth.
   bool holds(int chunks) const { return transposed_ || pieces_ == 1 || chunks <= static_cast<int>(pieces_); }
 
-  // Of a row of the core matrix that has the `group`th eight rows of A or columns of B, and the `chunk`th of the depth.
-  std::uint32_t address(std::uint32_t group, std::uint32_t chunk, std::uint32_t row) const {
-    std::uint32_t address = start_ + row * pieces_ * kCoreRowBytes;
-    if (pieces_ == 1) return address + group * stride_ + chunk * leading_;
-    address += transposed_ ? group % pieces_ * kCoreRowBytes + group / pieces_ * leading_ + chunk * stride_
-                           : group * stride_ + chunk * kCoreRowBytes;
-    return address ^ (((address >> 7) - base_offset_) & (pieces_ - 1)) * kCoreRowBytes;
-  }
-
-  // As ldmatrix would load that core matrix.
-  Words fragment(const AsyncOperation& operation, int group, int chunk) const {
-    std::array<std::uint32_t, kCoreRows> rows;
-    for (int row = 0; row < kCoreRows; ++row) rows[row] = address(group, chunk, row);
-    Words words;
-    operation.gather_shared(rows, reinterpret_cast<std::byte*>(words.values));
-    return transposed_ ? transposed_8x8(words) : words;
+  // Loads core matrices as ldmatrix would, four at a time.
+  template <typename PlaceOf>
+  void load(const AsyncOperation& operation, std::span<Words> fragments, const PlaceOf& place_of) const {
+    for (std::size_t first = 0; first < fragments.size(); first += 4) {
+      std::array<std::uint32_t, 4> starts;
+      for (std::size_t i = 0; i < starts.size(); ++i)
+        starts[i] = start_of(place_of(static_cast<std::uint32_t>(first + i)));
+      Words addresses;
+      for (int i = 0; i < 4; ++i) {
+        for (int row = 0; row < kCoreRows; ++row)
+          addresses[i * kCoreRows + row] = swizzled(starts[i] + row * pieces_ * kCoreRowBytes);
+      }
+      const auto count = static_cast<int>(std::min<std::size_t>(4, fragments.size() - first));
+      operation.gather_shared(addresses, count * kCoreRows, reinterpret_cast<std::byte*>(&fragments[first]));
+    }
+    if (!transposed_) return;
+    for (Words& fragment : fragments) fragment = transposed_8x8(fragment);
   }
 
  private:
+  std::uint32_t start_of(CorePlace core) const {
+    if (pieces_ == 1) return start_ + core.group * stride_ + core.chunk * leading_;
+    if (!transposed_) return start_ + core.group * stride_ + core.chunk * kCoreRowBytes;
+    return start_ + core.group % pieces_ * kCoreRowBytes + core.group / pieces_ * leading_ + core.chunk * stride_;
+  }
+
+  std::uint32_t swizzled(std::uint32_t address) const {
+    return address ^ (((address >> 7) - base_offset_) & (pieces_ - 1)) * kCoreRowBytes;
+  }
+
   bool transposed_;
   std::uint32_t start_;
   std::uint32_t leading_;
@@ -70,8 +86,8 @@ void multiply_rows(const Issue& issue, const Operand& descriptors) {
   std::array<Words, 4> a;
   if (a_is_shared) {
     const SharedMatrix matrix{issue, descriptors.index, issue.has(Mod::kTnspA)};
-    for (int i = 0; i < 4; ++i)
-      a[i] = matrix.fragment(operation, issue.warp.index % kWarpgroupWarps * 2 + i % 2, i / 2);
+    const std::uint32_t first_group = issue.warp.index % kWarpgroupWarps * 2;
+    matrix.load(operation, a, [&](std::uint32_t i) { return CorePlace{first_group + i % 2, i / 2}; });
   }
   std::array<Words, kMostRegistersOfB> b;
   const SharedMatrix matrix{issue, descriptors.index + 2, issue.has(Mod::kTnspB)};
@@ -80,9 +96,9 @@ void multiply_rows(const Issue& issue, const Operand& descriptors) {
     issue.fail(errors::kNotEmulated,
                "the emulator lacks a sparse product whose B has a swizzle of 32 bytes; use a wider one");
   }
-  for (int tile = 0; tile < form.tiles(); ++tile) {
-    for (int chunk = 0; chunk < chunks; ++chunk) b[tile * chunks + chunk] = matrix.fragment(operation, tile, chunk);
-  }
+  matrix.load(operation, std::span{b}.first(form.b_registers()), [&](std::uint32_t i) {
+    return CorePlace{i / chunks, i % chunks};
+  });
 
   const Operand& c = issue.source(after);
   const bool accumulates = c.index != sass::kZeroRegister && issue.predicate(0, kAllLanes) != 0;
