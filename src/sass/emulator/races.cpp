@@ -37,7 +37,7 @@ Agent Races::add_agent(Stream stream) {
 }
 
 Agent Races::agent_of(int warp, Stream stream) {
-  if (stream == Stream::kProducts) warp -= warp % block_warps_ % kWarpgroupWarps;
+  if (stream == Stream::kProducts) warp = first_of_warpgroup(warp);
   Agent& agent = agents_[warp][static_cast<int>(stream)];
   if (agent == 0) agent = add_agent(stream);
   return agent;
@@ -289,6 +289,10 @@ const char* Races::remedy(const Visit& earlier, const Visit& current) const {
   if (earlier.cluster != cluster_) return "blocks run in any order, so give each its own memory or use atomics";
   if (earlier.time == current.time) return "let only one thread write it";
   if (earlier.agent != 0 && !precedes(earlier, earlier)) return wait_for(earlier);
+  // Any warp of a warpgroup can wait for its products.
+  const int warpgroup = first_of_warpgroup(current.thread / kWarpSize);
+  if (earlier.agent != 0 && earlier.agent == agents_[warpgroup][static_cast<int>(Stream::kProducts)])
+    return wait_for(earlier);
   if (earlier.agent != 0 || current.agent != 0) return "put a barrier between them, or an arrival and a wait";
   return "put a barrier between them, or make both atomic";
 }

@@ -80,6 +80,7 @@ class Races {
   void read_unwritten(const Probe& probe, std::uint32_t first, std::uint32_t end);
   void check_write(ShadowPage& page, std::uint32_t cell, const Probe& probe);
   void check_read(ShadowPage& page, std::uint32_t cell, const Probe& probe);
+  int first_of_warpgroup(int warp) const { return warp - warp % block_warps_ % kWarpgroupWarps; }
   GlobalMemory::Page& global_page(std::uint64_t address);
   Visit* place_among(ShadowPage::Readers& readers, const Visit& visit) const;
   template <bool kShared, bool kWrites>
