@@ -33,6 +33,7 @@ FAMILIES = {
         | {"decoder_start_token_id": 0},
         text,
     ),
+    "Mixtral": ("MixtralForCausalLM", {**TOKENS, **WIDTHS, "num_key_value_heads": 1, "num_local_experts": 4}, text),
     "ViT": ("ViTForImageClassification", {**WIDTHS, "image_size": 16, "patch_size": 8, "num_labels": 3}, images),
     "ResNet": (
         "ResNetForImageClassification",

@@ -1,4 +1,4 @@
-"""One step of training for each of seven families from transformers, unmodified."""
+"""One step of training for each of several families from transformers, unmodified."""
 
 import copy
 
@@ -15,7 +15,7 @@ PRECISIONS = ("f32", "bf16", "autocast")
 
 def step(model, batch, precision, compiled=False, **options):
     """The loss, the gradients, and the buffers, in which a batch norm leaves its statistics."""
-    dtype = {"f64": torch.float64, "bf16": torch.bfloat16}.get(precision, torch.float32)
+    dtype = torch.bfloat16 if precision == "bf16" else torch.float32
     model = copy.deepcopy(model).to(dtype)
     batch = {name: x.to(dtype) if x.is_floating_point() else x for name, x in batch.items()}
     with torch.autocast("cpu", enabled=precision == "autocast"):
@@ -42,11 +42,11 @@ def test_a_model_has_eagers_loss_and_gradients(family):
 
 @pytest.mark.parametrize("precision", PRECISIONS[1:])
 @pytest.mark.parametrize("family", FAMILIES)
-def test_in_16_bits_a_model_is_as_near_the_truth_as_eagers(family, precision):
+def test_in_16_bits_a_model_is_about_as_near_its_f32_gradients_as_eager_is(family, precision):
     model, batch = build(*FAMILIES[family])
     with reproducible():
         found = step(model, batch, precision)
-    expected, truth = step(model, batch, precision), step(model, batch, "f64")
+    expected, truth = step(model, batch, precision), step(model, batch, "f32")
     torch.testing.assert_close(found[0], expected[0], atol=0, rtol=0.02)
     assert distance(found, truth) < 1.5 * distance(expected, truth)
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import torch
 from torch._C._dynamo import eval_frame
+from torch._library.custom_ops import OPDEFS
 from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
 
 from .._error import UNSUPPORTED_OPERATOR, Error
@@ -18,6 +19,8 @@ from ._variants import Variant, variant_of
 Fallback: TypeAlias = bool | Collection[object]
 _Route: TypeAlias = Callable[["Dispatcher", Args, Kwargs], Any]
 _PLAIN = frozenset({torch.Tensor, torch.nn.Parameter})
+# A custom operator usually hides foreign arithmetic. These call only ATen, and a compiled mixture of experts uses them.
+_WRITTEN_IN_ATEN = ("transformers::grouped_mm_fallback", "transformers::grouped_mm_fallback_backward")
 _routes: dict[int, _Route] = {}  # By the operator's id, since its hash runs Python. A route keeps its operator alive.
 _CONTROL_FLOW = {"cond", "while_loop", "while_loop_stack_output", "map_impl", "scan"}
 
@@ -98,6 +101,8 @@ def _route(operator: Operator) -> _Route:
         return functools.partial(_run_higher_order, operator)
     if _table.is_view(operator):
         return lambda _, args, kwargs: operator._op(*args, **kwargs)
+    if operator.name() in _WRITTEN_IN_ATEN:
+        return lambda mode, args, kwargs: mode.call(OPDEFS[operator.name()]._init_fn, args, kwargs)
     is_listed = operator in _table.rewrites or operator in _table.lowerings
     # Autograd takes composites apart, so one arrives only in inference mode or from a rewrite.
     if operator in _table.replacements or (_table.is_composite(operator) and not is_listed):
