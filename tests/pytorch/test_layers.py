@@ -213,6 +213,13 @@ def test_an_image_of_bytes_is_resized_to_eagers_very_values(mode):
     check(run, torch.randint(256, (1, 3, 23, 29), dtype=torch.uint8), compiled=False)
 
 
+def test_a_fractional_pool_over_three_axes_has_eagers_windows():
+    def run(x, samples):
+        return F.fractional_max_pool3d(x, (2, 3, 2), (4, 3, 5), return_indices=True, _random_samples=samples)
+
+    check(run, randn(2, 3, 9, 10, 13), torch.rand(2, 3, 3), compiled=False)
+
+
 def test_ctc_has_eagers_loss_and_gradient():
     def run(logits, targets):
         log_probs, steps, lengths = logits.log_softmax(2), [6, 4, 2, 5], [3, 2, 3, 0]
