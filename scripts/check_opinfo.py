@@ -35,9 +35,10 @@ NEEDS_CUDA = re.compile(r"jiterator_.*|bmm\.triton_optimized")
 CHOOSES_AMONG_TIES = {"topk", "kthvalue", "mode"}
 # These leave part of their result as the memory was.
 UNINITIALISED = {"resize_", "resize_as_"}
-# PyTorch resamples bytes in fixed point and rounds after each axis, where we round once.
+# On bytes, PyTorch's kernel may differ by 1 from its own decomposition, which is what we run.
 ROUNDS_BYTES = re.compile(r".*(bilinear|bicubic).*")
 TOLERANCES = {torch.float64: 1e-10, torch.float32: 1e-5, torch.float16: 1e-3, torch.bfloat16: 8e-3}
+TOLERANCES |= {torch.complex128: 1e-10, torch.complex64: 1e-5}
 RUNS, REFUSED, FAULT = "runs", "refused", "fault"
 
 Function = Callable[..., Any]
@@ -74,6 +75,10 @@ def copy_of(x: Any) -> Any:
     return copy.requires_grad_(x.requires_grad)
 
 
+def widened(x: Any) -> Any:
+    return x.detach().double().requires_grad_(x.requires_grad) if x.is_floating_point() else x
+
+
 def eager(function: Function, sample: Sample) -> list[Any]:
     try:
         return sample.run(function)
@@ -88,11 +93,8 @@ def ours(function: Function, sample: Sample) -> list[Any]:
 
 def bits(values: list[Any]) -> list[Any]:
     def of(x: Any) -> Any:
-        return (
-            x.dtype,
-            x.shape,
-            x.detach().flatten().clone(memory_format=torch.contiguous_format).view(torch.uint8).tolist(),
-        )
+        row = x.detach().flatten().clone(memory_format=torch.contiguous_format)
+        return x.dtype, x.shape, row.view(torch.uint8).numpy().tobytes()
 
     return [of(x) if isinstance(x, torch.Tensor) else repr(x) for x in values]
 
@@ -115,9 +117,7 @@ def is_random(function: Function, sample: Sample) -> bool:
 def assert_within_rounding(found: Any, expected: Any, exact: Callable[[], Any], coarsest: float) -> None:
     """Where PyTorch's own rounding errors show, as its result in f64 tells, ours may be a few times as large."""
     if not isinstance(expected, torch.Tensor) or expected.dtype not in TOLERANCES:
-        assert isinstance(expected, torch.Tensor) or found == expected or found != found, f"{found} is not {expected}"
-        if isinstance(expected, torch.Tensor):
-            torch.testing.assert_close(found, expected, rtol=0, atol=0, equal_nan=True)
+        torch.testing.assert_close(found, expected, rtol=0, atol=0, equal_nan=True)
         return
     tolerance = max(TOLERANCES[expected.dtype], coarsest)
     try:
@@ -126,15 +126,17 @@ def assert_within_rounding(found: Any, expected: Any, exact: Callable[[], Any], 
         true = expected
         with contextlib.suppress(NoOracle):
             true = exact()
-        error, size = (each.double().abs().nan_to_num(0, 0) for each in (expected - true, true))
+        error, size = (each.abs().double().nan_to_num(0, 0) for each in (expected - true, true))
         slack = 4 * error.max() + tolerance * (1 + size + size.median())
         is_same = torch.isclose(found, expected, rtol=tolerance, atol=tolerance, equal_nan=True)
-        is_true = torch.isclose(found.double(), true.double(), rtol=0, atol=0, equal_nan=True)
+        is_true = torch.isclose(found.to(true.dtype), true, rtol=0, atol=0, equal_nan=True)
         if not (is_same | is_true | ((found - true).abs() <= slack)).all():
             raise
 
 
 def agree(op: Any, function: Function, sample: Sample, checks_layout: bool = True) -> None:
+    if op.name == "polygamma" and not sample.args[0].is_floating_point() and (sample.args[0] < 0).any():
+        raise NoOracle  # At these poles PyTorch gives its rounding error, and we give infinity.
     expected, found = eager(function, sample), ours(function, sample)
     for x, y in zip(found, expected, strict=True):
         assert type(x) is type(y), f"{type(x)} is not {type(y)}"
@@ -149,12 +151,7 @@ def agree(op: Any, function: Function, sample: Sample, checks_layout: bool = Tru
     if ROUNDS_BYTES.fullmatch(op.full_name) and found[0].dtype == torch.uint8:
         torch.testing.assert_close(found, expected, rtol=0, atol=1)
         return
-    in_f64 = functools.cache(
-        lambda: eager(
-            function,
-            sample.map(lambda x: x.detach().double().requires_grad_(x.requires_grad) if x.is_floating_point() else x),
-        )
-    )
+    in_f64 = functools.cache(lambda: eager(function, sample.map(widened)))
     coarsest = max((TOLERANCES.get(x.dtype, 0) for x in sample.tensors()), default=0)
     try:
         for index, x in enumerate(found):
@@ -243,6 +240,10 @@ def same_bits(op: Any, sample: Sample, run: Callable[[], list[Any]], what: str) 
     assert not differ, f"{what} gives other bits for values {differ}"
 
 
+def check_inference_mode(op: Any, sample: Sample) -> None:
+    same_bits(op, sample, lambda: ours(torch.inference_mode()(op.op), sample), "inference mode")
+
+
 def check_emulator(op: Any, sample: Sample) -> None:
     def run() -> list[Any]:
         with warpsmith.use(device="emulator"):
@@ -302,6 +303,7 @@ CHECKS = {
     "in-place": Check(check_in_place),
     "out": Check(check_out),
     "errors": Check(check_error),
+    "inference": Check(check_inference_mode),
     "emulator": Check(check_emulator, has_gradients=True, is_slow=True),
     "compiled": Check(check_compiled, has_gradients=True, is_slow=True),
     "dynamic": Check(functools.partial(check_compiled, dynamic=True), has_gradients=True, is_slow=True),

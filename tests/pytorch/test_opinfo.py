@@ -26,6 +26,7 @@ import check_opinfo  # noqa: E402
         ("strided", 0, 4, 1),
         ("in-place", 1, 2, 1),
         ("out", 2, 4, 1),
+        ("inference", 1, 4, 1),
         ("emulator", 3, 8, 1),
         ("compiled", 5, 32, 1),
         ("dynamic", 21, 32, 1),

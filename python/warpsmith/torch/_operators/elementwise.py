@@ -134,7 +134,7 @@ lowers(aten.logical_xor)(lambda call, a, b: call.cast(a, "bool") ^ call.cast(b, 
 lowers(aten.nextafter, when=lambda a, b: promoted(a, b) not in HALVES)(
     lambda call, a, b: expr.nextafter(call.cast(a, call.dtype), call.cast(b, call.dtype))
 )
-moves_data(aten.nextafter, aten.frexp, aten.gcd, aten.lcm)
+moves_data(aten.where.self, aten.nextafter, aten.frexp, aten.gcd, aten.lcm)
 
 
 @lowers(aten.add, aten.sub, aten.rsub, takes_numbers=True)

@@ -58,7 +58,7 @@ def _grouped_product(a: Tensor, b: Tensor, offs: Any = None, bias: Any = None, o
     """A product for each expert of a mixture. `offs` has the end of each group, in an operand with two axes."""
     if is_traced(a, b):
         return NotImplemented
-    # The meta kernel knows only the GPU's types. It checks the rest, and lays the result out.
+    # The meta kernel takes only bf16, but its helper gives the result's shape and its padded strides.
     shapes = (torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device="meta") for x in (a, b))
     require(bias is None and out_dtype in (None, a.dtype), "_grouped_mm takes no bias, and keeps its operands' dtype")
     result = torch._meta_registrations._create_grouped_mm_output_tensor(*shapes, offs, a.dtype)

@@ -1,6 +1,7 @@
 """Views, their copies and their gradients. PyTorch makes a view with no kernel, so only a compiled graph lowers one."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -174,7 +175,11 @@ def _stays_inside(x: Tensor, shape: Sequence[Any], strides: Sequence[Any], offse
     if not all(isinstance(each, int) for each in numbers) or x.storage_offset():
         return False
     last = (offset or 0) + sum((length - 1) * stride for length, stride in zip(shape, strides, strict=True))
-    return bool(torch._prims_common.is_non_overlapping_and_dense_or_false(x) and last < x.numel())
+    order = _memory_order(x)
+    is_dense = all(
+        x.stride(axis) == math.prod(x.shape[each] for each in order[at + 1 :]) for at, axis in enumerate(order)
+    )
+    return bool(is_dense and last < x.numel())
 
 
 @lowers(aten.as_strided, when=_stays_inside)
