@@ -41,7 +41,7 @@ HELPER void drain() { PTX("cp.async.bulk.wait_group 0;"); }
 HELPER void cluster_sync() { PTX("barrier.cluster.arrive; barrier.cluster.wait;"); }
 
 HELPER void load_bulk(void* to, const void* from, u32 bytes, u64* barrier) {
-  PTX("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];", "r"(at(to)), "l"(from),
+  PTX("cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];", "r"(at(to)), "l"(from),
       "r"(bytes), "r"(at(barrier)));
 }
 
