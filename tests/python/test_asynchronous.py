@@ -165,6 +165,7 @@ PIPELINE_MISTAKES = {
     "the store is too long": (22, OUTSIDE, "4096 bytes"),
     "the store is not committed": (23, RACE, "commit that copy"),
     "the block exits under its store": (24, LIFETIME, "when that block exits; commit"),
+    "a wait is tried only once": (25, RACE, "counts that copy's bytes"),
 }
 
 

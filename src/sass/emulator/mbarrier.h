@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "sass/emulator/ordering.h"
 
@@ -23,11 +24,13 @@ struct Mbarrier {
   Agent agent = 0;  // Of the copies that it counts; 0 until there is one.
   Clock arriving;
   Clock completed;
+  std::vector<int> tested;  // The warps that have tested it since its last phase ended.
 
   void end_phase() {
     ++phase;
     pending = expected;
     completed = arriving;
+    tested.clear();
   }
 
   // Such as "its phase 2 lacks 1 of its 4 arrivals and 512 bytes".

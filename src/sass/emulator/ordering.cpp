@@ -10,6 +10,13 @@ constexpr std::size_t kMaxMeetings = 256;
 
 }  // namespace
 
+bool Clock::covers(const Clock& other, int except) const {
+  for (int agent = 0; agent < std::ssize(other.entries_); ++agent) {
+    if (agent != except && other.of(agent) > of(agent)) return false;
+  }
+  return true;
+}
+
 void Clock::join(const Clock& other) {
   if (other.entries_.size() > entries_.size()) entries_.resize(other.entries_.size());
   for (std::size_t agent = 0; agent < other.entries_.size(); ++agent) {

@@ -33,6 +33,9 @@ class Clock {
     entries_[agent][0] = std::max(entries_[agent][0], time);
   }
 
+  // Whether it has all that `other` has of every agent but one.
+  bool covers(const Clock& other, int except) const;
+
   void join(const Clock& other);
   void show_to(Proxy proxy);
   void clear() { entries_.clear(); }

@@ -37,7 +37,11 @@ KERNEL __launch_bounds__(384, 1) pipeline(const int* x, int* y, int tiles, int p
   const int t = threadIdx.x - 128;
   for (int tile = 0; tile < tiles; ++tile) {
     const int s = tile % 2;
-    if (plant != 12) wait(&full[s], plant == 13 ? 0 : tile / 2 % 2);
+    if (plant == 25 && tile < 2) {
+      PTX("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p nanosleep.u32 9; }", "r"(at(&full[s])),
+          "r"(tile / 2 % 2));
+    }
+    if (plant != 12 && (plant != 25 || tile > 1)) wait(&full[s], plant == 13 ? 0 : tile / 2 % 2);
     if (plant == 14) arrive(&empty[s]);
     const int value = in[s][255 - t];
     if (plant != 14 && (plant != 15 || t != 200)) arrive(&empty[s]);

@@ -5,6 +5,7 @@
 // expected ones.
 #include "sass/emulator/semantics/mbarriers.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -137,6 +138,16 @@ void poll(const Issue& issue, int lane, std::uint32_t place) {
   issue.warp.flow.pause();
 }
 
+// On a GPU, a test may come before the end of any phase that the warp cannot know to have ended. So with the checks on
+// its first such test fails, and code that does not try again is seen to race.
+bool comes_too_soon(const Issue& issue, Mbarrier& mbarrier) {
+  Races* races = issue.block.races();
+  const int warp = issue.warp.id;
+  if (races == nullptr || std::ranges::count(mbarrier.tested, warp) != 0) return false;
+  mbarrier.tested.push_back(warp);
+  return !races->ordering().clock(warp).covers(mbarrier.completed, warp);
+}
+
 // It passes if the current phase's parity is not the top bit of the register.
 void check_phase(const Issue& issue) {
   const Words addresses = mbarrier_addresses(issue);
@@ -144,8 +155,9 @@ void check_phase(const Issue& issue) {
   Mask passed = 0;
   for_each_value(issue.lanes, addresses, [&](Mask lanes, int lane) {
     require_own(issue, lane, addresses[lane]);
-    const Mbarrier& mbarrier = mbarrier_at(issue, lane, addresses[lane]);
+    Mbarrier& mbarrier = mbarrier_at(issue, lane, addresses[lane]);
     const Mask over = lanes & lanes_where([&](int l) { return parities[l] >> 31 != mbarrier.phase % 2; });
+    if (over != 0 && comes_too_soon(issue, mbarrier)) return;
     if (over != 0) learn_from(issue, mbarrier);
     if (over != lanes) poll(issue, first_lane(lanes & ~over), mbarrier_place(issue, lane, addresses[lane]));
     passed |= over;
