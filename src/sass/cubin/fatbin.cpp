@@ -31,6 +31,7 @@ struct FatbinEntry {
   static constexpr std::uint64_t kLz4 = 0x2000;
   static constexpr std::uint64_t kZstd = 0x8000;
   static constexpr std::uint64_t kArchitectureSpecific = 0x10'0000;
+  static constexpr std::uint64_t kFamilySpecific = 0x20'0000;  // The cubin itself has no such mark.
 
   std::uint16_t kind = kCubin;
   std::uint16_t version = 0x101;
@@ -126,7 +127,10 @@ class CubinFinder {
         passed_over_.insert(
             strf("compute_{} {}", entry.sm, entry.kind == FatbinEntry::kPtx ? "PTX" : "intermediate code"));
       } else if (accept(static_cast<int>(entry.sm)) != nullptr) {
+        const std::size_t earlier = modules_.size();
         read_entry(entry, payload);
+        if ((entry.flags & FatbinEntry::kFamilySpecific) != 0 && modules_.size() > earlier)
+          modules_.back().variant = Variant::kFamily;
       }
       body = body.subspan(entry.header_size + entry.payload_size);
     }
@@ -180,6 +184,8 @@ Bytes write_fatbin(std::span<const Module> modules) {
     const Bytes cubin = write_cubin(module);  // A multiple of 8 bytes, so it needs no padding.
     FatbinEntry entry{.payload_size = cubin.size(), .sm = static_cast<std::uint32_t>(module.target->sm)};
     if (module.variant == Variant::kArchitecture) entry.flags |= FatbinEntry::kArchitectureSpecific;
+    if (module.variant == Variant::kFamily) entry.flags |= FatbinEntry::kFamilySpecific;
+    if (module.target->abi8_container) entry.code_minor_version = 8;
     container::append_header(file, entry);
     file.insert(file.end(), cubin.begin(), cubin.end());
   }

@@ -1,5 +1,6 @@
 // The table must know all that ptxas emits for random chains, and the checker must be silent on it.
 #include "sass/check/check.h"
+#include "sass/check/close_pairs.h"
 #include "sass/check/random_chains.h"
 #include "sass/isa/corpus_kernels.h"
 
@@ -43,6 +44,28 @@ TEST_P(RandomChains, DrawNoFindingAsFunctionsThatAreLinked) {
   expect_no_finding(read_file(scratch.path("linked.cubin")).bytes, kChains);
 }
 
+using BlackwellChains = test::CorpusOfTarget;
+
+// The converse of silence. ptxas leaves the least that it may between two accesses whenever nothing else can go there,
+// so a class's closest distance, if it is seen often, is the chip's own.
+TEST_P(BlackwellChains, LeaveNoMoreThanTheModelAsks) {
+  constexpr int kCommon = 15;
+  test::ChainWriter writer{1, {.hopper = true, .blackwell = true}};
+  test::PairCensus census;
+  for (const Kernel& kernel : read_kernels(test::assemble_ptx(writer.module(450), target().name, test::Tool::kPtxas13)))
+    census.add(kernel);
+  int classes = 0;
+  for (const auto& [pair, closest] : census.classes()) {
+    if (pair.kind != FindingKind::kReadAfterWrite || closest.count < kCommon) continue;
+    const Access read{.file = pair.file, .port = pair.second, .late = pair.second_is_late};
+    EXPECT_EQ(read_after_write(target(), {.file = pair.file, .port = pair.first}, read), closest.distance)
+        << closest.example;
+    ++classes;
+  }
+  EXPECT_GT(classes, 35);
+}
+
+INSTANTIATE_TEST_SUITE_P(Blackwell, BlackwellChains, testing::Values("sm_100", "sm_120"));
 INSTANTIATE_FOR_EVERY_TARGET(RandomChains);
 INSTANTIATE_TEST_SUITE_P(Gb110, RandomChains, testing::Values("sm_103"));
 

@@ -115,6 +115,20 @@ TEST_F(CubinReader, TakesBarriersAndSharedMemoryFromEitherAbi) {
   }
 }
 
+TEST_F(CubinReader, KeepsTheVariantsOfABlackwellFatbin) {
+  write_file(scratch().path("k.ptx"), test::ptx_module(".visible .entry k() { ret; }"));
+  test::run_tool(Tool::kNvcc,
+                 {"-fatbin", "-gencode=arch=compute_100f,code=sm_100f", "-gencode=arch=compute_120a,code=sm_120a",
+                  "-gencode=arch=compute_121,code=sm_121", scratch().path("k.ptx"), "-o", scratch().path("k.fatbin")});
+  const std::vector<Module> theirs = read_modules(bytes_at(scratch().path("k.fatbin")));
+  write_file(scratch().path("ours.fatbin"), write_fatbin(theirs));
+  const std::string report = test::run_tool(Tool::kCuobjdump, {"-res-usage", scratch().path("ours.fatbin")});
+  std::vector<std::string> names;
+  for (const Module& module : theirs) names.push_back(name_of(*module.target, module.variant));
+  EXPECT_THAT(names, testing::UnorderedElementsAre("sm_100f", "sm_120a", "sm_121"));
+  for (const std::string& name : names) EXPECT_THAT(report, testing::HasSubstr("arch = " + name + "\n"));
+}
+
 TEST_F(CubinReader, UnpacksPlainLz4AndZstdFatbins) {
   const std::vector<Word> code = read_kernel(sample("sm_90"), "jumps").code;
   const Bytes plain = fatbin({"--compress-mode=none"});
