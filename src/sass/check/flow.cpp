@@ -22,6 +22,7 @@ bool never_runs(const Instruction& instruction) {
 // Whether a transfer of control can leave some threads to go on to the next instruction.
 bool is_conditional(const Instruction& instruction) {
   return instruction.is_guarded() || instruction.find(OperandKind::kPredicate) != nullptr ||
+         instruction.find(OperandKind::kUniformPredicate) != nullptr ||
          instruction.modifiers.which({Mod::kDIV, Mod::kCONV}) != Mod::kNone;
 }
 

@@ -65,13 +65,14 @@ struct FamilyTiming {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wmissing-field-initializers"
 
+// Before Hopper R2UR is queued, and these are not used.
 inline constexpr TransferTiming kTransfersBeforeBlackwell{.to_constant_index = 13,
                                                           .predicate_to_fma = 8,
                                                           .predicate_overwrite = 1,
                                                           .then_arithmetic = 7,
                                                           .then_move = 7,
                                                           .then_queued = 7,
-                                                          .after_arithmetic = 11,
+                                                          .after_arithmetic = 7,
                                                           .after_move = 4};
 
 inline constexpr TransferTiming kBlackwellTransfers{.to_constant_index = 14,

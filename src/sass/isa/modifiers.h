@@ -94,7 +94,7 @@
   _(FourScales, "4X") _(ReuseA, "A_REUSE") _(KeepA, "A_KEEP") _(ReuseB, "B_REUSE") _(KeepB, "B_KEEP") \
   _(FindAndSet, "FIND_AND_SET") _(PACK16BIT, "PACK16BIT") _(EXPAND16BIT, "EXPAND16BIT") _(STAT, "STAT") _(WS, "WS") \
   _(ASHIFT, "ASHIFT") _(BUFFER1, "BUFFER1") _(BUFFER2, "BUFFER2") _(BUFFER3, "BUFFER3") _(ALIGN, "ALIGN") \
-  _(SMPOOL, "SMPOOL") \
+  _(SMPOOL, "SMPOOL") _(BLOCK16, "BLOCK16") \
   /* Printed, but never in a set, since they carry no choice */ \
   _(LUT, "LUT") _(RN, "RN") _(Element16, "16") \
   /* Control */ \

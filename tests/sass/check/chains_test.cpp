@@ -57,6 +57,8 @@ TEST_P(BlackwellChains, LeaveNoMoreThanTheModelAsks) {
   int classes = 0;
   for (const auto& [pair, closest] : census.classes()) {
     if (pair.kind != FindingKind::kReadAfterWrite || closest.count < kCommon) continue;
+    // These are the masks of WARPSYNC.COLLECTIVE, which always has a BSSY before it.
+    if (pair.file == RegisterFile::kGeneral && pair.second == Port::kTranscendental && !pair.second_is_late) continue;
     const Access read{.file = pair.file, .port = pair.second, .late = pair.second_is_late};
     EXPECT_EQ(read_after_write(target(), {.file = pair.file, .port = pair.first}, read), closest.distance)
         << closest.example;

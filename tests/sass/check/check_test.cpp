@@ -28,8 +28,8 @@ constexpr Control writes(std::uint8_t scoreboard) { return {.stall = 15, .write_
 constexpr Control reads(std::uint8_t scoreboard) { return {.stall = 15, .read_barrier = scoreboard}; }
 constexpr Control waits(int scoreboard) { return {.stall = 15, .wait = static_cast<std::uint8_t>(1 << scoreboard)}; }
 
-Kernel kernel_of(const std::vector<Step>& steps) {
-  Kernel kernel{.name = "k", .target = &default_target(), .registers = 32, .barriers = 1};
+Kernel kernel_of(const std::vector<Step>& steps, const Target& target = default_target()) {
+  Kernel kernel{.name = "k", .target = &target, .registers = 32, .barriers = 1};
   for (const Step& step : steps) {
     Instruction instruction = parse(*kernel.target, step.text, kernel.code.size() * kWordBytes).instruction;
     instruction.control = step.control;
@@ -172,6 +172,16 @@ TEST(Check, FollowsAPointerIntoAnyFunction) {
                                   {"MOV R2, R0"},
                                   {"RET.REL.NODEC R4 0x0"}})),
               ElementsAre("read-after-write 4 after 0"));
+}
+
+TEST(Check, FollowsBothWaysFromABranchOnAUniformPredicate) {
+  const std::vector<Step> steps{{"LDCU UR4, c[0x0][0x380]", writes(0)}, {"BRA.U UP0, 0x30"}, {"MOV R2, UR4"}, {"EXIT"}};
+  EXPECT_THAT(found_in(kernel_of(steps, target_named("sm_120"))), ElementsAre("read-after-write 2 after 0"));
+}
+
+TEST(Check, FollowsEveryRegisterOfALongLoadFromTensorMemory) {
+  const std::vector<Step> steps{{"LDTM.x16 R4, tmem[UR4]", writes(0)}, {"MOV R2, R20"}, {"MOV R2, R19"}, {"EXIT"}};
+  EXPECT_THAT(found_in(kernel_of(steps, target_named("sm_100a"))), ElementsAre("read-after-write 2 after 0"));
 }
 
 TEST(Check, FollowsAnIndirectBranchOnlyIfItsTargetsAreListed) {

@@ -71,7 +71,8 @@ constexpr Row scaled_product(Opcode opcode, std::uint16_t code, bool from_tensor
           {kOnTwoBlocks, kind, kKeptA}, kOnlyGb1xx, kUniformGuard};
 }
 inline constexpr Field kOfScaledBytes = always(kNone, {72, 2}, 3);
-inline constexpr Field kOfScaledNibbles{{62, 2}, {valued(2, kFourScales), kNone}};
+inline constexpr Field kOfScaledNibbles{{62, 2},
+    {valued(2, on(only(Family::kGb100), kFourScales)), valued(2, on(only(Family::kGb110), kBLOCK16)), kNone}};
 
 inline constexpr auto kUnscaledProductRows = concatenate(
     tensor_products(Opcode::kUTCHMMA, 0, false), tensor_products(Opcode::kUTCHMMA, 0, true),
