@@ -67,7 +67,8 @@ def copy_statements():
             offsets = ", {" + ", ".join("h" * (rank - 2)) + "}" if image else ""
             tensor, operation = f"async.bulk.tensor.{rank}d", INTEGER_OPERATIONS[rank + 3 * image - 1]
             for cast, mask in casts:
-                yield f"cp.{tensor}.shared::cluster.global{load}.{SIGNALS}{cast}{hint} [s], {box}, [S]{offsets}{mask}{policy}"
+                operands = f"[s], {box}, [S]{offsets}{mask}{policy}"
+                yield f"cp.{tensor}.shared::cluster.global{load}.{SIGNALS}{cast}{hint} {operands}"
             yield f"cp.{tensor}.global.shared::cta{store}.bulk_group{hint} {box}, [s]{policy}"
             yield f"cp.reduce.{tensor}.global.shared::cta.{operation}{store}.bulk_group{hint} {box}, [s]{policy}"
             yield f"cp.async.bulk.prefetch.tensor.{rank}d.L2.global{load}{hint} {box}{offsets}{policy}"
@@ -84,7 +85,8 @@ def blackwell_statements(target):
         yield "cp.async.bulk.prefetch.tensor.2d.L2.global.tile::gather4 [M, {a, b, u, 1, 2}]"
         yield f"cp.async.bulk.tensor.2d.shared::cluster.global.{SIGNALS}.cta_group::2 [s], [M, {{a, b}}], [S]"
         for mode in ["w", "w::128"]:
-            yield f"cp.async.bulk.tensor.3d.shared::cluster.global.im2col::{mode}.{SIGNALS} [s], [M, {{a, b, u}}], [S], {{h, h}}"
+            operands = "[s], [M, {a, b, u}], [S], {h, h}"
+            yield f"cp.async.bulk.tensor.3d.shared::cluster.global.im2col::{mode}.{SIGNALS} {operands}"
 
 
 @pytest.mark.parametrize("target", ["sm_80", "sm_90a", "sm_100a", "sm_120a"])
