@@ -93,7 +93,7 @@ def emulate(name: str, a: NDArray[np.float32], b: NDArray[np.float32], c: NDArra
     sums = records[..., 8:].view(TYPES[total])
     sums[diagonal] = c
     cubin = compile_product(target, factor, total)
-    warpsmith.sass.launch(cubin, "product", [records], grid=blocks, block=128 if target == "sm_90a" else 32)
+    warpsmith.launch(cubin, "product", [records], grid=blocks, block=128 if target == "sm_90a" else 32)
     return np.asarray(sums[diagonal], np.float32)
 
 

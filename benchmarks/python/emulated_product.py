@@ -50,7 +50,7 @@ def main() -> None:
                 arguments = [a, b, c, np.int32(options.size), np.uint64(0), np.uint64(0)]  # Triton adds two pointers.
                 grid = [options.size // tile] * 2
                 start = time.thread_time()
-                counts = warpsmith.sass.launch(
+                counts = warpsmith.launch(
                     kernel.asm["cubin"],
                     "product",
                     arguments,

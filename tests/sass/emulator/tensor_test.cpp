@@ -125,13 +125,72 @@ TEST(TensorCores, EveryWidthOfVectorGivesTheSameBits) {
   }
 }
 
-TEST(TensorCores, BlockScaledProductsAreReadAndRefusedByName) {
+struct ScaledCase {
+  std::string_view kind;
+  Problem problem;
+  int scales = 0;  // For each row.
+  int byte_a = 0;
+  int thread_a = 0;
+  int byte_b = 0;
+  int thread_b = 0;
+};
+
+// The numbers are so few bits long that every sum is exact.
+void expect_scaled_mma(const ScaledCase& s) {
+  const Problem& p = s.problem;
+  const bool e4m3 = p.suffix == ".ue4m3";
+  Registers registers{32};
+  const std::vector names{registers.stored(kD, 128), registers.loaded(kA, 128), registers.loaded(kB, 64),
+                          registers.loaded(kC, 128)};
+  const sass::Kernel kernel =
+      ptx_kernel(strf("{} mad.wide.u32 Y, t, 8, Y; ld.global.v2.b32 {{a, b}}, [Y]; "
+                      "mma.sync.aligned.m16n8k{}.row.col.kind::{}.block_scale"
+                      ".scale_vec::{}X.f32.{}.{}.f32{} {}, a, {{{}, {}}}, b, {{{}, {}}}; {}",
+                      registers.before(), p.depth, s.kind, s.scales, p.a.name, p.b.name, p.suffix, join(names),
+                      s.byte_a, s.thread_a, s.byte_b, s.thread_b, registers.after()),
+                 "sm_120a");
+  EXPECT_TRUE(sass::check(kernel).empty());
+  std::mt19937_64 random{5};
+  const Operands operands = draw(p, 16, 8, Spread::kWhole, random);
+  std::vector<std::uint8_t> bytes(256);
+  std::ranges::generate(bytes, [&] { return e4m3 ? 0x34 + random() % 12 : 125 + random() % 5; });
+  const auto scale = [&](int thread, int byte, int k) {
+    const int code = bytes[thread * 8 + byte + k * s.scales / p.depth];
+    return e4m3 ? kE4M3.value(code) : std::ldexp(1, code - 127);
+  };
+  Matrix d = operands.c;
+  for (int i = 0; i < 128; ++i) {
+    const int row = i / 8;
+    const int column = i % 8;
+    double sum = kF32.value(d[row][column]);
+    for (int k = 0; k < p.depth; ++k) {
+      sum += p.a.value(operands.a[row][k]) * scale(row % 8 * 4 + s.thread_a * 2 + row / 8, s.byte_a, k) *
+             p.b.value(operands.b[column][k]) * scale(column * 4 + s.thread_b, 4 + s.byte_b, k);
+    }
+    d[row][column] = kF32.format().bits(sum);
+  }
+  const Fragments fragments{p, operands, 32};
+  emulate(kernel, {.block = {32}}, {fragments.tensor(), Tensor::from({256}, bytes)});
+  fragments.expect_d(d, Spread::kWhole);
+}
+
+TEST(TensorCores, EachBlockOfARowOrColumnHasTheScaleThatTheSelectorsName) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  constexpr Type kPacked{"e2m1", 4, 2, 1};
+  expect_scaled_mma({"mxf8f6f4", {32, kE4M3, kE2M1, kF32, ".ue8m0"}, 1});
+  expect_scaled_mma({"mxf8f6f4", {32, kE3M2, kE5M2, kF32, ".ue8m0"}, 1, 3, 1, 1, 2});
+  expect_scaled_mma({"mxf4", {64, kPacked, kPacked, kF32, ".ue8m0"}, 2, 2, 0, 2, 3});
+  expect_scaled_mma({"mxf4nvf4", {64, kPacked, kPacked, kF32, ".ue4m3"}, 4, 0, 1, 0, 1});
+}
+
+TEST(TensorCores, AProductThatIsBothScaledAndSparseIsReadAndRefusedByName) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
   for (const auto& [shape, name] :
-       {std::pair{"k32.row.col.kind::mxf8f6f4", "QMMA.SF"}, {"k64.row.col.kind::mxf4", "OMMA.SF"}}) {
+       {std::pair{"k64.row.col.kind::mxf8f6f4", "QMMA.SF.SP"}, {"k128.row.col.kind::mxf4", "OMMA.SF.SP"}}) {
     const sass::Kernel kernel = ptx_kernel(
-        strf("mma.sync.aligned.m16n8{}.block_scale.f32.e2m1.e2m1.f32.ue8m0 {{a, b, c, d}}, {{t, t, t, t}}, {{t, t}}, "
-             "{{t, t, t, t}}, t, {{0, 1}}, t, {{0, 2}}; st.global.v4.b32 [X], {{a, b, c, d}};",
+        strf("mma.sp::ordered_metadata.sync.aligned.m16n8{}.block_scale.f32.e2m1.e2m1.f32.ue8m0 {{a, b, c, d}}, {{t, "
+             "t, t, t}}, "
+             "{{t, t, t, t}}, {{t, t, t, t}}, t, 0, t, {{0, 1}}, t, {{0, 2}}; st.global.v4.b32 [X], {{a, b, c, d}};",
              shape),
         "sm_120a");
     EXPECT_TRUE(sass::check(kernel).empty());

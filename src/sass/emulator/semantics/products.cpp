@@ -108,6 +108,7 @@ constexpr SmallFloat kHalfFloat{5, 10, 0x7C00};
 SmallFloat small_float(Element element) {
   constexpr int kAllFinite = 0x100;
   switch (element) {
+    case Element::kPackedE2M1:
     case Element::kE2M1:
       return {2, 1, kAllFinite};
     case Element::kE2M3:
@@ -181,6 +182,14 @@ void unpack(const std::uint32_t* __restrict words, Element element, int shift, s
   }
 }
 
+// `line` is a row of A or a column of B.
+double scale_of(const Scales& scales, int line, int k, int depth) {
+  const std::uint32_t word = (*scales.words)[line % 8 * kQuad + scales.lane + line / 8];
+  const std::uint32_t byte = word >> (scales.first_byte + k * scales.count / depth) % 4 * 8 & 0xFF;
+  if (scales.are_e4m3) return as_float(small_float(Element::kE4M3).widen(byte & 0x7F));
+  return byte == 0xFF ? NAN : std::ldexp(1, static_cast<int>(byte) - 127);
+}
+
 // Sums.
 
 // How a step of floats is rounded.
@@ -206,7 +215,7 @@ StepRule step_rule(const Product& product) {
 
 // The products of one sum in one step. Each is exact as a double.
 struct Terms {
-  std::array<double, 32> values;
+  std::array<double, 64> values;
   int count = 0;
   int top = kZeroExponent;
 };
@@ -320,6 +329,8 @@ class Multiplier {
  private:
   static constexpr std::array<Words, 4> kNoSums{};
 
+  bool is_scaled() const { return product_.a_scales.words != nullptr; }
+
   void unpack_a() {
     for (int chunk = 0; chunk < a_chunks_; ++chunk) {
       const auto words = by_column(product_.a[chunk * halves_], product_.a[chunk * halves_ + halves_ - 1]);
@@ -380,8 +391,16 @@ class Multiplier {
       const SliceOfB& b = b_[slice_of(k)];
       const int in_a = stored / run_ % kQuad * kTileRows + row;
       const int in_b = column_at(place / kTileRows) * kQuad + k / run_ % kQuad;
-      terms.values[terms.count++] = double{a.value[in_a]} * b.value[in_b];
-      if (form_.sum != Element::kS32) terms.top = std::max(terms.top, a.exponent[in_a] + b.exponent[in_b]);
+      double value = double{a.value[in_a]} * b.value[in_b];
+      int exponent = form_.sum == Element::kS32 ? 0 : a.exponent[in_a] + b.exponent[in_b];
+      if (is_scaled()) {
+        const double scale = scale_of(product_.a_scales, row, k, form_.depth) *
+                             scale_of(product_.b_scales, in_b / kQuad, k, form_.depth);
+        value *= scale;
+        exponent += scale > 0 ? std::ilogb(scale) : kZeroExponent;
+      }
+      terms.values[terms.count++] = value;
+      terms.top = std::max(terms.top, exponent);
     }
     return terms;
   }
@@ -391,7 +410,8 @@ class Multiplier {
     const int slices = a_chunks_ * run_;
     for (int first = 0; first < slices; first += rule.slices) {
       const int count = std::min(rule.slices, slices - first);
-      if (!form_.sparse && quick_step(std::span{a_}.subspan(first, count), &b_[first], rule, sums)) continue;
+      if (!form_.sparse && !is_scaled() && quick_step(std::span{a_}.subspan(first, count), &b_[first], rule, sums))
+        continue;
       for (int i = 0; i < kTileSums; ++i)
         sums[i] = exact_step(terms_of(i, first * kQuad, count * kQuad), sums[i], rule);
     }

@@ -27,6 +27,15 @@ inline Words transposed_8x8(const Words& matrix) {
   return std::bit_cast<Words>(halves);
 }
 
+// The block scales of a factor: each row of A, or column of B, has one for each equal run of the depth.
+struct Scales {
+  const Words* words = nullptr;  // Null if there are none.
+  int lane = 0;                  // Of the four that share a row or column. The next one has the row eight below.
+  int first_byte = 0;
+  int count = 1;
+  bool are_e4m3 = false;  // Or else powers of two.
+};
+
 struct Product {
   sass::MatrixForm form;
   const sass::TensorCores& cores;
@@ -42,6 +51,9 @@ struct Product {
   // Of a sparse A: where its elements lie, and which lanes of each four say so.
   const Words* metadata = nullptr;
   int selector = 0;
+
+  Scales a_scales;
+  Scales b_scales;
 };
 
 // The same arithmetic for each width of vector that this processor has, the widest last. It takes any type but f64.

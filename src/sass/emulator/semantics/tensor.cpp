@@ -7,8 +7,25 @@
 namespace warpsmith::emulator {
 namespace {
 
+// Of A or B. The last source has PTX's byte-id and thread-id of A in two bits and one, and then B's in two each.
+Scales scales_of(const Issue& issue, bool of_a) {
+  if (!issue.has(Mod::kSF)) return {};
+  const auto selectors = static_cast<int>(issue.uniform(issue.source(5).index) & 0x7F);
+  const int count = issue.opcode() == Opcode::kQMMA ? 1 : issue.has(Mod::kScales4X) ? 4 : 2;
+  return {.words = fragment_of(issue, issue.source(of_a ? 3 : 4)),
+          .lane = of_a ? (selectors >> 2 & 1) * 2 : selectors >> 5,
+          .first_byte = (of_a ? selectors : selectors >> 3) & 3,
+          .count = count,
+          .are_e4m3 = issue.has(Mod::kUE4M3)};
+}
+
 void mma(const Issue& issue) {
   require_whole_warp(issue);
+  if (issue.has(Mod::kSF) && issue.has(Mod::kSP)) {
+    issue.fail(errors::kNotEmulated,
+               "the emulator lacks {}.SF.SP, which is both scaled and sparse; run this kernel on a GPU",
+               sass::name_of(issue.opcode()));
+  }
   if (issue.decoded.result.index == sass::kZeroRegister) return;
   multiply({.form = issue.decoded.matrix,
             .cores = issue.target().tensor_cores,
@@ -20,7 +37,9 @@ void mma(const Issue& issue) {
             .saturates = issue.has(Mod::kSAT),
             .counts_differences = issue.has(Mod::kXOR),
             .metadata = issue.decoded.matrix.sparse ? fragment_of(issue, issue.source(3)) : nullptr,
-            .selector = issue.source(4).offset()});
+            .selector = issue.source(4).offset(),
+            .a_scales = scales_of(issue, true),
+            .b_scales = scales_of(issue, false)});
 }
 
 // The `index`th of the doubles that each lane holds of a source.
@@ -49,12 +68,6 @@ void dmma(const Issue& issue) {
   for (int i = 0; i < 2 * halves; ++i) issue.set(sums[i], 2 * i);
 }
 
-void mma_unless_scaled(const Issue& issue) {
-  if (!issue.has(Mod::kSF)) return mma(issue);
-  issue.fail(errors::kNotEmulated, "the emulator lacks {}.SF, the block-scaled product; run this kernel on a GPU",
-             sass::name_of(issue.opcode()));
-}
-
 }  // namespace
 
 void require_whole_warp(const Issue& issue) {
@@ -73,7 +86,7 @@ std::span<const Meaning> tensor_meanings() {
   const Modifiers& forms = sass::matrix_modifiers();
   static const Meaning meanings[] = {
       {kHMMA, kHMMA, mma, forms},
-      {kQMMA, kOMMA, mma_unless_scaled, forms | Modifiers{Mod::kSF, Mod::kE8, Mod::kUE4M3, Mod::kScales4X}},
+      {kQMMA, kOMMA, mma, forms | Modifiers{Mod::kSF, Mod::kE8, Mod::kUE4M3, Mod::kScales4X}},
       {kIMMA, kBMMA, mma, forms | Modifiers{Mod::kSAT, Mod::kAND, Mod::kXOR}},
       {kDMMA, kDMMA, rounded<dmma>, forms | kRoundings},
   };
