@@ -242,7 +242,6 @@ void for_each_sum(const Values<T, kHalfTile>& a, const Values<T, kWarpSize>& b, 
   for (int place = 0; place < kTileColumns; ++place) {
     const int lane = column_at(place) * kQuad;
     const std::array column{b[lane], b[lane + 1], b[lane + 2], b[lane + 3]};
-#pragma GCC ivdep
     for (int row = 0; row < kTileRows; ++row) {
       take(place * kTileRows + row,
            std::array{a[row], a[kTileRows + row], a[2 * kTileRows + row], a[3 * kTileRows + row]}, column);
