@@ -16,14 +16,14 @@ namespace {
 constexpr std::string_view kUsage =
     R"(usage: bench_code_quality [NAME...] [--target sm_86] [--beside ptxas|nvcc] [--dump FOLDER]
   NAME      Only the workloads that have this in their name, or with a closing $ at the end of it
-  --target  Only this target, and not sm_86 and sm_90
+  --target  Only this target, and not sm_86, sm_90, sm_100 and sm_120
   --beside  The peer: ptxas on our PTX (the default), or nvcc on tests/kernels/quality/peers.cu
   --dump    Write our PTX there, and each side's listing with its counts
 )";
 
 struct Flags {
   std::vector<std::string> names;
-  std::vector<std::string> targets{"sm_86", "sm_90"};
+  std::vector<std::string> targets{"sm_86", "sm_90", "sm_100", "sm_120"};
   std::string peer = "ptxas";
   std::string dump;
 

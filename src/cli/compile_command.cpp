@@ -6,6 +6,7 @@
 #include "cli/program_flags.h"
 #include "core/fail.h"
 #include "core/file.h"
+#include "sass/isa/target.h"
 
 namespace warpsmith::cli {
 namespace {
@@ -94,8 +95,9 @@ void add_compile_command(CLI::App& app) {
   CLI::App* command = app.add_subcommand("compile", "Compile a program to a cubin, to SASS text or to PTX");
   flags->source.add_to(*command, ProgramFlags::kDeclarationsHelp);
   command->add_option("-o,--output", flags->output, "Where to write it; without this, SASS or PTX is printed");
-  command->add_option("--target", flags->target,
-                      "sm_80, sm_86 (the default), sm_89 or sm_90; for PTX, any from sm_75 up");
+  command->add_option(
+      "--target", flags->target,
+      strf("One of {}, and by default {}; for PTX, any from sm_75 up", target_list(), sass::default_target().name));
   command->add_option("--emit", flags->emit, "What to write; by default what the extension of -o says, or a cubin")
       ->check(CLI::IsMember({"cubin", "sass", "ptx"}));
   command->add_flag("--json", flags->json, "Print each kernel's identity, resources and launch");

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/program_flags.h"
 #include "core/format.h"
 #include "core/thread_pool.h"
 #include "cpu/kernel.h"
@@ -44,8 +45,7 @@ std::string describe_gpus() {
 void list_devices() {
   print(strf("cpu       {} threads; vectors: {}\n", default_thread_count(),
              join(cpu::vector_widths(), ", ", [](cpu::VectorWidth width) { return name_of(width); })));
-  print(
-      strf("emulator  {}\n", join(sass::all_targets(), ", ", [](const sass::Target& target) { return target.name; })));
+  print(strf("emulator  {}\n", target_list()));
   print(describe_gpus());
   print(strf("auto      chooses {}\n", Device::automatic().name()));
 }

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/program_flags.h"
 #include "cli/selftest_cases.h"
 #include "core/format.h"
 #include "runtime/memory.h"
@@ -162,8 +163,7 @@ void add_measure_command(CLI::App& app) {
   auto flags = std::make_shared<MeasureFlags>();
   CLI::App* command = app.add_subcommand("measure", "Time a first result, a launch, and bandwidth beside a plain copy");
   command->add_option("--device", flags->device, "auto, cpu, emulator or cuda");
-  command->add_option("--target", flags->target,
-                      "For the emulator and the GPU: sm_80, sm_86, sm_89 or sm_90; for the GPU also ptx");
+  command->add_option("--target", flags->target, device_target_help());
   command->add_option("--elements", flags->elements, "Of each f32 tensor, for bandwidth; 2^26 by default")
       ->check(CLI::PositiveNumber);
   command->add_option("--repeats", flags->repeats, "Launches in each timing")->check(CLI::PositiveNumber);

@@ -6,6 +6,8 @@
 #include "cli/tensor_files.h"
 #include "core/fail.h"
 #include "core/file.h"
+#include "core/format.h"
+#include "sass/isa/target.h"
 
 namespace warpsmith::cli {
 
@@ -46,6 +48,14 @@ std::optional<NamedArgument> split_named(const std::string& argument) {
 void note_given(const Program& program, const std::string& name, bool is_new) {
   if (!is_new) fail(errors::kUsage, "'{}' is given twice; give each input once", name);
   if (std::ranges::count(program.inputs(), name) == 0) remark(strf("note: the program does not read '{}'", name));
+}
+
+std::string target_list() {
+  return join(sass::all_targets(), ", ", [](const sass::Target& target) { return target.name; });
+}
+
+std::string device_target_help() {
+  return strf("For the emulator and the GPU: {}; for the GPU also ptx", target_list());
 }
 
 }  // namespace warpsmith::cli

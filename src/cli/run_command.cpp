@@ -79,8 +79,7 @@ void add_run_command(CLI::App& app) {
                        "or a whole FILE.npz or FILE.safetensors");
   command->add_option("-o,--output", flags->output, "A .safetensors file, or .npy for a single output")->required();
   command->add_option("--device", flags->device, "auto, cpu, emulator, cuda or reference");
-  command->add_option("--target", flags->target,
-                      "For the emulator and the GPU: sm_80, sm_86, sm_89 or sm_90; for the GPU also ptx");
+  command->add_option("--target", flags->target, device_target_help());
   command->add_option("--threads", flags->threads, "For the CPU and the emulator; every core by default");
   command->callback([flags] { run_program(*flags); });
 }

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/errors.h"
 #include "cli/output.h"
+#include "cli/program_flags.h"
 #include "cli/selftest_cases.h"
 #include "core/fail.h"
 #include "core/process.h"
@@ -149,8 +150,7 @@ void add_selftest_command(CLI::App& app) {
   auto flags = std::make_shared<SelftestFlags>();
   CLI::App* command = app.add_subcommand("selftest", "Run every kind of kernel on a device, against the reference");
   command->add_option("--device", flags->device, "auto, cpu, emulator or cuda");
-  command->add_option("--target", flags->target,
-                      "For the emulator and the GPU: sm_80, sm_86, sm_89 or sm_90; for the GPU also ptx");
+  command->add_option("--target", flags->target, device_target_help());
   command->add_option("--vectors", flags->vectors, "For the CPU: one of the widths that `devices` lists");
   command->add_option("--seconds", flags->seconds, "Stop after this long, and fail the cases that were not reached")
       ->check(CLI::PositiveNumber);

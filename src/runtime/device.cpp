@@ -76,7 +76,10 @@ const sass::Target* machine_code_for(const driver::GpuInfo& gpu, const GpuReques
   const sass::Target* newest = sass::target_for_gpu(gpu.major, gpu.minor);
   if (newest == nullptr || asked.target.empty()) return newest;
   const sass::Target* own = sass::find_target(asked.sm);
-  return own != nullptr && own->name == asked.target ? own : nullptr;
+  if (own == nullptr || own->name != asked.target) return nullptr;
+  // Blackwell's families differ in timing even within a major version. A driver would adapt ptxas's code from its
+  // Mercury form, which ours lacks, so another family's target gets its PTX.
+  return newest->abi8_container && own->family != newest->family ? nullptr : own;
 }
 
 JitUse jit_use_in_environment() {

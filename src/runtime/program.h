@@ -56,7 +56,8 @@ struct RunOptions {
   bool waits_for_ids = false;
 };
 
-// A cubin is for sm_80, sm_86, sm_89 or sm_90. PTX is for any target from sm_75 up, and NVIDIA's compiler finishes it.
+// A cubin is for sm_80, sm_86, sm_89, sm_90, sm_100, sm_103, sm_120 or sm_121.
+// PTX is for any target from sm_75 up, and NVIDIA's compiler finishes it.
 enum class Emit : std::uint8_t { kCubin, kPtx };
 
 struct CompileOptions {

@@ -138,11 +138,11 @@ TEST_F(CInterface, CompilesToPtxForAGpuThatHasNoCubin) {
   WarpsmithProgram* parsed = nullptr;
   ASSERT_EQ(code_of(warpsmith_program_parse("y = x + 1", &parsed)), "");
   const WarpsmithDeclaration input{"x", "f32[?]"};
-  const WarpsmithCompile compile{&input, 1, "sm_120"};
+  const WarpsmithCompile compile{&input, 1, "sm_110"};
   const WarpsmithImage* image = nullptr;
   EXPECT_EQ(code_of(warpsmith_program_compile(parsed, &compile, &image)), "WS-ISA-001");
   ASSERT_EQ(code_of(warpsmith_program_compile_ptx(parsed, &compile, &image)), "");
-  EXPECT_EQ(image->ptx, Program{"y = x + 1"}.compile({{"x", "f32[?]"}}, {"sm_120", Math::kExact, Emit::kPtx}).ptx);
+  EXPECT_EQ(image->ptx, Program{"y = x + 1"}.compile({{"x", "f32[?]"}}, {"sm_110", Math::kExact, Emit::kPtx}).ptx);
   EXPECT_EQ(image->cubin_bytes, 0);
   EXPECT_EQ(image->kernel_count, 1);
   warpsmith_image_free(image);

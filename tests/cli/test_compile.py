@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-TARGETS = ["sm_80", "sm_86", "sm_89", "sm_90"]
+TARGETS = ["sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_103", "sm_120", "sm_121"]
 DTYPES = {"f32": np.float32, "i32": np.int32, "i64": np.int64, "u64": np.uint64}
 
 
@@ -63,7 +63,7 @@ def test_the_json_says_what_nvidias_tools_find(warpsmith, nvidia_tools, root, ta
     assert [(each["name"], each["role"]) for each in kernel["parameters"]] == [("x", "input"), ("y", "output")]
 
     usage = subprocess.check_output([nvidia_tools / "cuobjdump", "-res-usage", "k.cubin"], text=True)
-    reserved = 1024 if target == "sm_90" else 0
+    reserved = 0 if target.startswith("sm_8") else 1024
     assert f"REG:{kernel['registers']} " in usage and f"SHARED:{kernel['shared_bytes'] + reserved} " in usage
     listing = subprocess.check_output([nvidia_tools / "nvdisasm", "-c", "k.cubin"], text=True)
     mnemonics = re.findall(r"/\*[0-9a-f]{4}\*/\s+(?:@\S+ )?(\w+)", listing)
@@ -131,10 +131,11 @@ def test_ptx_is_launched_from_its_json_and_gives_our_bytes(warpsmith, nvidia_too
     assert launch_from(warpsmith, image, inputs)["y"].tobytes() == ours["y"].tobytes()
 
 
-@pytest.mark.parametrize("target", ["sm_75", "sm_87", "sm_100", "sm_120", "sm_121"])
+@pytest.mark.parametrize("target", ["sm_75", "sm_87", "sm_100", "sm_110", "sm_120", "sm_121"])
 def test_ptxas_takes_our_ptx_and_contracts_nothing(warpsmith, nvidia_tools, target):
     source = ["-e", "y: bf16 = maximum(x * z + x, 0); n = -x", "x=f16[?]", "z=f32[?]"]
-    assert "--emit ptx" in warpsmith.fails("WS-ISA-001", "compile", *source, "--target", target, "-o", "k.cubin")
+    if target not in TARGETS:
+        assert "--emit ptx" in warpsmith.fails("WS-ISA-001", "compile", *source, "--target", target, "-o", "k.cubin")
     assert compile_ptx(warpsmith, nvidia_tools, target, *source)["target"] == target
     ptx = Path("k.ptx").read_text()
     assert f".target {target}\n" in ptx and ".param .u64 param_z" in ptx and ".ftz" not in ptx
@@ -172,7 +173,7 @@ def test_ptxas_takes_every_kind_of_kernel_for_turing_and_blackwell(warpsmith, nv
         (["x=f32[8x4]"], "WS-INPUT-002"),
         (["x=bf16"], "WS-INPUT-003"),
         (["f32[8]"], "WS-CLI-001"),
-        (["x=f32[8]", "--target", "sm_100"], "WS-ISA-001"),
+        (["x=f32[8]", "--target", "sm_110"], "WS-ISA-001"),
         (["x=f32[8]", "--target", "sm_70", "--emit", "ptx"], "WS-ISA-001"),
     ],
 )

@@ -69,18 +69,35 @@ def test_hardware_check_writes_a_record(warpsmith, with_gpu, root):
     assert work("matmul", "gigaflops") == 2 * shape("matmul", 0)[0] * np.prod(shape("matmul", 1))
 
 
-def test_hardware_check_on_blackwell_times_pytorch_doing_the_same_work(warpsmith, with_gpu, root, torch_programs):
-    with_gpu("12.0")
+def test_hardware_check_through_ptx_times_pytorch_doing_the_same_work(warpsmith, with_gpu, root, torch_programs):
+    with_gpu("11.0")
     program, python = warpsmith.program, torch_programs / "python"
     result = hardware_check(warpsmith, root, python, PARTS="selftest ptx_selftest kernels pytorch")
     assert result.returncode == 0, result.stdout + result.stderr
     record = json.loads(Path("record.json").read_text())
-    assert "PTX for sm_120" in record["selftest"]["device"] and record["selftest"]["failed"] == 0
+    assert "PTX for sm_110" in record["selftest"]["device"] and record["selftest"]["failed"] == 0
     assert record["ptx_selftest"] is None
     for ours, theirs in zip(record["kernels"]["kernels"], record["pytorch"]["kernels"], strict=True):
         assert theirs["our_share_of_its_speed"] == pytest.approx(theirs["microseconds"] / ours["microseconds"])
     peers = Path(__file__).with_name("pytorch_peers.py")
     subprocess.run([python, peers, program], input=json.dumps(record["kernels"]), text=True, check=True)
+
+
+def test_hardware_check_on_blackwell_proves_and_runs_our_machine_code(warpsmith, with_gpu, root):
+    with_gpu("12.0")
+    result = hardware_check(warpsmith, root, PARTS="selftest")
+    assert result.returncode == 0, result.stdout + result.stderr
+    record = json.loads(Path("record.json").read_text())
+    assert record["proof"]["passed"] and "sm_120 machine code" in record["proof"]["verdict"]
+    assert record["selftest"]["device"].endswith(", sm_120)") and record["selftest"]["failed"] == 0
+
+
+@pytest.mark.parametrize("defect", ["refused", "misread"])
+def test_a_blackwell_that_fails_the_proof_gets_ptx(warpsmith, with_gpu, defect):
+    with_gpu("12.0", FAKE_CUDA_CUBINS=defect)
+    said = warpsmith("run", "-e", "y = f32(iota(3)) * 2 + 1", "-o", "y.npy").stderr
+    assert "sm_120 machine code failed its proof" in said and "PTX for sm_120" in said
+    assert np.load("y.npy").tolist() == [1, 3, 5]
 
 
 @pytest.mark.parametrize("case", ["choices-f32", "casts-f32", "gather-norm-argmax", "tensor-linear-bf16"])
@@ -189,7 +206,11 @@ def test_hardware_check_without_a_gpu_says_why_and_records_nothing(warpsmith, wi
         ("8.7", "PTX for sm_87"),
         ("8.9", "sm_89"),
         ("7.0", "cpu"),
-        ("10.0", "PTX for sm_100 compiled by the driver"),
+        ("10.0", ", sm_100)"),
+        ("10.1", "PTX for sm_101"),
+        ("10.3", ", sm_103)"),
+        ("11.0", "PTX for sm_110 compiled by the driver"),
+        ("12.1", ", sm_121)"),
     ],
 )
 def test_auto_chooses_the_gpu_if_it_runs_our_code(warpsmith, with_gpu, capability, chosen):
@@ -223,9 +244,9 @@ def test_the_target_ptx_says_that_it_needs_a_gpu(warpsmith, device):
 
 
 def test_auto_chooses_the_cpu_if_the_driver_cannot_compile_for_the_gpu(warpsmith, with_gpu):
-    with_gpu("12.0")
+    with_gpu("11.0")
     assert "runs our PTX, compiled by the driver" in warpsmith("devices").stdout
-    with_gpu("12.0", CUDA_DISABLE_PTX_JIT="1")
+    with_gpu("11.0", CUDA_DISABLE_PTX_JIT="1")
     listed = warpsmith("devices").stdout
     assert "CUDA_DISABLE_PTX_JIT" in listed and "chooses cpu" in listed
     assert "ran on cpu" in warpsmith("run", "-e", "y = 1", "-o", "y.npy").stderr
@@ -234,7 +255,13 @@ def test_auto_chooses_the_cpu_if_the_driver_cannot_compile_for_the_gpu(warpsmith
 
 @pytest.mark.parametrize(
     ("capability", "target", "written_for"),
-    [("8.6", "ptx", "sm_86"), ("8.6", "sm_75", "sm_75"), ("12.0", "sm_120", "sm_120"), ("12.1", "sm_86", "sm_86")],
+    [
+        ("8.6", "ptx", "sm_86"),
+        ("8.6", "sm_75", "sm_75"),
+        ("12.0", "ptx", "sm_120"),
+        ("12.1", "sm_86", "sm_86"),
+        ("10.3", "sm_100", "sm_100"),
+    ],
 )
 def test_a_target_can_ask_for_ptx(warpsmith, with_gpu, capability, target, written_for):
     with_gpu(capability)

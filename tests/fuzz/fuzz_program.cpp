@@ -4,6 +4,7 @@
 #include "language/parser.h"
 #include "language/printer.h"
 #include "runtime/program.h"
+#include "sass/isa/target.h"
 
 namespace {
 
@@ -45,6 +46,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     WS_CHECK(print(parse(text)).text == text);
     Declarations declarations;
     for (const std::string& name : program.inputs()) declarations[name] = declaration_for(name);
-    program.compile(declarations, {.target = size % 2 == 0 ? "sm_86" : "sm_90"});
+    program.compile(declarations, {.target = sass::all_targets()[size % sass::all_targets().size()].name});
   });
 }

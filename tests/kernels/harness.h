@@ -37,7 +37,8 @@ struct Setting {
   std::function<LoopKernel(const ops::Loop&)> compile{};  // In place of compile_loop for `target`.
 };
 
-inline constexpr std::size_t kTargets = 4;
+// The first of sass::all_targets(): those before Blackwell, sm_100 and sm_120.
+inline constexpr std::size_t kTargets = 6;
 
 struct Outcome {
   Tensors outputs;

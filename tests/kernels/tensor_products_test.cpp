@@ -156,7 +156,7 @@ TEST(TensorMatmul, FusesThePointwiseWorkThatFollowsAndStoresWholeSectors) {
 TEST(TensorMatmul, IsRightThroughPtxasAndFallsBackForTuring) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
   std::size_t trial = 0;
-  for (const std::string_view name : {"sm_75", "sm_80", "sm_86", "sm_89", "sm_90"}) {
+  for (const std::string_view name : {"sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"}) {
     Setting setting = fast({.run_time = RunTime::kEverything});
     setting.compile = [&](const ops::Loop& loop) {
       const sass::PtxTarget target = sass::ptx_target_named(name);

@@ -12,7 +12,7 @@ from layer_steps import LayerSteps
 from layouts import Memory
 from semantics import Invalid, Statement, may_annotate
 
-TARGETS = ["sm_80", "sm_86", "sm_89", "sm_90"]
+TARGETS = ["sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_103", "sm_120", "sm_121"]
 KINDS_RECUR = 40  # Any run of this many seeds has every kind of program.
 
 # Either side of a vector, a warp, a tile of a sum, and the widths at which a GPU's row kernel changes shape.

@@ -23,7 +23,8 @@ inline std::vector<Device> fused_devices() {
   for (const cpu::VectorWidth width : cpu::vector_widths()) {
     devices.push_back(Device::cpu(name_of(width), JitUse::kAlways));
   }
-  for (const sass::Target& target : sass::all_targets()) devices.push_back(Device::emulator(target.name));
+  // Of Blackwell's targets this takes the one that differs most from sm_90. tests/random draws from them all.
+  for (const char* target : {"sm_80", "sm_86", "sm_89", "sm_90", "sm_120"}) devices.push_back(Device::emulator(target));
   return devices;
 }
 

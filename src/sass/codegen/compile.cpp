@@ -13,7 +13,7 @@ sass::Kernel compile(const sass::Target& target, const ir::Program& program) {
   const Schedule scheduled = schedule_within_limits(target, program, machine);
   LinearCode code = lay_out(target, scheduled);
   assign_scoreboards(code);
-  assign_delays(target, code.lines);
+  assign_delays(target, code.lines, machine.has_products);
   flag_reuse(code.lines);
 
   sass::Kernel kernel = outline_of(program);

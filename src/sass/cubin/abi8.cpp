@@ -30,6 +30,7 @@ void append_tool_note(ElfWriter& elf, std::uint32_t section, const Target& targe
                                                 "Build cuda_13.0.r13.0/compiler.36424714_0", options};
   std::array<std::uint32_t, 1 + strings.size()> head{kNoteVersion};
   std::string text;
+  text.reserve(128);
   for (std::size_t i = 0; i < strings.size(); ++i) {
     head[i + 1] = text.size();
     text.append(strings[i]).push_back('\0');

@@ -19,11 +19,11 @@ constexpr std::uint64_t kTableAlignment = 8;
 
 ElfWriter::ElfWriter() {
   // Enough for one kernel, so that the compile path allocates each of these once.
-  sections_.reserve(12);
-  symbols_.reserve(8);
+  sections_.reserve(16);
+  symbols_.reserve(12);
   section_names_.reserve(400);
   symbol_names_.reserve(300);
-  appended_.reserve(600);
+  appended_.reserve(900);
   add_section({""}, {});
   add_section({".shstrtab"}, {.sh_type = SHT_STRTAB, .sh_addralign = 1});
   add_section({".strtab"}, {.sh_type = SHT_STRTAB, .sh_addralign = 1});

@@ -79,7 +79,7 @@ std::vector<Record> default_records(const Function& function) {
   using enum Record::Format;
   const Target& target = *function.body.target;
   std::vector<Record> records;
-  records.reserve(6);
+  records.reserve(7);
   if (target.sw2861232_workaround) records.push_back({attribute::kWorkaround2861232, kFlag, {}});
   if (!target.ampere_container) {
     records.push_back({attribute::kSparseMmaMask, kHalf, {0}});

@@ -79,11 +79,14 @@ constexpr Target ampere(std::string_view name, int sm, Family family, std::uint3
           .constant_operands = true,
           .scaled_shared = true,
           .shows_descriptors = false,
+          .shows_unused_results = false,
           .has_i2fp = family != Family::kGa100,
           .has_vimnmx = false,
           .has_redg = false,
           .has_warpsync_all = false,
           .has_ldcu = false,
+          .has_reconvergent = false,
+          .has_wide_integers = false,
           .ampere_container = true,
           .sw2861232_workaround = family != Family::kAda,
           .workarounds = 0,
@@ -112,11 +115,14 @@ constexpr Target hopper(std::string_view name, int sm) {
           .constant_operands = false,
           .scaled_shared = false,
           .shows_descriptors = true,
+          .shows_unused_results = false,
           .has_i2fp = true,
           .has_vimnmx = true,
           .has_redg = true,
           .has_warpsync_all = true,
           .has_ldcu = false,
+          .has_reconvergent = false,
+          .has_wide_integers = false,
           .ampere_container = false,
           .sw2861232_workaround = false,
           .workarounds = 8,
@@ -146,11 +152,14 @@ constexpr Target blackwell(std::string_view name, int sm, Family family, Abi8Con
           .constant_operands = false,
           .scaled_shared = false,
           .shows_descriptors = true,
+          .shows_unused_results = true,
           .has_i2fp = true,
           .has_vimnmx = true,
           .has_redg = true,
           .has_warpsync_all = true,
           .has_ldcu = true,
+          .has_reconvergent = true,
+          .has_wide_integers = !is_large,
           .ampere_container = false,
           .sw2861232_workaround = false,
           .workarounds = is_large ? 8U : 0U,
@@ -158,7 +167,7 @@ constexpr Target blackwell(std::string_view name, int sm, Family family, Abi8Con
 }
 
 // We generate code for the first kGeneratedTargets of them.
-constexpr std::size_t kGeneratedTargets = 4;
+constexpr std::size_t kGeneratedTargets = 8;
 constexpr std::array kTargets{
     ampere("sm_80", 80, Family::kGa100, 163, {64, 32, std::nullopt}),
     ampere("sm_86", 86, Family::kGa10x, 99, {48, 16, std::nullopt}),
@@ -258,8 +267,9 @@ const Target& generated_target_named(std::string_view name) {
 }
 
 const Target* target_for_gpu(int major, int minor) {
-  // Code runs on the same major version, at an equal or higher minor one. That promise leaves out Tegra, such as Orin.
-  if (major == 8 && minor == 7) return nullptr;
+  // Code runs on the same major version, at an equal or higher minor one. That promise leaves out Tegra, such as Orin
+  // and Thor.
+  if ((major == 8 && minor == 7) || (major == 10 && minor == 1)) return nullptr;
   const Target* newest = nullptr;
   for (const Target& target : all_targets()) {
     if (target.sm / 10 == major && target.sm % 10 <= minor) newest = &target;

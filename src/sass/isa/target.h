@@ -95,15 +95,18 @@ struct Target {
   std::uint8_t uniform_registers;  // Without URZ.
   std::uint8_t uniform_bits;       // Of a uniform register's number in a word. URZ is all ones.
 
-  bool constant_modes;     // A word of arithmetic can name c[bank][offset], whether or not ptxas makes such words.
-  bool constant_operands;  // Arithmetic reads c[bank][offset] directly, without LDC or ULDC.
-  bool scaled_shared;      // A shared address may be [R2.X4].
-  bool shows_descriptors;  // nvdisasm prints desc[UR4] before every global address that has one.
-  bool has_i2fp;           // I2FP converts 32-bit integers at a fixed latency.
-  bool has_vimnmx;         // VIMNMX stands where IMNMX did.
-  bool has_redg;           // REDG stands where RED did.
-  bool has_warpsync_all;   // WARPSYNC.ALL stands where WARPSYNC 0xffffffff did.
-  bool has_ldcu;           // LDCU, which needs a scoreboard, stands where ULDC did.
+  bool constant_modes;        // A word of arithmetic can name c[bank][offset], whether or not ptxas makes such words.
+  bool constant_operands;     // Arithmetic reads c[bank][offset] directly, without LDC or ULDC.
+  bool scaled_shared;         // A shared address may be [R2.X4].
+  bool shows_descriptors;     // nvdisasm prints desc[UR4] before every global address that has one.
+  bool shows_unused_results;  // nvdisasm prints PT for each carry that IADD3 discards.
+  bool has_i2fp;              // I2FP converts 32-bit integers at a fixed latency.
+  bool has_vimnmx;            // VIMNMX stands where IMNMX did.
+  bool has_redg;              // REDG stands where RED did.
+  bool has_warpsync_all;      // WARPSYNC.ALL stands where WARPSYNC 0xffffffff did.
+  bool has_ldcu;              // LDCU, which needs a scoreboard, stands where ULDC did.
+  bool has_reconvergent;      // BSSY and BSYNC say RECONVERGENT round code in which no thread yields to another.
+  bool has_wide_integers;     // IADD.64 and ISETP of 64 bits, which stands where ISETP.EX did.
 
   // The cubin has the register count in the code's section header, bank 0 before the code, and REL relocations.
   bool ampere_container;

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "core/format.h"
+#include "sass/isa/cautions.h"
 #include "sass/isa/family_timing.h"
 
 namespace warpsmith::sass {
@@ -186,6 +187,27 @@ constexpr int overwrite_distance(const FamilyTiming& family, RegisterFile file, 
                                           : uniform_overwrite(family, first, second);
 }
 
+// Only a product may overwrite another's result before that could be read.
+constexpr void lengthen(Distances::Entry& entry, const Cautions& cautions, RegisterFile file, Port first, Port later) {
+  const bool has_product =
+      cautions.product_read_margin != 0 && file == RegisterFile::kGeneral && (is_tensor(first) || is_tensor(later));
+  // NAK has one ALU, and takes the slower of the two words of IMAD.WIDE.
+  const Port write = is_alu(first) ? Port::kAlu : first == Port::kWideLow ? Port::kWideHigh : first;
+  const Port read = is_alu(later) ? Port::kAlu : later == Port::kWideHigh ? Port::kWideLow : later;
+  const int published = read_distance(kFamilyTimings[static_cast<std::size_t>(Family::kGb100)], file, write, read);
+  entry.read =
+      std::max<int>(entry.read, published + (has_product ? cautions.product_read_margin : cautions.read_margin));
+  if (is_pair(first) && entry.write > 1) ++entry.write;  // Its second word comes a cycle later.
+  if (file == RegisterFile::kPredicate) {
+    // ptxas has not been seen to put these closer than it puts a guard.
+    const bool pair_to_alu = is_pair(first) && later == Port::kAlu;
+    if (pair_to_alu) entry.read = predicate_distance(kGb20xTiming, first, Port::kGuard);
+    if (pair_to_alu || later == Port::kDouble) entry.write = std::max(entry.write, entry.read);
+  }
+  if (has_product)
+    entry.write = std::max<int>(entry.write, is_tensor(later) ? cautions.product_write_distance : entry.read);
+}
+
 }  // namespace
 
 int read_after_write(const Target& target, const Access& write, const Access& read) {
@@ -213,7 +235,7 @@ int write_after_read(const Target& target, const Access& read, const Access& wri
   return read.port == Port::kUniformAlu ? 3 : 1;
 }
 
-Distances::Distances(const FamilyTiming& family) {
+Distances::Distances(const FamilyTiming& family, const Cautions& cautions) {
   std::array<int, kRows> shortest{};
   for (int row = 0; row < kRows; ++row) {
     const auto file = static_cast<RegisterFile>(row / (kPorts + 1));
@@ -225,6 +247,7 @@ Distances::Distances(const FamilyTiming& family) {
       if (row % (kPorts + 1) != kPorts) {
         entry.read = read_distance(family, file, first, later);
         entry.write = overwrite_distance(family, file, first, later, column >= kPorts);
+        if (cautions.read_margin != 0) lengthen(entry, cautions, file, first, later);
       }
       longest_[row] = std::max({longest_[row], entry.read, entry.write});
       shortest[row] = std::min<int>(shortest[row], entry.read);
@@ -239,19 +262,27 @@ Distances::Distances(const FamilyTiming& family) {
   }
 }
 
-template <std::size_t kFamily>
-const Distances& Distances::of_family() {
-  static const Distances kTable{kFamilyTimings[kFamily]};
+template <std::size_t kFamily, std::size_t kCare>
+const Distances& Distances::table() {
+  static const Distances kTable{
+      kFamilyTimings[kFamily],
+      kCare == kNoCautions ? Cautions{} : cautions_of(static_cast<Family>(kFamily), kCare == kAllCautions)};
   return kTable;
 }
 
-// Each family's table is worked out when it is first wanted.
-const Distances& Distances::of(const Target& target) {
-  static constexpr auto kTables = []<std::size_t... kFamily>(std::index_sequence<kFamily...>) {
-    return std::array{&of_family<kFamily>...};
+const Distances& Distances::of(const Target& target, Care care) {
+  static constexpr auto kTables = []<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return std::array{&table<kIndex / kCares, kIndex % kCares>...};
   }
-  (std::make_index_sequence<kFamilies>{});
-  return kTables[static_cast<std::size_t>(target.family)]();
+  (std::make_index_sequence<std::size_t{kFamilies} * kCares>{});
+  return kTables[static_cast<std::size_t>(target.family) * kCares + care]();
+}
+
+const Distances& Distances::of(const Target& target) { return of(target, kNoCautions); }
+
+const Distances& Distances::to_generate(const Target& target, bool has_products) {
+  if (cautions_of(target.family).read_margin == 0) return of(target);
+  return of(target, has_products ? kAllCautions : kAllButProducts);
 }
 
 // Shared and global accesses leave by one path, though they come back by two.

@@ -35,6 +35,7 @@ int read_after_write(const Target& target, const Access& write, const Access& re
 int write_after_write(const Target& target, const Access& first, const Access& second, bool first_is_guarded = true);
 int write_after_read(const Target& target, const Access& read, const Access& write);
 
+struct Cautions;
 struct FamilyTiming;
 
 // The distances from a write as a table, for a compiler that sorts each kind of access once and looks up many.
@@ -47,6 +48,10 @@ class Distances {
   };
 
   static const Distances& of(const Target& target);
+
+  // The same, lengthened by the target's cautions (cautions.h). Those about tensor cores would slow other code too,
+  // through `longest` and `guarded_write`, so they are only for a kernel that has products.
+  static const Distances& to_generate(const Target& target, bool has_products);
 
   // Of the earlier write, and of the later access to the same register.
   static constexpr std::uint8_t row_of(const Access& write) {
@@ -64,10 +69,15 @@ class Distances {
  private:
   static constexpr int kRows = kFiles * (kPorts + 1);
 
-  template <std::size_t kFamily>
-  static const Distances& of_family();
+  // Which of the target's cautions a table has.
+  enum Care : std::uint8_t { kNoCautions, kAllButProducts, kAllCautions, kCares };
 
-  explicit Distances(const FamilyTiming& family);
+  // Each table is worked out when it is first wanted.
+  static const Distances& of(const Target& target, Care care);
+  template <std::size_t kFamily, std::size_t kCare>
+  static const Distances& table();
+
+  Distances(const FamilyTiming& family, const Cautions& cautions);
 
   std::array<std::array<Entry, 2 * kPorts>, kRows> entries_{};
   std::array<std::uint8_t, kRows> longest_{};

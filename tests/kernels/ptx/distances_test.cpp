@@ -2,9 +2,12 @@
 // that we generate, from the stalls alone: no class of dependent pair is closer than ptxas is ever seen to put it.
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <set>
 
 #include "corpus/corpus.h"
+#include "kernels/ptx/crowded_kernels.h"
+#include "kernels/ptx/nak_distances.h"
 #include "runtime/program.h"
 #include "runtime/proof/cases.h"
 #include "sass/check/close_pairs.h"
@@ -70,10 +73,12 @@ void add_families(std::vector<Subject>& subjects) {
 struct Habits {
   test::PairCensus pairs;
   std::set<std::pair<std::string_view, bool>> yields;
+  std::function<void(const sass::Kernel&)> also_inspect;
 
   void add(std::span<const std::byte> cubin) {
     for (const sass::Kernel& kernel : sass::read_kernels(cubin)) {
       pairs.add(kernel);
+      if (also_inspect) also_inspect(kernel);
       for (const sass::Word word : sass::without_padding(*kernel.target, kernel.code)) {
         const sass::Instruction instruction = sass::decode(*kernel.target, word).value();
         yields.emplace(name_of(instruction.opcode), instruction.control.yield);
@@ -82,10 +87,14 @@ struct Habits {
   }
 };
 
+// ptxas 12.4 knows none of these.
+bool is_blackwell(std::string_view target) { return sass::target_named(target).sm >= 100; }
+
 // ptxas takes a hundred times as long as we do, so it gets one in `kShareForPtxas` of the programs.
 constexpr std::size_t kShareForPtxas = 5;
 
 void add_subjects(std::string_view target, Habits& ours, Habits& theirs) {
+  const test::Tool ptxas = is_blackwell(target) ? test::Tool::kPtxas13 : test::Tool::kPtxas12;
   std::vector<Subject> subjects;
   add_workloads(subjects);
   add_families(subjects);
@@ -95,43 +104,27 @@ void add_subjects(std::string_view target, Habits& ours, Habits& theirs) {
     const Program program{text};
     ours.add(program.compile(inputs, {target, math}).cubin);
     if (i % kShareForPtxas != 0) continue;
-    theirs.add(test::assemble_ptx(program.compile(inputs, {target, math, Emit::kPtx}).ptx, target));
+    theirs.add(test::assemble_ptx(program.compile(inputs, {target, math, Emit::kPtx}).ptx, target, ptxas));
   }
-}
-
-// ptxas overwrites a register as soon as it may only when it is short of them, which the corpus seldom makes it.
-constexpr int kCrowd = 24;
-
-// Loads a crowd of values, has `step` work on each in turn, and stores them.
-template <typename Step>
-std::string crowded_kernel(int rounds, Step step) {
-  std::string body;
-  for (int i = 0; i < kCrowd; ++i)
-    body += strf("ld.volatile.global.b64 l{0}, [o]; ld.volatile.global.b32 r{0}, [o];\n", i);
-  body += "setp.gt.s32 p, r0, 3; bar.sync 0;\n";
-  for (int i = 0; i < rounds * kCrowd; ++i) body += step(i % kCrowd, i / kCrowd);
-  for (int i = 0; i < kCrowd; ++i) body += strf("st.volatile.global.b64 [o], l{};\n", i);
-  return strf(
-      ".version 8.0\n.target sm_80\n.address_size 64\n.entry crowded(.param .b64 out) {{\n"
-      ".reg .b64 o, t, l<{0}>; .reg .b32 r<{0}>; .reg .pred p; ld.param.b64 o, [out];\n{1}}}\n",
-      kCrowd, body);
 }
 
 void add_crowded_kernels(std::string_view target, Habits& theirs) {
   const auto overwrite_a_guard = [](int i, int round) {
     if (round == 3) return strf("st.volatile.global.b32 [o], r{};\n", i);
-    return strf("setp.gt.f64 p, l{0}, l{1}; @p fma.rn.f32 r{0}, r{0}, r{0}, r{0};\n", i, (i + 1 + round) % kCrowd);
+    return strf("setp.gt.f64 p, l{0}, l{1}; @p fma.rn.f32 r{0}, r{0}, r{0}, r{0};\n", i,
+                (i + 1 + round) % test::kCrowd);
   };
   const auto clear_an_addend = [](int i, int /*round*/) {
     return strf("mul.wide.s32 t, r{0}, 12; add.s64 t, t, l{0}; mov.b64 l{0}, 0; @p ld.volatile.global.b64 l{0}, [t];\n",
                 i);
   };
-  for (const std::string& ptx : {crowded_kernel(4, overwrite_a_guard), crowded_kernel(1, clear_an_addend)})
+  for (const std::string& ptx : {test::crowded_kernel(4, overwrite_a_guard), test::crowded_kernel(1, clear_an_addend)})
     theirs.add(test::assemble_ptx(ptx, target, test::Tool::kPtxas13));
 }
 
 void add_nvidias_kernels(std::string_view target, Habits& theirs) {
   for (const corpus::Abi abi : {corpus::Abi::k7, corpus::Abi::k8}) {
+    if (abi == corpus::Abi::k7 && is_blackwell(target)) continue;
     for (const std::string& path : corpus::cubin_paths(target, abi)) theirs.add(read_file(path).bytes);
   }
   theirs.add(test::assemble_ptx(test::ChainWriter{1, {}}.module(300), target, test::Tool::kPtxas13));
@@ -168,6 +161,57 @@ TEST(GeneratedCode, LeavesNoLessThanPtxasOnHopper) {
   add_nvidias_kernels("sm_90", theirs);
   expect_as_careful(ours, theirs);
 }
+
+class BlackwellCode : public testing::TestWithParam<std::string> {};
+
+// NAK leaves bit 109 and the reuse flags clear on sm_120, and IMAD.HI is said to go wrong there.
+void expect_rtx_cautions(const sass::Kernel& kernel) {
+  for (const sass::Word word : kernel.code) {
+    sass::Instruction instruction;
+    sass::Footprint footprint;
+    ASSERT_TRUE(sass::decode(*kernel.target, word, instruction, footprint));
+    const bool is_arithmetic = footprint.write_count > 0 && !footprint.variable_latency;
+    const bool is_imad_hi = instruction.opcode == sass::Opcode::kIMAD && instruction.has(sass::Mod::kHI);
+    ASSERT_TRUE(instruction.control.reuse == 0 && (instruction.control.yield || !is_arithmetic) && !is_imad_hi)
+        << sass::print(*kernel.target, instruction);
+  }
+}
+
+TEST_P(BlackwellCode, LeavesNoLessThanPtxasOrNak) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const bool is_rtx = GetParam() == "sm_120";
+  std::map<std::string, std::string> too_close;
+  std::size_t pairs = 0;
+  const auto inspect = [&](const sass::Kernel& kernel) {
+    if (is_rtx) expect_rtx_cautions(kernel);
+    test::for_each_close_pair(kernel, [&](const test::ClosePair& pair) {
+      ++pairs;
+      if (pair.distance() >= test::nak_distance(pair, is_rtx)) return;
+      too_close[strf("{} {} {}", name_of(pair.kind), name_of(pair.first.instruction.opcode),
+                     name_of(pair.second.instruction.opcode))] =
+          strf("'{}' then '{}' are {} apart, not {}", print(*kernel.target, pair.first.instruction),
+               print(*kernel.target, pair.second.instruction), pair.distance(), test::nak_distance(pair, is_rtx));
+    });
+  };
+  Habits ours{.also_inspect = inspect};
+  Habits theirs;
+  add_subjects(GetParam(), ours, theirs);
+  add_nvidias_kernels(GetParam(), theirs);
+  if (is_rtx) {
+    // ptxas 13.0 spreads out this target's doubles, which 13.4 does not. It seldom gives it CS2R, which sm_103 shares.
+    for (unsigned seed = 0; seed < 8; ++seed)
+      theirs.add(test::assemble_ptx(test::crowded_kernel_of_pairs(seed), "sm_120", test::Tool::kTritonPtxas));
+    for (const std::string& ptx : test::crowded_kernels_of_overwrites())
+      theirs.add(test::assemble_ptx(ptx, "sm_120", test::Tool::kTritonPtxas));
+    add_crowded_kernels("sm_103", theirs);
+  }
+  expect_as_careful(ours, theirs);
+  for (const auto& [kind, example] : too_close) ADD_FAILURE() << kind << ": " << example;
+  EXPECT_GT(pairs, 100'000);
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, BlackwellCode, testing::Values("sm_100", "sm_120"),
+                         [](const auto& each) { return each.param; });
 
 }  // namespace
 }  // namespace warpsmith

@@ -20,9 +20,10 @@ struct Allowance {
   std::string_view workload;
   std::string_view figure;
   double bound = 0;
+  int first_sm = 0;  // Earlier targets do not have it.
 };
 
-constexpr std::array<Allowance, 10> kAllowances{{{"matmul_split_k", "issue cycles", 1.4},
+constexpr std::array<Allowance, 12> kAllowances{{{"matmul_split_k", "issue cycles", 1.4},
                                                  {"matmul_split_k", "occupancy", 0.375},
                                                  {"sort", "occupancy", 0.6},
                                                  {"scatter_add", "occupancy", 0.8},
@@ -31,18 +32,21 @@ constexpr std::array<Allowance, 10> kAllowances{{{"matmul_split_k", "issue cycle
                                                  {"conv", "occupancy", 0.8},
                                                  {"scale_u8", "sectors", 1.8},
                                                  {"dropout", "sectors", 2.1},
-                                                 {"matmul_f64", "conflicts", 2560}}};
-
-double bound_on(std::string_view figure, const Trial& trial, double general) {
-  for (const Allowance& each : kAllowances) {
-    if (each.workload == trial.workload().name && each.figure == figure) return each.bound;
-  }
-  return general;
-}
+                                                 {"matmul_f64", "conflicts", 2560},
+                                                 {"attention_backward", "occupancy", 0.5, 100},
+                                                 {"softmax_any_width", "issue cycles", 1.45, 120}}};
 
 class Quality : public testing::TestWithParam<std::string> {
  protected:
   static const sass::Target& target() { return sass::target_named(GetParam()); }
+
+  static double bound_on(std::string_view figure, const Trial& trial, double general) {
+    for (const Allowance& each : kAllowances) {
+      if (each.workload == trial.workload().name && each.figure == figure && target().sm >= each.first_sm)
+        return each.bound;
+    }
+    return general;
+  }
 
   static const Launches& ours(const Trial& trial) {
     static std::map<std::pair<const Trial*, std::string>, Launches> counted;
@@ -52,7 +56,7 @@ class Quality : public testing::TestWithParam<std::string> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(Counts, Quality, testing::Values("sm_86", "sm_90"),
+INSTANTIATE_TEST_SUITE_P(Counts, Quality, testing::Values("sm_86", "sm_90", "sm_100", "sm_120"),
                          [](const auto& each) { return each.param; });
 
 TEST_P(Quality, IsWithin5PercentOfPtxasOnAverageAnd25AtWorstWithNoLessOccupancy) {

@@ -144,7 +144,7 @@ TEST_P(Proof, RunsOnlyFormsThatPtxasEmitsAndNvdisasmReadsAsWeDo) {
   EXPECT_TRUE(forms.read_the_same_in_nvdisasm());
 }
 
-INSTANTIATE_TEST_SUITE_P(EachTarget, Proof, testing::Values("sm_80", "sm_86", "sm_89", "sm_90"),
+INSTANTIATE_TEST_SUITE_P(EachTarget, Proof, testing::Values("sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"),
                          [](const auto& each) { return std::string{each.param}; });
 
 TEST(ProofOfABadGpu, NamesTheFirstCaseThatGoesWrong) {

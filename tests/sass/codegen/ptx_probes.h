@@ -56,6 +56,11 @@ inline std::vector<std::vector<Probe>> integer_probes() {
         "A, 3, p;"}},
       {{"r=rr", "shr.u32 u, A, 5; add.s32 D, u, B;"}},
       {{"r=rr", "and.b32 u, A, B; setp.ne.s32 p, u, 0; vote.sync.ballot.b32 D, p, -1;"}},
+      // Where there is IADD.64, it takes an explicit carry to get a pair of IADD3.
+      {{"r=rr", "add.cc.u32 u, A, B; addc.u32 D, u, B;"}},
+      {{"l=l", "add.s64 D, A, 13;"}},
+      // One choice alone may become a guarded load of the parameter.
+      {{"r=rr", "setp.lt.s32 p, A, u; selp.b32 D, A, B, p; selp.b32 u, B, u, p; xor.b32 D, D, u; xor.b32 D, D, A;"}},
       // Among multiplications, ptxas keeps shifts off the multiplier.
       for_each_of(
           {"add.s32", "xor.b32"},
@@ -99,6 +104,9 @@ inline std::vector<std::vector<Probe>> comparison_probes() {
       (type[1] == 'f' ? floats : integers)
           .push_back({strf("r={0}{0}", type[0]),
                       strf("setp.#.{}.{} p, A, B, q; vote.sync.ballot.b32 D, p, -1;", join, type.substr(1))});
+      if (type[0] == 'l')
+        integers.push_back(
+            {"r=l", strf("setp.#.{}.{} p, A, 13, q; vote.sync.ballot.b32 D, p, -1;", join, type.substr(1))});
     }
   }
   return {for_each_of({"lt", "le", "gt", "ge", "eq", "ne"}, integers),
@@ -145,6 +153,11 @@ inline std::vector<std::vector<Probe>> tensor_probes() {
                   {{"f=rf",
                     ".reg .f32 m<3>; mma.sync.aligned.m16n8k16.row.col.f32.#.f32 {D, m0, m1, m2}, {A, A, A, A}, "
                     "{u, u}, {B, B, B, B};"}}),
+      // On sm_120, it takes a product's sums to have ptxas clear registers with CS2R.
+      {{"f=r",
+        ".reg .f32 m<3>; mov.f32 D, 0.0; mov.f32 m0, D; mov.f32 m1, D; mov.f32 m2, D; AGAIN: "
+        "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {D, m0, m1, m2}, {A, A, A, A}, {u, u}, {D, m0, m1, m2};"
+        "setp.lt.f32 p, m1, m2; vote.sync.any.pred p, p, -1; @p bra AGAIN;"}},
       for_each_of({"16", "16, q"}, {{"r=",
                                      "bar.sync 0; cp.async.cg.shared.global [s + 16], [o], #; cp.async.commit_group;"
                                      "cp.async.wait_group 0; ld.shared.b32 D, [s];"}}),

@@ -30,7 +30,7 @@ namespace warpsmith::test {
 inline std::string form_of(const sass::Instruction& instruction, bool signs = false) {
   std::string form{static_cast<char>(instruction.opcode), static_cast<char>(instruction.result_count)};
   for (int modifier = 1; modifier < static_cast<int>(sass::Mod::kCount); ++modifier) {
-    if (instruction.has(static_cast<sass::Mod>(modifier))) form += static_cast<char>(modifier);
+    if (instruction.has(static_cast<sass::Mod>(modifier))) form += strf(".{}", modifier);
   }
   form += '\0';
   for (int i = 0; i < instruction.operand_count; ++i) {

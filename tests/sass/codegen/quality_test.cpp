@@ -5,6 +5,7 @@
 
 #include "run_kernel.h"
 #include "sass/codegen/builder/builder.h"
+#include "sass/isa/cautions.h"
 #include "sass/isa/occupancy.h"
 
 namespace warpsmith::codegen {
@@ -69,6 +70,15 @@ TEST_P(Quality, IntegerIdiomsTakeOneInstructionEach) {
   EXPECT_EQ(count(Opcode::kCS2R), 1);
 }
 
+TEST_P(Quality, A64BitSumOrComparisonTakesOneInstructionWherePtxassDoes) {
+  const auto [p, q] = b.load_vector<2>(x.as<const I64>());
+  b.store(y.as<I64>(), p - q, p < -5);
+  finish();
+  const bool in_one = target().sm >= 120;
+  EXPECT_EQ(count(in_one ? Opcode::kIADD : Opcode::kIADD3), in_one ? 1 : 2);
+  EXPECT_EQ(count(Opcode::kISETP), in_one ? 1 : 2);
+}
+
 TEST_P(Quality, AProductAndASumAreNeverFused) {
   const F32 value = b.load(x);
   b.store(y, value * value + value);
@@ -101,14 +111,15 @@ TEST_P(Quality, HoistingStopsShortOfCostingOccupancy) {
   EXPECT_EQ(sass::occupancy(target(), {.threads = 128, .registers = kernel.registers}).share(), 1);
 }
 
-TEST_P(Quality, DependentArithmeticStallsForFourCyclesAsInPtxassCode) {
+TEST_P(Quality, DependentArithmeticStallsForFourCyclesAsInPtxassCodeOrFiveAsInNaksForRtxCards) {
   const F32 value = b.load(x);
   b.store(y, (value * value + 1) + 2);
   finish();
-  EXPECT_EQ(first(Opcode::kFMUL)->control.stall, 4);
+  EXPECT_EQ(first(Opcode::kFMUL)->control.stall, target().sm < 120 ? 4 : 5);
 }
 
 TEST_P(Quality, AnOuterProductReadsAtMostOneRegisterFromEachBank) {
+  if (sass::cautions_of(target().family).always_yields) return;  // Such a target gets no reuse flags.
   std::vector<Variable<F32>> sums;
   sums.reserve(16);
   for (int i = 0; i < 16; ++i) sums.push_back(b.variable(F32{0}));
@@ -157,7 +168,8 @@ TEST_P(Quality, TwoInstructionsOfOneHalfRatePipeAreTwoCyclesApartAsInPtxassCode)
       y, std::array{minimum(values[0], 1), minimum(values[1], 1), minimum(values[2], 1), minimum(values[3], 1)});
   finish();
   const auto one = first(Opcode::kFMNMX);
-  EXPECT_EQ(one[1].opcode == Opcode::kFMNMX ? one->control.stall : one->control.stall + one[1].control.stall, 2);
+  EXPECT_EQ(one[1].opcode == Opcode::kFMNMX ? one->control.stall : one->control.stall + one[1].control.stall,
+            target().sm < 120 ? 2 : 1);  // On sm_120, FMNMX goes to either pipe.
 }
 
 TEST_P(Quality, OneLaneThatLivesOnDoesNotKeepItsQuad) {

@@ -61,6 +61,8 @@ class OnEveryTarget : public testing::TestWithParam<const char*> {
 
 }  // namespace warpsmith::test
 
-#define INSTANTIATE_ON_EVERY_TARGET(suite)                                                      \
-  INSTANTIATE_TEST_SUITE_P(Targets, suite, testing::Values("sm_80", "sm_86", "sm_89", "sm_90"), \
+// sm_121 gets the code of sm_120.
+#define INSTANTIATE_ON_EVERY_TARGET(suite)                                                                    \
+  INSTANTIATE_TEST_SUITE_P(Targets, suite,                                                                    \
+                           testing::Values("sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_103", "sm_120"), \
                            [](const auto& named) { return std::string{named.param}; })

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sass/codegen/emit/emit.h"
+#include "sass/isa/cautions.h"
 
 namespace warpsmith::codegen {
 namespace {
@@ -15,7 +16,9 @@ class Clock {
  public:
   static constexpr int kStart = sass::kLongestDistance;  // Puts the blank history out of reach.
 
-  explicit Clock(const sass::Target& target) : distances_{sass::Distances::of(target)} {}
+  Clock(const sass::Target& target, bool has_products)
+      : distances_{sass::Distances::to_generate(target, has_products)},
+        around_products_{sass::cautions_of(target.family, has_products).product_write_distance} {}
 
   // The first cycle from `time` on at which the line's registers and pipe allow it to issue.
   template <typename Arity>
@@ -32,8 +35,11 @@ class Clock {
       const Write& past = writes_[line.slots[i]];
       time = std::max(time, past.time + distances_.at(past.row, form.refs[i].column).read);
     }
-    if (time < all_read_ && !form.writes_from_afar()) {
+    if (time < all_read_ && (around_products_ != 0 || !form.writes_from_afar())) {
       for (i = 0; i < arity.writes; ++i) time = std::max(time, read_until_[line.slots[i]]);
+    }
+    if (!arity.plain && around_products_ != 0 && form.pipe.pipe == Pipe::kTensor) {
+      for (i = 0; i < arity.writes; ++i) time = std::max(time, last_read_[line.slots[i]] + around_products_);
     }
     return time;
   }
@@ -44,6 +50,10 @@ class Clock {
     for (int i = 0; i < arity.writes; ++i) writes_[line.slots[i]] = {time, form.refs[i].row};
     pipe_free_[static_cast<int>(form.pipe.pipe)] = time + form.pipe.interval;
     settled_ = std::max(settled_, time + form.settling);
+    if (around_products_ != 0) {
+      for (int i = arity.writes; i < arity.refs; ++i) last_read_[line.slots[i]] = time;
+      settled_ = std::max(settled_, time + form.settling + around_products_);
+    }
     if (arity.plain) return;
     if (form.lingering != 0) {
       all_read_ = std::max(all_read_, time + form.lingering);
@@ -77,7 +87,9 @@ class Clock {
   };
 
   const sass::Distances& distances_;
+  int around_products_;  // If not zero, how far a product's write stays from any read, and any write from its reads.
   std::array<Write, kSlots> writes_{};
+  std::array<int, kSlots> last_read_{};   // Kept only for that.
   std::array<int, kSlots> read_until_{};  // When each register's lingering reads end.
   std::array<int, sass::kPipes> pipe_free_{};
   int all_read_ = 0;
@@ -102,8 +114,8 @@ bool overwrites_too_soon(const Line& previous, const Line& line) {
 
 }  // namespace
 
-void assign_delays(const sass::Target& target, std::span<Line> lines) {
-  Clock clock{target};
+void assign_delays(const sass::Target& target, std::span<Line> lines, bool has_products) {
+  Clock clock{target, has_products};
   int previous_issue = Clock::kStart;
   clock.issue(lines[0], AnyArity{1, 1}, previous_issue);
   for (std::size_t i = 1; i < lines.size(); ++i) {

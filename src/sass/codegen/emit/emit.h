@@ -26,9 +26,9 @@ LinearCode lay_out(const sass::Target& target, const Schedule& schedule);
 void assign_scoreboards(LinearCode& code);
 
 // Covers fixed latencies with delays, along every path.
-void assign_delays(const sass::Target& target, std::span<Line> lines);
+void assign_delays(const sass::Target& target, std::span<Line> lines, bool has_products);
 
-// Sets the reuse flags that save a read of a register bank.
+// Sets the reuse flags that save a read of a register bank. They work only on a line that does not yield.
 void flag_reuse(std::span<Line> lines);
 
 std::vector<sass::Word> encode_lines(const sass::Target& target, const LinearCode& code);

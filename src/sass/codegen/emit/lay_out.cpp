@@ -118,7 +118,6 @@ class Layout {
     }
   }
 
-  // The targets that have VIMNMX are those that spell a full mask as ALL.
   void synchronise_warp() {
     Line& line = target_.has_warpsync_all ? append({Role::kInstruction, Opcode::kWARPSYNC, {Mod::kALL}, Args{}, Args{}})
                                           : append(Opcode::kWARPSYNC, {immediate(~0U)});

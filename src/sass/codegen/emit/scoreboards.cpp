@@ -62,12 +62,13 @@ class Pending {
   // Adds the other's bits, and says whether any was new.
   bool include(const Pending& other) {
     groups_ = std::max(groups_, other.groups_);
+    uniform_groups_ = std::max(uniform_groups_, other.uniform_groups_);
     held_ |= other.held_;
     std::uint16_t added = 0;
-    for (int slot = 0; slot < groups_ * kGroup; ++slot) {
+    for_each_slot([&](int slot) {
       added |= other.masks_[slot] & ~masks_[slot];
       masks_[slot] |= other.masks_[slot];
-    }
+    });
     return added != 0;
   }
 
@@ -76,7 +77,7 @@ class Pending {
   void release(unsigned scoreboards) {
     held_ &= ~scoreboards;
     const auto kept = static_cast<std::uint16_t>(~(scoreboards | scoreboards << 8));
-    for (int slot = 0; slot < groups_ * kGroup; ++slot) masks_[slot] &= kept;
+    for_each_slot([&](int slot) { masks_[slot] &= kept; });
   }
 
   void wait(Line& line) {
@@ -103,14 +104,26 @@ class Pending {
       const bool is_write = i < line.form->write_count;
       masks_[line.slots[i]] |= is_write ? 1 << control.write_barrier : 0x100 << sources_barrier;
       held_ |= 1U << (is_write ? control.write_barrier : sources_barrier);
-      groups_ = std::max(groups_, line.slots[i] / kGroup + 1);
+      if (line.slots[i] < kFirstUniformSlot) {
+        groups_ = std::max(groups_, line.slots[i] / kGroup + 1);
+      } else {
+        uniform_groups_ = std::max(uniform_groups_, (line.slots[i] - kFirstUniformSlot) / kGroup + 1);
+      }
     }
   }
 
  private:
   static constexpr int kGroup = 8;  // Slots in a vector.
 
-  int groups_ = 0;  // The masks past this many groups are zero.
+  template <typename Visit>
+  void for_each_slot(Visit visit) const {
+    for (int slot = 0; slot < groups_ * kGroup; ++slot) visit(slot);
+    for (int slot = 0; slot < uniform_groups_ * kGroup; ++slot) visit(kFirstUniformSlot + slot);
+  }
+
+  // The masks past this many groups are zero. The uniform registers, which LDCU writes, are counted apart.
+  int groups_ = 0;
+  int uniform_groups_ = 0;
   unsigned held_ = 0;
   std::array<std::uint16_t, kSlots> masks_{};
 };

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "sass/codegen/machine/spelling.h"
+#include "sass/isa/cautions.h"
 
 namespace warpsmith::codegen {
 namespace {
@@ -12,29 +14,6 @@ namespace {
 using sass::Access;
 using sass::Operand;
 using sass::Queue;
-
-// The operand, with zero for each number that a form leaves open.
-Operand blank_operand(const Arg& arg) {
-  Operand operand{.kind = arg.kind};
-  const int base = arg.is_virtual() ? 0 : sass::kZeroRegister;
-  if (arg.is(OperandKind::kConstant)) operand = sass::cbank(0, 0);
-  if (arg.is(OperandKind::kRegister)) operand = sass::reg(base);
-  if (arg.is(OperandKind::kPredicate) && !arg.is_virtual()) operand = sass::kPT;
-  if (arg.is(OperandKind::kAddress)) {
-    operand = arg.width == 1 ? sass::address(base) : sass::global_address(kDescriptorUniform, base);
-  }
-  operand.flags |= arg.flags;
-  return operand.with(arg.select);
-}
-
-sass::Instruction blank_instruction(const MachineInstr& instr) {
-  sass::Instruction instruction{instr.opcode};
-  for (const Mod modifier : instr.mods) instruction.modifiers.add(modifier);
-  for (int i = 0; i < instr.operand_count; ++i) instruction.add_source(blank_operand(instr.args[i]));
-  instruction.result_count = instr.result_count;
-  instruction.guard = blank_operand(instr.guard());
-  return instruction;
-}
 
 int guessed_write_time(Queue queue) {
   switch (queue) {
@@ -51,11 +30,12 @@ int guessed_write_time(Queue queue) {
 }
 
 // As ptxas does, a transfer or a queued instruction yields only if its stall cannot be written otherwise.
-std::uint8_t yield_threshold(const Form& form) {
+std::uint8_t yield_threshold(const Form& form, const sass::Cautions& cautions) {
   if (sass::always_yields(form.opcode)) return 0;
   const bool is_eager =
       form.pipe.pipe == sass::Pipe::kControl || (form.is_queued() && form.pipe.pipe != sass::Pipe::kDouble);
-  return is_eager ? sass::kMaxStallWithoutYield : kLongestEagerStall;
+  if (is_eager) return sass::kMaxStallWithoutYield;
+  return cautions.always_yields && form.opcode != Opcode::kBSSY ? 0 : kLongestEagerStall;
 }
 
 class FormBuilder {
@@ -63,7 +43,8 @@ class FormBuilder {
   FormBuilder(const sass::Target& target, const MachineInstr& instr, Form& form)
       : target_{target},
         instr_{instr},
-        instruction_{blank_instruction(instr)},
+        cautions_{sass::cautions_of(target.family)},
+        instruction_{blank_instruction(target, instr)},
         stencil_{sass::stencil_of(target, instruction_)},
         form_{form} {}
 
@@ -76,7 +57,7 @@ class FormBuilder {
     form_.never_yields = sass::never_yields(instr_.opcode);
     form_.queue = stencil_.footprint.queue;
     form_.pipe = sass::pipe_use(target_, instruction_);
-    form_.yields_above = yield_threshold(form_);
+    form_.yields_above = yield_threshold(form_, cautions_);
     form_.least_stall = static_cast<std::uint8_t>(sass::least_stall(target_, instruction_));
 
     for (const Access& write : stencil_.footprint.writes()) add_write(write);
@@ -92,9 +73,14 @@ class FormBuilder {
   }
 
  private:
+  // The machine IR leaves out the results that the target spells only to discard them.
+  int unused_results() const { return instruction_.result_count - instr_.result_count; }
+  int operand_of(int arg) const { return arg < instr_.result_count ? arg : arg + unused_results(); }
+  int arg_of(int operand) const { return operand < instr_.result_count ? operand : operand - unused_results(); }
+
   void add_write(const Access& write) {
     constexpr int kLateWriteLead = 4;  // Earlier writes to the register must have landed by the time that it issues.
-    const sass::Distances& distances = sass::Distances::of(target_);
+    const sass::Distances& distances = sass::Distances::to_generate(target_, /*has_products=*/false);
     form_.settling = std::max<int>(form_.settling, distances.longest(sass::Distances::row_of(write)));
     add_refs(write, write.late ? kLateWriteLead : 0, write);
   }
@@ -106,6 +92,10 @@ class FormBuilder {
       const int distance = sass::write_after_read(target_, read, {.file = read.file, .port = port});
       if (distance > 1) form_.lingering = std::max<int>(form_.lingering, distance);
     }
+    if (form_.pipe.pipe == sass::Pipe::kTensor)
+      form_.lingering = std::max<int>(form_.lingering, cautions_.product_write_distance);
+    // An instruction on 64-bit integers reads its pairs over two cycles. ptxas lets nothing issue in the second.
+    if (read.port == Port::kPairAlu || read.port == Port::kPairCompare) form_.least_stall = 2, form_.lingering = 3;
     const Access plain{.file = read.file, .port = Port::kAlu};
     if (read.port != Port::kGuard) return add_refs(read, 0, read);
     add_refs(read, sass::read_after_write(target_, plain, read) - sass::read_after_write(target_, plain, plain), plain);
@@ -113,7 +103,7 @@ class FormBuilder {
 
   void add_refs(const Access& access, int lead, const Access& like) {
     const bool is_guard = access.operand == Access::kGuard;
-    const int arg = is_guard ? instr_.operand_count : access.operand;
+    const int arg = is_guard ? instr_.operand_count : arg_of(access.operand);
     const bool uniform = access.file == sass::RegisterFile::kUniform;
     const bool is_descriptor = uniform && instr_.args[arg].is(OperandKind::kAddress);  // Its halves are set together.
     const int first_slot = uniform                                       ? kFirstUniformSlot
@@ -130,7 +120,7 @@ class FormBuilder {
              .lead = static_cast<std::uint8_t>(lead),
              .like_column = sass::Distances::column_of(like)};
       if (i != 0) continue;
-      ref.weight = is_guard ? stencil_.guard : stencil_.operands[arg].number;
+      ref.weight = is_guard ? stencil_.guard : stencil_.operands[access.operand].number;
       sass::add_times(form_.word, ref.weight, -first_slot);
     }
   }
@@ -140,8 +130,8 @@ class FormBuilder {
     const Operand* const first_address = instruction_.find(OperandKind::kAddress);
     for (std::uint8_t i = 0; i < instr_.operand_count; ++i) {
       const bool is_address = instr_.args[i].is(OperandKind::kAddress);
-      if (is_address && &instruction_.operands[i] != first_address) continue;
-      for (const sass::ValueGap& gap : stencil_.operands[i].value) {
+      if (is_address && &instruction_.operands[operand_of(i)] != first_address) continue;
+      for (const sass::ValueGap& gap : stencil_.operands[operand_of(i)].value) {
         if (gap.mask != 0) form_.values.at(form_.value_count++) = {gap, is_address ? Form::kOffset : i};
       }
     }
@@ -152,7 +142,8 @@ class FormBuilder {
     if (reads.wide != 0 || form_.guarded || form_.is_queued()) return;
     for (std::uint8_t ref = form_.write_count; ref < form_.ref_count; ++ref) {
       for (int port = 0; port < sass::kOperandPorts; ++port) {
-        if (reads.registers[port] == 0 && reads.operands[port] == form_.refs[ref].arg) form_.port_refs[port] = ref;
+        if (reads.registers[port] == 0 && reads.operands[port] == operand_of(form_.refs[ref].arg))
+          form_.port_refs[port] = ref;
       }
     }
     form_.has_three_ports = std::ranges::count(form_.port_refs, 0) == 0;
@@ -173,6 +164,7 @@ class FormBuilder {
 
   const sass::Target& target_;
   const MachineInstr& instr_;
+  const sass::Cautions cautions_;
   const sass::Instruction instruction_;
   const sass::Stencil stencil_;
   Form& form_;

@@ -104,7 +104,7 @@ struct Form {
   sass::Queue queue = sass::Queue::kNone;
   sass::PipeUse pipe;
   std::uint8_t least_stall = 1;
-  std::uint8_t settling = 0;   // The cycles after which any instruction may use its results.
+  std::uint8_t settling = 0;  // The cycles after which any instruction may use its results, margins for products aside.
   std::uint8_t lingering = 0;  // The cycles for which no fixed-latency write may overwrite its sources.
 
   // Estimates of variable latencies: the cycles until it has read its sources, and until it has written its results.

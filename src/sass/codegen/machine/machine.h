@@ -204,11 +204,13 @@ struct Machine {
   Recycled<MachineInstr> instrs;
   Recycled<RegisterInfo> registers{1};
   std::bitset<kUsedUniforms + 1> uniforms_read;
+  bool has_products = false;  // It uses tensor cores.
 
   Machine without_instrs() const {
     Machine other;
     other.registers.assign(registers.begin(), registers.end());
     other.uniforms_read = uniforms_read;
+    other.has_products = has_products;
     return other;
   }
 

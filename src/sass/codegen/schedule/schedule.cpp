@@ -57,7 +57,7 @@ class Scheduler {
         machine_{machine},
         liveness_{liveness},
         forms_{Forms::of(target)},
-        distances_{sass::Distances::of(target)},
+        distances_{sass::Distances::to_generate(target, machine.has_products)},
         allocator_{machine, liveness, budget, packing, writes_},
         live_in_loops_left_{liveness.live_in_loops.size()} {
     const std::size_t expected = machine.instrs.size() + 16;
@@ -220,8 +220,8 @@ class Scheduler {
     const auto load = [&](std::uint32_t index, std::uint8_t width, std::uint32_t offset) {
       const Arg to{.kind = OperandKind::kUniform, .width = width, .value = index};
       const Arg from{.kind = OperandKind::kConstant, .value = offset};
-      add(MachineInstr{
-          Role::kInstruction, Opcode::kULDC, {width == 2 ? Mod::kBits64 : Mod::kNone}, Args{to}, Args{from}});
+      const Opcode opcode = target_.has_ldcu ? Opcode::kLDCU : Opcode::kULDC;
+      add(MachineInstr{Role::kInstruction, opcode, {width == 2 ? Mod::kBits64 : Mod::kNone}, Args{to}, Args{from}});
     };
     for (std::uint64_t left = machine_.uniforms_read.to_ullong(); left != 0;) {
       const std::uint32_t index = std::countr_zero(left);

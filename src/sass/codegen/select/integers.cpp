@@ -1,8 +1,9 @@
-// Selection for integer arithmetic. A 64-bit operation is two of 32 bits.
+// Selection for integer arithmetic. A 64-bit operation is two of 32 bits, unless the target has one for it.
 #include <utility>
 
 #include "core/fail.h"
 #include "sass/codegen/select/selector.h"
+#include "sass/isa/cautions.h"
 
 namespace warpsmith::codegen {
 namespace {
@@ -28,6 +29,8 @@ Location Selector::integer(const Operation& operation) {
     case kMultiplyWide:
       return multiply_wide(locations_[x].low, locations_[y].low, is_signed(operation.type), {});
     case kMultiplyHigh: {
+      if (sass::cautions_of(target_.family).avoids_imad_hi)
+        return {multiply_wide(locations_[x].low, locations_[y].low, is_signed(operation.type), {}).high};
       const Sources in = commuted(locations_[x].low, locations_[y].low);
       return {compute(Opcode::kIMAD, {Mod::kHI, unless_signed(operation.type)}, {in.a, in.b, kZeroArg})};
     }
@@ -118,7 +121,21 @@ Location Selector::add_wide(ir::Id x, ir::Id y) {
       return location_of(result);
     }
   }
-  return sum_wide(locations_[x], locations_[y]);
+  const std::optional<Location> sum = sum_of_pairs(locations_[x], locations_[y], false);
+  return sum ? *sum : sum_wide(locations_[x], locations_[y]);
+}
+
+// One IADD.64, if the target has it and the terms are where it can read them.
+std::optional<Location> Selector::sum_of_pairs(const Location& x, const Location& y, bool subtracts) {
+  if (!target_.has_wide_integers) return std::nullopt;
+  std::optional<Arg> a = wide_source(x);
+  std::optional<Arg> b = wide_source(y);
+  if (!a || !b || a->is_zero() || b->is_zero()) return std::nullopt;
+  if (subtracts && b->is(OperandKind::kImmediate)) return std::nullopt;
+  if (subtracts) b = -*b;
+  if (!a->is_register()) std::swap(a, b);
+  if (!a->is_register()) return std::nullopt;
+  return location_of(compute(Opcode::kIADD, {Mod::kBits64}, {*a, flexible(*b)}, 2));
 }
 
 Location Selector::sum_wide(const Location& x, const Location& y) {
@@ -143,6 +160,8 @@ Location Selector::subtract(const Operation& operation) {
       const std::uint32_t factor = shifts ? 1U << word(inner, 1).number() : word(inner, 1).number();
       return {multiply_add(word(inner, 0), immediate(-factor), word(operation, 0))};
     }
+  } else if (const std::optional<Location> difference = sum_of_pairs(location(operation, 0), y, true)) {
+    return *difference;
   }
   const Arg low = -(is_literal(y.low) ? materialise({y.low}, 1) : y.low);
   if (is_wide(operation.type)) {

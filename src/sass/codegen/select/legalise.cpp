@@ -96,6 +96,13 @@ Arg Selector::parameter_operand(Arg constant) {
   return uniform ? *uniform : in_register(constant);
 }
 
+// Gives a 64-bit integer as one operand, if that takes no move. An immediate is extended by its sign.
+std::optional<Arg> Selector::wide_source(const Location& location) const {
+  if (const std::optional<Arg> pair = as_pair(machine_, location)) return pair;
+  const Arg sign = static_cast<std::int32_t>(location.low.number()) < 0 ? immediate(~0U) : kZeroArg;
+  return location.low.is(OperandKind::kImmediate) && location.high == sign ? std::optional{location.low} : std::nullopt;
+}
+
 Arg Selector::flexible_pair(const Location& location) {
   const std::optional<Arg> pair = as_pair(machine_, location);
   return pair ? *pair : materialise(location, 2);

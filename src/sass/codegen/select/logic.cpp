@@ -105,7 +105,10 @@ Location Selector::predicate_logic(const Operation& operation) {
   if (operation.code == ir::Code::kNot) return {!word(operation, 0)};
   for (int side = 1; side >= 0 && operation.code != ir::Code::kXor; --side) {
     const Operation& inner = definition(operation.operands[side]);
-    if (inner.code != ir::Code::kCompare || is_wide(inner.type) || is_bit_test(inner)) continue;
+    // Of 64 bits only AND is taken, which needs no form beyond those of a plain comparison.
+    const bool takes_one = !is_wide(inner.type) ||
+                           (target_.has_wide_integers && !is_float(inner.type) && operation.code == ir::Code::kAnd);
+    if (inner.code != ir::Code::kCompare || !takes_one || is_bit_test(inner)) continue;
     return {compare(inner, operation.code == ir::Code::kAnd ? Mod::kAND : Mod::kOR, word(operation, 1 - side))};
   }
   const Arg result = machine_.new_predicate();
@@ -127,16 +130,27 @@ Arg Selector::compare(const Operation& operation, Mod join, Arg other) {
     emit(type == Type::kF32 ? Opcode::kFSETP : Opcode::kDSETP, {test, join}, {result, kTrueArg},
          {in_register(float_source(x, type)), flexible(float_source(y, type)), other});
   } else if (is_wide(type)) {
-    const Arg low = machine_.new_predicate();
-    emit(Opcode::kISETP, {test, Mod::kU32, Mod::kAND}, {low, kTrueArg},
-         {in_register(locations_[x].low), flexible(locations_[y].low), kTrueArg});
-    emit(Opcode::kISETP, {test, sign, join, Mod::kEX}, {result, kTrueArg},
-         {in_register(locations_[x].high), flexible(locations_[y].high), other, low});
+    compare_wide(result, locations_[x], locations_[y], test, sign == Mod::kNone, join, other);
   } else {
     emit(Opcode::kISETP, {test, sign, join}, {result, kTrueArg},
          {in_register(locations_[x].low), flexible(locations_[y].low), other});
   }
   return result;
+}
+
+void Selector::compare_wide(Arg result, const Location& x, const Location& y, Mod test, bool is_signed, Mod join,
+                            Arg other) {
+  if (!target_.has_wide_integers) {
+    const Arg low = machine_.new_predicate();
+    emit(Opcode::kISETP, {test, Mod::kU32, Mod::kAND}, {low, kTrueArg},
+         {in_register(x.low), flexible(y.low), kTrueArg});
+    emit(Opcode::kISETP, {test, is_signed ? Mod::kNone : Mod::kU32, join, Mod::kEX}, {result, kTrueArg},
+         {in_register(x.high), flexible(y.high), other, low});
+  } else {
+    const std::optional<Arg> bound = wide_source(y);
+    emit(Opcode::kISETP, {test, is_signed ? Mod::kS64 : Mod::kU64, join}, {result, kTrueArg},
+         {in_pair(x), bound ? flexible(*bound) : in_pair(y), other});
+  }
 }
 
 }  // namespace warpsmith::codegen

@@ -8,8 +8,6 @@
 namespace warpsmith::codegen {
 namespace {
 
-constexpr std::uint32_t kGridSizeOffset = 0xc;  // In bank 0, as ptxas reads it.
-
 constexpr std::size_t kExpectedEntries = 64;
 
 Arg constant_word(std::uint64_t bits) {
@@ -100,7 +98,7 @@ Location Selector::entry_value(const Operation& operation) {
     case kBlockIndex:
       return {compute(Opcode::kS2R, {}, {special_register(Special::kCtaIdX, operation.mode)})};
     case kGridSize:
-      return {bank_word(kGridSizeOffset + 4 * operation.mode)};
+      return {bank_word(target_.driver_words.grid_size + 4 * operation.mode)};
     default:
       break;
   }

@@ -65,6 +65,7 @@ class Selector {
   Location integer(const Operation& operation);
   Arg add(ir::Id x, ir::Id y);
   Location add_wide(ir::Id x, ir::Id y);
+  std::optional<Location> sum_of_pairs(const Location& x, const Location& y, bool subtracts);
   Location sum_wide(const Location& x, const Location& y);
   Location subtract(const Operation& operation);
   Arg multiply_add(Arg x, Arg y, Arg addend);
@@ -85,6 +86,7 @@ class Selector {
   bool is_bit_test(const Operation& comparison) const;
   Arg test(const Operation& comparison);
   Arg compare(const Operation& operation, Mod join, Arg other);
+  void compare_wide(Arg result, const Location& x, const Location& y, Mod test, bool is_signed, Mod join, Arg other);
 
   // floats.cpp
   Location floating(const Operation& operation);
@@ -107,6 +109,7 @@ class Selector {
   Arg moved_to_register(Arg arg);
   Arg in_pair(const Location& location);
   Arg parameter_operand(Arg constant);
+  std::optional<Arg> wide_source(const Location& location) const;
   Arg flexible_pair(const Location& location);
   Sources legalised(Arg a, Arg b, Arg c);
 

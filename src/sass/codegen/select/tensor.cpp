@@ -59,6 +59,7 @@ void Selector::add_product(const Operation& operation) {
   const Arg sums = word(operation, 0);
   const Mod format = static_cast<Half>(operation.mode) == Half::kBF16 ? Mod::kFromBF16 : Mod::kNone;
   emit(Opcode::kHMMA, {Mod::kShape16816, Mod::kF32, format}, {sums}, {a, b, sums});
+  machine_.has_products = true;
 }
 
 void Selector::start_copy(const Operation& operation) {
