@@ -17,7 +17,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from . import adamw, arrays, first_results
+from . import adamw, arrays, first_results, training
 from .cases import Cases, Skipped
 from .libraries import CuPy, PyTorch
 
@@ -27,6 +27,7 @@ PARTS: dict[str, Callable[[], Cases]] = {
     "first_results": first_results.cases,
     "call_times": arrays.call_times,
     "adamw": adamw.cases,
+    "training": training.cases,
 }
 PACKAGES = ["numpy", "torch", "cupy-cuda12x", "cupy-cuda13x"]
 ALL_SKIPPED = 77  # The exit status, as in Automake's tests.

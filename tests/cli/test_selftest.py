@@ -151,6 +151,18 @@ def test_hardware_check_holds_adamw_to_pytorchs(warpsmith, with_gpu, root, build
     assert cases["pytorch_fused"]["largest_difference"] < 1e-7 and "cannot use a GPU" in cases["replayed"]["skipped"]
 
 
+def test_hardware_check_holds_a_training_to_the_cpus_hash(warpsmith, with_gpu, root, build, torch_programs):
+    with_gpu("8.6")
+    Path("transformers.py").write_text("raise ImportError('the part must not need this')")
+    result, _, cases = python_parts(warpsmith, root, build, torch_programs / "python", "training", Path.cwd())
+    assert result.returncode == 0, result.stdout + result.stderr
+    timed = cases.pop("step_time")
+    assert timed["times_eager"] == pytest.approx(timed["milliseconds"] / timed["eager_milliseconds"])
+    assert all(case["sha256"] == case["cpu_sha256"] and "sm_86" in case["device"] for case in cases.values())
+    hashes = {name: case["sha256"] for name, case in cases.items()}
+    assert hashes["language_model"] == hashes["language_model_compiled"] != hashes["image_model_on_a_stream"]
+
+
 def test_a_case_that_crashes_or_hangs_loses_no_other_result(warpsmith, root, build):
     Path("cupy.py").write_text(
         "import os, time\n"
