@@ -1,0 +1,1 @@
+"""PyTorch's models on Warpsmith, beside eager PyTorch."""
