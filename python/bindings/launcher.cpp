@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "bound_program.h"
+#include "core/borrowed_team.h"
 #include "core/fail.h"
 #include "defaults.h"
 #include "devices.h"
@@ -81,6 +82,8 @@ void Launcher::run(std::span<const LaunchOperand> inputs, std::span<const Launch
     for (std::size_t index = 0; index < seeds_.size(); ++index)
       named.emplace(seeds_[index], Number{nb::cast<std::int64_t>(seeds[index])});
   }
+  // PyTorch's team has PyTorch's number of threads.
+  const BorrowedTeam team{!defaults.threads && options.device->name() == "cpu" ? TorchTensors::team() : nullptr};
   interruptibly([&] { program_.run(named, options); });
 }
 

@@ -1,5 +1,7 @@
 #include "torch_tensors.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 
 #include "dlpack.h"
@@ -51,6 +53,17 @@ std::uintptr_t TorchTensors::current_stream(int gpu) const {
   void* stream = nullptr;
   if (api_->current_stream(nb::device::cuda::value, gpu, &stream) != 0) throw nb::python_error{};
   return reinterpret_cast<std::uintptr_t>(stream);
+}
+
+// GNU's, LLVM's and Intel's libraries all have this entry. The process may hold several, so it is sought from
+// PyTorch's.
+BorrowedTeam::Run TorchTensors::team() {
+  using Parallel = void (*)(void (*work)(void*), void* data, unsigned threads, unsigned flags);
+  static void* const kLibrary = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+  static const auto kParallel =
+      reinterpret_cast<Parallel>(kLibrary == nullptr ? nullptr : dlsym(kLibrary, "GOMP_parallel"));
+  if (kParallel == nullptr) return nullptr;
+  return [](void (*work)(void*), void* data) { kParallel(work, data, 0, 0); };
 }
 
 }  // namespace warpsmith::python

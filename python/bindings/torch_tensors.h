@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "bindings.h"
+#include "core/borrowed_team.h"
 
 namespace warpsmith::python {
 
@@ -26,6 +27,9 @@ class TorchTensors {
 
   std::uintptr_t current_stream(int gpu) const;
   int thread_count() const { return nb::cast<int>(get_num_threads_()); }
+
+  // The threads that PyTorch's own loops use, or null if they are not OpenMP's.
+  static BorrowedTeam::Run team();
 
  private:
   struct ExchangeApi;

@@ -13,7 +13,9 @@
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <utility>
 
+#include "core/borrowed_team.h"
 #include "core/cancellation.h"
 #include "core/float_mode.h"
 #include "core/interrupts.h"
@@ -187,7 +189,34 @@ Workers& pool_workers() {
   return workers;
 }
 
+constinit thread_local BorrowedTeam::Run borrowed_team = nullptr;
+constinit std::atomic<bool> is_child_of_fork = false;
+
+// The whole team turns up, since OpenMP ends the threads that a smaller one leaves out. Those past `helpers` go home.
+void run_on_team(BorrowedTeam::Run team, Job& job, std::int64_t helpers) {
+  struct Shift {
+    Job& job;
+    std::atomic<std::int64_t> places;
+    std::atomic<int> busy = 0;
+    std::thread::id caller = std::this_thread::get_id();
+  } shift{job, helpers};
+  const auto work = [](void* data) {
+    Shift& self = *static_cast<Shift*>(data);
+    if (std::this_thread::get_id() == self.caller) {
+      self.job.work();
+      // Only the caller's thread can find that the work is cancelled.
+      while (self.busy > 0 && !is_cancelled(kOperationsPerPoll / 1024)) std::this_thread::yield();
+    } else if (self.places-- > 0) {
+      ++self.busy;
+      self.job.help();
+      --self.busy;
+    }
+  };
+  team(work, &shift);
+}
+
 void forget_pool_threads() {
+  is_child_of_fork = true;
   for (Worker& worker : pool_workers()) worker.forget_thread();
 }
 
@@ -195,6 +224,9 @@ void forget_pool_threads() {
 [[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, forget_pool_threads);
 
 }  // namespace
+
+BorrowedTeam::BorrowedTeam(Run run) : outer_{std::exchange(borrowed_team, is_child_of_fork ? nullptr : run)} {}
+BorrowedTeam::~BorrowedTeam() { borrowed_team = outer_; }
 
 int default_thread_count() {
   cpu_set_t allowed;
@@ -208,6 +240,10 @@ void detail::run_parallel(std::int64_t count, int threads, LoopBody body, const 
   const std::int64_t wanted = std::min<std::int64_t>(count, std::min(threads, kMaxThreads)) - 1;
 
   Job job(count, body, closure);
+  if (wanted > 0 && borrowed_team != nullptr) {
+    run_on_team(borrowed_team, job, wanted);
+    return job.rethrow_failure();
+  }
   std::array<Worker*, kMaxThreads> helpers;
   int helper_count = 0;
   for (int i = 0; i < wanted; ++i) {

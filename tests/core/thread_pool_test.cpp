@@ -12,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "core/borrowed_team.h"
 #include "core/float_mode.h"
 #include "support/odd_float_mode.h"
 
@@ -39,6 +40,33 @@ TEST(ThreadPool, VisitsEachIndexOnceAtAnyThreadCount) {
     for (const int count : {0, 1, 2, 300})
       EXPECT_TRUE(visits_each_index_once(count, threads)) << count << " " << threads;
   }
+}
+
+thread_local bool is_in_team = false;
+
+void team_of_four(void (*work)(void*), void* data) {
+  std::vector<std::jthread> others;
+  others.reserve(3);
+  for (int count = 0; count < 3; ++count) {
+    others.emplace_back([=] {
+      is_in_team = true;
+      work(data);
+    });
+  }
+  work(data);
+}
+
+TEST(BorrowedTeam, StandsInForThePoolWhileItLives) {
+  std::atomic<int> members = 0;
+  const auto count_members = [&](std::int64_t) { members += is_in_team ? 1 : 0; };
+  {
+    const BorrowedTeam team{team_of_four};
+    on_threads_together(3, count_members);
+    EXPECT_TRUE(visits_each_index_once(300, 7));
+    EXPECT_THROW(parallel_for(9, 2, [](std::int64_t index) { throw index; }), std::int64_t);
+  }
+  on_threads_together(3, count_members);
+  EXPECT_EQ(members, 2);
 }
 
 TEST(ThreadPool, UsesNoMoreThreadsThanAsked) {
