@@ -165,7 +165,12 @@ typename BasicRightReader<T>::Piece BasicRightReader<T>::next_piece(std::int64_t
   }
 
   if (columns == kStripColumns) {
-    return {StripOrder::kTransposed, {first, matrix_.column_stride, depth, transposed_ahead(k) * size}};
+    // The processor follows one stream in each page, so it loses track of columns that share one.
+    constexpr std::int64_t kPage = 4096;
+    const bool sweeps = next_ == Next::kRun && matrix_.column_stride == matrix_.depth && matrix_.depth * size < kPage;
+    return {
+        StripOrder::kTransposed,
+        {first, matrix_.column_stride, depth, transposed_ahead(k) * size, sweeps ? std::optional{k} : std::nullopt}};
   }
   depth = std::min(depth, kCopiedRows);
   const std::int64_t bytes = depth * size;

@@ -135,6 +135,10 @@ struct Strip {
   std::int64_t stride = 0;
   std::int64_t depth = 0;
   std::int64_t ahead = 0;  // Bytes from each element to one that should be fetched meanwhile.
+
+  // For kTransposed columns that lie end to end: how many values of each come before `data`. The whole of the next
+  // strip is then fetched in order, as this one's runs go by.
+  std::optional<std::int64_t> swept;
 };
 
 // Strips that one call reads. Those in the order kRows are read in step, since a core fetches three streams from memory

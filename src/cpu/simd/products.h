@@ -96,20 +96,44 @@ struct TransposedReader {
   static constexpr int kLinesPerStep = std::max<int>(kColumns * kStepDepth * sizeof(Stored) / kCacheLine, 1);
   static_assert(kStepDepth * sizeof(Stored) <= kTransposedBytes);
 
+  // Streams through memory, which take turns to fetch a line. By default each is a column.
+  struct Fetcher {
+    const std::byte* first;
+    std::int64_t bytes_apart;
+    int streams = kColumns;
+    int turn = 0;
+
+    HWY_INLINE void step() {
+#pragma GCC unroll 4
+      for (int line = 0; line < kLinesPerStep; ++line) prefetch(first, (turn + line) * bytes_apart);
+      turn = (turn + kLinesPerStep) & (streams - 1);
+      first = unchecked_offset(first, streams == kColumns ? kStepDepth * sizeof(Stored) : kBytesPerSweep);
+    }
+  };
+  static constexpr int kBytesPerSweep = kColumns * kStepDepth * sizeof(Stored) / kLinesPerStep;
+
+  // Each stream has an equal share of the next strip, and is as far through it as the reading is through this one.
+  static HWY_INLINE Fetcher sweeping(const Strip& strip, int first_column) {
+    constexpr std::int64_t kSize = sizeof(Stored);
+    const std::int64_t before = strip.swept.value_or(0);
+    const std::int64_t whole = kStripColumns * strip.stride;
+    const std::int64_t done = kStripColumns * before + first_column * strip.depth;
+    return {unchecked_offset(strip.data, (whole - before + done / kLinesPerStep) * kSize),
+            whole / kLinesPerStep * kSize, kLinesPerStep};
+  }
+
   template <int kStrips = 1, typename Use>
   static HWY_INLINE void read(const Strip& strip, Use use, std::int64_t /*bytes_apart*/ = 0) {
     static_assert(kStrips == 1);
-    const auto [data, stride, depth, ahead] = strip;
+    const auto [data, stride, depth, ahead, swept] = strip;
     const std::int64_t pitch = stride * sizeof(Stored);
     const int rest = static_cast<int>(depth % kStepDepth);
 #pragma GCC unroll 4
     for (int first = 0; first < kStripColumns; first += kColumns) {
       const std::byte* from = data + first * pitch;
-      int fetched = 0;  // The columns take turns.
+      Fetcher fetcher = swept ? sweeping(strip, first) : Fetcher{unchecked_offset(from, ahead), pitch};
       for (std::int64_t k = 0; k < depth - rest; k += kStepDepth, from += kStepDepth * sizeof(Stored)) {
-#pragma GCC unroll 4
-        for (int line = 0; line < kLinesPerStep; ++line) prefetch(from, ahead + (fetched + line) * pitch);
-        fetched = (fetched + kLinesPerStep) & (kColumns - 1);
+        fetcher.step();
         read_step(from, pitch, k, first, 0, use);
       }
       // The last step overlaps the one before it.
@@ -177,8 +201,9 @@ template <typename T, typename Reader>
 void chain_in_turn(const Strip& first, const Bundle& bundle, const T* row, const BasicRowSums<T>& sums) {
   for (int index = 0; index < bundle.strips; ++index) {
     const std::int64_t column = index * bundle.columns_apart;
-    chain_strips<T, Reader, 1>({first.data + index * bundle.bytes_apart, first.stride, first.depth, first.ahead},
-                               bundle, row,
+    Strip strip = first;
+    strip.data += index * bundle.bytes_apart;
+    chain_strips<T, Reader, 1>(strip, bundle, row,
                                {sums.chains + column, sums.totals + column, sums.starts_run, sums.ends_run});
   }
 }
