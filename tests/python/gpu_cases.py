@@ -121,7 +121,7 @@ def test_the_drivers_compiler_runs_ptx_and_is_named():
 def launcher_of(text):
     """What runs PyTorch's operators. It reads the stand-in's tensors through DLPack's exchange API."""
     program = ws.Program(text)
-    return ws._core.Launcher(program, program.inputs, [], None)
+    return ws._core.Launcher(program, program.inputs, [], lambda *_: [])
 
 
 @pytest.mark.parametrize("gpu", [0, 1])

@@ -1,6 +1,9 @@
 """How an operator finds its kernel and is launched, whatever it computes."""
 
 import asyncio
+import random
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -52,6 +55,58 @@ def test_calls_that_look_alike_get_their_own_kernels():
     with reproducible():
         found = list(calls())
     assert bits(found) == expected
+
+
+def test_results_have_eagers_types_and_strides_with_or_without_a_meta_kernel():
+    chance = random.Random(0)
+    types = [torch.float32, torch.float64, torch.bfloat16, torch.int8, torch.uint8, torch.int64]
+
+    def tensor(shape, dtype):
+        order = sorted(range(len(shape)), key=lambda axis: chance.random() if chance.random() < 0.2 else axis)
+        return torch.empty_permuted(shape, order, dtype=dtype).fill_(1)
+
+    def operand(shape):
+        if chance.random() < 0.2:
+            return chance.choice([1, 1.0, 2.5])
+        shape = [chance.choice([1, length]) for length in shape[chance.randint(0, len(shape)) :]]
+        return tensor(shape, chance.choice(types))
+
+    def form(x):
+        return x.dtype, x.shape, [stride for length, stride in zip(x.shape, x.stride(), strict=True) if length > 1]
+
+    for _ in range(150):
+        shape = [chance.randint(1, 3) for _ in range(chance.randint(1, 4))]
+        x, y = tensor(shape, chance.choice(types)), operand(shape)
+        axis, other = chance.randrange(-len(shape), len(shape)), tensor(shape, x.dtype)
+        function = chance.choice([torch.add, torch.div, torch.le])
+        expected = [function(x, y), torch.cat([x, other], axis)]
+        with reproducible():
+            found = [function(x, y), torch.cat([x, other], axis)]
+        assert list(map(form, found)) == list(map(form, expected))
+    with reproducible():
+        for function in (torch.add, lambda *parts: torch.cat(parts)):
+            with pytest.raises(RuntimeError):
+                function(torch.ones(2, 3), torch.ones(2, 4))
+
+
+def test_loops_run_on_pytorchs_threads_except_after_a_fork_which_loses_them():
+    script = """if True:
+        import os, signal, torch, warpsmith.torch
+        def threads_started():
+            before = len(os.listdir("/proc/self/task"))
+            with warpsmith.torch.reproducible():
+                assert (x * 2).numpy().min() == 2
+            print(len(os.listdir("/proc/self/task")) - before, flush=True)
+        torch.set_num_threads(2)
+        x = torch.ones(1 << 20)
+        threads_started()
+        if os.fork() == 0:
+            signal.alarm(300)
+            threads_started()
+            os._exit(0)
+        os.wait()
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["0", "1"]
 
 
 def test_a_kernel_that_was_dropped_is_made_again(made):

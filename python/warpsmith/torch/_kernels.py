@@ -14,11 +14,11 @@ from torch._C._dynamo.guards import _empty_strided_cpu
 
 from .._core import Expr, Kernels, Launcher
 from ._builder import Builder, Call
+from ._results import META, result_of
 from ._table import in_schema_order, lowering_for, lowerings
 from ._types import STORAGES, Args, Kwargs, Operator, Tensor, is_supported, leaves
 from ._variants import Variant
 
-_META = torch.device("meta")
 _CPU = torch.device("cpu")
 _NUMBER_TYPES = ("Tensor", "number", "Optional[number]")
 # PyTorch takes these from the CPU for work on any device, as it does a tensor with no axes.
@@ -63,7 +63,7 @@ class _Operand:
         self.device = value.device if self.is_tensor else _CPU
         self.dtype = getattr(value, "dtype", None)
         self.example = (
-            torch.empty_strided(value.shape, value.stride(), dtype=value.dtype, device=_META)
+            torch.empty_strided(value.shape, value.stride(), dtype=value.dtype, device=META)
             if self.is_tensor
             else type(value)(1)
         )
@@ -107,10 +107,7 @@ def _make_kernel(
     if device != _CPU or any(each.device != _CPU for each in leaves(targets)):
         _require_one_device(functional, placed, targets)
     shown = in_schema_order(functional, *examples)
-    if lowering.meta is None:
-        result = functional(*examples[0], **examples[1] | _meta_options(functional))
-    else:
-        result = lowering.meta(device, *shown)
+    result = result_of(functional, *examples) if lowering.meta is None else lowering.meta(device, *shown)
     if not _can_write(leaves(result), None if variant is None else targets):
         return None
 
@@ -126,12 +123,6 @@ def _make_kernel(
         results, pack = [each.index for each in targets], variant.pack
     written = [placed[position].index for position in call.writes]
     return Kernel(launcher, [each.index for each in operands], tuple(results), written, pack)
-
-
-@functools.cache
-def _meta_options(operator: Operator) -> Kwargs:
-    names = {each.name for each in operator._schema.arguments}
-    return {name: value for name, value in {"device": _META, "pin_memory": False}.items() if name in names}
 
 
 def _require_one_device(operator: Operator, arguments: list[Any], targets: list[Any]) -> None:

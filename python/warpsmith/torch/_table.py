@@ -133,9 +133,15 @@ def is_composite(operator: Operator) -> bool:
     )
 
 
+@functools.cache
+def _defaults_of(operator: Operator) -> list[tuple[str, Any]]:
+    return [(argument.name, argument.default_value) for argument in operator._schema.arguments]
+
+
 def in_schema_order(operator: Operator, args: Args, kwargs: Kwargs) -> list[Any]:
-    rest = operator._schema.arguments[len(args) :]
-    return [*args, *(kwargs.get(argument.name, argument.default_value) for argument in rest)]
+    """A list is copied, since a lowering may change it."""
+    rest = (kwargs.get(name, default) for name, default in _defaults_of(operator)[len(args) :])
+    return [*args, *(list(value) if type(value) is list else value for value in rest)]
 
 
 def lowering_for(operator: Operator, args: Args, kwargs: Kwargs) -> Lowering | None:

@@ -37,7 +37,12 @@ def leaves(value: object) -> list[Any]:
     """Everything in an operator's arguments or results, with the lists taken apart."""
     if isinstance(value, dict):
         value = tuple(value.values())
-    return [leaf for item in value for leaf in leaves(item)] if isinstance(value, list | tuple) else [value]
+    if not isinstance(value, (list, tuple)):
+        return [value]
+    found = []
+    for item in value:
+        found += leaves(item) if isinstance(item, (list, tuple, dict)) else [item]
+    return found
 
 
 def tensors_in(value: object) -> list[Tensor]:
@@ -47,7 +52,8 @@ def tensors_in(value: object) -> list[Tensor]:
 def is_supported(leaf: object) -> bool:
     """Whether an argument is real and dense, and of a type and on a device that we have."""
     if isinstance(leaf, torch.Tensor):
-        return not leaf.is_nested and all(map(is_supported, (leaf.dtype, leaf.layout, leaf.device)))
+        is_dense = leaf.layout == torch.strided and not leaf.is_nested
+        return bool(is_dense and leaf.dtype in STORAGES and (leaf.is_cpu or leaf.is_cuda))
     if isinstance(leaf, torch.dtype):
         return leaf in STORAGES
     if isinstance(leaf, torch.layout):

@@ -14,8 +14,11 @@ float32, float64, float16, bfloat16, int32, int64, bool = "f4", "f8", "f2", ml_d
 
 @ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)
 def _describe(tensor, description):
-    tensor.capsule = Array.__dlpack__(tensor, stream=-1)  # The shape and strides are in it.
+    tensor.capsule = Array.__dlpack__(tensor, stream=-1)  # The shape is in it.
     ctypes.memmove(description, ctypes.addressof(TensorHead.of(tensor.capsule)), 48)
+    # NumPy may leave the strides out, which this version of DLPack forbids.
+    tensor.strides = np.array(tensor.layout.strides, np.int64) // tensor.layout.itemsize
+    ctypes.c_void_p.from_address(description + 32).value = tensor.strides.ctypes.data
     return 0
 
 
