@@ -231,7 +231,7 @@ def _native_dropout(call: Call, x: Expr, p: float, train: bool | None) -> tuple[
 
 @lowers(aten.native_dropout_backward)
 def _dropout_backward(call: Call, x: Expr, is_kept: Expr, scale: float) -> Expr:
-    return x * expr.where(call.cast(is_kept, "bool"), scale, 0)
+    return call.cast(x, call.dtype) * expr.where(call.cast(is_kept, "bool"), scale, 0)
 
 
 @lowers(aten.rrelu_with_noise_functional, aten.rrelu_with_noise.default)

@@ -10,7 +10,7 @@ from ..._core import Expr
 from .._builder import Call
 from .._table import aten, lowers, moves_data, prims, rewrites_as
 from .._types import Operator, Tensor
-from .common import axes_of, axis_of, broadcast, flattened, positions, require
+from .common import axes_of, axis_of, broadcast, flattened, positions
 
 # These have no lowering: they allocate, ask, check, or give a shape that depends on values.
 moves_data(aten.empty, aten.empty_like, aten.empty_strided, aten.empty_permuted, aten.new_empty, aten.new_empty_strided)

@@ -6,7 +6,7 @@ from typing import Any
 from .... import expr
 from ...._core import Expr
 from ..._builder import Call
-from ..._table import Function, aten, lowers
+from ..._table import Function, aten, lowers, rewrites_as
 from ..common import require, with_an_axis
 from .common import require_floats
 
@@ -47,8 +47,9 @@ _of_floats(aten._prelu_kernel_backward)(
     lambda dy, x, slope: (expr.where(x > 0, dy, dy * slope), expr.where(x > 0, 0, dy * x))
 )
 _of_floats(aten.hardshrink)(lambda x, bound: expr.where(expr.abs(x) <= bound, 0, x))
-_of_floats(aten.hardshrink_backward, aten.softshrink_backward)(
-    lambda dy, x, bound: expr.where(expr.abs(x) <= bound, 0, dy)
+# Their meta kernels take no dynamic length.
+rewrites_as(aten.hardshrink_backward, aten.softshrink_backward)(
+    lambda dy, x, bound: dy.masked_fill(x.abs() <= bound, 0)
 )
 _of_floats(aten.log_sigmoid_forward)(lambda x: (expr.log_sigmoid(x), expr.exp(-expr.abs(x))))
 _of_floats(aten.log_sigmoid_backward)(lambda dy, x, _: dy * expr.sigmoid(-x))

@@ -5,8 +5,9 @@ from typing import Any
 from .... import expr
 from ...._core import Expr
 from ..._builder import Call
+from ..._own import define
 from ..._table import aten, lowers, rewrites_as
-from ..._types import Tensor
+from ..._types import Operator, Tensor
 from ..common import filled, never_negative, positions, require, with_an_axis
 from .common import computed_in, require_floats
 
@@ -84,8 +85,11 @@ def _nll_backward(
     return expr.where(classes == picked, -_shared(dy, reduction, weights) * targets.weights, 0)
 
 
-def _like_input(device: Any, dy: Tensor, x: Tensor, *_: Any) -> Tensor:
-    return x.new_empty(x.shape)
+def _traceable(gradient: Operator) -> Operator:
+    """An operator of ours in the place of one that has no meta kernel, which a dynamic length needs."""
+    own = define(str(gradient._schema).removeprefix("aten::"), lambda dy, x, *_: x.new_empty(x.shape))
+    rewrites_as(gradient)(own)
+    return own
 
 
 def _as_rows(call: Call, x: Expr) -> Expr:
@@ -114,7 +118,7 @@ def _multi_margin(call: Call, x: Expr, target: Expr, power: Any, margin: Any, we
     return _reduced(expr.mean((excess if power == 1 else excess * excess) * weights), reduction)
 
 
-@lowers(aten.multi_margin_loss_backward, meta=_like_input)
+@lowers(_traceable(aten.multi_margin_loss_backward.default))
 def _multi_margin_backward(
     call: Call, dy: Expr, x: Expr, target: Expr, power: Any, margin: Any, weight: Expr | None, reduction: int
 ) -> Expr:
@@ -140,7 +144,7 @@ def _multilabel_margin(call: Call, x: Expr, target: Expr, reduction: int) -> Any
     return _reduced(expr.mean(expr.sum(excess, axis=1)), reduction), is_target
 
 
-@lowers(aten.multilabel_margin_loss_backward, meta=_like_input)
+@lowers(_traceable(aten.multilabel_margin_loss_backward.default))
 def _multilabel_margin_backward(call: Call, dy: Expr, x: Expr, target: Expr, reduction: int, _: Expr) -> Expr:
     x = _as_rows(call, x)
     excess, ids, _ = _label_margins(call, x, _as_rows(call, target))
