@@ -94,6 +94,12 @@ class ScoreboardSearch {
                                 : reads_in_order(earlier, node.footprint.queue);
   }
 
+  // Whether a queued write needs no wait. ptxas does not lean on the order where LDTM overwrites the sources of STTM.
+  bool lands_later(const Origin& origin, const Node& writer, FindingKind kind) const {
+    if (kind == FindingKind::kWriteAfterRead && writer.footprint.queue == Queue::kTensorMemory) return false;
+    return kind != FindingKind::kReadAfterWrite && follows(origin, writer);
+  }
+
   // A follower counts whatever its guard, as it does for ptxas.
   void take_scoreboards(const Origin& origin, const Node& node, bool is_origin, Cover& cover) const {
     if (!is_origin && !follows(origin, node)) return;
@@ -129,7 +135,7 @@ class ScoreboardSearch {
     if (proves_over(node.instruction, visit.cover)) return false;
     bool found = false;
     origin.for_each_clash(node, visit.watched, [&](const Access& later, FindingKind kind, int number) {
-      if (found || (kind != FindingKind::kReadAfterWrite && later.late && follows(origin, node))) return;
+      if (found || (later.late && lands_later(origin, node, kind))) return;
       findings_.push_back(origin.finding(kind, index, number, "with no wait after", fix(origin, index)));
       found = true;
     });

@@ -77,6 +77,17 @@ bool waits_for_others(std::span<const DecodedWord> loop) {
   return !has_effects && (written & addresses).none();
 }
 
+// Where the short loop that retries the instruction at `index` starts, or `index` if there is no such loop.
+std::size_t start_of_retries(std::span<const DecodedWord> code, std::size_t index) {
+  for (std::size_t last = index; last < std::min(code.size(), index + kPollingReach); ++last) {
+    const sass::Operand* label = code[last].instruction.find(Kind::kLabel);
+    if (label == nullptr || label->offset() >= 0) continue;
+    const auto length = static_cast<std::size_t>(-std::int64_t{label->offset()}) / sass::kWordBytes;
+    return length <= std::min(kPollingReach, last + 1) ? std::min(index, last + 1 - length) : index;
+  }
+  return index;
+}
+
 void sort_results(DecodedWord& decoded) {
   std::size_t predicates = 0;
   for (const sass::Operand& result : decoded.instruction.results()) {
@@ -149,6 +160,7 @@ void Program::mark_polling_loads() {
     std::size_t first = last;
     if (instruction.has(Mod::kCAS) || instruction.has(Mod::kCAST)) {
       const auto is_boundary = [](Opcode opcode) { return opcode == Opcode::kBAR || opcode == Opcode::kMEMBAR; };
+      first = start_of_retries(code_, last);  // An atomic that releases has its fence inside the loop.
       while (first > 0 && last - first < kPollingReach && !is_boundary(code_[first - 1].instruction.opcode)) --first;
     } else if (const sass::Operand* label = instruction.find(Kind::kLabel); label && label->offset() < 0) {
       const auto length = static_cast<std::size_t>(-std::int64_t{label->offset()}) / sass::kWordBytes;

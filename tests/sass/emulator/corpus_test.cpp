@@ -32,6 +32,7 @@ class CorpusOn : public testing::TestWithParam<std::string> {
 
 TEST_P(CorpusOn, EveryKernelGivesItsHostReferenceWithNoReport) {
   for (const corpus::Abi abi : {corpus::Abi::k7, corpus::Abi::k8}) {
+    if (corpus::cubin_paths(GetParam(), abi).empty()) continue;
     for (const corpus::Case& example : corpus::cases()) {
       const corpus::Arguments results = run(example, abi, {});
       if (results.empty()) continue;
@@ -51,7 +52,7 @@ TEST_P(CorpusOn, NeitherThreadsNorChecksChangeABit) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Targets, CorpusOn, testing::Values("sm_80", "sm_86", "sm_89", "sm_90"),
+INSTANTIATE_TEST_SUITE_P(Targets, CorpusOn, testing::Values("sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"),
                          [](const auto& target) { return target.param; });
 
 }  // namespace

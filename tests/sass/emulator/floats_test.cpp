@@ -344,6 +344,13 @@ TEST(Floats, BlackwellsPairsAndMixedSumsRoundAsMpfrDoes) {
   for (const char* target : {"sm_100", "sm_120"}) expect_formulas(formulas, awkward_floats(kF32), target);
 }
 
+TEST(Floats, APackedPowerOfTwoIsTheNearestInEachHalf) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  const Formula powers =
+      packed("ex2.approx.f16x2 d,a", kF16, [](double a, double, double) { return kF16.product(std::exp2(a), 1); });
+  for (const char* target : {"sm_90", "sm_103"}) expect_formulas({powers}, awkward_floats(kF16), target);
+}
+
 TEST(Floats, AWarpFindsItsExtremeFloat) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
   const sass::Kernel kernel = ptx_kernel(R"(mad.wide.u32 X,t,4,X; ld.global.f32 a,[X]; redux.sync.max.f32 b,a,-1;

@@ -207,9 +207,13 @@ TEST(Integers, PackedHalvesWorkOnEachHalfAlone) {
                   [](I64 a, I64 b) {
                     return std::max({a, b, I64{0}});
                   }),
+      // The minimum is used too, because ptxas 13.4 would otherwise drop it and read predicates that nothing has set.
       {"min.u16x2 e,a,b; {.reg .b16 l,h,m,n; mov.b32 {l,h},e; mov.b32 {m,n},a; setp.eq.u16 p,l,m; setp.eq.u16 q,h,n;}"
-       "selp.b32 d,1,0,p; selp.b32 e,2,0,q; or.b32 d,d,e",
-       [](In x) { return ((x.a & 0xFFFF) <= (x.b & 0xFFFF) ? 1 : 0) | (u(x.a) >> 16 <= u(x.b) >> 16 ? 2 : 0); }}};
+       "selp.b32 d,1,0,p; @q add.u32 d,d,2; and.b32 e,e,0xfffc; or.b32 d,d,e",
+       [](In x) {
+         const U64 flags = ((x.a & 0xFFFF) <= (x.b & 0xFFFF) ? 1 : 0) | (u(x.a) >> 16 <= u(x.b) >> 16 ? 2 : 0);
+         return flags | std::min(x.a & 0xFFFC, x.b & 0xFFFC);
+       }}};
   for (const std::string_view target : {"sm_90", "sm_100", "sm_120"}) {
     expect_formulas(formulas, awkward_integers(), target);
     expect_formulas(formulas, awkward_integers(), target, false, Tool::kTritonPtxas);

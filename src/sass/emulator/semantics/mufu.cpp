@@ -101,10 +101,13 @@ void mufu(const Issue& issue) {
   const Mod function = issue.which({Mod::kRCP, Mod::kRSQ, Mod::kEX2, Mod::kLG2, Mod::kSQRT, Mod::kTANH, Mod::kSIN,
                                     Mod::kCOS, Mod::kRCP64H, Mod::kRSQ64H});
   Words results{};
-  if (issue.has(Mod::kF16) || issue.has(Mod::kBF16)) {
-    const HalfFormat format{issue.has(Mod::kBF16)};
-    const Lanes<float> x = half_source(issue, 0, format, part_shift(issue.source(0)));
-    for_lanes(issue.lanes, [&](int l) { results[l] = format.narrow(approximation(function, x[l]).value); });
+  if (const Mod halves = issue.which({Mod::kF16, Mod::kBF16, Mod::kF16x2, Mod::kBF16x2}); halves != Mod::kNone) {
+    const HalfFormat format{halves == Mod::kBF16 || halves == Mod::kBF16x2};
+    const int end = halves == Mod::kF16x2 || halves == Mod::kBF16x2 ? 32 : 16;
+    for (int shift = 0; shift < end; shift += 16) {
+      const Lanes<float> x = half_source(issue, 0, format, part_shift(issue.source(0)) + shift);
+      for_lanes(issue.lanes, [&](int l) { results[l] |= format.narrow(approximation(function, x[l]).value) << shift; });
+    }
   } else {
     const Words x = signed_words(issue, 0, 0);
     const std::optional<std::uint64_t>& seed = issue.block.grid().options().mufu_seed;
@@ -121,7 +124,7 @@ std::span<const Meaning> mufu_meanings() {
        Opcode::kMUFU,
        mufu,
        {Mod::kRCP, Mod::kRSQ, Mod::kEX2, Mod::kLG2, Mod::kSQRT, Mod::kTANH, Mod::kSIN, Mod::kCOS, Mod::kRCP64H,
-        Mod::kRSQ64H, Mod::kF16, Mod::kBF16}},
+        Mod::kRSQ64H, Mod::kF16, Mod::kBF16, Mod::kF16x2, Mod::kBF16x2}},
   };
   return meanings;
 }
