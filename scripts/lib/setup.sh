@@ -36,6 +36,8 @@ install_tools() {
   heading "Installing the tests' oracles: NVIDIA's tools and NumPy"
   python3 -m venv "$tools"
   "$tools/bin/pip" install --quiet --disable-pip-version-check -r scripts/requirements.txt
+  # Only its headers are used, so not the Python packages that it asks for.
+  "$tools/bin/pip" install --quiet --disable-pip-version-check --no-deps nvidia-cutlass==4.2.0.0
   cp scripts/requirements.txt "$tools"
 }
 

@@ -33,6 +33,7 @@ if(NOT WARPSMITH_CORPUS_DIR AND EXISTS ${WARPSMITH_CUDA_13}/bin/nvcc)
       endforeach()
     endforeach()
   endforeach()
+  include(tiles/tiles.cmake)
 endif()
 add_custom_target(corpus_cubins DEPENDS ${cubins})
 

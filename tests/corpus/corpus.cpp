@@ -1,6 +1,8 @@
 #include "corpus/corpus.h"
 
+#include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "core/format.h"
 #include "corpus/cases/case_list.h"
@@ -60,6 +62,18 @@ std::vector<std::string> cubin_paths(std::string_view target, Abi abi) {
   if (abi == Abi::k7 && target.starts_with("sm_1")) return paths;
   paths.reserve(kTopics.size());
   for (const Topic& topic : kTopics) paths.push_back(cubin_path(topic.name, target, abi));
+  return paths;
+}
+
+std::vector<std::string> tile_cubin_paths(std::string_view target) {
+  std::vector<std::string> paths;
+  for (const auto& entry : std::filesystem::directory_iterator{CORPUS_FOLDER "/tiles"}) {
+    std::string path = entry.path();
+    if (path.ends_with(strf(".{}.cubin", target)) || path.ends_with(strf(".{}a.cubin", target))) {
+      paths.push_back(std::move(path));
+    }
+  }
+  std::ranges::sort(paths);
   return paths;
 }
 

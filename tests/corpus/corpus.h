@@ -21,6 +21,10 @@ std::string cubin_path(std::string_view topic, std::string_view target, Abi abi 
 // Every cubin for a target. Blackwell has none of ABI 7.
 std::vector<std::string> cubin_paths(std::string_view target, Abi abi = Abi::k8);
 
+// The cubins of tiles/, which are Triton's and CUTLASS's, for a target or its variant "a". Some targets have none.
+// Their launches are in Python: see test_tiles.py.
+std::vector<std::string> tile_cubin_paths(std::string_view target);
+
 // A kernel's parameters, in order. A tensor of rank 0 is a scalar, passed by value; any other is a row-major buffer.
 using Arguments = std::vector<Tensor>;
 

@@ -19,6 +19,8 @@ struct TextLine {
   std::string guard;  // With its "!".
   std::string mnemonic;
   bool wide = false;
+  bool needs_no_wait = false;
+  int result_width = 1;  // The text names only the first register of a wide load or a double.
   std::vector<std::string> results;
   std::vector<std::string> sources;
   Control control;
@@ -48,6 +50,15 @@ TextLine line_of(const Target& target, Word word) {
     text.erase(0, text.find(' ') + 1);
   }
   line.mnemonic = text.substr(0, text.find_first_of(". "));
+  const std::string suffixes = text.substr(0, text.find(' '));
+  // ptxas 13.4 gives sm_100's doubles scoreboards as well as their full stalls, so that the code also suits sm_103.
+  line.needs_no_wait = target.family == Family::kGb100 && line.is_one_of("DADD DMUL DFMA DSETP");
+  if (line.is_one_of("DADD DMUL DFMA")) line.result_width = 2;
+  if (line.is_one_of("LDG LDS LDL LDC")) {
+    line.result_width = suffixes.find(".128") != std::string::npos  ? 4
+                        : suffixes.find(".64") != std::string::npos ? 2
+                                                                    : 1;
+  }
   const bool writes =
       !line.is_one_of("ST STG STS STL RED REDG LDGSTS BAR BRA BRX RET WARPSYNC NANOSLEEP CCTL BMOV R2P");
   const bool writes_second =
@@ -61,6 +72,12 @@ TextLine line_of(const Target& target, Word word) {
     (is_result ? line.results : line.sources).push_back(name);
   }
   return line;
+}
+
+bool overwrites_unnamed(const TextLine& later, const TextLine& earlier) {
+  if (later.results.empty() || earlier.results.empty() || earlier.results[0][0] != 'R') return false;
+  const int gap = std::stoi(earlier.results[0].substr(1)) - std::stoi(later.results[0].substr(1));
+  return gap > 0 && gap < later.result_width;
 }
 
 // A wait is needed if it is the first to cover a clash, and no other wait could stand in for it.
@@ -77,7 +94,7 @@ bool is_needed_wait(const std::vector<TextLine>& lines, int at, int scoreboard) 
         waiter.results[0][0] == 'R' &&
         !waiter.is_one_of("LDS LDSM SHFL ATOMS MOVM LDC MUFU F2I I2F F2F FRND POPC FLO BREV DADD DMUL DFMA") &&
         share_a_name(earlier.sources, {waiter.results[0]});
-    if ((result_used || overwritten) && !earlier.excludes(waiter)) return true;
+    if ((result_used || overwritten) && !earlier.excludes(waiter) && !earlier.needs_no_wait) return true;
     other_waits |= earlier.control.wait;
     if ((other_waits >> scoreboard & 1) != 0) return false;
   }
@@ -129,7 +146,9 @@ class Planter {
       for (int to = from + 1; to < size() && to < from + 13 && !lines_[to - 1].ends_run(); ++to) {
         const int latency = published_latency(lines_[from], lines_[to]);
         if (latency > to - from) expect_finding(with_distance(from, to, latency - 1), to), ++planted;
-        if (latency > 0 || share_a_name(lines_[from].results, lines_[to].results) || lines_[to].wide) break;
+        if (latency > 0 || share_a_name(lines_[from].results, lines_[to].results) || lines_[to].wide ||
+            overwrites_unnamed(lines_[to], lines_[from]))
+          break;
       }
     }
     return planted;
@@ -160,28 +179,39 @@ class Planter {
   std::vector<TextLine> lines_;
 };
 
-using CheckedCorpus = test::CorpusOfTarget;
-
-TEST_P(CheckedCorpus, DrawsNoFinding) {
-  for (const Kernel& kernel : corpus_kernels()) {
+void expect_no_finding(const std::vector<Kernel>& kernels) {
+  for (const Kernel& kernel : kernels) {
     for (const Finding& finding : check(kernel)) ADD_FAILURE() << kernel.name << ": " << describe(finding);
   }
 }
 
-TEST_P(CheckedCorpus, HasEveryPlantedHazardFound) {
+void expect_planted_hazards_found(const std::vector<Kernel>& kernels) {
   int waits = 0;
   int stalls = 0;
-  for (Kernel& kernel : corpus_kernels({corpus::Abi::k8})) {
-    Planter planter{std::move(kernel)};
+  for (const Kernel& kernel : kernels) {
+    Planter planter{kernel};
     waits += planter.clear_needed_waits();
     stalls += planter.cut_needed_stalls();
   }
   EXPECT_GT(waits, 500);
   EXPECT_GT(stalls, 1000);
-  std::printf("%s: cleared %d needed waits and cut %d needed stalls\n", GetParam().c_str(), waits, stalls);
+  std::printf("%s: cleared %d needed waits and cut %d needed stalls\n", std::string{kernels.at(0).target->name}.c_str(),
+              waits, stalls);
 }
 
+using CheckedCorpus = test::CorpusOfTarget;
+
+TEST_P(CheckedCorpus, DrawsNoFinding) { expect_no_finding(corpus_kernels()); }
+TEST_P(CheckedCorpus, HasEveryPlantedHazardFound) { expect_planted_hazards_found(corpus_kernels({corpus::Abi::k8})); }
+
 INSTANTIATE_FOR_EVERY_TARGET(CheckedCorpus);
+
+using CheckedTiles = test::CorpusOfTarget;
+
+TEST_P(CheckedTiles, DrawNoFinding) { expect_no_finding(tile_kernels()); }
+TEST_P(CheckedTiles, HaveEveryPlantedHazardFound) { expect_planted_hazards_found(tile_kernels()); }
+
+INSTANTIATE_FOR_TILED_TARGETS(CheckedTiles);
 
 }  // namespace
 }  // namespace warpsmith::sass

@@ -28,6 +28,17 @@ class CorpusOfTarget : public testing::TestWithParam<std::string> {
     }
     return kernels;
   }
+
+  // Triton's and CUTLASS's, each named as its file is.
+  static std::vector<sass::Kernel> tile_kernels() {
+    std::vector<sass::Kernel> kernels;
+    for (const std::string& path : corpus::tile_cubin_paths(GetParam())) {
+      kernels.push_back(sass::read_kernels(read_file(path).bytes).at(0));
+      kernels.back().name = path.substr(path.rfind('/') + 1);
+    }
+    EXPECT_GT(kernels.size(), 50U);
+    return kernels;
+  }
 };
 
 }  // namespace warpsmith::test
@@ -35,4 +46,8 @@ class CorpusOfTarget : public testing::TestWithParam<std::string> {
 #define INSTANTIATE_FOR_EVERY_TARGET(suite)                                                         \
   INSTANTIATE_TEST_SUITE_P(EveryTarget, suite,                                                      \
                            testing::Values("sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"), \
+                           [](const auto& parameter) { return parameter.param; })
+
+#define INSTANTIATE_FOR_TILED_TARGETS(suite)                                                    \
+  INSTANTIATE_TEST_SUITE_P(Tiles, suite, testing::Values("sm_86", "sm_90", "sm_100", "sm_120"), \
                            [](const auto& parameter) { return parameter.param; })

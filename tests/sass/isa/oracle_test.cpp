@@ -162,19 +162,27 @@ void expect_agreement(const Target& target, const std::vector<Word>& words) {
   }
 }
 
-using TableOracle = test::CorpusOfTarget;
-
-TEST_P(TableOracle, EveryWordOfTheCorpusPrintsAsInNvdisasmAndComesBackTheSame) {
+void expect_agreement(const Target& target, const std::vector<Kernel>& kernels) {
   std::set<std::pair<std::uint64_t, std::uint64_t>> seen;
   std::vector<Word> words;
-  for (const Kernel& kernel : corpus_kernels()) {
+  for (const Kernel& kernel : kernels) {
     for (const Word word : kernel.code) {
       if (seen.emplace(word.low, word.high).second) words.push_back(word);
     }
   }
   ASSERT_GT(words.size(), 5000U);
-  expect_agreement(target(), words);
+  expect_agreement(target, words);
 }
+
+using TableOracle = test::CorpusOfTarget;
+
+TEST_P(TableOracle, EveryWordOfTheCorpusPrintsAsInNvdisasmAndComesBackTheSame) {
+  expect_agreement(target(), corpus_kernels());
+}
+
+using TileOracle = test::CorpusOfTarget;
+
+TEST_P(TileOracle, EveryWordPrintsAsInNvdisasmAndComesBackTheSame) { expect_agreement(target(), tile_kernels()); }
 
 using RowOracle = test::CorpusOfTarget;
 
@@ -214,6 +222,7 @@ TEST_P(TableOracle, DerivesTheResourcesAndPaddingThatPtxasGives) {
 }
 
 INSTANTIATE_FOR_EVERY_TARGET(TableOracle);
+INSTANTIATE_FOR_TILED_TARGETS(TileOracle);
 INSTANTIATE_FOR_EVERY_TARGET(RowOracle);
 INSTANTIATE_TEST_SUITE_P(Gb110, RowOracle, testing::Values("sm_103"));
 

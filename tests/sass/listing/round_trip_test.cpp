@@ -47,6 +47,20 @@ TEST(ListingRoundTrip, TheWholeCorpusKeepsItsCodeWithNoRawWords) {
   }
 }
 
+TEST(ListingRoundTrip, TritonsAndCutlasssKernelsKeepTheirCodeWithNoRawWords) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  int count = 0;
+  for (const Target& target : readable_targets()) {
+    for (const std::string& path : corpus::tile_cubin_paths(target.name)) {
+      SCOPED_TRACE(path);
+      const std::string text = expect_round_trip(read_file(path).bytes);
+      EXPECT_THAT(text.substr(text.rfind(", ")), testing::EndsWith(" 0 raw words.\n"));
+      ++count;
+    }
+  }
+  EXPECT_GT(count, 200);
+}
+
 TEST(ListingRoundTrip, KeepsDataPointersSystemCallsAndJumpTables) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
   for (const char* target : {"sm_80", "sm_86", "sm_89", "sm_90", "sm_90a", "sm_100", "sm_103a", "sm_120a", "sm_121"}) {
