@@ -1,6 +1,7 @@
 """`use`, which chooses where work runs when a call does not say. bindings/defaults.cpp reads what it sets."""
 
 import contextlib
+import ctypes
 import operator
 import sys
 import threading
@@ -74,16 +75,24 @@ def _lent_to_autograd(defaults: Defaults) -> Iterator[None]:
         return
     # Tasks share their thread's state, and need not leave their blocks in order.
     loan = (threading.get_ident(), defaults)
-    state._stash_obj_in_tls(_KEY, [*_loans(state), loan])
+    _stash(state, [*_loans(state), loan])
     try:
         yield
     finally:
         rest = [each for each in _loans(state) if each is not loan]
         # An object that is left there can stall the end of its thread. PyTorch 2.11 cannot take one away.
         if rest or not hasattr(state, "_remove_obj_from_tls"):
-            state._stash_obj_in_tls(_KEY, rest)
+            _stash(state, rest)
         else:
             state._remove_obj_from_tls(_KEY)
+
+
+def _stash(state: Any, loans: list[tuple[int, Defaults]]) -> None:
+    """PyTorch 2.11 takes no reference to the object, and yet gives one up when it has done with it."""
+    references = sys.getrefcount(loans)
+    state._stash_obj_in_tls(_KEY, loans)
+    if sys.getrefcount(loans) == references:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(loans))
 
 
 def _loans(state: Any) -> list[tuple[int, Defaults]]:
