@@ -60,7 +60,7 @@ TEST_P(EveryTarget, TheDividePrimitiveRoundsAsTheProcessorDoes) {
   std::vector<float> x{1, 10, 1e38F, 1e-40F, -0.0F, 3e38F, 5, 1};
   std::vector<float> z{3, -7, 1e-3F, 3, 2, 2e38F, 0, INFINITY};
   std::vector<float> y(x.size());
-  Builder b{sass::all_targets()[GetParam()], "divide", codegen::Threads{static_cast<std::uint32_t>(x.size())}};
+  Builder b{target_at(GetParam()), "divide", codegen::Threads{static_cast<std::uint32_t>(x.size())}};
   const auto out = b.param<codegen::Ptr<F32>>("y");
   const F32 numerator = b.load(b.param<codegen::Ptr<const F32>>("x") + b.thread_index());
   const F32 divisor = b.load(b.param<codegen::Ptr<const F32>>("z") + b.thread_index());

@@ -19,14 +19,14 @@ void add_kernels(test::FormCheck& forms, std::string_view text, DType dtype, con
 TEST(KernelForms, AreThoseOfPtxasAndReadTheSameInNvdisasm) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
   for (std::size_t target = 0; target < kTargets; ++target) {
-    test::FormCheck forms{sass::all_targets()[target]};
+    test::FormCheck forms{target_at(target)};
     for (const Setting& setting :
          {Setting{.target = target}, Setting{.target = target, .math = Math::kFast, .run_time = RunTime::kRows},
           Setting{.target = target, .run_time = RunTime::kEverything, .wide = true}}) {
       for (const auto& [text, dtype] : test::programs_of_every_form()) add_kernels(forms, text, dtype, setting);
     }
-    EXPECT_TRUE(forms.are_all_emitted_by_ptxas()) << sass::all_targets()[target].name;
-    EXPECT_TRUE(forms.read_the_same_in_nvdisasm()) << sass::all_targets()[target].name;
+    EXPECT_TRUE(forms.are_all_emitted_by_ptxas()) << target_at(target).name;
+    EXPECT_TRUE(forms.read_the_same_in_nvdisasm()) << target_at(target).name;
   }
 }
 

@@ -72,7 +72,7 @@ Tensor memory_for(const ops::Buffer& buffer, std::span<const ops::Argument> argu
   return memory;
 }
 
-const sass::Target& target_of(const Setting& setting) { return sass::all_targets()[setting.target % kTargets]; }
+const sass::Target& target_of(const Setting& setting) { return target_at(setting.target); }
 
 struct Arguments {
   std::vector<Tensor> buffers;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <gtest/gtest.h>
+#include <array>
 
 #include <cstdint>
 #include <functional>
@@ -25,7 +26,7 @@ using Inputs = std::map<std::string, ops::Argument, std::less<>>;
 enum class RunTime : std::uint8_t { kNothing, kRows, kEverything };
 
 struct Setting {
-  std::size_t target = 0;  // An index into sass::all_targets(), which wraps round.
+  std::size_t target = 0;  // An index into kTargetNames, which wraps round.
   Math math = Math::kExact;
   RunTime run_time = RunTime::kNothing;
   bool wide = false;
@@ -37,8 +38,11 @@ struct Setting {
   std::function<LoopKernel(const ops::Loop&)> compile{};  // In place of compile_loop for `target`.
 };
 
-// The first of sass::all_targets(): those before Blackwell, sm_100 and sm_120.
-inline constexpr std::size_t kTargets = 6;
+// sm_103 and sm_121 differ too little from these to be worth their time here. tests/random draws from them all.
+inline constexpr std::array kTargetNames{"sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"};
+inline constexpr std::size_t kTargets = kTargetNames.size();
+
+inline const sass::Target& target_at(std::size_t index) { return sass::target_named(kTargetNames[index % kTargets]); }
 
 struct Outcome {
   Tensors outputs;

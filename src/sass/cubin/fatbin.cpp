@@ -72,7 +72,7 @@ class CubinFinder {
     if (!modules_.empty()) return {std::move(modules_), {passed_over_.begin(), passed_over_.end()}};
     const std::string wanted = wanted_ != nullptr
                                    ? std::string{wanted_->name}
-                                   : join(readable_targets(), ", ", [](const Target& target) { return target.name; });
+                                   : join(all_targets(), ", ", [](const Target& target) { return target.name; });
     fail(errors::kNoCodeForTarget, "the file holds {}, but no machine code for {}; compile it with -arch={}",
          passed_over_.empty() ? "no code" : join(passed_over_), wanted,
          (wanted_ != nullptr ? *wanted_ : default_target()).name);
@@ -80,7 +80,7 @@ class CubinFinder {
 
  private:
   const Target* accept(int sm) {
-    const Target* target = find_readable_target(sm);
+    const Target* target = find_target(sm);
     if (target != nullptr && (wanted_ == nullptr || wanted_ == target)) return target;
     passed_over_.insert(strf("sm_{}", sm));
     return nullptr;

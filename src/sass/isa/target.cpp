@@ -166,16 +166,14 @@ constexpr Target blackwell(std::string_view name, int sm, Family family, Abi8Con
           .abi8_container = container};
 }
 
-// We generate code for the first kGeneratedTargets of them.
-constexpr std::size_t kGeneratedTargets = 8;
 constexpr std::array kTargets{
     ampere("sm_80", 80, Family::kGa100, 163, {64, 32, std::nullopt}),
     ampere("sm_86", 86, Family::kGa10x, 99, {48, 16, std::nullopt}),
     ampere("sm_89", 89, Family::kAda, 99, {48, 24, std::nullopt}),
     hopper("sm_90", 90),
     blackwell("sm_100", 100, Family::kGb100, {.fast_path_chips = 0x1}),
-    blackwell("sm_120", 120, Family::kGb20x, {.fast_path_chips = 0x50}),
     blackwell("sm_103", 103, Family::kGb110, {.fast_path_chips = 0}),
+    blackwell("sm_120", 120, Family::kGb20x, {.fast_path_chips = 0x50}),
     blackwell("sm_121", 121, Family::kGb20x, {.fast_path_chips = 0}),
 };
 
@@ -183,13 +181,8 @@ constexpr std::array kTargets{
 
 constexpr std::array<std::string_view, 3> kVariantLetters{"", "a", "f"};
 
-std::string target_names(std::span<const Target> targets) {
-  return join(targets, ", ", [](const Target& target) { return target.name; });
-}
-
-const Target* find_in(std::span<const Target> targets, int sm) {
-  const auto found = std::ranges::find(targets, sm, &Target::sm);
-  return found != targets.end() ? &*found : nullptr;
+std::string target_names() {
+  return join(kTargets, ", ", [](const Target& target) { return target.name; });
 }
 
 // The targets that PTX can state, each with the first version in which ptxas 13.0 takes it.
@@ -235,11 +228,12 @@ PtxTarget make_ptx_target(int sm, int stated) {
 
 }  // namespace
 
-std::span<const Target> readable_targets() { return kTargets; }
-std::span<const Target> all_targets() { return readable_targets().first(kGeneratedTargets); }
+std::span<const Target> all_targets() { return kTargets; }
 
-const Target* find_readable_target(int sm) { return find_in(kTargets, sm); }
-const Target* find_target(int sm) { return find_in(all_targets(), sm); }
+const Target* find_target(int sm) {
+  const auto* const found = std::ranges::find(kTargets, sm, &Target::sm);
+  return found != kTargets.end() ? found : nullptr;
+}
 
 Variant variant_named(std::string_view name) {
   return name.ends_with('a') ? Variant::kArchitecture : name.ends_with('f') ? Variant::kFamily : Variant::kPlain;
@@ -255,14 +249,14 @@ const Target& target_named(std::string_view name) {
   for (const Target& target : kTargets) {
     if (target.name == plain && variant <= target.last_variant) return target;
   }
-  fail(errors::kUnknownTarget, "'{}' is not a target; use one of {}", name, target_names(kTargets));
+  fail(errors::kUnknownTarget, "'{}' is not a target; use one of {}", name, target_names());
 }
 
 const Target& generated_target_named(std::string_view name) {
-  for (const Target& target : all_targets()) {
+  for (const Target& target : kTargets) {
     if (target.name == name) return target;
   }
-  fail(errors::kUnknownTarget, "'{}' is not a target; use one of {}{}", name, target_names(all_targets()),
+  fail(errors::kUnknownTarget, "'{}' is not a target; use one of {}{}", name, target_names(),
        ptx_sm_named(name) ? ", or ask for PTX (`compile --emit ptx`), which that GPU's driver compiles" : "");
 }
 
@@ -271,7 +265,7 @@ const Target* target_for_gpu(int major, int minor) {
   // and Thor.
   if ((major == 8 && minor == 7) || (major == 10 && minor == 1)) return nullptr;
   const Target* newest = nullptr;
-  for (const Target& target : all_targets()) {
+  for (const Target& target : kTargets) {
     if (target.sm / 10 == major && target.sm % 10 <= minor) newest = &target;
   }
   return newest;
@@ -283,7 +277,7 @@ PtxTarget ptx_target_named(std::string_view name) {
   const std::optional<int> sm = ptx_sm_named(name);
   if (!sm)
     fail(errors::kUnknownTarget, "'{}' is not a target; use one of {} or, through PTX, sm_75 or a later one", name,
-         target_names(all_targets()));
+         target_names());
   return make_ptx_target(*sm, *sm);
 }
 

@@ -115,12 +115,10 @@ struct Target {
   std::optional<Abi8Container> abi8_container;  // Nothing if we write ELF ABI 7, which older drivers take too.
 };
 
-// The targets whose code the tools read, list, assemble, check and run.
-
-std::span<const Target> readable_targets();
+std::span<const Target> all_targets();
 
 // Null if `sm` is not exactly one of them.
-const Target* find_readable_target(int sm);
+const Target* find_target(int sm);
 
 // Takes a variant's name too: "sm_90a" gives sm_90. Throws, naming the targets there are.
 const Target& target_named(std::string_view name);
@@ -129,14 +127,7 @@ const Target& target_named(std::string_view name);
 Variant variant_named(std::string_view name);
 std::string name_of(const Target& target, Variant variant);
 
-// Of those, the targets that we generate code for.
-
-std::span<const Target> all_targets();
-
-// Null if `sm` is not exactly one of them.
-const Target* find_target(int sm);
-
-// Throws, naming the targets there are.
+// For the code generator, which takes no variant. Throws, naming the targets there are.
 const Target& generated_target_named(std::string_view name);
 
 // The newest target whose code runs on a GPU of this compute capability, or null.

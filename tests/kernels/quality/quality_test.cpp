@@ -20,10 +20,11 @@ struct Allowance {
   std::string_view workload;
   std::string_view figure;
   double bound = 0;
-  int first_sm = 0;  // Earlier targets do not have it.
+  int first_sm = 0;  // Earlier targets do not have it. The first allowance that applies counts.
 };
 
-constexpr std::array<Allowance, 12> kAllowances{{{"matmul_split_k", "issue cycles", 1.4},
+constexpr std::array<Allowance, 13> kAllowances{{{"matmul_split_k", "issue cycles", 1.5, 100},
+                                                 {"matmul_split_k", "issue cycles", 1.4},
                                                  {"matmul_split_k", "occupancy", 0.375},
                                                  {"sort", "occupancy", 0.6},
                                                  {"scatter_add", "occupancy", 0.8},

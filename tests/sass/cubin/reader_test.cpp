@@ -61,7 +61,7 @@ class CubinReader : public testing::Test {
 };
 
 TEST_F(CubinReader, FindsWhatTheSourceDeclaresInBothAbis) {
-  for (const Target& target : readable_targets()) {
+  for (const Target& target : all_targets()) {
     for (const Tool ptxas : {Tool::kPtxas12, Tool::kPtxas13}) {
       if (ptxas == Tool::kPtxas12 && target.abi8_container) continue;
       const Bytes cubin = sample(target.name, ptxas);

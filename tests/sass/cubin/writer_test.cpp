@@ -100,7 +100,7 @@ void claim_as_many_chips(Module& ours, const Bytes& theirs) {
 
 TEST(CubinWriter, MatchesPtxasFieldByFieldOnEveryTarget) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
-  for (const Target& target : readable_targets()) {
+  for (const Target& target : all_targets()) {
     for (auto [ptx, kernel] : described_kernels()) {
       SCOPED_TRACE(strf("{}: {}", target.name, ptx));
       const Bytes theirs = assemble_like_ours(test::ptx_module(ptx, target.name), target);
@@ -185,7 +185,7 @@ void expect_rewritten_alike(std::span<const std::byte> original) {
 
 TEST(CubinWriter, KeepsTheRecordsRelocationsAndSectionsOfWhatItRead) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
-  for (const Target& target : readable_targets()) {
+  for (const Target& target : all_targets()) {
     SCOPED_TRACE(target.name);
     expect_rewritten_alike(assemble_like_ours(test::ptx_with_everything(), target));
     if (target.sm > 100 && target.sm % 10 != 0) continue;  // The corpus has no sm_103 or sm_121.
@@ -200,7 +200,7 @@ TEST(CubinWriter, KeepsTheRecordsRelocationsAndSectionsOfWhatItRead) {
 TEST(CubinWriter, NvidiasToolsReadOurFilesAsTheyReadTheOriginals) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
   const test::Scratch scratch;
-  for (const Target& target : readable_targets()) {
+  for (const Target& target : all_targets()) {
     const Bytes original = assemble_like_ours(test::ptx_with_everything(), target);
     write_file(scratch.path("theirs.cubin"), original);
     write_file(scratch.path("ours.cubin"), write_cubin(read_modules(original).at(0)));

@@ -48,6 +48,8 @@ TEST(Target, IsFoundByNameNumberOrGpu) {
   EXPECT_EQ(find_target(89), &target_named("sm_89"));
   EXPECT_EQ(target_for_gpu(8, 7), nullptr);
   EXPECT_EQ(target_for_gpu(7, 5), nullptr);
+  EXPECT_EQ(target_for_gpu(10, 1), nullptr);
+  EXPECT_EQ(target_for_gpu(10, 3), &target_named("sm_103"));
   EXPECT_TRUE(fails_with([] { target_named("sm_75"); }, "WS-ISA-001", {"sm_75", "sm_80"}));
 }
 
@@ -137,7 +139,7 @@ void expect_disjoint_fields(const Target& target, const table::Row& row, int mod
 }
 
 TEST(Table, GivesNoBitTwoMeanings) {
-  for (const Target& target : readable_targets()) {
+  for (const Target& target : all_targets()) {
     for (const table::Row& row : table::all_rows()) {
       for (int mode = 0; mode < 16; ++mode) {
         if (table::exists_on(target, row.families) && row.has_mode(target, mode))

@@ -56,7 +56,7 @@ TEST(Occupancy, IsThatOfNvidiasCalculator) {
       ASSERT_EQ(
           cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &kernel, &state, needs.threads, needs.shared_bytes),
           CUDA_OCC_SUCCESS);
-      ASSERT_EQ(occupancy(*find_readable_target(chip.sm), needs).blocks, result.activeBlocksPerMultiprocessor)
+      ASSERT_EQ(occupancy(*find_target(chip.sm), needs).blocks, result.activeBlocksPerMultiprocessor)
           << chip.sm << ": " << needs.threads << " threads, " << needs.registers << " registers, "
           << needs.shared_bytes;
     }

@@ -152,7 +152,7 @@ TEST(ListingEdit, JumpTablesAndFunctionPointersFollowInsertedInstructions) {
         { .param .b32 x; .param .b32 r; shape: .callprototype (.param .b32 _) _ (.param .b32 _);
           st.param.b32 [x], v; call (r), f, (x), shape; ld.param.b32 v, [r]; }
         st.global.u32 [p], v; ret; })");
-  for (const Target& target : readable_targets()) {
+  for (const Target& target : all_targets()) {
     const Kernel kernel = read_kernel(with_nops(test::assemble_ptx(ptx, target.name, test::Tool::kPtxas13)), "k");
     EXPECT_FALSE(kernel.indirect_branches.empty());
     std::vector<int> out(8);
