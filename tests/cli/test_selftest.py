@@ -93,8 +93,8 @@ def test_hardware_check_on_blackwell_proves_and_runs_our_machine_code(warpsmith,
 
 
 @pytest.mark.parametrize("defect", ["refused", "misread"])
-def test_a_blackwell_that_fails_the_proof_gets_ptx(warpsmith, with_gpu, defect):
-    with_gpu("12.0", FAKE_CUDA_CUBINS=defect)
+def test_a_blackwell_that_fails_the_proof_gets_ptx(warpsmith, with_gpu, tmp_path, defect):
+    with_gpu("12.0", FAKE_CUDA_CUBINS=defect, WARPSMITH_CACHE_DIR=str(tmp_path / "verdicts"))
     said = warpsmith("run", "-e", "y = f32(iota(3)) * 2 + 1", "-o", "y.npy").stderr
     assert "sm_120 machine code failed its proof" in said and "PTX for sm_120" in said
     assert np.load("y.npy").tolist() == [1, 3, 5]
@@ -219,7 +219,6 @@ def test_hardware_check_without_a_gpu_says_why_and_records_nothing(warpsmith, wi
         ("8.9", "sm_89"),
         ("7.0", "cpu"),
         ("10.0", ", sm_100)"),
-        ("10.1", "PTX for sm_101"),
         ("10.3", ", sm_103)"),
         ("11.0", "PTX for sm_110 compiled by the driver"),
         ("12.1", ", sm_121)"),

@@ -129,7 +129,7 @@ FakeModule& FakeGpu::load(const void* image) {
   std::erase_if(kernels,
                 [&](const auto& each) { return each.target->sm / 10 != major || each.target->sm % 10 > minor; });
   const std::string_view defect = setting("FAKE_CUDA_CUBINS", "");
-  const bool is_tegra = (major == 8 && minor == 7) || (major == 10 && minor == 1);
+  const bool is_tegra = major == 8 && minor == 7;
   insist(!is_tegra && defect != "refused", CUDA_ERROR_NO_BINARY_FOR_GPU);
   if (defect == "misread") std::ranges::for_each(kernels, misread);
   FakeModule& module = add_module(std::move(kernels));
