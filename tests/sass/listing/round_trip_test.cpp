@@ -50,7 +50,7 @@ TEST(ListingRoundTrip, TheWholeCorpusKeepsItsCodeWithNoRawWords) {
 TEST(ListingRoundTrip, TritonsAndCutlasssKernelsKeepTheirCodeWithNoRawWords) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
   int count = 0;
-  for (const Target& target : readable_targets()) {
+  for (const Target& target : all_targets()) {
     for (const std::string& path : corpus::tile_cubin_paths(target.name)) {
       SCOPED_TRACE(path);
       const std::string text = expect_round_trip(read_file(path).bytes);
