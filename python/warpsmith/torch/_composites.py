@@ -34,7 +34,9 @@ def _decomposed_before_autograd() -> list[Operator]:
     return [
         operator
         for operator in (*_table.lowerings, *_table.rewrites)
-        if _Key.Autograd in operator.py_kernels and _Key.CompositeImplicitAutograd not in operator.py_kernels
+        if isinstance(operator, torch._ops.OpOverload)
+        and _Key.Autograd in operator.py_kernels
+        and _Key.CompositeImplicitAutograd not in operator.py_kernels
     ]
 
 

@@ -172,6 +172,10 @@ def _first_accepted(candidates: Expr, is_accepted: Expr) -> Expr:
     return expr.take_along_axis(candidates, expr.argmax(is_accepted))[..., 0]
 
 
+if not torch._C._dispatch_has_kernel_for_dispatch_key("aten::_standard_gamma", "Meta"):  # PyTorch 2.11 has none.
+    torch.library.impl("aten::_standard_gamma", "Meta", lambda alpha, generator=None: torch.empty_like(alpha))
+
+
 @lowers(aten._standard_gamma)
 def _gamma(call: Call, alpha: Expr, *_: Any) -> Expr:
     """Marsaglia and Tsang's method. A round accepts over 95%, so all fail less than once in 2^51."""
