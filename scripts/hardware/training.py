@@ -6,6 +6,7 @@ With TORCH_DEVICE=cpu the tensors stay on the host, and each of our kernels take
 import contextlib
 import functools
 import hashlib
+import importlib
 import os
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -101,9 +102,14 @@ def tensors_device() -> str:
     return device
 
 
+def reproducible() -> Any:
+    """The other parts must run where there is no PyTorch to import."""
+    return importlib.import_module("warpsmith.torch").reproducible(seed=0)
+
+
 @contextlib.contextmanager
 def on_gpu(device: str) -> Iterator[None]:
-    with warpsmith.use(device="auto" if device == "cuda" else "cuda"), warpsmith.torch.reproducible(seed=0):
+    with warpsmith.use(device="auto" if device == "cuda" else "cuda"), reproducible():
         yield
 
 
@@ -115,7 +121,7 @@ def trained(training: Training) -> dict[str, Any]:
 
 def bits(build: Build, is_compiled: bool = False, on_own_stream: bool = False) -> Figures:
     torch, device = load("torch"), tensors_device()
-    with warpsmith.torch.reproducible(seed=0):
+    with reproducible():
         expected = trained(Training(build, "cpu"))
     stream = torch.cuda.stream(torch.cuda.Stream()) if on_own_stream and device == "cuda" else contextlib.nullcontext()
     with stream, on_gpu(device):

@@ -182,6 +182,16 @@ def test_threads_share_kernels_while_they_are_being_made():
         assert list(pool.map(work, range(4))) == [[3 * sum(range(length)) for length in range(40, 70)]] * 4
 
 
+def test_blocks_that_overlap_in_two_threads_leave_other_compilers_as_they_were():
+    graphs, block = [], reproducible()
+    with ThreadPoolExecutor(1) as other:
+        with reproducible():
+            other.submit(block.__enter__).result()
+        other.submit(block.__exit__, None, None, None).result()
+    torch.compile(lambda x: x + 1, backend=lambda graph, _: graphs.append(graph) or graph)(torch.ones(2))
+    assert len(graphs) == 1
+
+
 def test_a_forked_worker_of_a_data_loader_has_the_same_bits():
     rows = torch.randn(4, 1 << 17)
 

@@ -14,11 +14,10 @@ import torch
 
 from . import _table
 from ._dispatch import Dispatcher
+from ._shared import SharedContext
 from ._types import Operator
 
 _Key = torch._C.DispatchKey
-_lock = threading.Lock()
-_registrations: list[contextlib.ExitStack] = []  # One for each use, all the same.
 _thread = threading.local()
 
 
@@ -65,16 +64,14 @@ def _register() -> contextlib.ExitStack:
     return undo
 
 
+_registered = SharedContext(_register)
+
+
 @contextlib.contextmanager
 def replaced(*, is_tracing: bool = False) -> Iterator[None]:
-    with _lock:
-        _registrations.append(_registrations[0] if _registrations else _register())
     was_tracing, _thread.is_tracing = getattr(_thread, "is_tracing", False), is_tracing
     try:
-        yield
+        with _registered:
+            yield
     finally:
         _thread.is_tracing = was_tracing
-        with _lock:
-            registration = _registrations.pop()
-            if not _registrations:
-                registration.close()

@@ -116,6 +116,8 @@ def _make_kernel(
     call = Call(builder, functional, shown, result)
     arguments = _mapped(lambda each: inputs[each] if isinstance(each, _Operand) else each, placed)
     launcher = _finish(builder, call, leaves(builder.apply(lowering, call, arguments)))
+    results: list[Any]
+    pack: Callable[[list[Any]], Any]
     if variant is None:
         results = [x if x is None else allocator(x.shape, x.stride(), x.dtype, device) for x in leaves(result)]
         pack = itemgetter(0) if isinstance(result, torch.Tensor) else type(result)

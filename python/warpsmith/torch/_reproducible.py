@@ -8,6 +8,10 @@ import torch
 from . import _composites
 from ._backend import backend
 from ._dispatch import Dispatcher, Fallback
+from ._shared import SharedContext
+
+# Any other compiler would bring its own arithmetic.
+_our_compiler_only = SharedContext(lambda: torch.compiler.set_stance(force_backend=backend))
 
 
 @contextlib.contextmanager
@@ -26,7 +30,6 @@ def reproducible(seed: int | None = None, *, fallback: Fallback = False) -> Iter
         # With the cache, a weight that is used twice has its gradients added in 16 bits, unless it is compiled.
         stack.callback(torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled())
         torch.set_autocast_cache_enabled(False)
-        # Any other compiler would bring its own arithmetic.
-        stack.enter_context(torch.compiler.set_stance(force_backend=backend))
+        stack.enter_context(_our_compiler_only)
         stack.enter_context(Dispatcher.active(fallback))
         yield
