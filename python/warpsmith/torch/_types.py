@@ -31,17 +31,18 @@ STORAGES: dict[DType, Storage] = {
 HALVES = ("bf16", "f16")
 FLOATS = ("f32", "f64", *HALVES)
 DEVICES = ("cpu", "cuda")
+_CONTAINERS = (list, tuple, dict)
 
 
 def leaves(value: object) -> list[Any]:
     """Everything in an operator's arguments or results, with the lists taken apart."""
     if isinstance(value, dict):
         value = tuple(value.values())
-    if not isinstance(value, (list, tuple)):
+    if not isinstance(value, list | tuple):
         return [value]
     found = []
     for item in value:
-        found += leaves(item) if isinstance(item, (list, tuple, dict)) else [item]
+        found += leaves(item) if isinstance(item, _CONTAINERS) else [item]
     return found
 
 
