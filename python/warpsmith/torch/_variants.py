@@ -67,6 +67,14 @@ def _own_defaults(variant: Operator, functional: Operator) -> tuple[tuple[int, s
     return tuple((at, x.name, x.default_value) for at, x in places if x.has_default_value() and x.name in required)
 
 
+def _stands_behind(operator: Operator, outs: tuple[str, ...]) -> bool:
+    """Behind an `out` form is one with a result for each `out`. It may update an argument, as a batch norm does."""
+    schema = operator._schema
+    if not outs:
+        return not schema.is_mutable
+    return len(schema.returns) == len(outs) and not any(each.is_out for each in schema.arguments)
+
+
 @functools.cache
 def variant_of(operator: Operator) -> Variant | None:
     schema = operator._schema
@@ -82,7 +90,7 @@ def variant_of(operator: Operator) -> Variant | None:
     namespace = getattr(torch.ops, operator.namespace)
     for packet in (getattr(namespace, each, None) for each in (f"{name}_functional", name)):
         for overload in () if packet is None else (getattr(packet, each) for each in packet.overloads()):
-            is_match = not overload._schema.is_mutable and _parameters(overload) == _parameters(operator)
+            is_match = _stands_behind(overload, outs) and _parameters(overload) == _parameters(operator)
             if is_match and torch._C._dispatch_has_kernel(overload.name()):
                 return Variant(overload, outs, len(schema.returns), _own_defaults(operator, overload))
     return None

@@ -5,14 +5,21 @@ from typing import Any
 from ... import expr
 from ..._core import Expr
 from .._builder import Call
-from .._table import aten, lowers, moves_data
-from .._types import FLOATS
+from .._table import aten, lowers, moves_data, rewrites_as
+from .._types import FLOATS, Tensor
 from .common import along, axis_of, flattened, never_negative, positions, require, shifted, widened, with_an_axis
 from .elementwise import promoted
 
 moves_data(
     aten._unique, aten._unique2, aten.unique_dim, aten.unique_consecutive, aten.unique_dim_consecutive, aten.isin
 )
+
+
+@rewrites_as(aten.unique_consecutive)
+def _unique_consecutive(x: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: Any = None) -> Any:
+    """PyTorch traces a wrong shape for a negative `dim`."""
+    is_negative = dim is not None and -x.dim() <= dim < 0
+    return aten.unique_consecutive(x, return_inverse, return_counts, dim + x.dim()) if is_negative else NotImplemented
 
 
 @lowers(aten.sort.default)
