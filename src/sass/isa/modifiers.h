@@ -52,6 +52,8 @@
   _(ADD, "ADD") _(MIN, "MIN") _(MAX, "MAX") _(INC, "INC") _(DEC, "DEC") _(EXCH, "EXCH") _(CAS, "CAS") _(CAST, "CAST") \
   _(SPIN, "SPIN") _(POPC, "POPC") _(SUM, "SUM") \
   _(F16x4, "F16x4") _(F16x8, "F16x8") _(BF16x4, "BF16x4") _(BF16x8, "BF16x8") \
+  /* Of a uniform register that waits in a general one */ \
+  _(SPILL, "SPILL") _(FILL, "FILL") \
   /* Across a warp or block */ \
   _(IDX, "IDX") _(UP, "UP") _(DOWN, "DOWN") _(BFLY, "BFLY") _(ANY, "ANY") _(SYNC, "SYNC") _(ARV, "ARV") _(RED, "RED") \
   _(RESULT, "RESULT") _(DeferBlocking, "DEFER_BLOCKING") _(COLLECTIVE, "COLLECTIVE") _(EXCLUSIVE, "EXCLUSIVE") \

@@ -227,14 +227,14 @@ void rpcmov(const Issue& issue) {
 std::span<const Meaning> move_meanings() {
   using enum Opcode;
   static const Meaning meanings[] = {
-      {kMOV, kUMOV, vectorised<mov>(), {Mod::kBits64}},
+      {kMOV, kUMOV, vectorised<mov>(), {Mod::kBits64, Mod::kSPILL}},
       {kSEL, kUSEL, vectorised<sel>(), {Mod::kBits64}},
       {kPRMT, kUPRMT, vectorised<prmt>(), {Mod::kF4E, Mod::kB4E, Mod::kRC8, Mod::kECL, Mod::kECR, Mod::kRC16}},
       {kLOP3, kULOP3, vectorised<lop3>(), {Mod::kPAND}},
       {kPLOP3, kUPLOP3, plop3},
       {kP2R, kUP2UR, p2r, {Mod::kB1, Mod::kB2, Mod::kB3}},
       {kR2P, kUR2UP, r2p},
-      {kR2UR, kR2UR, r2ur, {Mod::kOR, Mod::kBROADCAST}},
+      {kR2UR, kR2UR, r2ur, {Mod::kOR, Mod::kBROADCAST, Mod::kFILL}},
       {kS2R, kS2UR, s2r},
       {kCS2R, kCS2UR, cs2r, {Mod::kBits32}},
       {kLEPC, kLEPC, lepc},

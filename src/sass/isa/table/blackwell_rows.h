@@ -75,6 +75,9 @@ inline constexpr auto kBlackwellIntegerRows = rows({
     {Opcode::kVIMNMX, 0x248, kAnyB, Unit::kAlu, {kRd, kPu, kPv, kA, signed_int(kB), kPp},
      {kVectorType, flag(kRELU, 76)}, kOnlyGb1xx},
     with(kSlowPredicates, on(kSinceBlackwell, row_coded(kIntegerRows, 0x204))),
+    with(kEitherPipe, {Opcode::kMOV, 0x1c02, kOneMode, Unit::kAlu, {kRd, uniform_at(32)},
+     {always(kSPILL, 88), always(kNone, {72, 4}, 0xf)}, kSinceBlackwell}),
+    {Opcode::kR2UR, 0x2ca, kOneMode, Unit::kToUniform, {optional(kPu), kURd, kA}, {always(kFILL, 86)}, kSinceBlackwell},
     {Opcode::kCREDUX, 0x2cc, kOneMode, Unit::kToUniform, {kURd, kA},
      {{{78, 2}, {kMAX, kMAXABS, kMIN, kMINABS}}, {{73, 2}, {kNone, kS32, kF32}}, flag(kNan, 77)}, kOnlyGb1xx},
 
