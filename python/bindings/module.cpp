@@ -13,7 +13,7 @@ void translate_error(const std::exception_ptr& thrown, void* error_type) {
   } catch (const Error& error) {
     const nb::handle type{static_cast<PyObject*>(error_type)};
     const nb::object raised = type(error.code(), to_python(error.message()), error.kind() == ErrorKind::kKernelFault);
-    PyErr_SetObject(type.ptr(), raised.ptr());
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());  // Its code may have chosen a subclass.
   }
 }
 

@@ -1,7 +1,9 @@
 """`torch.compile(backend="warpsmith")`, and the rules that it shares with `reproducible`."""
 
+import re
 import threading
 import warnings
+from pathlib import Path
 
 import pytest
 import torch
@@ -195,6 +197,27 @@ def test_any_back_end_is_ours_inside_reproducible():
     assert bits(function(x)) == bits(outside) == bits(x.sin().sum())
 
 
+def test_fullgraph_holds_inside_reproducible():
+    with reproducible(), pytest.raises(torch._dynamo.exc.Unsupported):
+        compiled(break_between, fullgraph=True)(torch.ones(2))
+
+
+def test_a_compiled_function_may_enter_reproducible():
+    def entering(x):
+        with reproducible():
+            return (lambda: x.sin().sum())()
+
+    x = torch.randn(999)
+    assert bits(compiled(entering)(x)) == bits(entering(x))
+
+
+def test_the_manuals_examples_run():
+    page = (Path(__file__).parents[2] / "docs/pytorch.md").read_text()
+    blocks = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    assert len(blocks) >= 4
+    exec("\n".join(blocks), {})
+
+
 def spectrum(x):
     return torch.linalg.eigvalsh(x @ x.T) * 2
 
@@ -205,6 +228,7 @@ def spectrum(x):
         lambda fallback: reproducible(fallback=fallback)(spectrum),
         lambda fallback: compiled(spectrum, options={"fallback": fallback}),
         lambda fallback: reproducible(fallback=fallback)(compiled(spectrum)),
+        lambda fallback: reproducible()(compiled(spectrum, options={"fallback": fallback})),
     ],
 )
 def test_an_operator_outside_the_table_is_an_error_that_names_it_and_the_option(allowing):
@@ -265,6 +289,8 @@ def test_a_graph_break_is_reported_once_and_only_outside_reproducible(broken):
     assert warnings_from(reproducible()(compiled(broken))) == 0
     assert warnings_from(torch.compile(broken, backend="eager")) == 0
     assert warnings_from(compiled(broken), compiled(broken)) == 1
+    if broken is not break_in_loop:  # Dynamo never looks again at a function that it has given up.
+        assert warnings_from(reproducible()(compiled(broken)), compiled(broken)) == 1
 
 
 def test_a_long_chain_of_views():

@@ -71,7 +71,6 @@ def backend(
         return compiled  # type: ignore[no-any-return]
     was_shared = _shares_memory(examples, written)
 
-    @torch.compiler.disable
     def run(*inputs: Any) -> Any:
         # AOTAutograd traces for the overlaps of the first call, and nothing guards that later calls have the same.
         if was_shared or _shares_memory(inputs, written):
@@ -79,7 +78,7 @@ def backend(
                 return module(*inputs)
         return compiled(*inputs)
 
-    return run
+    return torch.compiler.disable(run)  # type: ignore[no-any-return]
 
 
 def _written_inputs(module: Any) -> list[int]:

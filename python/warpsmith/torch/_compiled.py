@@ -83,7 +83,7 @@ class CompiledGraph:
         """Has the segment that computes this value store it, unless that is the reader."""
         while node in self._views:
             node = node.args[0]
-        if (home := self._homes.get(node)) not in (None, reader):
+        if (home := self._homes.get(node)) is not None and home is not reader:
             home.stored[node] = None
 
     def _run_alone(self, node: Node, frame: Frame) -> None:

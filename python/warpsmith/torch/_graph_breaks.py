@@ -1,13 +1,18 @@
 """Warns, once, when Dynamo leaves part of a compiled function to PyTorch outside `reproducible`."""
 
+import contextlib
+import contextvars
 import functools
 import sys
 import traceback
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch._dynamo.resume_execution import TORCH_DYNAMO_RESUME_IN_PREFIX
+
+_is_reported = contextvars.ContextVar("warpsmith_reports_breaks", default=True)
 
 
 class GraphBreakWarning(UserWarning):
@@ -25,22 +30,34 @@ def warn_once() -> None:
     warnings.warn(message, GraphBreakWarning, stacklevel=1)
 
 
-def _is_compiling_for_us() -> bool:
-    """Dynamo tells a callback nothing of the back end, but it is among the arguments of the compilation in hand.
+@contextlib.contextmanager
+def unreported() -> Iterator[None]:
+    """For `reproducible`, where the work at a break is ours too. Dynamo hides dispatch modes while it compiles."""
+    token = _is_reported.set(False)
+    try:
+        yield
+    finally:
+        _is_reported.reset(token)
 
-    Only `torch.compile` wraps a back end in an object with `compiler_fn`, so this is false inside `reproducible`.
-    """
+
+def is_ours(compiler: Any) -> bool:
+    """Whether one of Dynamo's wrappers holds our back end."""
+    innermost = torch._dynamo.eval_frame.innermost_backend(compiler)
+    module = getattr(getattr(innermost, "compiler_fn", innermost), "__module__", None)
+    return module == f"{__package__}._backend"
+
+
+def _wants_report() -> bool:
+    """Dynamo tells a callback nothing of the back end, but it is among the arguments of the compilation in hand."""
     for frame, _ in traceback.walk_stack(sys._getframe()):
         if frame.f_code.co_name == "_compile" and "one_graph" in (arguments := frame.f_locals):
-            wrapper = getattr(arguments["compiler_fn"], "_torchdynamo_orig_backend", None)
-            package = getattr(getattr(wrapper, "compiler_fn", None), "__module__", "").rpartition(".")[0]
-            return package == __package__ and not arguments["one_graph"]
+            return _is_reported.get() and is_ours(arguments["compiler_fn"]) and not arguments["one_graph"]
     return False
 
 
 def _after_compilation(_: object) -> None:
     """A break in a loop or a `try` makes Dynamo give up the whole function, and call no back end."""
-    if isinstance(sys.exc_info()[1], torch._dynamo.exc.Unsupported) and _is_compiling_for_us():
+    if isinstance(sys.exc_info()[1], torch._dynamo.exc.Unsupported) and _wants_report():
         warn_once()
 
 
@@ -57,7 +74,7 @@ def note(module: Any) -> None:
     ends_in_break = getattr(getattr(module, "compile_subgraph_reason", None), "graph_break", False)
     codes = torch._guards.TracingContext.get_traced_code()
     follows_break = codes and codes[0].co_name.startswith(TORCH_DYNAMO_RESUME_IN_PREFIX)
-    if (ends_in_break or follows_break) and _is_compiling_for_us():
+    if (ends_in_break or follows_break) and _wants_report():
         warn_once()
 
 

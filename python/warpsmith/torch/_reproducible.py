@@ -2,16 +2,40 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 
 import torch
+from torch._dynamo import eval_frame
 
 from . import _composites
 from ._backend import backend
 from ._dispatch import Dispatcher, Fallback
+from ._graph_breaks import is_ours, unreported
 from ._shared import SharedContext
 
-# Any other compiler would bring its own arithmetic.
-_our_compiler_only = SharedContext(lambda: torch.compiler.set_stance(force_backend=backend))
+
+@contextlib.contextmanager
+def _displacing_other_back_ends() -> Iterator[None]:
+    """Any other would bring its own arithmetic.
+
+    `torch.compiler.set_stance` can force a back end too, but for every thread, and it drops the settings of a function
+    that is ours already.
+    """
+    original = eval_frame._callback_from_stance
+
+    def choose(callback: Any) -> Any:
+        if callable(callback) and not is_ours(callback) and Dispatcher.current() is not None:
+            callback = eval_frame._create_wrapped_callback(eval_frame.get_compiler_fn(backend))
+        return original(callback)
+
+    eval_frame._callback_from_stance = choose
+    try:
+        yield
+    finally:
+        eval_frame._callback_from_stance = original
+
+
+_our_compiler_only = SharedContext(_displacing_other_back_ends)
 
 
 @contextlib.contextmanager
@@ -31,5 +55,6 @@ def reproducible(seed: int | None = None, *, fallback: Fallback = False) -> Iter
         stack.callback(torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled())
         torch.set_autocast_cache_enabled(False)
         stack.enter_context(_our_compiler_only)
+        stack.enter_context(unreported())
         stack.enter_context(Dispatcher.active(fallback))
         yield

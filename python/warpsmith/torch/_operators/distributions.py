@@ -9,6 +9,7 @@ from torch._prims import rng_prims
 
 from ... import expr
 from ..._core import Expr
+from ...expr import Operand
 from .._builder import Call
 from .._table import aten, lowers, replaces, rewrites_as
 from .._types import Tensor
@@ -61,7 +62,7 @@ lowers(aten.randn.default, aten.randn.generator, aten.randn_like)(lambda call, *
 
 
 @lowers(aten.normal)
-def _scaled_normal(call: Call, mean: Any, deviation: Any, *_: Any) -> Expr:
+def _scaled_normal(call: Call, mean: Operand, deviation: Operand, *_: Any) -> Expr:
     require(isinstance(deviation, Expr) or deviation >= 0, f"normal expects std >= 0.0, but found std {deviation}")
     return _normal(call) * deviation + mean
 
@@ -100,7 +101,7 @@ def _geometric(call: Call, x: Expr, p: float, *_: Any) -> Expr:
 
 
 @lowers(aten.bernoulli)
-def _bernoulli(call: Call, x: Expr, p: Any, *_: Any) -> Expr:
+def _bernoulli(call: Call, x: Expr, p: Operand, *_: Any) -> Expr:
     p = x if call.operator is aten.bernoulli.default else p
     require(isinstance(p, Expr) or 0 <= p <= 1, f"bernoulli_ expects p to be in [0, 1], but got p={p}")
     return _uniform(call, "f64" if getattr(p, "dtype", None) == "f64" else "f32") < p
@@ -112,7 +113,7 @@ def _check_chances(*tensors: Tensor, **_: Any) -> Any:
     return NotImplemented
 
 
-def _integers(call: Call, low: Any, high: Any) -> Expr:
+def _integers(call: Call, low: Any, high: Any) -> Any:
     """From `low` to below `high`, which is None for every whole number that the type has."""
     dtype = call.result.dtype
     if call.dtype in _DIGITS:
