@@ -66,7 +66,8 @@ class Frame {
   void share_out(const Index& count, std::int64_t per_block, const U32& own, bool barrier_between, Body body) {
     const GridWalk walk = walk_grid(per_block);
     const Index first = walk.first + index(own);
-    if (strides() || count.value.known().value_or(0) % per_block != 0) builder_.exit_if(first >= count);
+    // A count is unknown even without striding if only a result of the call has a run-time length.
+    if (strides() || count.value.known().value_or(1) % per_block != 0) builder_.exit_if(first >= count);
     if (!strides()) return body(first);
     const Variable next = builder_.variable(first.value);
     builder_.loop([&] {

@@ -64,3 +64,9 @@ def test_dropout_uses_the_same_stream():
 def test_a_bad_argument_is_refused(expression, message):
     with pytest.raises(ws.Error, match=message):
         ws.Program(f"y = {expression}").run({})
+
+
+def test_spare_threads_read_no_seed_when_only_the_count_is_given_at_run_time():
+    program = ws.Program("y = max(random_uniform(seeds, (length(x, 1), 1), draw=7, dtype=f64), axis=(0, 1))")
+    inputs = {"seeds": np.arange(16, dtype=np.uint64), "x": np.zeros((16, 3, 1), np.float32)}
+    assert program.run(inputs, device="emulator")["y"].tobytes() == program.run(inputs, device="cpu")["y"].tobytes()
