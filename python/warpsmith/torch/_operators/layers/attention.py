@@ -76,7 +76,9 @@ def _written_out(q: Tensor, k: Tensor, v: Tensor, mask: Any, causal: bool, scale
         scores = scores - scores.detach().amax(-1, keepdim=True).clamp_min(torch.finfo(wide).min)
     weights = scores.exp()
     kept = torch.dropout(weights, dropout, True) if dropout else weights
-    return (kept @ v / weights.sum(-1, keepdim=True).clamp_min(1)).to(q.dtype)
+    total = weights.sum(-1, keepdim=True)
+    # A clamp at 1 would do, but PyTorch's versions differ on its gradient at the bound.
+    return (kept @ v / torch.where(total == 0, 1, total)).to(q.dtype)
 
 
 def _for_each_head(q: Tensor, x: Tensor) -> Tensor:
