@@ -249,7 +249,7 @@ def test_other_types_and_users_operators_are_refused_too():
     x, z = torch.ones(2), torch.ones(2, dtype=torch.complex64)
     sparse = x.to_sparse()
     for call, words in [
-        (lambda: z * z, "complex64"),
+        (lambda: z / z, "complex64"),
         (lambda: sparse * 2, "sparse"),
         (lambda: halve(x), "tests.halve"),
     ]:

@@ -38,6 +38,7 @@ def _expansions() -> dict[Operator, Callable[..., Any]]:
     operators = [
         *_table.replacements,
         *_table.rewrites,
+        *_table.decompositions,
         *torch._decomp.decomposition_table,
         *(each.default for each in primitives),
     ]

@@ -6,7 +6,7 @@ An operator is tried against these in turn:
 2. A *rewrite* expresses the operator in others, below autograd. It may decline, by giving NotImplemented.
 3. A *lowering* builds the operator's values in a graph.
 4. PyTorch runs the operator itself, if it only moves data or handles integers.
-5. PyTorch's own decomposition expresses it in others.
+5. A *decomposition* expresses it in others. Nearly all are PyTorch's own.
 
 Only functional forms are listed. `_variants.py` derives those that work in place or take `out`.
 """
@@ -38,6 +38,7 @@ class Lowering:
 replacements: dict[Operator, Callable[..., Any]] = {}
 rewrites: dict[Operator, Callable[..., Any]] = {}
 lowerings: dict[Operator, Lowering] = {}
+decompositions: dict[Operator, Callable[..., Any]] = {}
 _movements: set[Operator] = set()
 _being_decomposed: contextvars.ContextVar[tuple[Operator, ...]] = contextvars.ContextVar("decomposed", default=())
 
@@ -57,30 +58,31 @@ def _overloads(operators: tuple[Any, ...]) -> Iterator[Operator]:
                 yield overload
 
 
-def _entering(table: dict[Operator, Any], operators: tuple[Any, ...], entry: object) -> None:
-    for overload in _overloads(operators):
-        assert overload not in table, f"{overload} is in the table twice"
-        table[overload] = entry
+def _entering(
+    table: dict[Operator, Any], operators: tuple[Any, ...], entry: Callable[[Any], object] = lambda function: function
+) -> Callable[[Function], Function]:
+    def enter(function: Function) -> Function:
+        for overload in _overloads(operators):
+            assert overload not in table, f"{overload} is in the table twice"
+            table[overload] = entry(function)
+        return function
+
+    return enter
 
 
 def replaces(*operators: Any) -> Callable[[Function], Function]:
     """For one overload of a composite whose parts would differ by device, or between eager and compiled code."""
-
-    def enter(function: Function) -> Function:
-        _entering(replacements, operators, function)
-        return function
-
-    return enter
+    return _entering(replacements, operators)
 
 
 def rewrites_as(*operators: Any) -> Callable[[Function], Function]:
     """The function takes the operator's own arguments. It is traced too, so it must not write in place."""
+    return _entering(rewrites, operators)
 
-    def enter(function: Function) -> Function:
-        _entering(rewrites, operators, function)
-        return function
 
-    return enter
+def decomposes(*operators: Any) -> Callable[[Function], Function]:
+    """As a rewrite, but only for the calls that no lowering takes, so it costs the others nothing."""
+    return _entering(decompositions, operators)
 
 
 def lowers(
@@ -97,12 +99,7 @@ def lowers(
     `meta` takes the device and then the arguments, and stands in for a meta kernel that is missing, or whose results
     have other types or strides than the device's.
     """
-
-    def enter(function: Function) -> Function:
-        _entering(lowerings, operators, Lowering(function, when, takes_numbers, meta))
-        return function
-
-    return enter
+    return _entering(lowerings, operators, lambda function: Lowering(function, when, takes_numbers, meta))
 
 
 def moves_data(*operators: Any) -> None:
@@ -160,12 +157,14 @@ def take_apart(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
 
 
 def decompose(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
-    """Runs PyTorch's decomposition, or gives NotImplemented.
+    """Runs our decomposition or else PyTorch's, or gives NotImplemented.
 
     Some end in `prims`, each of which stands for ATen's operators. One that leads back to itself has no decomposition.
     """
     if is_composite(operator):
         return take_apart(operator, args, kwargs)
+    if operator in decompositions and (result := decompositions[operator](*args, **kwargs)) is not NotImplemented:
+        return result
     parts = getattr(operator, "impl_aten", None) or torch._decomp.decomposition_table.get(operator)
     enclosing = _being_decomposed.get()
     if parts is None or operator in enclosing or not all(map(is_supported, leaves((args, kwargs)))):

@@ -11,8 +11,8 @@ from ... import expr
 from ..._core import Expr
 from ...expr import Storage
 from .._builder import Call
-from .._table import Function, aten, lowers, moves_data, rewrites_as
-from .._types import FLOATS, HALVES, STORAGES, Tensor
+from .._table import Function, aten, decomposes, lowers, moves_data, rewrites_as
+from .._types import FLOATS, HALVES, STORAGES, Tensor, tensors_in
 from .common import require, scalar, widened
 
 _LN_2 = 0.6931471805599453
@@ -150,6 +150,20 @@ def _add(call: Call, a: Any, b: Any, alpha: Any) -> Expr:
     first, second, scale = (operand(call, x, None, call.dtype, is_rounded=True) for x in ordered)
     term = second * scale if is_scaled else second
     return first + term if family is aten.add else first - term
+
+
+@decomposes(aten.mul)
+def _complex_product(a: Tensor, b: Any) -> Any:
+    """Rotary embeddings are often written so, and it is all the arithmetic that they do on complex numbers."""
+    dtype = torch.result_type(a, b)
+    if not dtype.is_complex or any(x.layout != torch.strided for x in tensors_in((a, b))):
+        return NotImplemented
+    a, b = (x.to(dtype).resolve_conj() if isinstance(x, torch.Tensor) else complex(x) for x in (a, b))
+    return torch.complex(a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real)
+
+
+# PyTorch's decomposition writes in place, which a traced graph may not.
+decomposes(aten.polar)(lambda length, angle: torch.complex(length * angle.cos(), length * angle.sin()))
 
 
 @elementwise(aten.logaddexp2)

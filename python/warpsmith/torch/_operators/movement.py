@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import torch
+from torch._higher_order_ops import effects
 
 from ... import expr
 from ..._core import Expr
@@ -22,6 +23,8 @@ moves_data(aten.nonzero, aten.nonzero_static, aten.masked_select, aten._pack_pad
 moves_data(aten._new_zeros_with_same_feature_meta, aten.complex, aten._conj_physical, prims.device_put)
 # These have one, but not for complex numbers, 8-bit floats or sparse tensors.
 moves_data(aten.clone, aten._to_copy, aten.copy, aten.lift_fresh_copy, aten.cat, aten.stack, aten.flip, aten.repeat)
+# A compiled graph wraps a check or a print in this to keep its place. The operator inside then follows the table.
+rewrites_as(effects.with_effects)(effects.with_effects_dense)
 
 
 @lowers(aten.clone, aten._to_copy, aten.lift_fresh_copy)
