@@ -23,6 +23,7 @@ _PLAIN = frozenset({torch.Tensor, torch.nn.Parameter})
 _WRITTEN_IN_ATEN = ("transformers::grouped_mm_fallback", "transformers::grouped_mm_fallback_backward")
 _routes: dict[int, _Route] = {}  # By the operator's id, since its hash runs Python. A route keeps its operator alive.
 _CONTROL_FLOW = {"cond", "while_loop", "while_loop_stack_output", "map_impl", "scan"}
+_count_other_modes = torch._C._len_torch_dispatch_stack  # A mode is off the stack while it runs an operator.
 
 
 class Dispatcher(TorchDispatchMode):  # type: ignore[misc]
@@ -41,10 +42,8 @@ class Dispatcher(TorchDispatchMode):  # type: ignore[misc]
         outer = cls.current()
         mode = outer or cls()
         before = mode._fallback
-        if isinstance(fallback, bool):
-            mode._fallback = fallback
-        elif fallback is not None:
-            mode._fallback = frozenset(map(str, fallback if isinstance(fallback, list | tuple | set) else [fallback]))
+        if fallback is not None:
+            mode._fallback = fallback if isinstance(fallback, bool) else _names_in(fallback)
         try:
             with contextlib.nullcontext() if outer else mode:
                 yield
@@ -67,6 +66,8 @@ class Dispatcher(TorchDispatchMode):  # type: ignore[misc]
     def __torch_dispatch__(
         self, operator: Operator, types: tuple[type, ...], args: Args = (), kwargs: Any = None
     ) -> Any:
+        if _count_other_modes() and _is_being_traced():
+            return operator(*args, **kwargs or {})
         # A subclass such as DTensor goes first, and we then see what it does with the tensors inside it.
         if types and not _PLAIN.issuperset(types):
             return NotImplemented
@@ -92,8 +93,22 @@ _SKIP = eval_frame._FrameAction.SKIP
 eval_frame.set_code_exec_strategy(Dispatcher.__torch_dispatch__.__code__, eval_frame._FrameExecStrategy(_SKIP, _SKIP))
 
 
+def _is_being_traced() -> bool:
+    """`torch.export`, `make_fx` and fake tensors have modes that always lie below ours, and must see each operator."""
+    return any(map(torch._C._get_dispatch_mode, torch._C._TorchDispatchModeKey.__members__.values()))
+
+
 def _family(operator: Operator) -> str:
     return str(getattr(operator, "overloadpacket", operator))
+
+
+def _names_in(fallback: object) -> frozenset[str]:
+    kinds = (str, torch._ops.OperatorBase, torch._ops.OpOverloadPacket)
+    operators = list(fallback) if isinstance(fallback, Collection) and not isinstance(fallback, str) else [fallback]
+    for each in operators:
+        if not isinstance(each, kinds):
+            raise TypeError(f'fallback takes True, or operators by names such as "aten._linalg_svd", not {each!r}')
+    return frozenset(map(str, operators))
 
 
 def _route(operator: Operator) -> _Route:

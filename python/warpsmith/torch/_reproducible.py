@@ -1,6 +1,7 @@
 """`reproducible`, inside which all of PyTorch's arithmetic is ours."""
 
 import contextlib
+import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,17 +44,20 @@ def reproducible(seed: int | None = None, *, fallback: Fallback = False) -> Iter
     """Runs every operator of this thread on Warpsmith's kernels, so the results have the same bits on every machine.
 
     Random numbers follow PyTorch's CPU generator, on any device. A `seed` seeds it for the block, and its earlier state
-    comes back afterwards. `fallback` names operators, such as "aten.linalg_svd", that may use PyTorch's own arithmetic
+    comes back afterwards. `fallback` names operators, such as "aten._linalg_svd", that may use PyTorch's own arithmetic
     where we have no kernel, or is True for all of them.
     """
     with contextlib.ExitStack() as stack:
         if seed is not None:
             stack.enter_context(torch.random.fork_rng(devices=[]))
-            torch.default_generator.manual_seed(seed)
+            torch.default_generator.manual_seed(operator.index(seed))
         stack.enter_context(_composites.replaced())
         # With the cache, a weight that is used twice has its gradients added in 16 bits, unless it is compiled.
         stack.callback(torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled())
         torch.set_autocast_cache_enabled(False)
+        # After its first calls, TorchScript would change to gradients of its own, and on a GPU to kernels of its own.
+        stack.callback(torch._C._set_graph_executor_optimize, torch._C._get_graph_executor_optimize())
+        torch._C._set_graph_executor_optimize(False)
         stack.enter_context(_our_compiler_only)
         stack.enter_context(unreported())
         stack.enter_context(Dispatcher.active(fallback))

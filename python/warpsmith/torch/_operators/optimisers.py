@@ -39,7 +39,11 @@ def _for_each(operator: Operator, single: Callable[..., Any], *args: Any, **kwar
         raise RuntimeError(f"{operator} takes lists of one length, which is at least 1, but got {sorted(counts)}")
     rows = ([each[index] if isinstance(each, list | tuple) else each for each in args] for index in range(min(counts)))
     results = [single(*row, **kwargs) for row in rows]
-    return results if operator._schema.returns else None
+    if operator._schema.returns:
+        return results
+    # Autograd leaves it to these operators' kernels to count the write, by which it finds a saved tensor to be stale.
+    torch.autograd.graph.increment_version(args[0])
+    return None
 
 
 def _enter_each_foreach() -> None:

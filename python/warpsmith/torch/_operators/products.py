@@ -53,6 +53,12 @@ def _tensordot(a: Tensor, b: Tensor, first: list[int], second: list[int]) -> Any
     return torch.dot(a.flatten(), b.flatten()) if a.shape == b.shape else NotImplemented
 
 
+@replaces(aten.einsum.default)
+def _einsum(equation: str, operands: list[Tensor], *, path: list[int] | None = None) -> Any:
+    """It works from left to right. A path would depend on the lengths, and on whether opt_einsum is installed."""
+    return NotImplemented if path is None else aten.einsum(equation, operands)
+
+
 @rewrites_as(aten._grouped_mm)
 def _grouped_product(a: Tensor, b: Tensor, offs: Any = None, bias: Any = None, out_dtype: Any = None) -> Any:
     """A product for each expert of a mixture. `offs` has the end of each group, in an operand with two axes."""

@@ -22,6 +22,15 @@ def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
     return aten.linear(x.contiguous(), weight, bias)
 
 
+_WITHOUT_PRODUCT = 2
+
+
+@replaces(aten.cdist.default)
+def _cdist_by_differences(a: Tensor, b: Tensor, p: float = 2, compute_mode: int | None = None) -> Any:
+    """Left to choose, PyTorch changes to a matrix product at 26 rows, so a row's bits would depend on its batch."""
+    return NotImplemented if compute_mode else aten.cdist(a, b, p, _WITHOUT_PRODUCT)
+
+
 @lowers(aten._cdist_forward)
 def _cdist(call: Call, a: Expr, b: Expr, power: float, _: Any) -> Any:
     require_floats(call, a, b)
@@ -71,8 +80,5 @@ def _trilinear(*arguments: Any) -> Tensor:
     def letters_without(axes: list[int]) -> str:
         return "".join(chr(ord("a") + axis) for axis in range(rank) if axis not in axes and axis - rank not in axes)
 
-    # Two at a time, so that the order does not depend on whether opt_einsum is installed.
     first, second, third, result = map(letters_without, (*lacks, summed))
-    kept = "".join(sorted(set(first + second) & set(third + result)))
-    partial = torch.einsum(f"{first},{second}->{kept}", *operands[:2])
-    return torch.einsum(f"{kept},{third}->{result}", partial, operands[2]).contiguous()
+    return torch.einsum(f"{first},{second},{third}->{result}", *operands).contiguous()
