@@ -41,8 +41,12 @@ struct DecodedWord {
   // A load that is meant to see the writes of others: it feeds a compare-and-swap, or a loop spins on it.
   bool polls = false;
 
-  // For a store: lanes whose numbers differ only in these bits hold copies of one sum. See replicas.h.
-  std::uint8_t replica_bits = 0;
+  // For a store of what may be copies of one reduction. See replicas.h.
+  struct Replicas {
+    std::uint8_t lane_bits = 0;  // The numbers of lanes that hold copies differ only in these.
+    bool are_results = false;    // Or else other registers have gone into them too.
+  };
+  Replicas replicas;
 
   // For the checks alone.
   bool legal_control = true;

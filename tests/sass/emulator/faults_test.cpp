@@ -222,6 +222,20 @@ TEST_P(FaultsOn, CopiesOfAButterflySumAreNoRaceUnlessAStepIsMissing) {
   EXPECT_TRUE(faults(sum({}), kWarp, "WS-EMU-013", {"let only one thread write it"}));
 }
 
+TEST_P(FaultsOn, WhatIsComputedFromAReductionIsARaceIfItIsEachLanesOwn) {
+  const auto stores = [](std::string_view join, std::string_view then) {
+    return strf(R"(cvt.rn.f32.u32 c, t; fma.rn.f32 c, c, 0f3F9E3779, 0fC0300001; mul.rn.f32 d, c, c;
+        shfl.sync.bfly.b32 e, d, 1, 31, -1; {}; {};
+        and.b32 e, t, 30; mad.lo.u32 e, e, 4, s; st.shared.f32 [e], d; bar.sync 0; ld.shared.f32 a, [e];
+        st.global.f32 [A], a;)",
+                join, then);
+  };
+  EXPECT_NO_THROW(
+      run(stores("fma.rn.f32 d, c, c, e", "shr.u32 e, t, 1; cvt.rn.f32.u32 e, e; add.rn.f32 d, d, e"), kWarp));
+  EXPECT_TRUE(faults(stores("fma.rn.f32 d, c, c, e", "mul.rn.f32 d, d, c"), kWarp, "WS-EMU-013", {"only one thread"}));
+  EXPECT_TRUE(faults(stores("max.f32 d, d, e", "sub.rn.f32 d, c, d"), kWarp, "WS-EMU-013", {"only one thread"}));
+}
+
 INSTANTIATE_TEST_SUITE_P(Targets, FaultsOn, testing::Values("sm_86", "sm_90"),
                          [](const auto& target) { return target.param; });
 

@@ -1,6 +1,7 @@
 // Loads, stores and copies. Each takes effect as it issues; Hazards and Races see to it that nothing can tell.
 #include <cstring>
 
+#include "sass/emulator/replicas.h"
 #include "sass/emulator/semantics/addressing.h"
 #include "sass/emulator/semantics/numbers.h"
 
@@ -64,24 +65,11 @@ void load(const Issue& issue) {
   issue.set_predicate(0, 0);  // No page is missing.
 }
 
-// Of lanes that store copies of one sum to one place, a GPU takes any one. Here it is the last.
-Mask without_replicas(const Issue& issue, const Pairs& addresses) {
-  const Mask differing_bits = issue.decoded.replica_bits;
-  if (differing_bits == 0) return issue.lanes;
-  Mask kept = 0;
-  for_each_value(issue.lanes, addresses, [&](Mask same, int first) {
-    const bool replicas = (same & lanes_where([&](int l) { return ((l ^ first) & ~differing_bits) != 0; })) == 0;
-    kept |= replicas ? std::bit_floor(same) : same;
-  });
-  return kept;
-}
-
 void store(const Issue& issue) {
   const Space space = space_of(issue.opcode());
   const std::uint32_t size = access_size(issue);
   const Pairs addresses = addresses_of(issue, issue.source(0), space);
-  const Mask lanes = space == Space::kShared ? without_replicas(issue, addresses) : issue.lanes;
-  const Places places{issue, space, addresses, lanes, size, Use::kWrite};
+  const Places places{issue, space, addresses, without_replicas(issue, addresses, size), size, Use::kWrite};
   if (issue.has(Mod::kBits256)) {
     return for_words_of_256(
         issue, [&](int word, int half, int place) { places.store_word(word, issue.words(1 + half, place)); });
