@@ -1,65 +1,31 @@
 // F2FP, which converts two floats at once: to and from the formats of 16 bits or fewer.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "sass/emulator/semantics/numbers.h"
+#include "sass/emulator/semantics/small_floats.h"
 
 namespace warpsmith::emulator {
 namespace {
 
-// A float of eight bits or fewer. One of six bits takes a whole byte.
-struct SmallFormat {
-  int exponent_bits;
-  int fraction_bits;
-  std::uint32_t largest;  // Greater magnitudes, where there are any, are NaN, but for the first of E5M2.
-
-  int bias() const { return (1 << (exponent_bits - 1)) - 1; }
-  std::uint32_t sign() const { return 1U << (exponent_bits + fraction_bits); }
-  int stride() const { return sign() == 8 ? 4 : 8; }
-
-  float widen(std::uint32_t bits) const {
-    const std::uint32_t magnitude = bits & (sign() - 1);
-    const int exponent = std::max(1, static_cast<int>(magnitude >> fraction_bits));
-    const auto significand = static_cast<float>(magnitude - ((exponent - 1) << fraction_bits));
-    float value = std::ldexp(significand, exponent - bias() - fraction_bits);
-    if (magnitude > largest) value = exponent_bits == 5 && magnitude == largest + 1 ? INFINITY : NAN;
-    return (bits & sign()) != 0 ? -value : value;
-  }
-
-  // To the nearest, stopping at the largest finite value. A NaN sets every bit but the sign.
-  std::uint32_t narrow(float value) const {
-    if (std::isnan(value)) return sign() - 1;
-    const float magnitude = std::min(std::abs(value), widen(largest));
-    const int exponent = magnitude == 0 ? 1 : std::max(1, std::ilogb(magnitude) + bias());
-    const float significand = std::nearbyint(std::ldexp(magnitude, bias() + fraction_bits - exponent));
-    const std::uint32_t bits = ((exponent - 1) << fraction_bits) + static_cast<std::uint32_t>(significand);
-    return std::signbit(value) ? bits | sign() : bits;
-  }
-};
-
 // Of the result or of the source, whichever is small.
-SmallFormat small_format(const Issue& issue) {
-  if (issue.has(Mod::kE5M2) || issue.has(Mod::kFromE5M2)) return {5, 2, 0x7B};
-  if (issue.has(Mod::kE3M2) || issue.has(Mod::kFromE3M2)) return {3, 2, 0x1F};
-  if (issue.has(Mod::kE2M3) || issue.has(Mod::kFromE2M3)) return {2, 3, 0x1F};
-  if (issue.has(Mod::kE2M1) || issue.has(Mod::kFromE2M1)) return {2, 1, 0x7};
-  return {4, 3, 0x7E};
+SmallFloat small_format(const Issue& issue) {
+  if (issue.has(Mod::kE5M2) || issue.has(Mod::kFromE5M2)) return kE5M2Float;
+  if (issue.has(Mod::kE3M2) || issue.has(Mod::kFromE3M2)) return kE3M2Float;
+  if (issue.has(Mod::kE2M3) || issue.has(Mod::kFromE2M3)) return kE2M3Float;
+  if (issue.has(Mod::kE2M1) || issue.has(Mod::kFromE2M1)) return kE2M1Float;
+  return kE4M3Float;
 }
 
-// E8 is a power of two with no sign and no zero, or NaN. These follow the host code of NVIDIA's cuda_fp8.hpp.
-constexpr std::uint32_t kNanExponent = 0xFF;
+// A float of six bits takes a whole byte.
+int stride_of(const SmallFloat& format) { return format.sign() == kE2M1Float.sign() ? 4 : 8; }
 
-double e8_value(std::uint32_t bits) {
-  const auto exponent = static_cast<int>(bits & 0xFF);
-  return exponent == kNanExponent ? std::numeric_limits<double>::quiet_NaN() : std::ldexp(1.0, exponent - 127);
-}
-
+// To E8, as the host code of NVIDIA's cuda_fp8.hpp does.
 std::uint32_t to_exponent(const Issue& issue, float value) {
-  if (std::isnan(value)) return kNanExponent;
+  if (std::isnan(value)) return kE8Nan;
   std::uint32_t exponent = std::bit_cast<std::uint32_t>(std::abs(value)) >> 23;
   if (issue.has(Mod::kRP) && std::abs(value) > e8_value(exponent)) ++exponent;
-  return issue.has(Mod::kSATFINITE) ? std::min(exponent, kNanExponent - 1) : exponent;
+  return issue.has(Mod::kSATFINITE) ? std::min(exponent, kE8Nan - 1) : exponent;
 }
 
 template <typename Float>
@@ -90,22 +56,23 @@ void pack_halves(const Issue& issue, const Lanes<Float>& upper, const Lanes<Floa
 
 // The last source is shifted up to make room for the pair.
 void pack_small(const Issue& issue, const Lanes<float>& first, const Lanes<float>& second) {
-  const SmallFormat format = small_format(issue);
+  const SmallFloat format = small_format(issue);
   const auto narrow = [&](float value) {
     return issue.has(Mod::kE8) ? to_exponent(issue, value) : format.narrow(value);
   };
   const auto a = rectified(issue, first);
   const auto b = rectified(issue, second);
   const Words c = issue.words(issue.source_count() - 1);
-  issue.set(each([&](int l) { return (c[l] << format.stride() | narrow(a[l])) << format.stride() | narrow(b[l]); }));
+  const int stride = stride_of(format);
+  issue.set(each([&](int l) { return (c[l] << stride | narrow(a[l])) << stride | narrow(b[l]); }));
 }
 
 // One of a pair, times its power of two if a second source has those.
 Lanes<double> unpacked(const Issue& issue, int which) {
-  const SmallFormat format = small_format(issue);
-  const int shift = part_shift(issue.source(0)) + which * format.stride();
+  const SmallFloat format = small_format(issue);
+  const int shift = part_shift(issue.source(0)) + which * stride_of(format);
   const Lanes<double> values = issue.read(issue.source(0), 0, [&](std::uint32_t word) -> double {
-    return issue.has(Mod::kFromE8) ? e8_value(word >> shift) : format.widen(word >> shift);
+    return issue.has(Mod::kFromE8) ? e8_value(word >> shift) : as_float(format.widen(word >> shift));
   });
   if (issue.source_count() == 1) return values;
   const Operand& scale = issue.source(1);

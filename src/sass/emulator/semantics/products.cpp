@@ -8,6 +8,7 @@
 #include <span>
 
 #include "sass/emulator/semantics/numbers.h"
+#include "sass/emulator/semantics/small_floats.h"
 
 namespace warpsmith::emulator {
 namespace {
@@ -58,17 +59,11 @@ void set_by_row(const std::uint32_t* columns, Words& upper, Words& lower) {
   for (int l = 0; l < kWarpSize; ++l) lower[l] = rows[kWarpSize + l];
 }
 
-// Numbers.
+// Exponents.
 
 // A sum of two exponents shows whether a factor was zero, and above all whether one was infinite or NaN.
 constexpr int kZeroExponent = -1000;
 constexpr int kSpecialExponent = 4000;
-
-constexpr std::uint32_t kF32Infinity = 0x7F80'0000;
-
-float as_float(std::uint32_t bits) { return std::bit_cast<float>(bits); }
-std::uint32_t as_bits(float value) { return std::bit_cast<std::uint32_t>(value); }
-float power_of_two(int exponent) { return as_float(static_cast<std::uint32_t>(exponent + 127) << 23); }
 
 // A denormal has the exponent of the least normal number.
 int f32_exponent(std::uint32_t bits) {
@@ -78,66 +73,9 @@ int f32_exponent(std::uint32_t bits) {
   return biased == 0xFF ? kSpecialExponent : finite;
 }
 
-// A float with fewer exponent bits than f32.
-struct SmallFloat {
-  int exponent_bits;
-  int fraction_bits;
-  int first_special;  // The least magnitude that is infinite or NaN.
-
-  int magnitude(std::uint32_t bits) const {
-    return static_cast<int>(bits & ((1U << (exponent_bits + fraction_bits)) - 1));
-  }
-  int biased_exponent(std::uint32_t bits) const { return std::max(magnitude(bits) >> fraction_bits, 1); }
-  int bias() const { return (1 << (exponent_bits - 1)) - 1; }
-
-  int exponent(std::uint32_t bits) const {
-    const int finite = magnitude(bits) == 0 ? kZeroExponent : biased_exponent(bits) - bias();
-    return magnitude(bits) >= first_special ? kSpecialExponent : finite;
-  }
-
-  std::uint32_t widen(std::uint32_t bits) const {
-    const int significand = magnitude(bits) - ((biased_exponent(bits) - 1) << fraction_bits);
-    const float value = static_cast<float>(significand) * power_of_two(biased_exponent(bits) - bias() - fraction_bits);
-    const std::uint32_t special = magnitude(bits) >= first_special ? kF32Infinity : 0;
-    return as_bits(value) | special | (bits << (31 - exponent_bits - fraction_bits) & kSignBit);
-  }
-};
-
-constexpr SmallFloat kHalfFloat{5, 10, 0x7C00};
-
-SmallFloat small_float(Element element) {
-  constexpr int kAllFinite = 0x100;
-  switch (element) {
-    case Element::kPackedE2M1:
-    case Element::kE2M1:
-      return {2, 1, kAllFinite};
-    case Element::kE2M3:
-      return {2, 3, kAllFinite};
-    case Element::kE3M2:
-      return {3, 2, kAllFinite};
-    case Element::kE4M3:
-      return {4, 3, 0x7F};
-    case Element::kE5M2:
-      return {5, 2, 0x7C};
-    default:
-      return kHalfFloat;
-  }
-}
-
-// To the nearest f16, as an f32. Adding a large number drops the bits that f16 lacks.
-std::uint32_t rounded_to_half(std::uint32_t bits) {
-  const std::uint32_t magnitude = bits & ~kSignBit;
-  const float large = power_of_two(std::max(static_cast<int>(magnitude >> 23) - 127, -14) + 13);
-  const std::uint32_t rounded = as_bits(as_float(magnitude) + large - large);
-  return (rounded >= as_bits(0x1p16F) ? kF32Infinity : rounded) | (bits & kSignBit);
-}
-
-// Of an f32 that f16 can hold. The last place of 0.5 is that of an f16 denormal.
-std::uint32_t half_bits(std::uint32_t bits) {
-  const std::uint32_t magnitude = bits & ~kSignBit;
-  const std::uint32_t denormal = as_bits(as_float(std::min(magnitude, as_bits(0x1p-14F))) + 0.5F) - as_bits(0.5F);
-  const std::uint32_t above = (std::clamp(magnitude, as_bits(0x1p-14F), as_bits(0x1p16F)) - as_bits(0x1p-14F)) >> 13;
-  return (denormal + above) | (bits >> 16 & kHalfSignBit) | (magnitude > kF32Infinity ? numeric::kHalfNan : 0);
+int small_exponent(const SmallFloat& format, std::uint32_t bits) {
+  const int finite = format.magnitude(bits) == 0 ? kZeroExponent : format.biased_exponent(bits) - format.bias();
+  return format.magnitude(bits) > format.largest ? kSpecialExponent : finite;
 }
 
 // Factors.
@@ -154,6 +92,13 @@ using SliceOfB = Slice<kWarpSize>;
 // The deepest factor is 128 integers of 4 bits.
 constexpr int kMaxSlices = 128 / kQuad;
 
+SmallFloat small_float(Element element) {
+  if (element == Element::kE5M2) return kE5M2Float;
+  if (element == Element::kE4M3) return kE4M3Float;
+  if (element == Element::kE3M2) return kE3M2Float;
+  return element == Element::kE2M3 ? kE2M3Float : kE2M1Float;
+}
+
 template <int kCount>
 void unpack(const std::uint32_t* __restrict words, Element element, int shift, std::uint32_t flip,
             Slice<kCount>& __restrict slice) {
@@ -161,7 +106,7 @@ void unpack(const std::uint32_t* __restrict words, Element element, int shift, s
   const auto unpack_small = [&](const SmallFloat format, int from) {
     for (int i = 0; i < kCount; ++i) {
       slice.value[i] = as_float(format.widen(words[i] >> from) ^ flip);
-      slice.exponent[i] = format.exponent(words[i] >> from);
+      slice.exponent[i] = small_exponent(format, words[i] >> from);
     }
   };
   if (element == Element::kF16) {
@@ -186,8 +131,7 @@ void unpack(const std::uint32_t* __restrict words, Element element, int shift, s
 double scale_of(const Scales& scales, int line, int k, int depth) {
   const std::uint32_t word = (*scales.words)[line % 8 * kQuad + scales.lane + line / 8];
   const std::uint32_t byte = word >> (scales.first_byte + k * scales.count / depth) % 4 * 8 & 0xFF;
-  if (scales.are_e4m3) return as_float(small_float(Element::kE4M3).widen(byte & 0x7F));
-  return byte == 0xFF ? NAN : std::ldexp(1, static_cast<int>(byte) - 127);
+  return scales.are_e4m3 ? as_float(kE4M3Float.widen(byte & 0x7F)) : e8_value(byte);
 }
 
 // Sums.

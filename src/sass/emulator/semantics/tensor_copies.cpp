@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sass/emulator/semantics/bulk_copies.h"
+#include "sass/emulator/semantics/small_floats.h"
 #include "sass/emulator/tensor_map.h"
 
 namespace warpsmith::emulator {
@@ -140,7 +141,7 @@ void round_to_tf32(std::span<std::byte> floats) {
   for (std::size_t at = 0; at < floats.size(); at += 4) {
     std::uint32_t bits = 0;
     std::memcpy(&bits, &floats[at], 4);
-    if ((bits & 0x7F80'0000) != 0x7F80'0000) bits = (bits + 0xFFF + (bits >> 13 & 1)) & ~0x1FFFU;
+    if ((bits & kF32Infinity) != kF32Infinity) bits = (bits + 0xFFF + (bits >> 13 & 1)) & ~0x1FFFU;
     std::memcpy(&floats[at], &bits, 4);
   }
 }
