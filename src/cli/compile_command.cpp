@@ -95,9 +95,9 @@ void add_compile_command(CLI::App& app) {
   CLI::App* command = app.add_subcommand("compile", "Compile a program to a cubin, to SASS text or to PTX");
   flags->source.add_to(*command, ProgramFlags::kDeclarationsHelp);
   command->add_option("-o,--output", flags->output, "Where to write it; without this, SASS or PTX is printed");
-  command->add_option(
-      "--target", flags->target,
-      strf("One of {}, and by default {}; for PTX, any from sm_75 up", target_list(), sass::default_target().name));
+  command->add_option("--target", flags->target,
+                      strf("One of {}, and by default {}; for PTX, any from sm_75 up", sass::target_names(),
+                           sass::default_target().name));
   command->add_option("--emit", flags->emit, "What to write; by default what the extension of -o says, or a cubin")
       ->check(CLI::IsMember({"cubin", "sass", "ptx"}));
   command->add_flag("--json", flags->json, "Print each kernel's identity, resources and launch");

@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "cli/program_flags.h"
 #include "core/format.h"
 #include "core/thread_pool.h"
 #include "cpu/kernel.h"
@@ -8,6 +7,7 @@
 #include "runtime/device.h"
 #include "runtime/proof/verdict.h"
 #include "sass/isa/ptx_target.h"
+#include "sass/isa/target.h"
 
 namespace warpsmith::cli {
 namespace {
@@ -45,7 +45,7 @@ std::string describe_gpus() {
 void list_devices() {
   print(strf("cpu       {} threads; vectors: {}\n", default_thread_count(),
              join(cpu::vector_widths(), ", ", [](cpu::VectorWidth width) { return name_of(width); })));
-  print(strf("emulator  {}\n", target_list()));
+  print(strf("emulator  {}\n", sass::target_names()));
   print(describe_gpus());
   print(strf("auto      chooses {}\n", Device::automatic().name()));
 }

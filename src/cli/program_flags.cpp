@@ -50,12 +50,8 @@ void note_given(const Program& program, const std::string& name, bool is_new) {
   if (std::ranges::count(program.inputs(), name) == 0) remark(strf("note: the program does not read '{}'", name));
 }
 
-std::string target_list() {
-  return join(sass::all_targets(), ", ", [](const sass::Target& target) { return target.name; });
-}
-
 std::string device_target_help() {
-  return strf("For the emulator and the GPU: {}; for the GPU also ptx", target_list());
+  return strf("For the emulator and the GPU: {}; for the GPU also ptx", sass::target_names());
 }
 
 }  // namespace warpsmith::cli

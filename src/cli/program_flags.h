@@ -38,9 +38,6 @@ std::optional<NamedArgument> split_named(const std::string& argument);
 // Refuses a name that is given twice, and says so if the program does not read it.
 void note_given(const Program& program, const std::string& name, bool is_new);
 
-// "sm_80, sm_86, ...": the targets that we make machine code for.
-std::string target_list();
-
 // The help for a `--target` that goes with a `--device`.
 std::string device_target_help();
 

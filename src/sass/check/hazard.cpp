@@ -25,6 +25,15 @@ std::string more_stalls(int least, int distance, int from) {
               Flow::offset_text(from));
 }
 
+Finding issues_too_soon(const Flow& flow, int earlier, int later, int distance, int least) {
+  Finding finding =
+      finding_at(FindingKind::kControlCode, later,
+                 strf("{} issues {} after {}", flow.describe(later), only_cycles(distance), flow.describe(earlier)),
+                 more_stalls(least, distance, earlier));
+  finding.cause = earlier * kWordBytes;
+  return finding;
+}
+
 Origin::Origin(const Flow& flow, int index, const Access& access, bool is_write)
     : flow_(flow),
       index_(index),

@@ -76,6 +76,9 @@ class Origin {
 std::string only_cycles(int distance);
 std::string more_stalls(int least, int distance, int from);
 
+// The finding that the instruction `later` issues only `distance` cycles after `earlier`, whatever their registers.
+Finding issues_too_soon(const Flow& flow, int earlier, int later, int distance, int least);
+
 // Accesses at a fixed time, which stalls must cover.
 void check_stalls(const Flow& flow, Budget& budget, std::vector<Finding>& findings);
 

@@ -118,14 +118,8 @@ bool must_trail_barrier(const Node& node) {
 void check_after_barrier(const Flow& flow, int barrier, std::vector<Finding>& findings) {
   int distance = cycles(flow[barrier].instruction.control);
   for (int index = barrier + 1; index < flow.size() && distance < kAfterBarrier; ++index) {
-    if (must_trail_barrier(flow[index])) {
-      findings.push_back(
-          finding_at(FindingKind::kControlCode, index,
-                     strf("{} issues {} after {}", flow.describe(index), only_cycles(distance), flow.describe(barrier)),
-                     more_stalls(kAfterBarrier, distance, barrier)));
-      findings.back().cause = barrier * kWordBytes;
-      return;
-    }
+    if (must_trail_barrier(flow[index]))
+      return findings.push_back(issues_too_soon(flow, barrier, index, distance, kAfterBarrier));
     distance += cycles(flow[index].instruction.control);
   }
 }

@@ -61,14 +61,8 @@ void check_distances_after(const Flow& flow, int first, std::vector<Finding>& fi
   constexpr int kLongest = 6;
   int distance = cycles(flow[first].instruction.control);
   for (int index = first + 1; distance < kLongest && flow.runs_straight_on(index - 1); ++index) {
-    if (const int least = least_distance(flow[first].instruction, flow[index].instruction); distance < least) {
-      findings.push_back(
-          finding_at(FindingKind::kControlCode, index,
-                     strf("{} issues {} after {}", flow.describe(index), only_cycles(distance), flow.describe(first)),
-                     more_stalls(least, distance, first)));
-      findings.back().cause = first * kWordBytes;
-      return;
-    }
+    const int least = least_distance(flow[first].instruction, flow[index].instruction);
+    if (distance < least) return findings.push_back(issues_too_soon(flow, first, index, distance, least));
     distance += cycles(flow[index].instruction.control);
   }
 }

@@ -17,11 +17,7 @@ namespace {
 constexpr std::size_t kPollingReach = 48;
 
 int registers_touched(const sass::Footprint& footprint) {
-  int count = 0;
-  for (const sass::Access& access : std::span{footprint.accesses}.first(footprint.count)) {
-    if (access.file == sass::RegisterFile::kGeneral) count = std::max(count, access.first + access.count);
-  }
-  return count;
+  return sass::registers_needed(footprint) - sass::kReservedRegisters;
 }
 
 void leave_the_code(const Issue& issue) {

@@ -181,10 +181,6 @@ constexpr std::array kTargets{
 
 constexpr std::array<std::string_view, 3> kVariantLetters{"", "a", "f"};
 
-std::string target_names() {
-  return join(kTargets, ", ", [](const Target& target) { return target.name; });
-}
-
 // The targets that PTX can state, each with the first version in which ptxas 13.0 takes it.
 struct PtxRelease {
   int sm;
@@ -229,6 +225,10 @@ PtxTarget make_ptx_target(int sm, int stated) {
 }  // namespace
 
 std::span<const Target> all_targets() { return kTargets; }
+
+std::string target_names() {
+  return join(kTargets, ", ", [](const Target& target) { return target.name; });
+}
 
 const Target* find_target(int sm) {
   const auto* const found = std::ranges::find(kTargets, sm, &Target::sm);

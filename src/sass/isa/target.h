@@ -116,6 +116,7 @@ struct Target {
 };
 
 std::span<const Target> all_targets();
+std::string target_names();  // "sm_80, sm_86, ..."
 
 // Null if `sm` is not exactly one of them.
 const Target* find_target(int sm);

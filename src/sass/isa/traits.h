@@ -33,9 +33,8 @@ inline constexpr Traits kVotes = 1 << 10;                 // It reads its predic
 inline constexpr Traits kPredicateFromAlu = 1 << 11;      // The predicate that it writes has the ALU's latency.
 inline constexpr Traits kPredicateWithSources = 1 << 12;  // That predicate is written once the sources are read.
 inline constexpr Traits kNoZeroAddend = 1 << 13;          // URZ cannot be a term of its address.
-
-inline constexpr Traits kEitherPipe = 1 << 24;      // On a family that has a dual ALU, it goes there.
-inline constexpr Traits kSlowPredicates = 1 << 25;  // Those that it writes are not forwarded within the ALU.
+inline constexpr Traits kEitherPipe = 1 << 14;            // On a family that has a dual ALU, it goes there.
+inline constexpr Traits kSlowPredicates = 1 << 15;        // Those that it writes are not forwarded within the ALU.
 
 }  // namespace trait
 
