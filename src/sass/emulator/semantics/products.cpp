@@ -410,7 +410,8 @@ class Multiplier {
   std::array<SliceOfB, kMaxSlices> b_;
 };
 
-void multiply_plainly(const Product& product) { Multiplier{product}.run(); }
+// Each is flattened, since a loop vectorises only if what it calls is inlined.
+[[gnu::flatten]] void multiply_plainly(const Product& product) { Multiplier{product}.run(); }
 
 #if defined(__x86_64__)
 [[gnu::target("avx2,fma,bmi,bmi2,popcnt"), gnu::flatten]] void multiply_with_avx2(const Product& product) {
