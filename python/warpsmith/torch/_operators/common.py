@@ -132,3 +132,19 @@ def doubling_scan(call: Call, x: Expr, axis: int, combine: Callable[[Expr, int],
 def never_negative(ids: Expr) -> Expr:
     """For the operators whose ids do not count from the end. Without its sign, a negative id is out of range."""
     return expr.u64(ids)
+
+
+def sinc(x: Expr) -> Expr:
+    return expr.where(x == 0, 1, expr.sin(x * math.pi) / (x * math.pi))
+
+
+def vector_norm(x: Expr, order: float, axes: Any = -1) -> Expr:
+    if order == 2:
+        return expr.sqrt(expr.sum(x * x, axis=axes))
+    if order == 1:
+        return expr.sum(abs(x), axis=axes)
+    if order == 0:
+        return expr.count_nonzero(x, axis=axes)
+    if math.isinf(order):
+        return (expr.max if order > 0 else expr.min)(abs(x), axis=axes)
+    return expr.sum(abs(x) ** float(order), axis=axes) ** (1 / order)

@@ -13,7 +13,7 @@ from ...expr import Storage
 from .._builder import Call
 from .._table import Function, aten, decomposes, lowers, moves_data, rewrites_as
 from .._types import FLOATS, HALVES, STORAGES, Tensor, tensors_in
-from .common import require, scalar, widened
+from .common import require, scalar, sinc, widened
 
 _LN_2 = 0.6931471805599453
 
@@ -70,7 +70,7 @@ elementwise(aten.relu)(lambda x: expr.maximum(x, 0))
 elementwise(aten.frac)(lambda x: x - expr.trunc(x))
 elementwise(aten.sign, aten.sgn)(lambda x: expr.where(expr.isnan(x), 0, expr.sign(x)))
 elementwise(aten.angle)(lambda x: expr.where(x < 0, math.pi, expr.where(expr.isnan(x), x, 0)))
-elementwise(aten.sinc)(lambda x: expr.where(x == 0, 1, expr.sin(x * math.pi) / (x * math.pi)))
+elementwise(aten.sinc)(sinc)
 elementwise(aten.isposinf, compares=True)(lambda x: expr.isinf(x) & (x > 0))
 elementwise(aten.isneginf, compares=True)(lambda x: expr.isinf(x) & (x < 0))
 lowers(aten.bitwise_not)(lambda call, x: ~x)

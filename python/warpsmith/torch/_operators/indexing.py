@@ -269,9 +269,7 @@ def _put_under_masks(
         fits = each.shape == x.shape[len(ids) : len(ids) + each.dim()]
         require(fits, f"The shape of the mask {list(each.shape)} does not match that of the tensor", IndexError)
         if is_choice:
-            mask = each.to(x.device, torch.bool).reshape(*each.shape, *[1] * (x.dim() - len(ids) - each.dim()), 1)[
-                ..., 0
-            ]
+            mask = each.to(x.device, torch.bool)[(..., *[None] * (x.dim() - len(ids) - each.dim()))]
             value = values.reshape(()).to(x.device)
             return aten.copy(x, torch.where(mask, x + value if accumulate else value, x))
         ids += each.nonzero().unbind(1)

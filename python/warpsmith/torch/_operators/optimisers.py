@@ -11,6 +11,7 @@ from torch.optim.sgd import sgd
 from ... import expr
 from ..._core import Expr
 from .._builder import Call
+from .._own import define
 from .._table import aten, lowers, rewrites_as
 from .._types import Operator, Tensor
 
@@ -101,23 +102,22 @@ def _adagrad(weights: Any, gradients: Any, sums: Any, steps: Any, *, lr: Any, **
     adagrad(weights, gradients, sums, earlier_steps, foreach=False, fused=False, lr=float(lr), **settings)
 
 
-_library = torch.library.Library("warpsmith", "FRAGMENT")
-_library.define(
+_adam_operator = define(
     "adam_step(Tensor(a!) weight, Tensor gradient, Tensor(b!) mean, Tensor(c!) square, Tensor(d!)? greatest, "
     "Tensor step, Scalar rate, Scalar beta1, Scalar beta2, Scalar decay, Scalar eps, bool is_decoupled, bool maximize)"
-    " -> Tensor[]"
+    " -> Tensor[]",
+    lambda *_: [],
 )
-_library.impl("adam_step", lambda *_: [], "Meta")
 
 
 def _adam(is_decoupled: bool, *lists: Any, lr: Any, amsgrad: bool, maximize: bool, **settings: float) -> None:
     weights, gradients, means, squares, greatest, steps = lists
     numbers = [float(lr), *(settings[name] for name in ("beta1", "beta2", "weight_decay", "eps"))]
     for row in zip(weights, gradients, means, squares, greatest or [None] * len(steps), steps, strict=True):
-        torch.ops.warpsmith.adam_step(*row, *numbers, is_decoupled, maximize)
+        _adam_operator(*row, *numbers, is_decoupled, maximize)
 
 
-@lowers(torch.ops.warpsmith.adam_step.default, takes_numbers=True)
+@lowers(_adam_operator, takes_numbers=True)
 def _adam_step(call: Call, *arguments: Any) -> list[Expr]:
     """One pass over the weights. It raises the betas to their powers itself, where plain Adam asks Python to."""
     weight, gradient, mean, square, greatest, step, *numbers, is_decoupled, maximize = arguments

@@ -11,7 +11,7 @@ from ..._core import Expr
 from .._builder import Call
 from .._table import aten, lowers, rewrites_as
 from .._types import FLOATS, Tensor
-from .common import axes_of, axis_of, doubling_scan, positions, require, shifted, widened, with_an_axis
+from .common import axes_of, axis_of, doubling_scan, positions, require, shifted, vector_norm, widened, with_an_axis
 
 
 def _reduction(operator: Any, reduce: Callable[..., Any], converts: bool = False) -> None:
@@ -76,18 +76,6 @@ def _spread(call: Call, x: Expr, dim: Any, correction: Any, *_: Any) -> Any:
 @lowers(aten.logsumexp)
 def _logsumexp(call: Call, x: Expr, dim: Any, *_: Any) -> Any:
     return expr.logsumexp(widened(call, x, call.dtype), axis=axes_of(x, dim)) if call.count(x) else -math.inf
-
-
-def vector_norm(x: Expr, order: float, axes: Any) -> Expr:
-    if order == 2:
-        return expr.sqrt(expr.sum(x * x, axis=axes))
-    if order == 1:
-        return expr.sum(abs(x), axis=axes)
-    if order == 0:
-        return expr.count_nonzero(x, axis=axes)
-    if math.isinf(order):
-        return (expr.max if order > 0 else expr.min)(abs(x), axis=axes)
-    return expr.sum(abs(x) ** float(order), axis=axes) ** (1 / order)
 
 
 @lowers(aten.linalg_vector_norm, aten.norm)

@@ -7,6 +7,7 @@ from .... import expr
 from ...._core import Expr
 from ..._builder import Call
 from ..._table import Function, aten, lowers, rewrites_as
+from ..._types import FLOATS
 from ..common import require, with_an_axis
 from .common import require_floats
 
@@ -72,7 +73,7 @@ def _hardtanh(call: Call, x: Expr, low: Any, high: Any) -> Expr:
 
 def _like(call: Call, number: Any, x: Expr) -> Any:
     """Beside integers, a number loses its fraction."""
-    return number if "f" in str(x.dtype) else call.cast(number, call.dtype)
+    return number if x.dtype in FLOATS else call.cast(number, call.dtype)
 
 
 @_of_floats(aten.softshrink)

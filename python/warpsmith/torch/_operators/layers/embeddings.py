@@ -10,7 +10,7 @@ from ...._core import Expr
 from ..._builder import Call
 from ..._table import aten, lowers, rewrites_as
 from ..._types import Tensor
-from ..common import filled, flattened, iota, require
+from ..common import filled, flattened, iota, require, vector_norm
 from .common import computed_in, require_floats, take_backward
 
 _SUM, _MEAN, _MAX = range(3)
@@ -41,7 +41,7 @@ def _embedding_backward(call: Call, dy: Expr, ids: Expr, rows: Any, padding: Any
 def _renorm(call: Call, table: Expr, ids: Expr, most: float, power: float) -> Expr:
     ids = flattened(call, ids)
     rows = expr.take(table, ids)
-    norms = expr.max(expr.abs(rows)) if power == math.inf else expr.sum(expr.abs(rows) ** power) ** (1 / power)
+    norms = call.cast(vector_norm(rows, power), computed_in(rows))
     return expr.scatter(table, ids, expr.where(norms > most, rows * (most / (norms + 1e-7)), rows))
 
 

@@ -10,7 +10,7 @@ from ...._core import Expr
 from ..._builder import Call
 from ..._table import aten, lowers, replaces, rewrites_as
 from ..._types import Tensor, is_supported
-from ..common import require
+from ..common import require, vector_norm
 from .common import computed_in, require_floats
 
 
@@ -34,12 +34,8 @@ def _cdist_by_differences(a: Tensor, b: Tensor, p: float = 2, compute_mode: int 
 @lowers(aten._cdist_forward)
 def _cdist(call: Call, a: Expr, b: Expr, power: float, _: Any) -> Any:
     require_floats(call, a, b)
-    gaps = expr.abs(a[..., :, None, :] - b[..., None, :, :])
-    if power == 0 or not call.count(gaps):
-        return expr.count_nonzero(gaps)
-    if power == math.inf:
-        return expr.max(gaps)
-    return expr.sum(gaps) if power == 1 else expr.sum(gaps**power) ** (1 / power)
+    differences = a[..., :, None, :] - b[..., None, :, :]
+    return vector_norm(differences, power) if call.count(differences) else 0
 
 
 @lowers(aten._cdist_backward)
@@ -47,6 +43,8 @@ def _cdist_backward(call: Call, dy: Expr, a: Expr, b: Expr, power: float, distan
     if power == 0 or not call.count(dy):
         return 0
     differences = a[..., :, None, :] - b[..., None, :, :]
+    if power == 2:
+        return expr.sum(differences * expr.where(distances == 0, 0, dy / distances)[..., None], axis=-2)
     shares = expr.abs(differences) / distances[..., None]
     slopes = call.cast(shares == 1, computed_in(a)) if power == math.inf else shares ** (power - 1)
     return expr.sum(expr.where(differences == 0, 0, expr.sign(differences) * slopes * dy[..., None]), axis=-2)

@@ -111,4 +111,4 @@ for _name, _cell in _CELLS.items():
     replaces(getattr(aten, _name).input)(functools.partial(_over_padded, _cell))
     replaces(getattr(aten, _name).data)(functools.partial(_over_packed, _cell))
     replaces(getattr(aten, f"{_name}_cell").default)(functools.partial(_one_step, _cell))
-moves_data(aten._cudnn_rnn_flatten_weight, aten._pack_padded_sequence)
+moves_data(aten._cudnn_rnn_flatten_weight)

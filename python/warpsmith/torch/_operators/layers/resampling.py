@@ -18,7 +18,7 @@ from ..._builder import Call
 from ..._own import define, is_transformed, needs_gradient
 from ..._table import aten, lowers, replaces, rewrites_as
 from ..._types import Tensor, is_supported
-from ..common import along, iota, require
+from ..common import along, iota, require, sinc
 from .common import computed_in, laid_out_as, lifted, take_backward
 
 _MOST_UNROLLED_TAPS = 4
@@ -30,17 +30,13 @@ def cubic(distance: Expr, a: float) -> Expr:
     return expr.where(distance <= 1, near, (((distance - 5) * distance + 8) * distance - 4) * a)
 
 
-def _sinc(x: Expr) -> Expr:
-    return expr.where(x == 0, 1, expr.sin(x * math.pi) / (x * math.pi))
-
-
 # How far each filter reaches, and its value at a distance within that.
 _FILTERS: dict[str, tuple[int, Callable[[Expr], Expr]]] = {
     "linear": (1, lambda distance: 1 - distance),
     "cubic": (2, lambda distance: cubic(distance, -0.75)),
     "linear_aa": (1, lambda distance: 1 - distance),
     "cubic_aa": (2, lambda distance: cubic(distance, -0.5)),
-    "lanczos_aa": (3, lambda distance: _sinc(distance) * _sinc(distance / 3)),
+    "lanczos_aa": (3, lambda distance: sinc(distance) * sinc(distance / 3)),
 }
 
 
