@@ -257,6 +257,25 @@ def test_other_types_and_users_operators_are_refused_too():
             call()
 
 
+def test_a_custom_operator_that_writes_is_refused_and_allowed_by_its_own_name():
+    @torch.library.custom_op("tests::double_", mutates_args=["x"])
+    def double_(x: torch.Tensor) -> None:
+        x.numpy()[:] *= 2
+
+    def function(x):
+        double_(y := x + 1)
+        return y
+
+    with pytest.raises(warpsmith.Error, match=r"no kernel for tests\.double_"):
+        compiled(function)(torch.ones(2))
+    assert compiled(function, options={"fallback": ["tests.double_"]})(torch.ones(2)).tolist() == [4, 4]
+
+
+def test_a_region_that_is_traced_once_runs_on_our_kernels():
+    region = torch.compiler.nested_compile_region(lambda x: x.tanh() * 2)
+    check(lambda x: region(region(x)), torch.randn(999, requires_grad=True), emulated=False)
+
+
 def break_between(x):
     y = x.exp()
     print(end="")
@@ -275,21 +294,37 @@ def break_in_loop(x):
     return x
 
 
-@pytest.mark.parametrize("broken", [break_between, break_first, break_in_loop])
-def test_a_graph_break_is_reported_once_and_only_outside_reproducible(broken):
-    def warnings_from(*functions):
-        _graph_breaks.warn_once.cache_clear()
-        torch.compiler.reset()
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            for count, function in enumerate((compiled(lambda x: x.exp()), *functions)):
-                function(torch.ones(count))
-        return [each.category for each in caught].count(GraphBreakWarning)
+def break_alone(x):
+    return uncompilable(x)
 
+
+uncompilable = torch.compiler.disable(lambda x: x.exp())
+
+
+def warnings_from(*functions):
+    _graph_breaks.warn_once.cache_clear()
+    torch.compiler.reset()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for count, function in enumerate((compiled(lambda x: x.exp()), *functions)):
+            function(torch.ones(count))
+    return [each.category for each in caught].count(GraphBreakWarning)
+
+
+def test_a_function_that_is_past_dynamos_limit_on_recompiling_is_reported():
+    function = compiled(lambda x: x.sin(), dynamic=False)
+    with torch._dynamo.config.patch(recompile_limit=2):
+        assert warnings_from(*[function] * 2) == 0
+        assert warnings_from(*[function] * 3) == 1
+        assert warnings_from(*[reproducible()(function)] * 3) == 0
+
+
+@pytest.mark.parametrize("broken", [break_between, break_first, break_in_loop, break_alone])
+def test_a_graph_break_is_reported_once_and_only_outside_reproducible(broken):
     assert warnings_from(reproducible()(compiled(broken))) == 0
     assert warnings_from(torch.compile(broken, backend="eager")) == 0
     assert warnings_from(compiled(broken), compiled(broken)) == 1
-    if broken is not break_in_loop:  # Dynamo never looks again at a function that it has given up.
+    if broken in (break_between, break_first):  # Dynamo never looks again at a function that gave it no graph.
         assert warnings_from(reproducible()(compiled(broken)), compiled(broken)) == 1
 
 

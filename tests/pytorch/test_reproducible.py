@@ -7,6 +7,7 @@ from doors import bits, check, with_gradients
 from torch._subclasses.fake_tensor import FakeTensorMode, is_fake
 from torch.fx.experimental.proxy_tensor import make_fx
 
+import warpsmith
 from warpsmith.torch import reproducible
 
 
@@ -77,3 +78,18 @@ def test_a_seed_is_any_integer_and_a_fallback_any_collection_of_operators():
         draw(1.5)
     with pytest.raises(TypeError, match="operators by names"):
         draw(fallback=[torch.linalg.svdvals])
+
+
+@pytest.mark.parametrize("settings", [{"threads": 2}, {"device": "emulator"}], ids=["threads", "emulator"])
+def test_a_write_that_overlaps_its_source_reads_the_old_values(settings):
+    side = 600 if "threads" in settings else 40
+    for write in (
+        lambda x, old: x[1:].add_(old[:-1]),
+        lambda x, old: x.mul_(old[0]),
+        lambda x, old: x.copy_(old.T),
+        lambda x, old: x.index_put_((torch.arange(side).flip(0),), old),
+    ):
+        x = torch.randn(side, side)
+        expected = write(x.clone(), x.clone())
+        with warpsmith.use(**settings), reproducible():
+            assert bits(write(x, x)) == bits(expected)

@@ -22,7 +22,7 @@ _PLAIN = frozenset({torch.Tensor, torch.nn.Parameter})
 # A custom operator usually hides foreign arithmetic. These call only ATen, and a compiled mixture of experts uses them.
 _WRITTEN_IN_ATEN = ("transformers::grouped_mm_fallback", "transformers::grouped_mm_fallback_backward")
 _routes: dict[int, _Route] = {}  # By the operator's id, since its hash runs Python. A route keeps its operator alive.
-_CONTROL_FLOW = {"cond", "while_loop", "while_loop_stack_output", "map_impl", "scan"}
+_CONTROL_FLOW = {"cond", "while_loop", "while_loop_stack_output", "map_impl", "scan", "invoke_subgraph"}
 _count_other_modes = torch._C._len_torch_dispatch_stack  # A mode is off the stack while it runs an operator.
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import functools
+import logging
 import sys
 import traceback
 import warnings
@@ -11,6 +12,7 @@ from typing import Any
 
 import torch
 from torch._dynamo.resume_execution import TORCH_DYNAMO_RESUME_IN_PREFIX
+from torch._dynamo.utils import graph_break_reasons
 
 _is_reported = contextvars.ContextVar("warpsmith_reports_breaks", default=True)
 
@@ -24,8 +26,9 @@ class GraphBreakWarning(UserWarning):
 @functools.cache
 def warn_once() -> None:
     message = (
-        "a graph break leaves some of this model's work to PyTorch, whose bits differ between machines; run it inside "
-        "warpsmith.torch.reproducible(), or find the break with torch.compile(fullgraph=True)"
+        "a graph break, or Dynamo's limit on recompiling, leaves some of this model's work to PyTorch, whose bits "
+        "differ between machines; run it inside warpsmith.torch.reproducible(), or find the cause with "
+        "torch.compile(fullgraph=True)"
     )
     warnings.warn(message, GraphBreakWarning, stacklevel=1)
 
@@ -55,22 +58,35 @@ def _wants_report() -> bool:
     return False
 
 
-def _after_compilation(_: object) -> None:
-    """A break in a loop or a `try` makes Dynamo give up the whole function, and call no back end."""
-    if isinstance(sys.exc_info()[1], torch._dynamo.exc.Unsupported) and _wants_report():
+class _Watcher:
+    """Dynamo calls no back end for a function that has no operator before its break, or that it gives up whole, as
+    for a break in a loop. It does call this, at the end of each compilation."""
+
+    def __init__(self) -> None:
+        self._breaks_before = 0
+
+    def install(self) -> None:
+        """`torch.compiler.reset()` drops the callback, so each graph puts it back."""
+        if self not in torch._dynamo.callback_handler.end_callbacks:
+            self._breaks_before = len(graph_break_reasons)
+            torch._dynamo.callback_handler.register_end_callback(self)
+
+    def __call__(self, _: object) -> None:
+        has_broken, self._breaks_before = len(graph_break_reasons) > self._breaks_before, len(graph_break_reasons)
+        if (has_broken or isinstance(sys.exc_info()[1], torch._dynamo.exc.Unsupported)) and _wants_report():
+            warn_once()
+
+
+def _note_recompile_limit(record: logging.LogRecord) -> bool:
+    """Past its limit Dynamo leaves a function to PyTorch, and says so only in its log."""
+    if str(record.msg).startswith("torch._dynamo hit config") and _wants_report():
         warn_once()
-
-
-def watch() -> None:
-    """`torch.compiler.reset()` drops the callback, so each graph puts it back."""
-    callbacks = torch._dynamo.callback_handler
-    if _after_compilation not in callbacks.end_callbacks:
-        callbacks.register_end_callback(_after_compilation)
+    return True
 
 
 def note(module: Any) -> None:
     """For each graph that the back end is given."""
-    watch()
+    _watcher.install()
     ends_in_break = getattr(getattr(module, "compile_subgraph_reason", None), "graph_break", False)
     codes = torch._guards.TracingContext.get_traced_code()
     follows_break = codes and codes[0].co_name.startswith(TORCH_DYNAMO_RESUME_IN_PREFIX)
@@ -78,4 +94,6 @@ def note(module: Any) -> None:
         warn_once()
 
 
-watch()
+_watcher = _Watcher()
+_watcher.install()
+logging.getLogger("torch._dynamo.convert_frame").addFilter(_note_recompile_limit)

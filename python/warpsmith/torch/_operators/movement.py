@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch._higher_order_ops import effects
+from torch._higher_order_ops.auto_functionalize import auto_functionalized_v2, auto_functionalized_v2_dense
 
 from ... import expr
 from ..._core import Expr
@@ -23,7 +24,8 @@ moves_data(aten.nonzero, aten.nonzero_static, aten.masked_select, aten._pack_pad
 moves_data(aten._new_zeros_with_same_feature_meta, aten.complex, aten._conj_physical, prims.device_put)
 # These have one, but not for complex numbers, 8-bit floats or sparse tensors.
 moves_data(aten.clone, aten._to_copy, aten.copy, aten.lift_fresh_copy, aten.cat, aten.stack, aten.flip, aten.repeat)
-# A compiled graph wraps a check or a print in this to keep its place. The operator inside then follows the table.
+# A compiled graph wraps a check, or a custom operator that writes, in these. The operator inside follows the table.
+rewrites_as(auto_functionalized_v2)(auto_functionalized_v2_dense)
 rewrites_as(effects.with_effects)(effects.with_effects_dense)
 
 
