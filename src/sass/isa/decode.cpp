@@ -191,6 +191,7 @@ class Decoder {
       case OperandKind::kUniform:
       case OperandKind::kMatrixDescriptors:
         operand.index = take_uniform(layout.bits);
+        valid_ &= !slot.never_blank || slot.kind != OperandKind::kUniform || operand != kURZ;
         break;
       default:
         operand.index = take(layout.bits) ^ (slot.complemented ? layout.bits.max() : 0);

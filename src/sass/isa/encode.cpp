@@ -192,7 +192,7 @@ class Encoder {
 
   void put_address(const Slot& slot, const Operand& operand) {
     if (slot.bits.width != 0) {
-      put_register(slot.bits, operand.index, table::base_width(slot, operand));
+      put_register(slot.bits, operand.index, table::base_width(slot, instruction_, operand));
     } else if (operand.index != kZeroRegister) {
       refuse(errors::kNoSuchForm, "takes only a uniform register and an offset");
     }
@@ -272,6 +272,8 @@ class Encoder {
       case OperandKind::kUniform:
       case OperandKind::kMatrixDescriptors:
         if (layout.bits.width == 0 && operand != kURZ) refuse(errors::kNoSuchForm, "must be URZ");
+        if (slot.never_blank && slot.kind == OperandKind::kUniform && operand == kURZ)
+          refuse(errors::kNoSuchForm, "cannot be URZ");
         return put_uniform(layout.bits, operand.index, table::width_of(slot, instruction_, operand));
       case OperandKind::kImmediate:
         return put_immediate(slot, layout.bits, operand);

@@ -42,6 +42,10 @@ Queue queue_of(const Target& target, const table::Row& row, const Instruction& i
       return Queue::kGlobal;
     case Unit::kTensorMemory:
       return Queue::kTensorMemory;
+    case Unit::kTexture:
+      return Queue::kTexture;
+    case Unit::kSurface:
+      return Queue::kSurface;
     case Unit::kConstant:
       return Queue::kConstant;
     case Unit::kBarrierResult:
@@ -221,7 +225,7 @@ class FootprintBuilder {
           add(RegisterFile::kUniform, operand.uniform, table::uniform_width(slot, instruction_), port_,
               row_.unit == Unit::kBulk);
         }
-        return add(RegisterFile::kGeneral, operand.index, table::base_width(slot, operand), port_, late);
+        return add(RegisterFile::kGeneral, operand.index, table::base_width(slot, instruction_, operand), port_, late);
       default:
         return;
     }

@@ -60,7 +60,8 @@ enum class Queue : std::uint8_t {
   kBulk,
   kWarpgroup,  // No scoreboard covers it, but WARPGROUP.DEPBAR does.
   kTensorMemory,
-
+  kTexture,
+  kSurface,
   kUnordered,
 };
 

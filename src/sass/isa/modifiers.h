@@ -97,6 +97,13 @@
   _(FindAndSet, "FIND_AND_SET") _(PACK16BIT, "PACK16BIT") _(EXPAND16BIT, "EXPAND16BIT") _(STAT, "STAT") _(WS, "WS") \
   _(ASHIFT, "ASHIFT") _(BUFFER1, "BUFFER1") _(BUFFER2, "BUFFER2") _(BUFFER3, "BUFFER3") _(ALIGN, "ALIGN") \
   _(SMPOOL, "SMPOOL") _(BLOCK16, "BLOCK16") \
+  /* Textures and surfaces */ \
+  _(SCR, "SCR") _(Bindless, "B") _(LZ, "LZ") _(LL, "LL") _(AOFFI, "AOFFI") _(DC, "DC") _(NDV, "NDV") _(MS, "MS") \
+  _(CL, "CL") _(Blue, "B") _(Alpha, "A") _(RG, "RG") _(Formatted, "P") _(BA, "BA") _(IGN, "IGN") _(SD32, "SD32") \
+  _(SD64, "SD64") _(CUBE, "CUBE") _(TextureArray1, "ARRAY_1D") _(TextureArray2, "ARRAY_2D") \
+  _(CubeArray, "ARRAY_CUBE") _(SurfaceBuffer, "1D_BUFFER") _(SurfaceArray1, "1D_ARRAY") _(SurfaceArray2, "2D_ARRAY") \
+  _(Dimensions, "TEX_HEADER_DIMENSION") _(TextureType, "TEX_HEADER_TEXTURE_TYPE") \
+  _(SamplerPositions, "TEX_HEADER_SAMPLER_POS") \
   /* Printed, but never in a set, since they carry no choice */ \
   _(LUT, "LUT") _(RN, "RN") _(Element16, "16") \
   /* Control */ \
@@ -163,7 +170,7 @@ constexpr int registers_of_type(const Modifiers& modifiers) {
   using enum Mod;
   if (modifiers.has(kBits256)) return 8;
   if (modifiers.which({kBits128, kF32x4, kF16x8, kBF16x8}) != kNone) return 4;
-  return modifiers.which({kBits64, kF64, kS64, kU64, kF32x2, kF16x4, kBF16x4}) != kNone ? 2 : 1;
+  return modifiers.which({kBits64, kF64, kS64, kU64, kSD64, kF32x2, kF16x4, kBF16x4}) != kNone ? 2 : 1;
 }
 
 }  // namespace warpsmith::sass

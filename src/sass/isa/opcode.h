@@ -26,7 +26,9 @@
   _(SHFL) _(VOTE) _(MATCH) _(REDUX) _(BAR) _(B2R) _(WARPSYNC) _(ENDCOLLECTIVE) _(ELECT) _(UCGABAR_ARV) _(UCGABAR_WAIT) \
   /* Asynchronous copies, and a block's registers */ \
   _(UBLKCP) _(UBLKRED) _(UBLKPF) _(UTMALDG) _(UTMASTG) _(UTMAREDG) _(UTMAPF) _(UTMACCTL) _(UTMACMDFLUSH) _(STAS) \
-  _(REDAS) _(UMEMSETS) _(UGETNEXTWORKID) _(USETMAXREG) _(RPCMOV) \
+  _(REDAS) _(UMEMSETS) _(UGETNEXTWORKID) _(USETMAXREG) _(RPCMOV) _(USTGR) _(UREDGR) \
+  /* Textures and surfaces */ \
+  _(TEX) _(TLD) _(TLD4) _(TXD) _(TXQ) _(SULD) _(SUST) _(SURED) \
   /* Control */ \
   _(BRA) _(BRX) _(BRXU) _(CALL) _(RET) _(EXIT) _(BSSY) _(BSYNC) _(BREAK) _(BMOV) _(BPT) _(YIELD) _(NANOSLEEP) \
   _(DEPBAR) _(NOP) _(PMTRIG) _(PREEXIT) _(ACQBULK) \

@@ -46,7 +46,7 @@ class RowReader {
       } else if (slot.spelling == table::Spelling::kDistance) {
         instruction_.add_source(label(0));
       } else if (slot.spelling == table::Spelling::kMask) {
-        instruction_.add_source(imm(table::kFullMask));
+        instruction_.add_source(imm(slot.full_mask()));
       } else if (!slot.optional) {
         return false;
       }

@@ -50,6 +50,8 @@ PipeUse pipe_use(const Target& target, const Instruction& instruction) {
     case kUniformSpecial:
     case kBulk:
     case kTensorMemory:
+    case kTexture:
+    case kSurface:
     case kSystem:
       return {Pipe::kSpecial, intervals.special};
     case kBarrier:

@@ -56,7 +56,7 @@ class Printer {
  private:
   bool is_unprinted(const table::Slot& slot, const Operand& operand) const {
     if (slot.spelling == table::Spelling::kDistance) return operand.value == 0 && options_.label.empty();
-    if (slot.spelling == table::Spelling::kMask) return operand == imm(table::kFullMask);
+    if (slot.spelling == table::Spelling::kMask) return operand == imm(slot.full_mask());
     return slot.optional && table::is_blank(slot, operand);
   }
 
@@ -65,8 +65,8 @@ class Printer {
   void put_number(std::uint64_t value, int base) { end_ = std::to_chars(end_, end_ + 20, value, base).ptr; }
   void put_hex(std::uint64_t value) { put("0x"), put_number(value, 16); }
 
-  void put_suffix(std::string_view name) {
-    put('.');
+  void put_suffix(std::string_view name, int group) {
+    put(group == table::kKeyword ? ", " : ".");
     for (const char letter : name) letter == '#' ? put_number(instruction_.number, 10) : put(letter);
   }
 
@@ -74,7 +74,7 @@ class Printer {
     for (int field = 0; field < matched.row->modifiers.size(); ++field) {
       if (matched.row->modifiers.group(field) != group) continue;
       for (const Mod mod : matched.choices[field]->mods) {
-        if (mod != Mod::kNone) put_suffix(name_of(mod));
+        if (mod != Mod::kNone) put_suffix(name_of(mod), group);
       }
     }
   }

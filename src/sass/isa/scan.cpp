@@ -69,6 +69,7 @@ class Scanner {
     }
     scan_mnemonic();
     for (bool more = !at_end(); more; more = at_next_operand()) {
+      if (scanned_.name[0] == 'T' && accept_keyword()) continue;  // Only textures have any.
       if (scanned_.operand_count == Scanned::kMaxOperands) expected("the end of the instruction");
       scan_operand(scanned_.operands[scanned_.operand_count++]);
     }
@@ -153,6 +154,17 @@ class Scanner {
     while (scanned_.suffix_count < Scanned::kMaxSuffixes && accept_dot()) {
       scanned_.suffixes[scanned_.suffix_count++] = take_while(is_name_letter);
     }
+  }
+
+  bool accept_keyword() {
+    const std::string_view before = rest_;
+    const std::string_view name = take_name();
+    if (scanned_.suffix_count == Scanned::kMaxSuffixes || !table::is_keyword(scanned_.name, name)) {
+      rest_ = before;
+      return false;
+    }
+    scanned_.suffixes[scanned_.suffix_count++] = name;
+    return true;
   }
 
   void scan_hidden_field() {

@@ -91,7 +91,7 @@ class WordMaker {
       case OperandKind::kImmediate:
         slot.offset.put(word_, value());
         return layout.bits.put(word_,
-                               slot.spelling == table::Spelling::kMask && below(4) == 0 ? table::kFullMask : value());
+                               slot.spelling == table::Spelling::kMask && below(4) == 0 ? slot.full_mask() : value());
       case OperandKind::kLabel:
         return layout.bits.put(word_, below(0x1000) * kWordBytes / slot.step);
       case OperandKind::kSpecial:

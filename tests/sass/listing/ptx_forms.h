@@ -107,10 +107,10 @@ inline void add_form_kernels(const std::string& pattern, char group, std::vector
   }
 }
 
-// The cubin of every form that ptxas 13 takes for a target such as "sm_100a".
-inline Bytes compile_ptx_forms(std::string_view target) {
+// The cubin of every form in a file of this folder that ptxas 13 takes for a target such as "sm_100a".
+inline Bytes compile_ptx_forms(std::string_view target, std::string_view file = "ptx_forms.txt") {
   std::vector<std::string> lines{".version 9.0", strf(".target {}", target), ".address_size 64"};
-  std::istringstream patterns{std::string{as_text(read_file(source_path("tests/sass/listing/ptx_forms.txt")).bytes)}};
+  std::istringstream patterns{std::string{as_text(read_file(source_path(strf("tests/sass/listing/{}", file))).bytes)}};
   for (std::string pattern; std::getline(patterns, pattern);) {
     if (pattern.starts_with('#')) continue;
     add_form_kernels(pattern, '1', lines);

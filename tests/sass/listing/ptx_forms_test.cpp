@@ -29,14 +29,11 @@ std::vector<Word> unlike_words(const Module& module) {
   return words;
 }
 
-class PtxForms : public testing::TestWithParam<const char*> {};
-
-TEST_P(PtxForms, PrintAsInNvdisasmDrawNoFindingAndSurviveAListing) {
-  SKIP_WITHOUT_NVIDIA_TOOLS();
-  const std::vector<Module> modules = read_modules(test::compile_ptx_forms(GetParam()));
+void expect_known(const Bytes& cubin, std::size_t least_words) {
+  const std::vector<Module> modules = read_modules(cubin);
   const Target& target = *modules.at(0).target;
   const std::vector<Word> words = unlike_words(modules[0]);
-  ASSERT_GT(words.size(), 3000U);
+  ASSERT_GT(words.size(), least_words);
   const std::vector<std::string> theirs = test::nvdisasm_texts(target, words);
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::optional<Instruction> ours = decode(target, words[i]);
@@ -53,7 +50,39 @@ TEST_P(PtxForms, PrintAsInNvdisasmDrawNoFindingAndSurviveAListing) {
   }
 }
 
+class PtxForms : public testing::TestWithParam<const char*> {};
+
+TEST_P(PtxForms, PrintAsInNvdisasmDrawNoFindingAndSurviveAListing) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  expect_known(test::compile_ptx_forms(GetParam()), 3000);
+}
+
 INSTANTIATE_TEST_SUITE_P(SinceHopper, PtxForms, testing::Values("sm_90a", "sm_100a", "sm_103a", "sm_120a"),
+                         [](const auto& parameter) { return parameter.param; });
+
+class TextureForms : public testing::TestWithParam<const char*> {};
+
+TEST_P(TextureForms, PrintAsInNvdisasmDrawNoFindingAndSurviveAListing) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  expect_known(test::compile_ptx_forms(GetParam(), "texture_forms.txt"), 500);
+}
+
+TEST_P(TextureForms, AreRefusedByNameWhenTheyAreRun) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  for (const auto& [statement, name] : {std::pair{"tex.1d.v4.u32.s32 {a, b, b, b}, [p, {a}]", "lacks TLD"},
+                                        std::pair{"suld.b.1d.b32.trap {a}, [p, {a}]", "lacks SULD"}}) {
+    const std::string ptx = strf(
+        ".version 8.8\n.target {}\n.address_size 64\n.visible .entry k(.param .u64 x) {{ .reg .b32 a, b; .reg .b64 p; "
+        "ld.param.u64 p, [x]; mov.b32 a, 0; {}; st.global.b32 [p], a; ret; }}",
+        GetParam(), statement);
+    const Kernel kernel = read_kernel(test::assemble_ptx(ptx, GetParam(), test::Tool::kPtxas13), "k");
+    const std::array<std::byte, 8> parameters{};
+    EXPECT_THAT([&] { emulator::Executable{kernel}.launch({.block = {32}}, parameters, {}); },
+                testing::ThrowsMessage<Error>(testing::HasSubstr(name)));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(EachEncoding, TextureForms, testing::Values("sm_86", "sm_90", "sm_120"),
                          [](const auto& parameter) { return parameter.param; });
 
 TEST(TensorMemory, IsRefusedByNameWhenItIsRun) {

@@ -23,6 +23,7 @@ inline constexpr Slot kFetchedTile = uniform_address(32, Width::kCoordinates);
 inline constexpr Slot kBulkExtra = uniform_at(64);
 
 inline constexpr Slot kSharedPlace = uniform_address(24, Width::kOne, {40, 24});
+inline constexpr Slot kReleasedPlace = uniform_address(24, Width::kTwo, {40, 24});
 inline constexpr Slot kRemotePlace = having(spelled(pair(address_with(0)), Spelling::kPair), &Slot::never_blank, true);
 inline constexpr Slot kReturnHalf{.kind = OperandKind::kReturnAddress, .bits = bit(31)};
 inline constexpr Slot kSecondOfPair{.kind = OperandKind::kAddress, .follows = true};
@@ -41,6 +42,8 @@ inline constexpr Field kTwoAxes = always(kAxes2, 79);
 inline constexpr Field kImage{{82, 2}, {valued(1, kIM2COL), on(kOnlyGb1xx, kW128), on(kSinceBlackwell, kW)}};
 inline constexpr Field kMulticast = flag(kMULTICAST, 75);
 inline constexpr Field kBlockPair{bit(85), {kNone, on(kOnlyGb1xx, kTwoBlocks)}};
+inline constexpr Field kReleaseOrder{{77, 4},
+    {valued(7, {kSTRONG, kGPU}), {kMMIO, kGPU}, valued(10, {kSTRONG, kSYS}), valued(12, {kMMIO, kSYS})}};
 inline constexpr Field kBulkType{{81, 4},
     {kNone, kS32, kU64, kS64, {kF16, kRN}, {kF32, kRN}, {kF32, kFTZ, kRN}, {kF64, kRN}, {kBF16, kRN}}};
 
@@ -121,6 +124,12 @@ inline constexpr auto kAsyncRows = rows({
      {always(kNone, 90), {{73, 3}, {valued(4, kNone), kBits64, kBits128}}}, kSinceHopper},
     {Opcode::kREDAS, 0x1dbe, kOneMode, Unit::kGlobal, {kRemotePlace, unused(uniform_at(64)), kData},
      {always(kNone, 72), kReduction, {{73, 2}, {kNone, kS32, kBits64}}}, kSinceHopper},
+
+    // st.async and red.async to global memory, which release.
+    with(kNoWriteBarrier, bulk(Opcode::kUSTGR, 0x1377, {kReleasedPlace, typed(uniform_at(32))},
+     {always({kE, kNA}, 83), {{73, 3}, {kU8, kS8, kU16, kS16, kNone, kBits64}}, kReleaseOrder}, kOnlyGb1xx)),
+    with(kNoWriteBarrier, bulk(Opcode::kUREDGR, 0x1378, {kReleasedPlace, typed(uniform_at(32))},
+     {always({kE, kADD, kNA}, 83), {{73, 2}, {kNone, kS32, kBits64}}, kReleaseOrder}, kOnlyGb1xx)),
 
     bulk(Opcode::kUTMACMDFLUSH, 0x9b7, {}, {}),
     bulk(Opcode::kUTMACCTL, 0x19b9, {kBulkGlobal}, {{bit(82), {kIV, kPF}}}),

@@ -147,6 +147,15 @@ std::optional<Opcode> opcode_named(std::string_view name) {
   return std::nullopt;
 }
 
+bool is_keyword(std::string_view mnemonic, std::string_view name) {
+  const std::optional<Opcode> opcode = opcode_named(mnemonic);
+  if (!opcode) return false;
+  const Fields& fields = all_rows()[rows_of(*opcode).front()].modifiers;
+  const int last = fields.size() - 1;
+  return last >= 0 && fields.group(last) == kKeyword &&
+         std::ranges::any_of(fields.choices(last), [&](const Choice& one) { return name_of(one.mods[0]) == name; });
+}
+
 std::optional<Select> select_named(std::string_view name) {
   for (std::size_t i = 1; i < std::size(kSelectNames); ++i) {
     if (kSelectNames[i].view() == name) return static_cast<Select>(i);

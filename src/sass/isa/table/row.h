@@ -130,6 +130,12 @@ enum class Width : std::uint8_t {
   kTile,           // after a shared address;
   kSignalledTile,  // or after that and an mbarrier's.
   kByRepeats,      // Of a transfer to or from tensor memory.
+  kFirstTexels,    // Of a texture's channels, the first two that are wanted;
+  kLastTexels,     // and any others.
+  kFirstArguments,
+  kLastArguments,
+  kImageCoordinates,
+  kByChannels,
 };
 
 enum class Spelling : std::uint8_t {
@@ -143,7 +149,7 @@ enum class Spelling : std::uint8_t {
   kFloatOfSourceType,
   kSet,                    // {0,3}
   kDistance,               // A label that is printed as it is stored, not as an address.
-  kMask,                   // nvdisasm leaves out 0xff.
+  kMask,                   // nvdisasm leaves it out if it is full.
   kTensorMemory,           // tmem[UR4]
   kInstructionDescriptor,  // idesc[UR5]
   kRow,                    // R4.ROW
@@ -152,7 +158,8 @@ enum class Spelling : std::uint8_t {
   kPair,                   // [R4.64], in a form that has no other kind of address.
 };
 
-inline constexpr std::uint32_t kFullMask = 0xff;
+// The group of a field that prints as if it were an operand, as a texture's shape does. See Slot::suffixes.
+inline constexpr std::uint8_t kKeyword = 0xff;
 
 // What each value of a select field means. kNone after the first is a value that means nothing.
 using Selects = std::array<Select, 7>;
@@ -197,6 +204,9 @@ struct Slot {
 
   // The number that means "nothing": RZ, URZ, PT, or a value of 0.
   constexpr std::uint32_t blank() const { return kind == OperandKind::kImmediate ? 0 : bits.max(); }
+
+  // No mask uses more than eight of its bits.
+  constexpr std::uint32_t full_mask() const { return bits.max() & 0xff; }
 };
 
 // One value of a modifier field, and the suffixes that it prints.
@@ -360,6 +370,8 @@ enum class Unit : std::uint8_t {
   kUniformSpecial,
   kBulk,  // The unit that does bulk and tensor copies.
   kTensorMemory,
+  kTexture,
+  kSurface,
   kSystem,  // Any other. Its instructions may finish in any order.
 };
 

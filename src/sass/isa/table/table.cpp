@@ -14,6 +14,7 @@
 #include "sass/isa/table/matrix_rows.h"
 #include "sass/isa/table/memory_rows.h"
 #include "sass/isa/table/tensor_memory_rows.h"
+#include "sass/isa/table/texture_rows.h"
 
 namespace warpsmith::sass::table {
 namespace {
@@ -23,7 +24,7 @@ constexpr auto kRows = concatenate(
     kOtherProductRows, kMatrixMoveRows, kSharedWarpgroupProductRows, kRegisterWarpgroupProductRows, kWarpgroupRows,
     kMemoryRows, kAmpereBranchRows, kHopperBranchRows, kControlRows, kBlackwellIntegerRows, kBlackwellFloatRows,
     kUniformFloatRows, kNarrowFloatRows, kBlackwellMemoryRows, kAsyncRows, kPlainCopyRows, kHintedCopyRows,
-    kUnscaledProductRows, kTensorMemoryRows);
+    kUnscaledProductRows, kTensorMemoryRows, kAmpereTextureRows, kUniformTextureRows, kSurfaceRows);
 
 // The rows grouped by a key below kKeys, in the table's order within a group.
 template <int kKeys>
@@ -192,6 +193,16 @@ int width_of(const Slot& slot, const Instruction& instruction) {
     }
     case Width::kByRepeats:
       return tensor_memory_registers(instruction);
+    case Width::kFirstTexels:
+    case Width::kLastTexels:
+      return std::max(texel_registers(instruction)[slot.width == Width::kLastTexels], 1);
+    case Width::kFirstArguments:
+    case Width::kLastArguments:
+      return std::max(texture_arguments(instruction)[slot.width == Width::kLastArguments], 1);
+    case Width::kImageCoordinates:
+      return image_coordinates(has);
+    case Width::kByChannels:
+      return has.has(kR) ? 1 : has.has(kRG) ? 2 : 4;
     case Width::kByCount:
       return (has.has(kCount4) ? 4 : has.has(kCount2) ? 2 : 1) * (has.has(kMT1616) ? 2 : 1);
     case Width::kMatrixA:
@@ -215,7 +226,8 @@ bool is_real_address(const Target& target, const Row& row, const Slot& slot, con
   return wide && (slot.wide != kAtomicAddress.wide || (adds_uniform && !row.is(kNoZeroAddend)));
 }
 
-int base_width(const Slot& slot, const Operand& address) {
+int base_width(const Slot& slot, const Instruction& instruction, const Operand& address) {
+  if (slot.width == Width::kImageCoordinates) return width_of(slot, instruction);
   const bool offset_from_uniform = address.has(Operand::kAddsUniform) && !address.has(Operand::kWide);
   return slot.width == Width::kTwo && !offset_from_uniform ? 2 : 1;
 }

@@ -98,7 +98,7 @@ constexpr std::string_view space_of(const Slot& slot) {
 bool is_real_address(const Target& target, const Row& row, const Slot& slot, const Operand& address);
 
 // How many registers, and how many uniform ones, an address covers.
-int base_width(const Slot& slot, const Operand& address);
+int base_width(const Slot& slot, const Instruction& instruction, const Operand& address);
 inline int uniform_width(const Slot& slot, const Instruction& instruction) {
   return slot.follows ? 1 : width_of(slot, instruction);
 }
@@ -107,6 +107,9 @@ inline int uniform_width(const Slot& slot, const Instruction& instruction) {
 std::string usage(const Target& target, Opcode opcode);
 
 std::optional<Opcode> opcode_named(std::string_view name);
+
+// Whether the mnemonic has a suffix of this name that is written as an operand.
+bool is_keyword(std::string_view mnemonic, std::string_view name);
 
 // Empty for a number that the table does not know.
 std::string_view special_name(const Target& target, int number);
