@@ -125,6 +125,32 @@ def test_cuda_barrier_waits_for_memcpy_async(mbarriers):
     assert np.array_equal(y, x.sum(axis=0)[::-1][:64])
 
 
+@pytest.mark.parametrize("target", ["sm_86", *TARGETS])
+def test_the_libraries_barriers_pipelines_and_tiles_draw_no_finding_and_run(compiled, target):
+    cubin = compiled("libraries", target)
+    assert ws.check(cubin) == []
+    for name in ["block_copies", "two_roles", "wide_tiles", *["barrier_for_each_row"] * (target in TARGETS)]:
+        x, y = numbers(5, 256, dtype=np.float32), np.zeros(256, np.float32)
+        ws.launch(cubin, name, [x, y, i32(5)], grid=1, block=256)
+        assert np.array_equal(y, x.sum(axis=0)[::-1]), name
+
+
+@pytest.mark.parametrize("target", TARGETS[1:])
+def test_an_asynchronous_store_to_global_memory_releases(compiled, target):
+    values, count, total = np.zeros((2, 32), np.uint32), np.zeros(1, np.uint64), np.zeros(32, np.uint32)
+    ws.launch(compiled("libraries", target), "release", [values, count, total], grid=2, block=32)
+    assert np.array_equal(values, [np.arange(1, 33)] * 2) and count[0] == 64 << 32
+    assert np.array_equal(total, np.arange(101, 133))
+
+
+def test_a_register_that_ptxas_borrows_need_not_be_declared(compiled):
+    cubin = compiled("libraries", "sm_100a")
+    listing = ws.disassemble(cubin, kernel="few_registers")
+    assert "registers: 4," in listing and "Rpc.LO, R2" in listing
+    assert ws.disassemble(ws.assemble(listing)) == listing
+    ws.launch(cubin, "few_registers", [], grid=1, block=32)
+
+
 # Bulk copies.
 
 

@@ -27,9 +27,10 @@ bool tests_phase(const Instruction& i) { return i.has(Mod::kPHASECHK); }
 bool arrives_at_cluster(const Instruction& i) { return i.opcode == Opcode::kUCGABAR_ARV; }
 bool waits_for_cluster(const Instruction& i) { return i.opcode == Opcode::kUCGABAR_WAIT; }
 
-// Two blocks agree on tensor memory through mbarriers that the driver has initialised.
+// Where plain stores initialise, IVALL follows them. Two blocks agree on tensor memory through mbarriers that the
+// driver has initialised.
 bool initialises(const Instruction& i) {
-  return (i.opcode == Opcode::kSYNCS && i.has(Mod::kEXCH)) ||
+  return (i.opcode == Opcode::kSYNCS && (i.has(Mod::kEXCH) || i.has(Mod::kIVALL))) ||
          (i.opcode == Opcode::kUTCATOMSWS && i.has(Mod::kTwoBlocks));
 }
 

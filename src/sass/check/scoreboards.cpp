@@ -133,6 +133,8 @@ class ScoreboardSearch {
     const int index = visit.position.index;
     const Node& node = flow_[index];
     if (proves_over(node.instruction, visit.cover)) return false;
+    const bool is_shared_read = !origin.is_write() && flow_[origin.index()].footprint.queue == Queue::kShared;
+    if (is_shared_read && drains_shared_reads(node.instruction)) return false;
     bool found = false;
     origin.for_each_clash(node, visit.watched, [&](const Access& later, FindingKind kind, int number) {
       if (found || (later.late && lands_later(origin, node, kind))) return;

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "core/fail.h"
+#include "sass/emulator/block.h"
 #include "sass/emulator/errors.h"
 
 namespace warpsmith::emulator {
@@ -49,6 +50,7 @@ BankZero::BankZero(const sass::Kernel& kernel, const LaunchShape& shape, const s
   put(at.dynamic_shared, shape.dynamic_shared_bytes);
   put(at.multiprocessors, std::uint32_t{1});
   put(at.reserved_shared, target.shared_base);
+  put(at.library_shared, static_cast<std::uint32_t>(target.shared_base + library_shared_offset(kernel, shape)));
   put(target.descriptor_offset, std::uint64_t{0});  // It holds a cache policy, which changes no result.
   if (at.shared_window) put(*at.shared_window, kSharedWindow);
   put(at.parameter_address, reinterpret_cast<std::uintptr_t>(bytes_.data() + (at.addresses_whole_bank ? 0 : base)));

@@ -37,6 +37,10 @@ std::uint64_t shared_bytes_of(const sass::Kernel& kernel, const LaunchShape& sha
   return round_up_to_16(kernel.shared_bytes) + shape.dynamic_shared_bytes;
 }
 
+std::uint64_t library_shared_offset(const sass::Kernel& kernel, const LaunchShape& shape) {
+  return round_up_to_16(shared_bytes_of(kernel, shape));
+}
+
 Block::Block(Cluster& cluster, int rank, std::span<std::byte> shared)
     : cluster_(cluster),
       grid_(cluster.grid()),

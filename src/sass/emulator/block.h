@@ -72,4 +72,8 @@ class Block {
 // Static and dynamic. The dynamic part starts at a multiple of 16.
 std::uint64_t shared_bytes_of(const sass::Kernel& kernel, const LaunchShape& shape);
 
+// Where NVIDIA's libraries find their part of the reserved shared memory. They ask, so here it follows the kernel's
+// own.
+std::uint64_t library_shared_offset(const sass::Kernel& kernel, const LaunchShape& shape);
+
 }  // namespace warpsmith::emulator

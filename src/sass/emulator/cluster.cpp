@@ -11,15 +11,23 @@ namespace {
 // After this many rounds in which warps only poll and no mbarrier changes, they are taken to be polling for ever.
 constexpr int kMostIdleRounds = 4096;
 
+constexpr std::uint64_t kLibrarySharedBytes = 1024;
+
+std::uint64_t bytes_for_block(const Grid& grid) {
+  const sass::Kernel& kernel = grid.program().kernel();
+  return grid.program().uses_library_shared() ? library_shared_offset(kernel, grid.shape()) + kLibrarySharedBytes
+                                              : shared_bytes_of(kernel, grid.shape());
+}
+
 }  // namespace
 
 Cluster::Cluster(Grid& grid)
     : grid_(grid),
-      shared_stride_(round_up(shared_bytes_of(grid.program().kernel(), grid.shape()), ShadowPage::kBytes)),
+      shared_stride_(round_up(bytes_for_block(grid), ShadowPage::kBytes)),
       shared_(grid.cluster_shape().count() * shared_stride_) {
   const auto blocks = static_cast<int>(grid.cluster_shape().count());
   if (grid.options().checks) races_.emplace(grid, blocks, grid.block_warps(), shared_stride_);
-  const std::uint64_t bytes = shared_bytes_of(grid.program().kernel(), grid.shape());
+  const std::uint64_t bytes = bytes_for_block(grid);
   for (int rank = 0; rank < blocks; ++rank) {
     Block& block =
         blocks_.emplace_back(*this, rank, std::span{shared_}.subspan(std::size_t{shared_stride_} * rank, bytes));

@@ -76,6 +76,7 @@ bool Hazards::issue(const DecodedWord& decoded, Mask active, Mask lanes, Time no
   if (may_clash(decoded)) check_in_flight(decoded, active, lanes);
   if (decoded.is_runnable) check_distances(decoded, active, lanes);
   if (decoded.instruction.opcode == sass::Opcode::kDEPBAR && lanes != 0) wait_for_count(decoded, lane);
+  if (decoded.instruction.opcode == sass::Opcode::kBAR) pass_barrier(decoded);
   if (decoded.ports.reuse != 0 || !reuse_.is_empty()) pass_reuse_cache(decoded, lane);
   record(decoded, active, lanes, now);
   cycle_ += decoded.cycles;
@@ -88,6 +89,14 @@ void Hazards::finish_group(InFlight& commit) {
   Time& finished = finished_[static_cast<int>(stream)];
   finished = std::max(finished, std::exchange(commit.committed, 0));
   has_finished_group_ = true;
+}
+
+void Hazards::pass_barrier(const DecodedWord& decoded) {
+  if (!sass::drains_shared_reads(decoded.instruction)) return;
+  for (InFlight& entry : in_flight_) {
+    if (entry.decoded->footprint.queue == sass::Queue::kShared) entry.reading = false;
+  }
+  std::erase_if(in_flight_, [](const InFlight& entry) { return entry.is_over(); });
 }
 
 // DEPBAR.LE SB0, n lets the newest n be. A further operand is a mask of scoreboards that must be free.

@@ -57,6 +57,7 @@ class Hazards {
 
   void wait(const DecodedWord& decoded, int scoreboard, unsigned allowed, int lane);
   void wait_for_count(const DecodedWord& decoded, int lane);
+  void pass_barrier(const DecodedWord& decoded);
   bool may_clash(const DecodedWord& decoded) const {
     return ((decoded.touched & being_written_) | (decoded.written & being_read_)).any();
   }

@@ -11,14 +11,6 @@ bool is_one_of(Opcode opcode, std::initializer_list<Opcode> opcodes) {
   return std::ranges::find(opcodes, opcode) != opcodes.end();
 }
 
-// Whether all that it does is to write registers, each lane from its own sources.
-bool stays_in_lane(const DecodedWord& decoded) {
-  using enum Opcode;
-  const sass::Instruction& instruction = decoded.instruction;
-  return instruction.result_count != 0 && !decoded.matrix && instruction.find(Kind::kAddress) == nullptr &&
-         !is_one_of(instruction.opcode, {kLDC, kSHFL, kVOTE, kVOTEU, kMATCH, kREDUX, kCREDUX, kR2UR, kMOVM, kBMOV});
-}
-
 bool is_comparison(Opcode opcode) { return is_one_of(opcode, {Opcode::kISETP, Opcode::kFSETP, Opcode::kDSETP}); }
 
 bool stores_to_shared(const DecodedWord& decoded) {

@@ -1,10 +1,12 @@
 #include "sass/emulator/program.h"
 
 #include <algorithm>
+#include <array>
 
 #include "sass/emulator/issue.h"
 #include "sass/emulator/replicas.h"
 #include "sass/emulator/semantics/meaning.h"
+#include "sass/emulator/updates.h"
 #include "sass/isa/encoding.h"
 #include "sass/isa/resources.h"
 #include "sass/isa/syntax.h"
@@ -36,10 +38,6 @@ void refuse_undeclared_register(const Issue& issue) {
 
 void refuse_misaligned_register(const Issue& issue) {
   issue.fail(errors::kIllegalInstruction, "{}", sass::alignment_fault(issue.target(), issue.decoded.footprint));
-}
-
-void add_slots(SlotSet& slots, const sass::Access& access) {
-  for (int i = 0; i < access.count; ++i) slots.set(first_slot(access) + i);
 }
 
 void collect_slots(DecodedWord& decoded) {
@@ -96,6 +94,14 @@ void sort_results(DecodedWord& decoded) {
 
 }  // namespace
 
+bool stays_in_lane(const DecodedWord& decoded) {
+  using enum Opcode;
+  constexpr std::array kOthers{kLDC, kSHFL, kVOTE, kVOTEU, kMATCH, kREDUX, kCREDUX, kR2UR, kMOVM, kBMOV};
+  const sass::Instruction& instruction = decoded.instruction;
+  return instruction.result_count != 0 && !decoded.matrix && instruction.find(Kind::kAddress) == nullptr &&
+         std::ranges::find(kOthers, instruction.opcode) == kOthers.end();
+}
+
 Program::Program(const sass::Kernel& kernel)
     : kernel_(kernel), code_(kernel.code.size() + 1), allowed_registers_(kernel.registers) {
   for (std::uint32_t index = 0; index < code_.size(); ++index) {
@@ -116,6 +122,7 @@ Program::Program(const sass::Kernel& kernel)
   }
   mark_polling_loads();
   mark_replicas(code_);
+  mark_updates(code_);
 }
 
 void Program::prepare(DecodedWord& decoded) {
@@ -123,6 +130,7 @@ void Program::prepare(DecodedWord& decoded) {
   opcodes_.set(static_cast<std::size_t>(instruction.opcode));
   if (const Operand* constant = instruction.find(Kind::kConstant); constant != nullptr && constant->bank == 0) {
     addresses_parameters_ |= constant->value == target().driver_words.parameter_address;
+    uses_library_shared_ |= constant->value == target().driver_words.library_shared;
   }
   decoded.matrix = sass::matrix_form(instruction);
   has_warpgroup_products_ = has_warpgroup_products_ || sass::is_warpgroup_product(instruction);

@@ -28,6 +28,10 @@ constexpr int first_slot(const sass::Access& access) {
   return kBases[static_cast<int>(access.file)] + access.first;
 }
 
+inline void add_slots(SlotSet& slots, const sass::Access& access) {
+  for (int i = 0; i < access.count; ++i) slots.set(first_slot(access) + i);
+}
+
 struct DecodedWord {
   Handler run = nullptr;
   sass::Instruction instruction;
@@ -40,6 +44,9 @@ struct DecodedWord {
 
   // A load that is meant to see the writes of others: it feeds a compare-and-swap, or a loop spins on it.
   bool polls = false;
+
+  // A load whose races are all those of a later store too. See updates.h.
+  bool starts_update = false;
 
   // For a store of what may be copies of one reduction. See replicas.h.
   struct Replicas {
@@ -60,6 +67,9 @@ struct DecodedWord {
   SlotSet late_writes;
 };
 
+// Whether all that it does is to write registers, each lane from its own sources.
+bool stays_in_lane(const DecodedWord& decoded);
+
 class Program {
  public:
   explicit Program(const sass::Kernel& kernel);
@@ -75,6 +85,7 @@ class Program {
 
   // Whether the code may take the generic address of a parameter.
   bool addresses_parameters() const { return addresses_parameters_; }
+  bool uses_library_shared() const { return uses_library_shared_; }
   bool has_warpgroup_products() const { return has_warpgroup_products_; }
 
   // Such as "0x0120 `FADD R0, R2, R3`".
@@ -90,6 +101,7 @@ class Program {
   bool has_warpgroup_products_ = false;
   int allowed_registers_ = 0;  // As declared, or as setmaxnreg may raise that.
   bool addresses_parameters_ = false;
+  bool uses_library_shared_ = false;
   std::bitset<static_cast<std::size_t>(sass::Opcode::kCount)> opcodes_;
 };
 

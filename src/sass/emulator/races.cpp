@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "sass/emulator/block.h"
 #include "sass/emulator/fault.h"
 
 namespace warpsmith::emulator {
@@ -189,8 +190,7 @@ std::optional<Visit> Races::unfinished_in(int rank, const Clock& clock) const {
   return std::nullopt;
 }
 
-// Triton and CUTLASS put no fence between cp.async and a wgmma that reads its data, so only a thread's own stores need
-// one.
+// CUTLASS puts no fence between cp.async and a wgmma that reads its data, so only a thread's own stores need one.
 void Races::require_proxy_fence(const Visit& writer, const Probe& probe) const {
   const Visit& visit = probe.visit;
   if (writer.agent != 0 || writer.cluster != visit.cluster || !precedes(writer, visit)) return;
@@ -203,6 +203,11 @@ void Races::require_proxy_fence(const Visit& writer, const Probe& probe) const {
         is_map ? "fence.proxy.tensormap::generic.acquire (UTMACCTL.IV)" : "fence.proxy.async (FENCE.VIEW.ASYNC)");
 }
 
+// Cooperative groups clear only the bits of it that they need, with atomics on whatever is there.
+bool Races::is_library_scratch(const Probe& probe) const {
+  return probe.address % shared_bytes_ >= library_shared_offset(grid_.program().kernel(), grid_.shape());
+}
+
 bool Races::check_in(ShadowPage& page, const Probe& probe) {
   const ShadowPage::Cells cells = page.cells(probe.address % ShadowPage::kBytes, probe.size);
   if (probe.proxy != Proxy::kGeneric && probe.reads && page.has_writers()) {
@@ -210,7 +215,7 @@ bool Races::check_in(ShadowPage& page, const Probe& probe) {
   }
   bool written = true;
   for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) {
-    if (probe.shared && probe.reads && !page.writer(cell).defines()) {
+    if (probe.shared && probe.reads && !page.writer(cell).defines() && !is_library_scratch(probe)) {
       const std::uint32_t bytes = probe.size / (cells.end - cells.first);
       read_unwritten(probe, (cell - cells.first) * bytes, (cell - cells.first + 1) * bytes);
       written = false;

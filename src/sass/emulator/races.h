@@ -76,6 +76,7 @@ class Races {
   void note_detached(const Probe& probe);
   void require_proxy_fence(const Visit& writer, const Probe& probe) const;
   const char* remedy(const Visit& earlier, const Visit& current) const;
+  bool is_library_scratch(const Probe& probe) const;
   bool check_in(ShadowPage& page, const Probe& probe);
   void read_unwritten(const Probe& probe, std::uint32_t first, std::uint32_t end);
   void check_write(ShadowPage& page, std::uint32_t cell, const Probe& probe);

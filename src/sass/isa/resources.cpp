@@ -37,6 +37,7 @@ int barriers_needed(const Instruction& instruction) {
 }
 
 int registers_granted(const Instruction& instruction) {
+  if (instruction.opcode == Opcode::kRPCMOV) return kRegisterStep;
   return instruction.has(Mod::kTryAlloc) ? instruction.source(0).offset() : 0;
 }
 

@@ -22,14 +22,15 @@ inline constexpr int kMaxBarriers = 16;
 int registers_needed(const Footprint& footprint);
 int barriers_needed(const Instruction& instruction);
 
-// The registers that a thread has once this setmaxnreg has given it more; 0 for any other instruction.
+// The registers that a thread has once this setmaxnreg has given it more; 0 for most other instructions. Around RPCMOV,
+// ptxas borrows R2 without declaring it, since no thread is given less than one step of registers.
 int registers_granted(const Instruction& instruction);
 
 struct Resources {
   int registers = 0;      // Those named, and the reserved ones.
   int barriers = 0;       // All of them, if a BAR takes its number from a register.
   int unknown_words = 0;  // Those that do not decode, and so may need more than is counted here.
-  int granted = 0;        // The most registers that setmaxnreg asks for.
+  int granted = 0;        // The most registers that any instruction is granted.
 
   void add(const Target& target, const Instruction& instruction);
 

@@ -48,6 +48,7 @@ struct DriverWords {
   std::uint32_t dynamic_shared;                // %dynamic_smem_size
   std::uint32_t multiprocessors;               // %nsmid
   std::uint32_t reserved_shared;               // What %total_smem_size leaves out.
+  std::uint32_t library_shared;                // %reserved_smem_offset_1, where cooperative groups keep their scratch.
   std::uint32_t parameter_address;             // cvta.param
   bool addresses_whole_bank;                   // That address is of the start of bank 0, not of the parameters.
   std::optional<ClusterWords> cluster;

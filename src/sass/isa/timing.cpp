@@ -75,7 +75,7 @@ constexpr int register_distance(const FamilyTiming& family, Port write, Port rea
   if (is_tensor(read)) return 7 + second_word;
   if (is_like_double(read)) return 6 + second_word;
   if (is_queued(read)) return 6 + second_word - head_start;
-  if (read == Port::kToUniform) return std::max(arithmetic_distance(family, write, Port::kAlu), 4);
+  if (read == Port::kToUniform) return arithmetic_distance(family, write, Port::kAlu);
   return arithmetic_distance(family, write, read);
 }
 
@@ -294,6 +294,11 @@ bool reads_in_order(Queue earlier, Queue later) {
 
 bool writes_in_order(Queue earlier, Queue later) {
   return earlier == later && earlier != Queue::kGlobal && reads_in_order(earlier, later);
+}
+
+bool drains_shared_reads(const Instruction& instruction) {
+  return instruction.opcode == Opcode::kBAR && instruction.has(Mod::kSYNC) && !instruction.has(Mod::kDeferBlocking) &&
+         !instruction.is_guarded();
 }
 
 int least_stall(const Target& target, const Instruction& instruction) {

@@ -89,6 +89,10 @@ class Distances {
 bool reads_in_order(Queue earlier, Queue later);
 bool writes_in_order(Queue earlier, Queue later);
 
+// Whether every earlier access to shared memory has read its sources once the warp is past this instruction. ptxas
+// relies on that after a BAR.SYNC that blocks at once.
+bool drains_shared_reads(const Instruction& instruction);
+
 // The least stall that an instruction needs whatever follows it, such as 5 for a branch. At least 1.
 int least_stall(const Target& target, const Instruction& instruction);
 

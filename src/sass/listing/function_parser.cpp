@@ -190,7 +190,7 @@ Word FunctionParser::encode_instruction(std::string_view text) {
   control.reuse = instruction.control.reuse;
   instruction.control = control;
   used_.registers = std::max(used_.registers, parsed.registers);
-  if (instruction.opcode == Opcode::kBAR || instruction.opcode == Opcode::kUSETMAXREG) used_.add(target, instruction);
+  if (instruction.opcode == Opcode::kBAR || registers_granted(instruction) != 0) used_.add(target, instruction);
 
   const OperandKind kind = loaded.empty() ? OperandKind::kLabel : OperandKind::kImmediate;
   if (!loaded.empty() && moved_immediate(instruction) != 0U) {

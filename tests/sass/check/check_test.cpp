@@ -117,6 +117,16 @@ TEST(Check, CarriesScoreboardsAroundLoopsAndPastBarriers) {
               ElementsAre("read-after-write 2 after 0"));
 }
 
+TEST(Check, LetsOnlyABarrierThatBlocksAtOnceCoverTheSourcesOfASharedStore) {
+  const auto past = [](std::string_view store, std::string_view barrier) {
+    return found({{store}, {barrier}, {"MOV R0, RZ"}});
+  };
+  EXPECT_THAT(past("STS [R2], R0", "BAR.SYNC 0x0"), IsEmpty());
+  EXPECT_THAT(past("STS [R2], R0", "BAR.SYNC.DEFER_BLOCKING 0x0"), ElementsAre("write-after-read 2 after 0"));
+  EXPECT_THAT(past("STS [R2], R0", "@P0 BAR.SYNC 0x0"), ElementsAre("write-after-read 2 after 0"));
+  EXPECT_THAT(past("STG.E [R2.64], R0", "BAR.SYNC 0x0"), ElementsAre("write-after-read 2 after 0"));
+}
+
 TEST(Check, LetsALaterInstructionCoverOnlyWhatItCannotOvertake) {
   const auto covering = [](std::string_view first, std::string_view second) {
     return found({{first}, {second, writes(0)}, {"MOV R9, R0", waits(0)}});

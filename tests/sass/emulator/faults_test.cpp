@@ -31,6 +31,21 @@ class FaultsOn : public testing::TestWithParam<std::string> {
   static constexpr LaunchShape kTwoWarps{.block = {64}};
 };
 
+TEST_P(FaultsOn, AnUpdateInPlaceRacesOnlyWithTheThreadsThatKeepWhatTheyLoad) {
+  // The first store keeps ptxas from giving the load the guard of its only use.
+  const auto update = [](std::string_view stores) {
+    return strf("ld.global.u32 d, [X]; mad.wide.u32 E, t, 4, Y; st.global.u32 [E], t; mad.lo.u32 c, d, d, 7; {}",
+                stores);
+  };
+  EXPECT_EQ(word(run(update("setp.eq.u32 p, t, 0; @p st.global.u32 [X], c;"), kTwoWarps), 0), 7);
+  for (const char* stores : {"setp.eq.u32 p, t, 0; setp.eq.or.u32 p, t, 32, p; @p st.global.u32 [X], c;",
+                             "setp.eq.u32 p, t, 0; @p st.global.u32 [X], c; st.global.u32 [E], d;",
+                             "setp.eq.u32 p, t, 0; @p st.global.u32 [X], c; @!p st.global.u32 [E], d;",
+                             "setp.eq.u32 p, d, 0; @p st.global.u32 [X], c;"}) {
+    EXPECT_TRUE(faults(update(stores), kTwoWarps, "WS-EMU-014", {"race"})) << stores;
+  }
+}
+
 TEST_P(FaultsOn, OutOfBoundsInEachKindOfMemory) {
   EXPECT_TRUE(faults("st.global.u32 [A], t;", {.block = {257}}, "WS-EMU-010",
                      {"STG", "thread (256,0,0)", "byte 1024 of 'arg0', which has 1024 bytes"}));

@@ -29,10 +29,9 @@ Space space_of(Opcode opcode) {
   return opcode == kLDL || opcode == kSTL ? Space::kLocal : Space::kGeneric;
 }
 
-std::uint32_t access_size(const Issue& issue) {
-  if (issue.has(Mod::kU16) || issue.has(Mod::kS16)) return 2;
-  return issue.has(Mod::kU8) || issue.has(Mod::kS8) ? 1
-                                                    : 4 * sass::registers_of_type(issue.decoded.instruction.modifiers);
+std::uint32_t access_size(const sass::Modifiers& type) {
+  if (type.has(Mod::kU16) || type.has(Mod::kS16)) return 2;
+  return type.has(Mod::kU8) || type.has(Mod::kS8) ? 1 : 4 * sass::registers_of_type(type);
 }
 
 Pairs addresses_of(const Issue& issue, const Operand& address, Space space) {
@@ -101,7 +100,7 @@ Places::Places(const Issue& issue, Space space, const Pairs& addresses, Mask lan
 
   if (atomic_ && global != 0) issue.block.cluster().wait_for_earlier_clusters();
   Races* races = issue.block.races();
-  if (races == nullptr) watched_ = 0;
+  if (races == nullptr || issue.decoded.starts_update) watched_ = 0;
   if (watched_ == 0) return;
   races->ordering().tick(issue.warp.id, issue.warp.flow.active(), issue.warp.flow.live());
   if (use != Use::kWrite && (atomic_ || issue.decoded.polls)) races->acquire(issue.warp.id, global != 0);

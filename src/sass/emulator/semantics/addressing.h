@@ -18,7 +18,8 @@ using Quad = std::array<std::uint32_t, 4>;
 Space space_of(Opcode opcode);
 
 // The bytes that a load, a store or an atomic moves for each lane.
-std::uint32_t access_size(const Issue& issue);
+std::uint32_t access_size(const sass::Modifiers& type);
+inline std::uint32_t access_size(const Issue& issue) { return access_size(issue.decoded.instruction.modifiers); }
 
 Pairs addresses_of(const Issue& issue, const Operand& address, Space space);
 

@@ -92,6 +92,8 @@ Lanes<Parts> update(const Issue& issue, const Places& places, Mask lanes, std::u
   return results;
 }
 
+}  // namespace
+
 void atomic(const Issue& issue) {
   const Space space = space_of(issue.opcode());
   const std::uint32_t size = access_size(issue);
@@ -106,8 +108,6 @@ void atomic(const Issue& issue) {
     issue.set(each([&](int l) { return static_cast<std::uint32_t>(results[l][word / 2] >> word % 2 * 32); }), word);
   }
 }
-
-}  // namespace
 
 std::uint64_t updated(const Modifiers& how, std::uint64_t old, std::uint64_t operand) {
   if (how.has(Mod::kF64)) {

@@ -1,4 +1,4 @@
-// The arithmetic of atomics, which reductions in bulk share.
+// What other instructions share with atomics.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,11 @@
 #include "sass/isa/modifiers.h"
 
 namespace warpsmith::emulator {
+
+class Issue;
+
+// An atomic or a reduction, by each of the running lanes.
+void atomic(const Issue& issue);
 
 // What memory holds after the operation that `how` names with its type. The values are one integer, zero-extended, or
 // as many floats as 64 bits hold.

@@ -70,6 +70,17 @@ void require_own(const Issue& issue, int lane, std::uint32_t address) {
         address >> kRankShift, issue.block.rank());
 }
 
+void adopt_image(const Issue& issue, std::uint32_t place) {
+  const std::uint64_t image = image_at(issue, place);
+  Mbarrier& mbarrier = issue.block.cluster().mbarrier(place);
+  mbarrier = {.is_valid = true,
+              .image = image,
+              .phase = static_cast<std::uint32_t>(image >> 63),
+              .expected = static_cast<std::uint32_t>(-(image >> 1) & kCountMask),
+              .pending = static_cast<std::uint32_t>(-(image >> 43) & kCountMask),
+              .agent = mbarrier.agent};
+}
+
 void initialise(const Issue& issue) {
   const int lane = first_lane(issue.lanes);
   const std::uint32_t address = mbarrier_addresses(issue)[lane];
@@ -86,13 +97,7 @@ void initialise(const Issue& issue) {
                   .visit = next_visit(issue, lane)});
   }
   std::memcpy(issue.block.cluster().shared() + place, &image, sizeof image);
-  Mbarrier& mbarrier = issue.block.cluster().mbarrier(place);
-  mbarrier = {.is_valid = true,
-              .image = image,
-              .phase = static_cast<std::uint32_t>(image >> 63),
-              .expected = static_cast<std::uint32_t>(-(image >> 1) & kCountMask),
-              .pending = static_cast<std::uint32_t>(-(image >> 43) & kCountMask),
-              .agent = mbarrier.agent};
+  adopt_image(issue, place);
   issue.set(each([&](int) { return old; }));
 }
 
@@ -176,7 +181,8 @@ void syncs(const Issue& issue) {
 // Before Hopper. The counts are in memory, where plain stores and atomics may change them.
 
 Words plain_addresses(const Issue& issue) {
-  const bool is_generic = issue.opcode() == Opcode::kLD || issue.opcode() == Opcode::kATOM;
+  const bool is_generic =
+      issue.opcode() == Opcode::kLD || issue.opcode() == Opcode::kST || issue.opcode() == Opcode::kATOM;
   const Pairs addresses = addresses_of(issue, issue.source(0), is_generic ? Space::kGeneric : Space::kShared);
   if (const Mask outside = is_generic ? issue.lanes & ~lanes_in(Space::kShared, addresses) : 0) {
     fault(errors::kBarrierMisused, first_lane(outside), "uses an mbarrier that is not in shared memory");
@@ -242,6 +248,16 @@ void add_plainly(const Issue& issue) {
   });
 }
 
+// Even where SYNCS could, ptxas initialises with a store if the address or the count may differ between lanes.
+void initialise_plainly(const Issue& issue) {
+  handler_for(issue.decoded.instruction)(issue);
+  if (!issue.block.program().uses(Opcode::kSYNCS)) return;
+  const Words addresses = plain_addresses(issue);
+  for_each_value(issue.lanes, addresses, [&](Mask, int lane) {
+    adopt_image(issue, mbarrier_place(issue, lane, own_address(issue, addresses[lane])));
+  });
+}
+
 // cp.async.mbarrier.arrive: once a lane's copies are over, it arrives, or delivers the byte that A0T1 made expected.
 void arrive_after_copies(const Issue& issue) {
   if (!issue.has(Mod::kARVCNT) && !issue.has(Mod::kTRANSCNT)) return arrive_plainly(issue);
@@ -299,6 +315,7 @@ Handler plain_mbarrier_handler(const sass::Instruction& instruction, bool is_lis
   if (is_atomic && instruction.has(Mod::kARRIVE)) return arrive_plainly;
   if (!is_listed) return nullptr;
   if (instruction.opcode == Opcode::kLDS || instruction.opcode == Opcode::kLD) return test_plainly;
+  if (instruction.opcode == Opcode::kSTS || instruction.opcode == Opcode::kST) return initialise_plainly;
   return is_atomic ? add_plainly : nullptr;
 }
 

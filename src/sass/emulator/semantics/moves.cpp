@@ -167,7 +167,8 @@ Words special_register(const Issue& issue, Special which) {
     case Special::kCgaCtaId:
       return all(issue.block.rank());
     case Special::kSharedSize:
-      return all(issue.block.shared().size() + issue.target().shared_base);
+      return all(shared_bytes_of(issue.block.program().kernel(), issue.block.grid().shape()) +
+                 issue.target().shared_base);
     case Special::kLocalWindowHigh:
       return all(kLocalWindow >> 32);
     case Special::kSharedWindowHigh:

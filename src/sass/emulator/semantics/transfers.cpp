@@ -3,6 +3,7 @@
 
 #include "sass/emulator/replicas.h"
 #include "sass/emulator/semantics/addressing.h"
+#include "sass/emulator/semantics/atomics.h"
 #include "sass/emulator/semantics/numbers.h"
 
 namespace warpsmith::emulator {
@@ -146,6 +147,13 @@ void membar(const Issue& issue) {
   if (Races* races = issue.block.races()) races->fence(issue.warp.id);
 }
 
+// USTGR and UREDGR: a fence, and then one access for the whole warp.
+void release(const Issue& issue) {
+  membar(issue);
+  const Issue once{issue.block, issue.warp, issue.decoded, kLaneBit[first_lane(issue.lanes)]};
+  issue.opcode() == Opcode::kUSTGR ? store(once) : atomic(once);
+}
+
 // There are no caches or profilers, and no errors or other grids to wait for. Hazards counts the groups of copies.
 void no_effect(const Issue&) {}
 
@@ -165,6 +173,7 @@ std::span<const Meaning> transfer_meanings() {
       {kLDCU, kLDCU, ldc, kAccessSizes},
       {kLDGSTS, kLDGSTS, vectorised<ldgsts>(), kAccess | Modifiers{Mod::kZFILL}},
       {kMEMBAR, kMEMBAR, membar, kMemoryHints | Modifiers{Mod::kSC, Mod::kALL, Mod::kVC}},
+      {kUSTGR, kUREDGR, release, kAccess | Modifiers{Mod::kADD, Mod::kS32}},
       {kLDGDEPBAR, kDEPBAR, no_effect, {Mod::kLE}},
       {kERRBAR, kCGAERRBAR, no_effect},
       {kPREEXIT, kACQBULK, no_effect},

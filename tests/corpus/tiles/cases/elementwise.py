@@ -147,3 +147,23 @@ def rotary_embedding(launch, random):
     rows = table[ids].astype(f64)
     turned = (rows[:, 0] + 1j * rows[:, 1]) * numpy.exp(1j * numpy.outer(range(6), 2 ** (numpy.arange(64) * -13 / 64)))
     expect_close(out, numpy.stack([turned.real, turned.imag], axis=1), 1e-5)
+
+
+@triton.jit
+def step_with_momentum(weights, momenta, gradients, steps, n, BLOCK: tl.constexpr):
+    """Every warp loads these tensors, which are smaller than the block, and one stores them."""
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    momentum = 0.5 * tl.load(momenta + at, at < n) + tl.load(gradients + at, at < n)
+    tl.store(weights + at, tl.load(weights + at, at < n) - 0.25 * momentum, at < n)
+    tl.store(momenta + at, momentum, at < n)
+    tl.store(steps + tl.program_id(0), tl.load(steps + tl.program_id(0)) + 1)
+
+
+@case()
+def updates_in_place(launch, random):
+    weights, momenta, gradients = values(random, f32, 3, 27)
+    steps, momentum = numpy.array([5], numpy.int32), 0.5 * momenta + gradients
+    right = weights - 0.25 * momentum
+    launch(step_with_momentum, [1], weights, momenta, gradients, steps, 27, BLOCK=32)
+    expect_equal([weights, momenta], [right, momentum])
+    expect_equal(steps, [6])
