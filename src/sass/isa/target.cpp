@@ -245,16 +245,33 @@ std::string name_of(const Target& target, Variant variant) {
   return strf("{}{}", target.name, kVariantLetters.at(static_cast<std::size_t>(variant)));
 }
 
-const Target& target_named(std::string_view name) {
+namespace {
+
+const Target* find_variant(std::string_view name) {
   const Variant variant = variant_named(name);
   const std::string_view plain = name.substr(0, name.size() - (variant == Variant::kPlain ? 0 : 1));
   for (const Target& target : kTargets) {
-    if (target.name == plain && variant <= target.last_variant) return target;
+    if (target.name == plain && variant <= target.last_variant) return &target;
   }
+  return nullptr;
+}
+
+void refuse_variant(std::string_view name) {
+  const Target* target = find_variant(name);
+  if (target == nullptr || target->name == name) return;
+  fail(errors::kUnknownTarget, "'{}' is a variant, whose own instructions our code does not need; use {}", name,
+       target->name);
+}
+
+}  // namespace
+
+const Target& target_named(std::string_view name) {
+  if (const Target* target = find_variant(name)) return *target;
   fail(errors::kUnknownTarget, "'{}' is not a target; use one of {}", name, target_names());
 }
 
 const Target& generated_target_named(std::string_view name) {
+  refuse_variant(name);
   for (const Target& target : kTargets) {
     if (target.name == name) return target;
   }
@@ -276,6 +293,7 @@ const Target* target_for_gpu(int major, int minor) {
 const Target& default_target() { return *find_target(86); }
 
 PtxTarget ptx_target_named(std::string_view name) {
+  refuse_variant(name);
   const std::optional<int> sm = ptx_sm_named(name);
   if (!sm)
     fail(errors::kUnknownTarget, "'{}' is not a target; use one of {} or, through PTX, sm_75 or a later one", name,

@@ -60,6 +60,10 @@ TEST(Target, HasOnlyTheVariantsThatPtxasHas) {
     EXPECT_TRUE(fails_with([&] { target_named(name); }, "WS-ISA-001", {"sm_121"}));
 }
 
+TEST(Target, CodeIsGeneratedForNoVariantAndTheErrorNamesThePlainTarget) {
+  EXPECT_TRUE(fails_with([] { generated_target_named("sm_120a"); }, "WS-ISA-001", {"a variant", "use sm_120"}));
+}
+
 TEST(Encode, WritesTheWordsThatPtxasDoes) {
   Instruction ffma{Opcode::kFFMA, {}, {reg(7)}, {reg(3), ureg(6), reg(0)}};
   ffma.control = {.stall = 5, .wait = 1 << 2};
