@@ -369,8 +369,9 @@ def test_the_host_makes_the_map_that_ptxas_builds(copies):
     tile = np.full((2, 4, 32), np.nan, "f2")
     tile[:, :3, :24] = x[1:, ::2, 40:]
     assert np.array_equal(swizzled(y, 64).view("f2"), tile.reshape(-1), equal_nan=True)
-    error = refusal(ws.launch, copies, "load_by_own_map", [*arguments, i32(1)], grid=1, block=64)
-    assert_fault(error, NO_FENCE, "fence.proxy.tensormap")
+    for plant in [1, 2]:  # No fence, or that of another map.
+        error = refusal(ws.launch, copies, "load_by_own_map", [*arguments, i32(plant)], grid=1, block=64)
+        assert_fault(error, NO_FENCE, "fence.proxy.tensormap")
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@
 
 #include "sass/emulator/block.h"
 #include "sass/emulator/fault.h"
+#include "sass/emulator/tensor_map.h"
 
 namespace warpsmith::emulator {
 
@@ -24,6 +25,7 @@ void Races::reset(std::uint64_t cluster) {
   for (ShadowPage& page : shared_) page.clear();
   for (Poison& poison : poison_) poison.reset();
   streams_.clear();
+  acquired_maps_.clear();
   for (auto& agents : agents_) agents = {};
   for (auto& visits : detached_) visits.clear();
 }
@@ -56,6 +58,16 @@ void Races::fence(int warp) {
 void Races::acquire(int warp, bool global) {
   ordering_.acquire(warp);
   acquired_global_ = acquired_global_ || global;
+}
+
+void Races::acquire_map(int warp, std::uint64_t address) {
+  ordering_.fence(warp, Proxy::kTensorMap);
+  acquired_maps_[address] = ordering_.now();
+}
+
+bool Races::was_map_acquired(std::uint64_t address, Time written) const {
+  const auto map = acquired_maps_.lower_bound(address - (sizeof(TensorMapBytes) - 1));
+  return map != acquired_maps_.end() && map->first <= address && map->second >= written;
 }
 
 [[gnu::always_inline]] inline bool Races::precedes(const Visit& earlier, const Visit& current) const {
@@ -194,8 +206,10 @@ std::optional<Visit> Races::unfinished_in(int rank, const Clock& clock) const {
 void Races::require_proxy_fence(const Visit& writer, const Probe& probe) const {
   const Visit& visit = probe.visit;
   if (writer.agent != 0 || writer.cluster != visit.cluster || !precedes(writer, visit)) return;
-  if (writer.time <= ordering_.clock(visit.thread / kWarpSize).of(writer.thread / kWarpSize, probe.proxy)) return;
   const bool is_map = probe.proxy == Proxy::kTensorMap;
+  const bool fenced =
+      writer.time <= ordering_.clock(visit.thread / kWarpSize).of(writer.thread / kWarpSize, probe.proxy);
+  if (fenced && (!is_map || was_map_acquired(probe.address, writer.time))) return;
   fault(errors::kMissingProxyFence, visit.thread % kWarpSize,
         "reads {} {}, which may not see the write by {} at {}; put {} between them", place_of(probe),
         is_map ? "as a tensor map" : "through the asynchronous proxy", grid_.describe(writer.cluster, writer.thread),

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -72,10 +73,14 @@ class Races {
   void fence(int warp);
   void acquire(int warp, bool global);
 
+  // The proxy fence for one tensor map.
+  void acquire_map(int warp, std::uint64_t address);
+
  private:
   void note_detached(const Probe& probe);
   void require_proxy_fence(const Visit& writer, const Probe& probe) const;
   const char* remedy(const Visit& earlier, const Visit& current) const;
+  bool was_map_acquired(std::uint64_t address, Time written) const;
   bool is_library_scratch(const Probe& probe) const;
   bool check_in(ShadowPage& page, const Probe& probe);
   void read_unwritten(const Probe& probe, std::uint32_t first, std::uint32_t end);
@@ -99,6 +104,7 @@ class Races {
   bool acquired_global_ = false;
   std::vector<ShadowPage> shared_;
   std::vector<Poison> poison_;
+  std::map<std::uint64_t, Time> acquired_maps_;          // When each last was.
   std::array<GlobalMemory::Page*, 509> recent_pages_{};  // A prime number of them, since strides are powers of two.
   std::vector<Stream> streams_;                          // Of the agents that follow the warps.
   std::vector<std::array<Agent, kWarpStreams>> agents_;  // Of each warp; 0 until it is used.

@@ -117,7 +117,7 @@ KERNEL load_by_own_map(Map* map, const void* x, Place p, char* y, int plant) {
     __syncwarp();
     PTX("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], 128;",
         "l"(map), "r"(at(draft)));
-    if (plant != 1) PTX("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;", "l"(map));
+    if (plant != 1) PTX("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;", "l"(plant == 2 ? map + 1 : map));
   }
   __syncthreads();
   dump_tile(map, p, y);

@@ -2,7 +2,7 @@
 // fences between proxies.
 #include <algorithm>
 
-#include "sass/emulator/semantics/meaning.h"
+#include "sass/emulator/semantics/addressing.h"
 
 namespace warpsmith::emulator {
 namespace {
@@ -53,10 +53,10 @@ void fence_async_proxy(const Issue& issue) {
   if (issue.has(Mod::kS)) races->ordering().fence(issue.warp.id, Proxy::kAsyncShared);
 }
 
-// It counts for every tensor map, whatever its address.
 void control_map_cache(const Issue& issue) {
   Races* races = issue.block.races();
-  if (races != nullptr && issue.has(Mod::kIV)) races->ordering().fence(issue.warp.id, Proxy::kTensorMap);
+  if (races == nullptr || !issue.has(Mod::kIV)) return;
+  races->acquire_map(issue.warp.id, addresses_of(issue, issue.source(0), Space::kGlobal)[first_lane(issue.lanes)]);
 }
 
 }  // namespace
