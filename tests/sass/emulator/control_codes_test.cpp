@@ -153,9 +153,9 @@ TEST(IllegalCode, AThreadMayNotLeaveTheCode) {
 TEST(Refusals, NameWhatTheEmulatorLacksWhenAThreadReachesIt) {
   EXPECT_TRUE(fails_with(
       [] {
-        run_sass(sass_kernel({{"ATOMS.ARRIVE.64 R0, [R2+URZ]", kLoads}, {"EXIT"}}));
+        run_sass(sass_kernel({{"QSPC.E.S P0, R0, [R2]", kLoads}, {"EXIT"}}));
       },
-      "WS-EMU-003", {"lacks ATOMS.ARRIVE"}));
+      "WS-EMU-003", {"lacks", "QSPC"}));
   EXPECT_TRUE(fails_with([] { run_sass(sass_kernel({{"CALL.ABS.NOINC R2"}})); }, "WS-EMU-003", {"printf"}));
   sass::Kernel kernel = sass_kernel({{"EXIT"}});
   kernel.code.push_back({0xFFF, 0});

@@ -60,8 +60,10 @@ constexpr auto tensor_products(Opcode opcode, std::uint8_t kind, bool from_tenso
                        optional(uniform_at(48)), kAddsToSum, sum_scale};
   const Field type = always(kNone, {72, 2}, kind);
   const Field shift = from_tensor_memory ? flag(kASHIFT, 74) : always(kNone);
-  return rows({once_a_warp({opcode, code, kOneMode, Unit::kSystem, operands, {type, kOnTwoBlocks, shift, kKeptA}}),
-               once_a_warp({opcode, code, kOneMode, Unit::kSystem, operands, {type, always(kWS, 83), kKeptB, kBufferOfB}})});
+  const Families families = opcode == Opcode::kUTCIMMA ? only(Family::kGb100) : kOnlyGb1xx;  // As ptxas has it.
+  const auto row = [&](Row plain) { return on(families, once_a_warp(plain)); };
+  return rows({row({opcode, code, kOneMode, Unit::kSystem, operands, {type, kOnTwoBlocks, shift, kKeptA}}),
+               row({opcode, code, kOneMode, Unit::kSystem, operands, {type, always(kWS, 83), kKeptB, kBufferOfB}})});
 }
 
 // The factors' scales take the mask's place.
