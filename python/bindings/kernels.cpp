@@ -26,6 +26,7 @@ struct Arguments {
   template <typename... Values>
   void sign(Kind kind, const Values&... values) {
     key.push_back(kind);
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer stands for the object's identity.
     (key.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
   }
 

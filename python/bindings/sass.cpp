@@ -54,7 +54,7 @@ nb::list check(const nb::bytes& cubin, const OptionalName& name, const OptionalN
 
 // The array is used in place, so it is borrowed for writing unless it is read-only.
 Tensor borrow_in_place(Borrower& borrower, nb::handle buffer) {
-  const Tensor tensor = borrower.borrow(buffer[0], nb::cast<bool>(buffer[1]) ? Use::kWrite : Use::kRead);
+  Tensor tensor = borrower.borrow(buffer[0], nb::cast<bool>(buffer[1]) ? Use::kWrite : Use::kRead);
   if (tensor.place() != Place::kHost) fail(errors::kBadKernelArguments, "a buffer must be on the host");
   return tensor;
 }

@@ -72,15 +72,17 @@ HELPER void dump_tile(const Map* map, const Place& p, char* y) {
     init(&barrier, 1);
     expect(&barrier, p.bytes);
     PTX("prefetch.tensormap [%0];", "l"(map));
-#define LOAD(n, list)                                                                                           \
-  if (p.rank == n)                                                                                              \
-    PTX("cp.async.bulk.tensor." #n "d.shared::cluster.global.mbarrier::complete_tx::bytes [%5], [%6, " list "], [%7];", \
+#define LOAD(n, list)                                                                                       \
+  if (p.rank == n)                                                                                          \
+    PTX("cp.async.bulk.tensor." #n "d.shared::cluster.global.mbarrier::complete_tx::bytes [%5], [%6, " list \
+        "], [%7];",                                                                                         \
         COORDINATES, "r"(at(tile + p.offset)), "l"(map), "r"(at(&barrier)));
     BY_RANK(LOAD)
 #if __CUDA_ARCH__ >= 1000
     if (p.rank == 0)
       PTX("cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes [%5], "
-          "[%6, {%0, %1, %2, %3, %4}], [%7];", COORDINATES, "r"(at(tile)), "l"(map), "r"(at(&barrier)));
+          "[%6, {%0, %1, %2, %3, %4}], [%7];",
+          COORDINATES, "r"(at(tile)), "l"(map), "r"(at(&barrier)));
 #endif
   }
   __syncthreads();
@@ -109,10 +111,12 @@ KERNEL load_by_own_map(Map* map, const void* x, Place p, char* y, int plant) {
       REPLACE("global_address.shared::cta.b1024.b64", "%1")
       REPLACE("global_stride.shared::cta.b1024.b64", "0, 128")
       REPLACE("global_stride.shared::cta.b1024.b64", "1, 640")
-      SET("rank", "2") SET("elemtype", "6") SET("swizzle_mode", "2") SET("fill_mode", "1") SET("interleave_layout", "0")
-      SET("global_dim", "0, 64") SET("global_dim", "1, 5") SET("global_dim", "2, 3")
-      SET("box_dim", "0, 32") SET("box_dim", "1, 8") SET("box_dim", "2, 2")
-      SET("element_stride", "0, 1") SET("element_stride", "1, 2") SET("element_stride", "2, 1")
+      SET("rank", "2")
+      SET("elemtype", "6")
+      SET("swizzle_mode", "2") SET("fill_mode", "1") SET("interleave_layout", "0") SET("global_dim", "0, 64")
+          SET("global_dim", "1, 5") SET("global_dim", "2, 3") SET("box_dim", "0, 32") SET("box_dim", "1, 8")
+              SET("box_dim", "2, 2") SET("element_stride", "0, 1") SET("element_stride", "1, 2")
+                  SET("element_stride", "2, 1")
     }
     __syncwarp();
     PTX("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], 128;",
@@ -140,13 +144,13 @@ KERNEL store_tile(const __grid_constant__ Map map, Place p, const char* x, int o
     PTX("cp.async.bulk.tensor.2d.global.shared::cta.tile::scatter4.bulk_group [%6, {%0, %1, %2, %3, %4}], [%5];",
         COORDINATES, "r"(at(tile)), "l"(&map));
 #endif
-#define REDUCE(n, name)                                                                                         \
-  if (operation == n)                                                                                           \
+#define REDUCE(n, name)                                                                                             \
+  if (operation == n)                                                                                               \
     PTX("cp.reduce.async.bulk.tensor.2d.global.shared::cta." name ".bulk_group [%6, {%0, %1}], [%5];", COORDINATES, \
         "r"(at(tile + p.offset)), "l"(&map));
-  REDUCE(1, "add") REDUCE(2, "min") REDUCE(3, "max") REDUCE(4, "and") REDUCE(5, "or") REDUCE(6, "xor")
-  REDUCE(7, "inc") REDUCE(8, "dec")
-  commit();
+  REDUCE(1, "add")
+  REDUCE(2, "min")
+  REDUCE(3, "max") REDUCE(4, "and") REDUCE(5, "or") REDUCE(6, "xor") REDUCE(7, "inc") REDUCE(8, "dec") commit();
   drain();
 }
 
@@ -160,10 +164,12 @@ KERNEL reduce_bulk(const char* x, char* y, int kind, int plant) {
   load_bulk(row, x + blockIdx.x * 256, 256, &barrier);
   wait(&barrier, 0);
 #define KIND(n, name) \
-  if (kind == n) PTX("cp.reduce.async.bulk.global.shared::cta.bulk_group." name " [%0], [%1], 256;", "l"(y), "r"(at(row)));
-  KIND(0, "add.f32") KIND(1, "add.f64") KIND(2, "add.noftz.f16") KIND(3, "max.f16") KIND(4, "min.s32") KIND(5, "max.u32")
-  KIND(6, "add.u64") KIND(7, "min.s64") KIND(8, "xor.b64") KIND(9, "and.b32")
-  commit();
+  if (kind == n)      \
+    PTX("cp.reduce.async.bulk.global.shared::cta.bulk_group." name " [%0], [%1], 256;", "l"(y), "r"(at(row)));
+  KIND(0, "add.f32")
+  KIND(1, "add.f64")
+  KIND(2, "add.noftz.f16") KIND(3, "max.f16") KIND(4, "min.s32") KIND(5, "max.u32") KIND(6, "add.u64")
+      KIND(7, "min.s64") KIND(8, "xor.b64") KIND(9, "and.b32") commit();
   if (plant == 2) row[0] = y[0];
   drain();
 }
@@ -182,17 +188,24 @@ KERNEL blackwell(int* y, u32* cancelled) {
   commit();
   init(&barrier, 1);
   expect(&barrier, 16);
-  PTX("clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [%0], [%1];", "r"(at(answer)),
-      "r"(at(&barrier)));
+  PTX("clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [%0], [%1];",
+      "r"(at(answer)), "r"(at(&barrier)));
   wait(&barrier, 0);
-  asm volatile("{ .reg .b128 a; .reg .pred p; ld.shared.b128 a, [%1];"
-               "clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 p, a; selp.u32 %0, 1, 0, p; }"
-               : "=r"(*cancelled) : "r"(at(answer)));
+  asm volatile(
+      "{ .reg .b128 a; .reg .pred p; ld.shared.b128 a, [%1];"
+      "clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 p, a; selp.u32 %0, 1, 0, p; }"
+      : "=r"(*cancelled)
+      : "r"(at(answer)));
   drain();
 }
 #endif
 
-#define SPECIAL(name) ({ u32 value; asm("mov.u32 %0, %%" name ";" : "=r"(value)); value; })
+#define SPECIAL(name)                             \
+  ({                                              \
+    u32 value;                                    \
+    asm("mov.u32 %0, %%" name ";" : "=r"(value)); \
+    value;                                        \
+  })
 #define AXES(name) *y++ = SPECIAL(name ".x"), *y++ = SPECIAL(name ".y"), *y++ = SPECIAL(name ".z")
 
 KERNEL where(u32* y) {
@@ -266,13 +279,15 @@ KERNEL multicast(const __grid_constant__ Map map, int* y, int tiles, int plant) 
       wait(&empty, i % 2 ^ 1);
       expect(&full, 1024);
       PTX("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], "
-          "[%1, {0, %2}], [%3], %4;", "r"(at(tile + rank * 128)), "l"(&map), "r"(i * 8 + rank * 4), "r"(at(&full)),
+          "[%1, {0, %2}], [%3], %4;",
+          "r"(at(tile + rank * 128)), "l"(&map), "r"(i * 8 + rank * 4), "r"(at(&full)),
           "h"(static_cast<unsigned short>(plant == 2 ? 1 << rank : 3)));
     }
     wait(&full, i % 2);
     sum += tile[t];
     __syncthreads();
-    if (t < 2 && (plant != 1 || t == rank)) PTX("mbarrier.arrive.shared::cluster.b64 _, [%0];", "r"(in_rank(&empty, t)));
+    if (t < 2 && (plant != 1 || t == rank))
+      PTX("mbarrier.arrive.shared::cluster.b64 _, [%0];", "r"(in_rank(&empty, t)));
   }
   if (t == 0 && plant != 3) wait(&empty, tiles % 2 ^ 1);
   y[blockIdx.x * 256 + t] = sum;

@@ -63,7 +63,8 @@ KERNEL library(const int* x, int* y) {
   __syncthreads();
   int sum = 0;
   for (int tile = 0; tile < 3; ++tile) {
-    cuda::memcpy_async(&values[threadIdx.x * 4], x + tile * 256 + threadIdx.x * 4, cuda::aligned_size_t<16>(16), barrier);
+    cuda::memcpy_async(&values[threadIdx.x * 4], x + tile * 256 + threadIdx.x * 4, cuda::aligned_size_t<16>(16),
+                       barrier);
     barrier.arrive_and_wait();
     sum += values[255 - threadIdx.x];
     barrier.arrive_and_wait();

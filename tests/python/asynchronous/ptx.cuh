@@ -19,9 +19,11 @@ HELPER u64 arrive(u64* barrier) {
 
 HELPER void wait(u64* barrier, u32 parity) {
 #if __CUDA_ARCH__ >= 900
-  PTX("{ .reg .pred p; L: mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p bra L; }", "r"(at(barrier)), "r"(parity));
+  PTX("{ .reg .pred p; L: mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p bra L; }", "r"(at(barrier)),
+      "r"(parity));
 #else
-  PTX("{ .reg .pred p; L: mbarrier.test_wait.parity.shared.b64 p, [%0], %1; @!p bra L; }", "r"(at(barrier)), "r"(parity));
+  PTX("{ .reg .pred p; L: mbarrier.test_wait.parity.shared.b64 p, [%0], %1; @!p bra L; }", "r"(at(barrier)),
+      "r"(parity));
 #endif
 }
 

@@ -124,6 +124,7 @@ TEST_F(CubinReader, KeepsTheVariantsOfABlackwellFatbin) {
   write_file(scratch().path("ours.fatbin"), write_fatbin(theirs));
   const std::string report = test::run_tool(Tool::kCuobjdump, {"-res-usage", scratch().path("ours.fatbin")});
   std::vector<std::string> names;
+  names.reserve(theirs.size());
   for (const Module& module : theirs) names.push_back(name_of(*module.target, module.variant));
   EXPECT_THAT(names, testing::UnorderedElementsAre("sm_100f", "sm_120a", "sm_121"));
   for (const std::string& name : names) EXPECT_THAT(report, testing::HasSubstr("arch = " + name + "\n"));

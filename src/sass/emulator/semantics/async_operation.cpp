@@ -36,8 +36,8 @@ std::byte* global_place(const Issue& issue, int lane, std::uint64_t address, std
 
 void require_aligned(int lane, const char* what, std::uint64_t address, std::uint32_t alignment) {
   if (address % alignment == 0) return;
-  fault(errors::kAccessMisaligned, lane, "{} must be a multiple of {}, but leaves a remainder of {}", what, alignment,
-        address % alignment);
+  fault(errors::kAccessMisaligned, lane, "{} is {} bytes past a multiple of {}, to which it must be aligned", what,
+        address % alignment, alignment);
 }
 
 Visit next_visit(const Issue& issue, int lane) {

@@ -119,7 +119,7 @@ void multiply_rows(const Issue& issue, const Operand& descriptors) {
 std::span<Warp> warpgroup_of(const Issue& issue) {
   require_whole_warp(issue);
   const std::span<Warp> warps = issue.block.warps();
-  const auto first = static_cast<std::size_t>(issue.warp.index / kWarpgroupWarps * kWarpgroupWarps);
+  const auto first = static_cast<std::size_t>(issue.warp.index) / kWarpgroupWarps * kWarpgroupWarps;
   if (first + kWarpgroupWarps > warps.size()) {
     issue.fail(errors::kIllegalInstruction,
                "it needs a whole warpgroup, but the block has {} warps; launch a multiple of 128 threads",
