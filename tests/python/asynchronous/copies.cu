@@ -106,17 +106,25 @@ KERNEL load_by_own_map(Map* map, const void* x, Place p, char* y, int plant) {
     draft[threadIdx.x] = 0;
     __syncwarp();
     if (threadIdx.x == 0) {
-#define REPLACE(field, values) PTX("tensormap.replace.tile." field " [%0], " values ";", "r"(at(draft)), "l"(x));
+#define REPLACE(field, values) PTX("tensormap.replace.tile." field " [%0], " values ";", "r"(at(draft)), "l"(x))
 #define SET(field, values) REPLACE(field ".shared::cta.b1024.b32", values)
-      REPLACE("global_address.shared::cta.b1024.b64", "%1")
-      REPLACE("global_stride.shared::cta.b1024.b64", "0, 128")
-      REPLACE("global_stride.shared::cta.b1024.b64", "1, 640")
-      SET("rank", "2")
-      SET("elemtype", "6")
-      SET("swizzle_mode", "2") SET("fill_mode", "1") SET("interleave_layout", "0") SET("global_dim", "0, 64")
-          SET("global_dim", "1, 5") SET("global_dim", "2, 3") SET("box_dim", "0, 32") SET("box_dim", "1, 8")
-              SET("box_dim", "2, 2") SET("element_stride", "0, 1") SET("element_stride", "1, 2")
-                  SET("element_stride", "2, 1")
+      REPLACE("global_address.shared::cta.b1024.b64", "%1");
+      REPLACE("global_stride.shared::cta.b1024.b64", "0, 128");
+      REPLACE("global_stride.shared::cta.b1024.b64", "1, 640");
+      SET("rank", "2");
+      SET("elemtype", "6");
+      SET("swizzle_mode", "2");
+      SET("fill_mode", "1");
+      SET("interleave_layout", "0");
+      SET("global_dim", "0, 64");
+      SET("global_dim", "1, 5");
+      SET("global_dim", "2, 3");
+      SET("box_dim", "0, 32");
+      SET("box_dim", "1, 8");
+      SET("box_dim", "2, 2");
+      SET("element_stride", "0, 1");
+      SET("element_stride", "1, 2");
+      SET("element_stride", "2, 1");
     }
     __syncwarp();
     PTX("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], 128;",

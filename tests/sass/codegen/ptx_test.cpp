@@ -190,9 +190,10 @@ TEST(Ptx, AnUnknownGpuGetsTheLatestTargetBeforeIt) {
   Builder b{sass::default_target(), "k", {32}};
   EXPECT_THAT(b.ptx("sm_130"), HasSubstr(".version 8.8\n.target sm_121\n"));
   EXPECT_THAT(b.ptx("sm_101"), HasSubstr(".target sm_100\n"));
-  for (const char* name : {"sm_70", "sm_", "sm_075", "sm_90a", "sm_-80", "sm_99999999999", "120", ""}) {
+  for (const char* name : {"sm_70", "sm_", "sm_075", "sm_-80", "sm_99999999999", "120", ""}) {
     EXPECT_TRUE(fails_with([&] { b.ptx(name); }, "WS-ISA-001", {"sm_75 or a later one"})) << name;
   }
+  EXPECT_TRUE(fails_with([&] { b.ptx("sm_90a"); }, "WS-ISA-001", {"use sm_90"}));
 }
 
 TEST(Ptx, HasOurParametersAndBlockUnderAnyNames) {
