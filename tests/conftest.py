@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("WARPSMITH_BUILD", ROOT / "build"))
+sys.path.insert(0, str(BUILD / "python"))
 
 # Verdicts on the stand-in GPUs stay out of the user's cache, and are shared, so that each is reached once. A test that
 # makes a GPU misbehave needs a folder of its own.

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 PACKAGE_FOLDER = Path(os.environ.get("WARPSMITH_BUILD", Path(__file__).resolve().parents[2] / "build")) / "python"
-sys.path.insert(0, str(PACKAGE_FOLDER))
 sys.path.append(str(Path(__file__).resolve().parents[1] / "random"))  # The random programs share their oracles.
 
 

@@ -1,14 +1,12 @@
 """Tests of `warpsmith.torch`. They run where scripts/install-torch put PyTorch, whose eager mode is the oracle."""
 
 import os
-import sys
 from pathlib import Path
 
 import pytest
 import torch
 
 PACKAGE_FOLDER = Path(os.environ.get("WARPSMITH_BUILD", Path(__file__).resolve().parents[2] / "build")) / "python"
-sys.path.insert(0, str(PACKAGE_FOLDER))
 os.environ["PYTHONPATH"] = str(PACKAGE_FOLDER)  # For the processes that tests start.
 torch.set_num_threads(1)  # The other tests have the second core.
 

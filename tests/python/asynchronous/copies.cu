@@ -174,10 +174,17 @@ KERNEL reduce_bulk(const char* x, char* y, int kind, int plant) {
 #define KIND(n, name) \
   if (kind == n)      \
     PTX("cp.reduce.async.bulk.global.shared::cta.bulk_group." name " [%0], [%1], 256;", "l"(y), "r"(at(row)));
-  KIND(0, "add.f32")
-  KIND(1, "add.f64")
-  KIND(2, "add.noftz.f16") KIND(3, "max.f16") KIND(4, "min.s32") KIND(5, "max.u32") KIND(6, "add.u64")
-      KIND(7, "min.s64") KIND(8, "xor.b64") KIND(9, "and.b32") commit();
+  KIND(0, "add.f32");
+  KIND(1, "add.f64");
+  KIND(2, "add.noftz.f16");
+  KIND(3, "max.f16");
+  KIND(4, "min.s32");
+  KIND(5, "max.u32");
+  KIND(6, "add.u64");
+  KIND(7, "min.s64");
+  KIND(8, "xor.b64");
+  KIND(9, "and.b32");
+  commit();
   if (plant == 2) row[0] = y[0];
   drain();
 }
