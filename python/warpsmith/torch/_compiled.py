@@ -77,6 +77,8 @@ class CompiledGraph:
         for each in node.all_input_nodes:
             self._require(each, reader=segment)
         segment.nodes[node] = None
+        if node.target is aten.copy_.default:  # An input is updated whether or not anything reads it.
+            segment.stored[node] = None
         self._homes[node] = segment
 
     def _require(self, node: Node, reader: Segment | None = None) -> None:

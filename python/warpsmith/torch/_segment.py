@@ -41,13 +41,8 @@ class Segment:
         self.stored: dict[Node, None] = {}
         self._programs: deque[_Program] = deque(maxlen=_MOST_PROGRAMS)
 
-    def outputs(self) -> list[Node]:
-        """An update of an input is one, whether or not anything reads it."""
-        updates = [node for node in self.nodes if node.target is aten.copy_.default]
-        return list(self.stored | dict.fromkeys(updates))
-
     def run(self, frame: Frame) -> None:
-        nodes = self.outputs()
+        nodes = self.stored
         if not nodes:
             return
         with torch._C._DisableTorchDispatch():
@@ -75,7 +70,7 @@ class Segment:
         for node in self.nodes:
             writer.value(node)
         builder = writer.builder
-        for node in self.outputs():
+        for node in self.stored:
             builder.output(writer.value(node), example_of(node).dtype)
         launcher = builder.finish("torch.compile")
         program = _Program(builder.scope.condition(), launcher, writer.inputs, builder.scope.inputs, is_static)
