@@ -2,6 +2,7 @@
 #include <charconv>
 
 #include "cli/commands.h"
+#include "cli/emulator_flags.h"
 #include "cli/errors.h"
 #include "cli/launch_arguments.h"
 #include "cli/output.h"
@@ -9,7 +10,6 @@
 #include "cli/profile_json.h"
 #include "cli/tensor_files.h"
 #include "core/fail.h"
-#include "core/thread_pool.h"
 #include "driver/driver.h"
 #include "sass/check/check.h"
 #include "sass/cubin/cubin.h"
@@ -31,7 +31,6 @@ struct LaunchFlags {
   std::string target;
   std::string output;
   bool no_static_check = false;
-  bool no_check = false;
   bool profile = false;
   bool json = false;
   emulator::Options options;
@@ -145,12 +144,12 @@ void launch_kernel(LaunchFlags flags) {
   }();
   std::vector<KernelArgument> arguments = parse_kernel_arguments(kernel, flags.arguments, files);
   emulator::require_launchable(kernel, shape, flags.options.cluster);
-  if (!flags.no_check && !flags.no_static_check) {
+  if (flags.options.has(emulator::Check::kControlCodes) && !flags.no_static_check) {
     const sass::FileCode code = sass::read_code(file.bytes, kernel.name, kernel.target);
     for (const sass::Kernel& function : code.functions) check_before_launch(function);
   }
 
-  flags.options.checks = !flags.no_check;
+  flags.options.progress = emulator::terminal_progress();
   if (gpu) {
     launch_on_gpu(*gpu, file.bytes, kernel, shape, arguments);
   } else {
@@ -185,15 +184,7 @@ void add_launch_command(CLI::App& app) {
       "--profile", flags->profile, "Print counts of instructions, cycles, sectors and conflicts, and occupancy");
   command->add_flag("--json", flags->json, "Print the profile as JSON")->needs(profile);
   command->add_flag("--no-static-check", flags->no_static_check, "Leave hazards for the emulator to meet as it runs");
-  command->add_flag("--no-check", flags->no_check, "Check neither control codes, races nor unwritten shared memory");
-  command->add_option_function<std::uint64_t>(
-      "--mufu-seed", [flags](std::uint64_t seed) { flags->options.mufu_seed = seed; },
-      "Move MUFU's results within their documented error");
-  command->add_option("--threads", flags->options.threads, "The emulator's threads; all cores by default")
-      ->check(CLI::Range(1, kMaxThreads));
-  command->add_option("--budget", flags->options.instruction_budget, "Warp instructions that a block may issue")
-      ->check(CLI::PositiveNumber)
-      ->capture_default_str();
+  add_emulator_flags(*command, flags->options);
   command->callback([flags] { launch_kernel(*flags); });
 }
 

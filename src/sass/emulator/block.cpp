@@ -87,7 +87,9 @@ void Block::start() {
 
 Progress Block::run_round() {
   Progress progress = Progress::kNone;
+  const std::uint64_t before = instructions_;
   for (Warp& warp : warps_) progress = std::max(progress, run_turn(warp));
+  grid_.progress().add_instructions(instructions_ - before);
   has_exited_ = std::ranges::all_of(warps_, [](const Warp& warp) { return warp.flow.live() == 0; });
   return progress;
 }

@@ -82,6 +82,7 @@ void Cluster::run(std::uint64_t index) {
 
 void Cluster::retire(Block& block) {
   ++statistics_.blocks;
+  grid_.progress().add_block();
   statistics_.warp_instructions += block.instructions();
   for (const Warp& warp : block.warps()) statistics_.issue_cycles += warp.cycles;
   if (!races_) return;

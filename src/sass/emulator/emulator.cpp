@@ -44,6 +44,13 @@ const sass::Kernel& runnable(const sass::Kernel& kernel) {
   return kernel;
 }
 
+Error as_one(std::span<const Error> faults) {
+  WS_CHECK(!faults.empty());
+  std::string text{faults.front().message()};
+  for (const Error& later : faults.subspan(1)) text += strf("\n{}", later.what());
+  return {{faults.front().code(), faults.front().kind()}, text};
+}
+
 }  // namespace
 
 struct Executable::Loaded {
@@ -104,6 +111,9 @@ struct Executable::Loaded {
   std::vector<Tensor> storage;
   std::vector<Region> variables;
 };
+
+KernelFaults::KernelFaults(std::vector<Error> faults)
+    : Error(as_one(faults)), faults_(std::make_shared<const std::vector<Error>>(std::move(faults))) {}
 
 Executable::Executable(const sass::Kernel& kernel) : loaded_(std::make_shared<const Loaded>(kernel)) {}
 

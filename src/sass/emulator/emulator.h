@@ -1,8 +1,8 @@
 // Runs a kernel's machine code on the CPU, and stops at the first thing that a GPU would get wrong or refuse.
 //
 // A fault is an Error of ErrorKind::kKernelFault that names the instruction, the block and the thread; errors.h has
-// a code for each kind. Results and reports are the same on any number of threads. After a fault, the contents of
-// writable memory are unspecified.
+// a code for each kind. A launch throws its faults as one KernelFaults. Results and reports are the same on any number
+// of threads. After a fault, the contents of writable memory are unspecified.
 #pragma once
 
 #include <cstddef>
@@ -11,9 +11,13 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
+#include "core/error.h"
 #include "core/launch_shape.h"
+#include "sass/emulator/checks.h"
 #include "sass/emulator/profile.h"
+#include "sass/emulator/progress.h"
 #include "sass/isa/kernel.h"
 
 namespace warpsmith::emulator {
@@ -24,10 +28,14 @@ struct Region {
   std::string_view name;  // For reports.
   std::span<std::byte> bytes;
   bool writable = true;
+
+  // For memory that starts undefined, as cudaMalloc's does: a byte for each of `bytes`, which is zero until that one
+  // has been written. A launch with the checks on reads these and sets them. Without them, all counts as written.
+  std::span<std::uint8_t> written{};
 };
 
 struct Options {
-  // Control codes, races and reads of unwritten shared memory. Bounds, alignment and deadlock are always checked.
+  // Those of checks.h, but for the `skipped`. Bounds, alignment and deadlock are always checked.
   bool checks = true;
 
   // With a seed, each MUFU result is moved within its documented error, as a function of the seed and the input.
@@ -41,6 +49,26 @@ struct Options {
 
   // The blocks in a cluster, as a launch attribute gives them. By default, what the kernel requires, if anything.
   std::optional<Dim3> cluster;
+
+  CheckSet skipped{};
+
+  // The launch goes on until it has found this many distinct faults, or one that it cannot get past.
+  int max_faults = 1;
+
+  ProgressCallback progress{};
+
+  bool has(Check check) const { return checks && !skipped.has(check); }
+};
+
+// The faults of a launch, in the order in which they were found. It has the code of the first, and the text of all.
+class KernelFaults : public Error {
+ public:
+  explicit KernelFaults(std::vector<Error> faults);
+
+  const std::vector<Error>& faults() const { return *faults_; }
+
+ private:
+  std::shared_ptr<const std::vector<Error>> faults_;  // Copying an exception must not throw.
 };
 
 struct Statistics {

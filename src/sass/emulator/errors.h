@@ -12,6 +12,8 @@ inline constexpr ErrorCode kBadKernelArguments{"WS-EMU-002"};
 inline constexpr ErrorCode kNotEmulated{"WS-EMU-003"};
 // A tensor map's shape, strides, box or address is one that `cuTensorMapEncodeTiled` refuses.
 inline constexpr ErrorCode kBadTensorMap{"WS-EMU-004"};
+// No check has this name, the number of faults to gather is less than 1, or a region's `written` has another size.
+inline constexpr ErrorCode kBadCheckOption{"WS-EMU-005"};
 
 // A thread reached outside global, shared, local or constant memory, or wrote to memory that is read-only.
 inline constexpr ErrorCode kAccessOutOfBounds{"WS-EMU-010", ErrorKind::kKernelFault};
@@ -41,6 +43,14 @@ inline constexpr ErrorCode kMissingProxyFence{"WS-EMU-021", ErrorKind::kKernelFa
 inline constexpr ErrorCode kBarrierMisused{"WS-EMU-022", ErrorKind::kKernelFault};
 // A copy, or another block of the cluster, may use a block's shared memory before the block starts or after it exits.
 inline constexpr ErrorCode kSharedLifetime{"WS-EMU-023", ErrorKind::kKernelFault};
+// A thread used a value from global memory that was allocated and never written.
+inline constexpr ErrorCode kUnwrittenGlobal{"WS-EMU-024", ErrorKind::kKernelFault};
+// A thread used a value from its local memory that it had not written.
+inline constexpr ErrorCode kUnwrittenLocal{"WS-EMU-025", ErrorKind::kKernelFault};
+// A thread used what a shuffle took from a lane that had no part in it, or is missing from the mask that it gave.
+inline constexpr ErrorCode kInactiveLane{"WS-EMU-026", ErrorKind::kKernelFault};
+// Some threads skipped a `__syncthreads` at which others waited, or met it with a different one.
+inline constexpr ErrorCode kDivergentBarrier{"WS-EMU-027", ErrorKind::kKernelFault};
 // A register of a wgmma was used between its WARPGROUP.ARRIVE and its WARPGROUP.DEPBAR, or one of those is missing.
 inline constexpr ErrorCode kUnorderedProduct{"WS-EMU-030", ErrorKind::kKernelFault};
 

@@ -26,7 +26,8 @@ Grid::Grid(const Program& program, const LaunchShape& shape, const Options& opti
       clusters_(clusters_in(shape.grid, cluster_shape_)),
       constants_(constants),
       memory_(std::move(regions)),
-      profiler_(profiler) {}
+      profiler_(profiler),
+      progress_(options.progress, program.kernel().name, shape.grid.count()) {}
 
 Statistics Grid::run() {
   // Whether a fence orders two accesses depends on which came first, so those are checked in order from the start.
@@ -39,6 +40,7 @@ Statistics Grid::run() {
     memory_.undo();
     run_on(1);
   }
+  progress_.finish();
   if (failure_) std::rethrow_exception(failure_);
   return statistics_;
 }
@@ -48,6 +50,7 @@ void Grid::run_on(int threads) {
   failed_cluster_ = kNoCluster;
   failure_ = nullptr;
   statistics_ = {};
+  progress_.start();
   running_ = std::vector<std::atomic<std::uint64_t>>(threads);
   for (auto& running : running_) running = kNoCluster;
   parallel_for(threads, threads, [&](std::int64_t worker) { work(running_[worker]); });

@@ -19,6 +19,7 @@
 #include "sass/emulator/emulator.h"
 #include "sass/emulator/global_memory.h"
 #include "sass/emulator/program.h"
+#include "sass/emulator/progress_meter.h"
 
 namespace warpsmith::emulator {
 
@@ -56,6 +57,7 @@ class Grid {
   const ConstantBanks& constants() const { return constants_; }
   GlobalMemory& memory() { return memory_; }
   Profiler* profiler() const { return profiler_; }  // Usually null.
+  ProgressMeter& progress() { return progress_; }
   bool is_parallel() const { return running_.size() > 1; }
 
   // Both throw Cancelled if an earlier cluster has failed.
@@ -82,6 +84,7 @@ class Grid {
   const ConstantBanks& constants_;
   GlobalMemory memory_;
   Profiler* profiler_;
+  ProgressMeter progress_;
 
   std::atomic<std::uint64_t> next_cluster_ = 0;
   std::atomic<std::uint64_t> failed_cluster_ = 0;
