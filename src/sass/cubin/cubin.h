@@ -25,7 +25,7 @@ Bytes write_cubin(std::span<const Kernel> kernels);
 // Throws a WS-CUBIN error for a file that is damaged or has no such code.
 std::vector<Kernel> read_kernels(std::span<const std::byte> file, const Target* target = nullptr);
 
-// The first kernel with this name, mangled or plain. Throws, naming the kernels that there are.
+// The first kernel whose name, mangled or not, is or contains this one. Throws, naming the kernels that there are.
 Kernel read_kernel(std::span<const std::byte> file, std::string_view name, const Target* target = nullptr);
 
 // All that has to be checked before a file, or one kernel of it, can be called clean.

@@ -57,6 +57,13 @@ ByteSpan ElfReader::contents(const Elf64_Shdr& section) const {
   return bytes;
 }
 
+std::vector<Elf64_Rela> ElfReader::relocations(const Elf64_Shdr& section) const {
+  if (section.sh_type == SHT_RELA) return entries<Elf64_Rela>(section);
+  std::vector<Elf64_Rela> all;
+  for (const Elf64_Rel& entry : entries<Elf64_Rel>(section)) all.push_back({entry.r_offset, entry.r_info, 0});
+  return all;
+}
+
 void ElfReader::charge(std::uint64_t bytes) const {
   constexpr std::uint64_t kMostReadsOfEachByte = 64;
   charged_ += bytes;

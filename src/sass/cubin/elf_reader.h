@@ -49,6 +49,9 @@ class ElfReader {
     return all;
   }
 
+  // The entries of a REL or a RELA section. Those of the first kind are given an addend of 0.
+  std::vector<Elf64_Rela> relocations(const Elf64_Shdr& section) const;
+
   // Many headers can point at the same bytes, so a small file could ask for vast work. Whatever is read is charged
   // here, and this throws once that is out of all proportion to the file.
   void charge(std::uint64_t bytes) const;

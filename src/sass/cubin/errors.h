@@ -12,7 +12,7 @@ inline constexpr ErrorCode kDamagedCubin{"WS-CUBIN-002"};
 inline constexpr ErrorCode kUnreadableCubin{"WS-CUBIN-003"};
 // The file has no machine code for the target: only PTX, or code for other GPUs.
 inline constexpr ErrorCode kNoCodeForTarget{"WS-CUBIN-004"};
-// The file has no kernel of that name, or a plain name fits several.
+// The file has no kernel of that name, or the part of a name that was given fits several.
 inline constexpr ErrorCode kNoSuchKernel{"WS-CUBIN-005"};
 // The kernels cannot be written as one cubin: they disagree, or something is too large for the format.
 inline constexpr ErrorCode kUnwritableCubin{"WS-CUBIN-006"};

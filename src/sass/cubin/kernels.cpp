@@ -1,14 +1,8 @@
 // Between a module, whose functions share data, and kernels that each stand alone.
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
-#include <set>
 #include <utility>
 
 #include "core/fail.h"
-#include "core/text.h"
 #include "sass/cubin/cubin.h"
 #include "sass/cubin/errors.h"
 #include "sass/cubin/module.h"
@@ -110,40 +104,6 @@ std::string obstacle_in(const Module& module, const Function& function) {
   return {};
 }
 
-// Each back-reference, such as S1_ or T_, can multiply a name's length, so a crafted one could take forever.
-bool is_safe_to_demangle(std::string_view mangled) {
-  constexpr int kMostBackReferences = 28;
-  int references = 0;
-  for (std::size_t i = 1; i < mangled.size(); ++i) {
-    const char before = mangled[i - 1];
-    references += mangled[i] == '_' && ((before >= '0' && before <= '9') || (before >= 'A' && before <= 'Z')) ? 1 : 0;
-  }
-  return mangled.starts_with("_Z") && mangled.size() <= 1024 && references <= kMostBackReferences;
-}
-
-// "ns::scale<float>" for the mangling of `void ns::scale<float>(float*)`.
-std::string plain_name(const std::string& mangled) {
-  if (!is_safe_to_demangle(mangled)) return mangled;
-  const std::unique_ptr<char, decltype(&std::free)> text{
-      abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free};
-  if (text == nullptr) return mangled;
-  std::string_view name = text.get();
-  if (name.starts_with("void ")) name.remove_prefix(5);
-  for (int depth = 0; !name.empty() && (depth > 0 || name.ends_with(')'));) {
-    depth += name.back() == ')' ? 1 : name.back() == '(' ? -1 : 0;
-    name.remove_suffix(1);
-  }
-  return std::string{name};
-}
-
-[[noreturn]] void fail_to_find(std::string_view name, const std::set<std::string_view>& kernels) {
-  constexpr std::size_t kMostListed = 12;
-  const std::vector<std::string_view> all(kernels.begin(), kernels.end());
-  const auto listed = std::span{all}.first(std::min(all.size(), kMostListed));
-  fail(errors::kNoSuchKernel, "there is no kernel '{}'; the file has {}{}{}", name, all.empty() ? "none" : join(listed),
-       all.size() > kMostListed ? strf(" and {} more", all.size() - kMostListed) : "", suggestion(name, all));
-}
-
 }  // namespace
 
 bool is_symbol_name(std::string_view name) {
@@ -171,24 +131,6 @@ Kernel kernel_of(const Module& module, const Function& function) {
     kernel.globals.back().addresses = addresses_of(variable.relocations, kernel);
   }
   return kernel;
-}
-
-std::string resolve_kernel_name(std::span<const Module> modules, std::string_view name) {
-  std::set<std::string_view> kernels;
-  for (const Module& module : modules) {
-    for (const Function& function : module.functions) {
-      if (function.is_kernel) kernels.insert(function.body.name);
-    }
-  }
-  if (kernels.contains(name)) return std::string{name};
-  std::vector<std::string_view> matches;
-  for (const std::string_view kernel : kernels) {
-    const std::string plain = plain_name(std::string{kernel});
-    if (plain == name || std::string_view{plain}.substr(0, plain.find('<')) == name) matches.push_back(kernel);
-  }
-  if (matches.empty()) fail_to_find(name, kernels);
-  if (matches.size() > 1) fail(errors::kNoSuchKernel, "'{}' fits several kernels; use one of {}", name, join(matches));
-  return std::string{matches.front()};
 }
 
 Bytes write_cubin(const Kernel& kernel) { return write_cubin(std::span{&kernel, 1}); }

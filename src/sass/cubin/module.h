@@ -1,4 +1,4 @@
-// The whole of a cubin: what a driver needs to load it, and no more. Debug information and tool notes are left out.
+// The whole of a cubin: what a driver needs to load it, and no more. Of its debug information, only lines are read.
 //
 // Things refer to each other by name. A name that the module does not define is the driver's to supply, as `vprintf`
 // is. Code offsets count bytes from the start of their function.
@@ -116,7 +116,8 @@ Module module_of(std::span<const Kernel> kernels);
 // One function of the module, with its own copy of the data that it can reach.
 Kernel kernel_of(const Module& module, const Function& function);
 
-// The mangled name of the kernel that `name` means: itself, or else the only kernel of that plain name.
+// The mangled name of the kernel that `name` means. That may be any part of its mangled or demangled name that fits no
+// other kernel, and a whole name wins over a part of another.
 std::string resolve_kernel_name(std::span<const Module> modules, std::string_view name);
 
 }  // namespace warpsmith::sass

@@ -9,6 +9,7 @@
 #include "core/fail.h"
 #include "sass/cubin/abi8.h"
 #include "sass/cubin/container.h"
+#include "sass/cubin/debug_sections.h"
 #include "sass/cubin/errors.h"
 #include "sass/cubin/info_reader.h"
 #include "sass/cubin/records.h"
@@ -57,7 +58,8 @@ class ModuleReader {
     for (std::uint32_t index = 0; index < elf_.sections().size(); ++index) read_section(index);
     for (const Elf64_Sym* symbol : symbols_by_place()) read_symbol(*symbol);
     for (const Elf64_Shdr& section : elf_.sections()) {
-      if (section.sh_type == SHT_REL || section.sh_type == SHT_RELA) read_relocations(section);
+      if (section.sh_type != SHT_REL && section.sh_type != SHT_RELA) continue;
+      if (!relocates_debug_information(elf_.name(section))) read_relocations(section);
     }
     for (Function& function : module_.functions) put_in_order(function);
     for (Bank& bank : module_.banks) sort_by_offset(bank.relocations);
@@ -65,6 +67,9 @@ class ModuleReader {
     if (elf_.header().e_ident[EI_ABIVERSION] == 7 && (elf_.header().e_flags & kAbi7ArchitectureSpecific) != 0) {
       module_.variant = Variant::kArchitecture;
     }
+    const DebugSections debug{elf_, symbols_};
+    for (const auto& [section, index] : functions_)
+      module_.functions[index].body.source = debug.source_of(section, module_.functions[index]);
     return std::move(module_);
   }
 
@@ -352,14 +357,7 @@ class ModuleReader {
 
   void read_relocations(const Elf64_Shdr& section) {
     const bool addend_in_place = section.sh_type == SHT_REL;
-    std::vector<Elf64_Rela> entries;
-    if (addend_in_place) {
-      for (const Elf64_Rel& entry : elf_.entries<Elf64_Rel>(section))
-        entries.push_back({entry.r_offset, entry.r_info, 0});
-    } else {
-      entries = elf_.entries<Elf64_Rela>(section);
-    }
-    for (Elf64_Rela& entry : entries) {
+    for (Elf64_Rela& entry : elf_.relocations(section)) {
       if (ELF64_R_SYM(entry.r_info) == 0) continue;
       if (Function* function = function_in(section.sh_info)) {
         require_instruction_at(entry.r_offset, function->body, "a relocation");

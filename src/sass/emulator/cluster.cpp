@@ -4,6 +4,9 @@
 
 #include "core/fail.h"
 #include "core/rounding.h"
+#include "core/unicode.h"
+#include "sass/emulator/source_notes.h"
+#include "sass/isa/demangle.h"
 
 namespace warpsmith::emulator {
 namespace {
@@ -155,8 +158,10 @@ void Cluster::report_deadlock() const {
 }
 
 void Cluster::report(int thread, std::uint32_t index, const ErrorCode& code, std::string_view message) const {
-  fail(code, "kernel '{}' at {}, {}: {}", grid_.program().kernel().name, grid_.program().describe(index),
-       grid_.describe(index_, thread), message);
+  const Program& program = grid_.program();
+  const std::string text = printable(strf("kernel '{}' at {}, {}: {}", sass::brief_name(program.kernel().name),
+                                          program.describe(index), grid_.describe(index_, thread), message));
+  throw Error{code, text + source_notes(program, text)};
 }
 
 }  // namespace warpsmith::emulator

@@ -179,8 +179,10 @@ std::string Program::describe(std::uint32_t index) const {
   const std::uint32_t offset = index * sass::kWordBytes;
   if (index >= kernel_.code.size()) return strf("{:#06x}", offset);
   const sass::Word word = kernel_.code[index];
-  if (!code_[index].is_known) return strf("{:#06x} ({:#018x} {:#018x})", offset, word.low, word.high);
-  return strf("{:#06x} `{}`", offset, sass::print(target(), code_[index].instruction, {.address = offset}));
+  if (!code_[index].is_known)
+    return strf("{:#06x} ({:#018x} {:#018x}){}", offset, word.low, word.high, kernel_.source.suffix_at(offset));
+  return strf("{:#06x} `{}`{}", offset, sass::print(target(), code_[index].instruction, {.address = offset}),
+              kernel_.source.suffix_at(offset));
 }
 
 }  // namespace warpsmith::emulator

@@ -88,7 +88,7 @@ class Program {
   bool uses_library_shared() const { return uses_library_shared_; }
   bool has_warpgroup_products() const { return has_warpgroup_products_; }
 
-  // Such as "0x0120 `FADD R0, R2, R3`".
+  // Such as "0x0120 `FADD R0, R2, R3` (add.cu:7)".
   std::string describe(std::uint32_t index) const;
 
  private:

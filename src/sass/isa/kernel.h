@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/launch_shape.h"
+#include "sass/isa/source.h"
 #include "sass/isa/target.h"
 #include "sass/isa/word.h"
 
@@ -77,6 +78,8 @@ struct Kernel {
 
   // Why the code cannot run as it stands, such as a relocation that a loader must apply. Usually empty.
   std::string obstacle;
+
+  SourceMap source;  // Empty unless it was read from a cubin that has a line table. It is never written to one.
 };
 
 }  // namespace warpsmith::sass

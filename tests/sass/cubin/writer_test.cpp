@@ -254,12 +254,12 @@ TEST(CubinWriter, KernelsShareEqualDataAndKeepTheirOwnLiterals) {
   EXPECT_EQ(b.globals.at(0).size, 12);
 }
 
-TEST(CubinWriter, ANameThatWouldDemangleToGigabytesIsFoundOnlyAsWritten) {
+TEST(CubinWriter, ANameThatWouldDemangleToGigabytesIsNotDemangled) {
   std::string name = "_Z1k1A1BIS_S_E";
   for (const char last : std::string_view{"123456789ABCDEFGHIJKLMNOPQRSTUVWXY"}) name += strf("S0_IS{0}_S{0}_E", last);
   const Bytes cubin = write_cubin(exit_kernel(name));
   EXPECT_EQ(read_kernel(cubin, name).name, name);
-  EXPECT_TRUE(test::fails_with([&] { read_kernel(cubin, "k"); }, "WS-CUBIN-005"));
+  EXPECT_TRUE(test::fails_with([&] { read_kernel(cubin, "B<A, A>"); }, "WS-CUBIN-005"));
 }
 
 TEST(CubinWriter, RefusesKernelsThatCannotShareAFile) {
