@@ -14,6 +14,7 @@
 #include "sass/cubin/cubin.h"
 #include "sass/cubin/module.h"
 #include "sass/emulator/emulator.h"
+#include "sass/emulator/loaded_module.h"
 #include "sass/emulator/tensor_map.h"
 #include "sass/isa/encoding.h"
 #include "sass/isa/syntax.h"

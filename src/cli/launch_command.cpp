@@ -13,6 +13,7 @@
 #include "driver/driver.h"
 #include "sass/check/check.h"
 #include "sass/cubin/cubin.h"
+#include "sass/cubin/module.h"
 #include "sass/emulator/emulator.h"
 #include "sass/emulator/launch_limits.h"
 
@@ -80,10 +81,18 @@ void launch_on_emulator(const sass::Kernel& kernel, const LaunchShape& shape, st
   print(emulator::annotated_listing(kernel, profile) + "\n" + emulator::summary(kernel, profile));
 }
 
+Bytes cubin_with(const sass::Kernel& kernel, std::span<const std::byte> file) {
+  const auto is_kernel = [&](const sass::Function& function) { return function.body.name == kernel.name; };
+  for (const sass::Module& module : sass::read_modules(file, kernel.target)) {
+    if (std::ranges::any_of(module.functions, is_kernel)) return sass::write_cubin(module);
+  }
+  WS_UNREACHABLE();
+}
+
 // The driver is given the user's own file, unless that is a host object, which it cannot load.
 void launch_on_gpu(const driver::Gpu& gpu, std::span<const std::byte> file, const sass::Kernel& kernel,
                    const LaunchShape& shape, std::span<const KernelArgument> arguments) {
-  const Bytes extracted = sass::image_size(file.data()) == 0 ? sass::write_cubin(kernel) : Bytes{};
+  const Bytes extracted = sass::image_size(file.data()) == 0 ? cubin_with(kernel, file) : Bytes{};
   const driver::Function function{gpu, extracted.empty() ? file : extracted, kernel.name};
   std::vector<KernelArgument> on_gpu{arguments.begin(), arguments.end()};
   for (KernelArgument& argument : on_gpu) {
@@ -129,6 +138,10 @@ void launch_kernel(LaunchFlags flags) {
   if (!flags.cluster.empty()) flags.options.cluster = parse_dimensions("--cluster", flags.cluster);
   if (flags.options.cluster && flags.device != "emulator") {
     fail(errors::kUsage, "--cluster is for the emulator; on a GPU, give the kernel __cluster_dims__");
+  }
+  const bool sets_limits = flags.options.heap || flags.options.stack_bytes != emulator::Options{}.stack_bytes;
+  if ((flags.options.cooperative || sets_limits) && flags.device != "emulator") {
+    fail(errors::kUsage, "--cooperative, --stack and --heap are for the emulator, but --device is {}", flags.device);
   }
   if (flags.output.empty() && !flags.profile) fail(errors::kUsage, "--output is required, unless there is --profile");
   require_other_file(flags.output, flags.file);
@@ -176,6 +189,18 @@ void add_launch_command(CLI::App& app) {
   command->add_option("--grid", flags->grid, "Blocks, as X[,Y,Z]")->required();
   command->add_option("--block", flags->block, "Threads in a block, as X[,Y,Z]")->required();
   command->add_option("--cluster", flags->cluster, "Blocks in a cluster, as X[,Y,Z]; by default the kernel's own");
+  command->add_flag("--cooperative", flags->options.cooperative, "Run all the blocks at once, as grid.sync() needs");
+  command
+      ->add_option("--multiprocessors", flags->options.multiprocessors,
+                   "That a cooperative grid must fit on; by default, the target's largest GPU has them")
+      ->check(CLI::Range(1, 4096));
+  command->add_option("--stack", flags->options.stack_bytes, "Bytes that a thread has for recursion and alloca")
+      ->capture_default_str();
+  command
+      ->add_option_function<std::uint64_t>(
+          "--heap", [flags](std::uint64_t bytes) { flags->options.heap = emulator::make_heap(bytes); },
+          "Bytes for the kernel's malloc and new")
+      ->default_str(std::to_string(emulator::kDefaultHeapBytes));
   command->add_option("--shared", flags->shared, "Bytes of dynamic shared memory");
   command->add_option("--device", flags->device, "Where to run it")->check(CLI::IsMember({"emulator", "cuda"}));
   command->add_option("--target", flags->target, "Which of a fatbin's targets to run, such as sm_86");

@@ -21,7 +21,8 @@ namespace warpsmith::sass {
 Bytes write_cubin(const Kernel& kernel);
 Bytes write_cubin(std::span<const Kernel> kernels);
 
-// Every kernel for `target`, or for any of our targets if that is null. Each has its own copy of the file's data.
+// Every kernel for `target`, or for any of our targets if that is null. Each has its own copy of the file's data, and
+// of the functions that it can reach.
 // Throws a WS-CUBIN error for a file that is damaged or has no such code.
 std::vector<Kernel> read_kernels(std::span<const std::byte> file, const Target* target = nullptr);
 

@@ -1,10 +1,12 @@
 // Between a module, whose functions share data, and kernels that each stand alone.
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/fail.h"
 #include "sass/cubin/cubin.h"
 #include "sass/cubin/errors.h"
+#include "sass/cubin/link.h"
 #include "sass/cubin/module.h"
 #include "sass/cubin/records.h"
 
@@ -21,17 +23,32 @@ std::vector<Relocation> relocations_of(std::span<const Address> addresses, std::
   return relocations;
 }
 
-std::vector<Address> addresses_of(std::span<const Relocation> relocations, Kernel& kernel) {
+// A relocation of any other type is left to `data_obstacle`.
+std::vector<Address> addresses_of(std::span<const Relocation> relocations) {
   std::vector<Address> addresses;
   for (const Relocation& relocation : relocations) {
-    if (relocation.is_whole_address()) {
-      addresses.push_back({relocation.offset, relocation.symbol, relocation.addend});
-    } else {
-      kernel.obstacle =
-          strf("its data has a relocation of type {:#x} against '{}'", relocation.type, relocation.symbol);
-    }
+    if (relocation.is_whole_address()) addresses.push_back({relocation.offset, relocation.symbol, relocation.addend});
   }
   return addresses;
+}
+
+ConstantBank constant_bank(const Bank& bank) {
+  return {bank.number, bank.bytes, addresses_of(bank.relocations), bank.symbols};
+}
+
+std::string data_obstacle(const Module& module, const Function& function) {
+  std::string obstacle;
+  const auto look_in = [&](const auto& items) {
+    for (const auto& item : items) {
+      const auto odd = std::ranges::find_if_not(item.relocations, &Relocation::is_whole_address);
+      if (odd == item.relocations.end()) continue;
+      obstacle = strf("its data has a relocation of type {:#x} against '{}'", odd->type, odd->symbol);
+    }
+  };
+  look_in(function.banks);
+  look_in(module.banks);
+  look_in(module.variables);
+  return obstacle;
 }
 
 // Adds an item to those of the module, unless an equal one is there.
@@ -69,11 +86,15 @@ void read_launch_record(const Record& record, Kernel& kernel) {
 }
 
 void add_kernel(Module& module, const Kernel& kernel) {
+  if (!kernel.functions.empty() || !kernel.code_addresses.empty()) {
+    fail(errors::kUnwritableCubin, "'{}' has been linked to run; write the module that it came from", kernel.name);
+  }
   Function& function = module.functions.emplace_back(Function{.body = kernel});
   add_cluster_records(kernel, function.records);
   for (ConstantBank& own : std::exchange(function.body.banks, {})) {
     const std::uint32_t type = own.number == 4 ? Relocation::kAddress : Relocation::kGenericAddress;
     Bank bank{.number = own.number, .bytes = std::move(own.bytes), .relocations = relocations_of(own.addresses, type)};
+    bank.symbols = std::move(own.symbols);
     if (is_module_bank(bank.number)) {
       share(module.banks, std::move(bank), &Bank::number, kernel);
     } else {
@@ -90,18 +111,20 @@ void add_kernel(Module& module, const Kernel& kernel) {
   }
 }
 
-// A call of the driver, such as `assert` makes, is none: it matters only to a thread that reaches it.
-std::string obstacle_in(const Module& module, const Function& function) {
-  if (!function.relocations.empty()) {
-    return strf("a loader must patch the address of '{}' into its code", function.relocations.front().symbol);
-  }
-  for (const std::string& callee : function.calls) {
-    const auto is_callee = [&](const Function& other) { return other.body.name == callee; };
-    if (std::any_of(module.functions.begin(), module.functions.end(), is_callee)) {
-      return strf("it calls '{}', which is outside its code", callee);
-    }
-  }
-  return {};
+// The function with its own banks, and none of the module's data.
+Kernel body_of(const Module& module, const Function& function) {
+  Kernel kernel = function.body;
+  kernel.obstacle = data_obstacle(module, function);
+  for (const Record& record : function.records) read_launch_record(record, kernel);
+  for (const Bank& bank : function.banks) kernel.banks.push_back(constant_bank(bank));
+  return kernel;
+}
+
+Kernel with_data(Kernel kernel, const Module& module) {
+  ModuleData data = data_of(module);
+  std::ranges::move(data.banks, std::back_inserter(kernel.banks));
+  kernel.globals = std::move(data.globals);
+  return kernel;
 }
 
 }  // namespace
@@ -117,20 +140,32 @@ Module module_of(std::span<const Kernel> kernels) {
   return module;
 }
 
-Kernel kernel_of(const Module& module, const Function& function) {
-  Kernel kernel = function.body;
-  kernel.obstacle = obstacle_in(module, function);
-  for (const Record& record : function.records) read_launch_record(record, kernel);
-  for (const std::vector<Bank>* banks : {&function.banks, &module.banks}) {
-    for (const Bank& bank : *banks)
-      kernel.banks.push_back({bank.number, bank.bytes, addresses_of(bank.relocations, kernel)});
-  }
+ModuleData data_of(const Module& module) {
+  ModuleData data;
+  for (const Bank& bank : module.banks) data.banks.push_back(constant_bank(bank));
   for (const Variable& variable : module.variables) {
-    kernel.globals.push_back({.name = variable.name, .size = variable.size, .initial = variable.initial});
-    kernel.globals.back().alignment = variable.alignment;
-    kernel.globals.back().addresses = addresses_of(variable.relocations, kernel);
+    data.globals.push_back(
+        {variable.name, variable.size, variable.initial, variable.alignment, addresses_of(variable.relocations)});
+  }
+  return data;
+}
+
+Kernel kernel_of(const Module& module, const Function& function) {
+  Kernel kernel = with_data(body_of(module, function), module);
+  if (!function.relocations.empty()) {
+    kernel.obstacle = strf("it refers to '{}', and has not been linked", function.relocations.front().symbol);
   }
   return kernel;
+}
+
+Kernel link(const Module& module, const Function& function) {
+  Linker linker{body_of(module, function), function};
+  for (const Function* callee : callees_of(module, function)) linker.append(body_of(module, *callee), *callee);
+  return std::move(linker).finish();
+}
+
+Kernel linked_kernel(const Module& module, const Function& function) {
+  return with_data(link(module, function), module);
 }
 
 Bytes write_cubin(const Kernel& kernel) { return write_cubin(std::span{&kernel, 1}); }
@@ -141,7 +176,7 @@ std::vector<Kernel> read_kernels(std::span<const std::byte> file, const Target* 
   std::vector<Kernel> kernels;
   for (const Module& module : read_modules(file, target)) {
     for (const Function& function : module.functions) {
-      if (function.is_kernel) kernels.push_back(kernel_of(module, function));
+      if (function.is_kernel) kernels.push_back(linked_kernel(module, function));
     }
   }
   return kernels;
@@ -152,7 +187,7 @@ Kernel read_kernel(std::span<const std::byte> file, std::string_view name, const
   const std::string mangled = resolve_kernel_name(modules, name);
   for (const Module& module : modules) {
     for (const Function& function : module.functions) {
-      if (function.is_kernel && function.body.name == mangled) return kernel_of(module, function);
+      if (function.is_kernel && function.body.name == mangled) return linked_kernel(module, function);
     }
   }
   WS_UNREACHABLE();

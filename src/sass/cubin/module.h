@@ -29,15 +29,6 @@ struct Relocation {
   bool operator==(const Relocation&) const = default;
 };
 
-// A named part of a constant bank, or a subroutine within a function's code.
-struct Symbol {
-  std::string name;
-  std::uint32_t offset = 0;
-  std::uint32_t size = 0;
-
-  bool operator==(const Symbol&) const = default;
-};
-
 struct Bank {
   int number = 0;
   std::uint32_t alignment = 8;
@@ -115,6 +106,13 @@ Module module_of(std::span<const Kernel> kernels);
 
 // One function of the module, with its own copy of the data that it can reach.
 Kernel kernel_of(const Module& module, const Function& function);
+
+// The same, followed by the code of every function that it can reach: all that it takes to run the kernel.
+Kernel linked_kernel(const Module& module, const Function& function);
+
+// The two halves of that, for a loader that gives all of a module's kernels one copy of its data.
+Kernel link(const Module& module, const Function& function);
+ModuleData data_of(const Module& module);
 
 // The mangled name of the kernel that `name` means. That may be any part of its mangled or demangled name that fits no
 // other kernel, and a whole name wins over a part of another.

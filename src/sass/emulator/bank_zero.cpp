@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -26,7 +27,8 @@ void BankZero::put(std::size_t offset, const T& value) {
 }
 
 BankZero::BankZero(const sass::Kernel& kernel, const LaunchShape& shape, const std::optional<Dim3>& cluster,
-                   std::span<const std::byte> parameters) {
+                   std::span<const std::byte> parameters)
+    : words_(kernel.target->driver_words) {
   const std::size_t needed = parameter_bytes(kernel);
   if (parameters.size() < needed) {
     fail(errors::kBadKernelArguments, "kernel '{}' takes {} bytes of parameters, but the launch gives {}", kernel.name,
@@ -54,10 +56,21 @@ BankZero::BankZero(const sass::Kernel& kernel, const LaunchShape& shape, const s
   put(target.descriptor_offset, std::uint64_t{0});  // It holds a cache policy, which changes no result.
   if (at.shared_window) put(*at.shared_window, kSharedWindow);
   put(at.parameter_address, reinterpret_cast<std::uintptr_t>(bytes_.data() + (at.addresses_whole_bank ? 0 : base)));
+  const std::size_t last = base + std::max<std::size_t>(needed, 1) - 1;
+  if (at.addresses_whole_bank) {
+    put(at.parameter_end, static_cast<std::uint32_t>(last));
+  } else {
+    put(at.parameter_end, reinterpret_cast<std::uintptr_t>(bytes_.data() + last));
+  }
   if (!at.cluster) return;
   put_cluster(*at.cluster, shape.grid, cluster);
   put(at.cluster->shared, target.shared_base + target.max_shared_bytes);
   put(at.cluster->alias_scope, std::uint32_t{0});
+}
+
+void BankZero::put_addresses(const std::byte* constants, const Region& workspace) {
+  put(words_.constant_address, reinterpret_cast<std::uintptr_t>(constants));
+  put(words_.grid_workspace, std::rotl(std::uint64_t{reinterpret_cast<std::uintptr_t>(workspace.bytes.data())}, 32));
 }
 
 // PTX gives a launch with no cluster shape clusters of one block.

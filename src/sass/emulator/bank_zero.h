@@ -23,6 +23,9 @@ class BankZero {
   BankZero(const BankZero&) = delete;
   BankZero& operator=(const BankZero&) = delete;
 
+  // The generic address of `__constant__` data, and the workspace of a cooperative launch, which is otherwise null.
+  void put_addresses(const std::byte* constants, const Region& workspace);
+
   BankView view() const { return {bytes_, modelled_}; }
 
   // The parameters have a generic address too, by which a kernel reads a tensor map that it was passed.
@@ -34,6 +37,7 @@ class BankZero {
 
   void put_cluster(const sass::ClusterWords& at, const Dim3& grid, const std::optional<Dim3>& cluster);
 
+  const sass::DriverWords& words_;
   std::vector<std::byte> storage_;
   std::span<std::byte> bytes_;
   std::vector<std::uint8_t> modelled_;

@@ -13,11 +13,7 @@ namespace {
 
 constexpr int kTurnInstructions = 4096;
 
-// What a driver gives each thread by default, for calls whose depth the compiler cannot know.
-constexpr std::size_t kCallStackBytes = 1024;
-
 constexpr Mask kGarbagePredicate = 0x6B5A96C3;
-constexpr std::byte kGarbageByte{0xFB};
 
 constexpr std::uint64_t round_up_to_16(std::uint64_t bytes) { return (bytes + 15) / 16 * 16; }
 
@@ -37,6 +33,13 @@ std::uint64_t shared_bytes_of(const sass::Kernel& kernel, const LaunchShape& sha
   return round_up_to_16(kernel.shared_bytes) + shape.dynamic_shared_bytes;
 }
 
+sass::Occupancy occupancy_of(const sass::Kernel& kernel, const LaunchShape& shape) {
+  return sass::occupancy(*kernel.target, {.threads = static_cast<int>(shape.block.count()),
+                                          .registers = kernel.registers,
+                                          .shared_bytes = shared_bytes_of(kernel, shape),
+                                          .barriers = kernel.barriers});
+}
+
 std::uint64_t library_shared_offset(const sass::Kernel& kernel, const LaunchShape& shape) {
   return round_up_to_16(shared_bytes_of(kernel, shape));
 }
@@ -49,7 +52,7 @@ Block::Block(Cluster& cluster, int rank, std::span<std::byte> shared)
       warps_(grid_.block_warps()),
       shared_(shared),
       stack_bytes_(round_up_to_16(program().kernel().local_bytes) +
-                   (program().uses(sass::Opcode::kCALL) ? kCallStackBytes : 0)) {
+                   (program().grows_stack() ? round_up_to_16(grid_.options().stack_bytes) : 0)) {
   for (int index = 0; Warp & warp : warps_) {
     warp.index = index++;
     warp.id = rank * grid_.block_warps() + warp.index;

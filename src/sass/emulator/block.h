@@ -11,6 +11,7 @@
 #include "sass/emulator/grid.h"
 #include "sass/emulator/races.h"
 #include "sass/emulator/warp.h"
+#include "sass/isa/occupancy.h"
 
 namespace warpsmith::emulator {
 
@@ -71,6 +72,8 @@ class Block {
 
 // Static and dynamic. The dynamic part starts at a multiple of 16.
 std::uint64_t shared_bytes_of(const sass::Kernel& kernel, const LaunchShape& shape);
+
+sass::Occupancy occupancy_of(const sass::Kernel& kernel, const LaunchShape& shape);
 
 // Where NVIDIA's libraries find their part of the reserved shared memory. They ask, so here it follows the kernel's
 // own.

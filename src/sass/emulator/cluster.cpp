@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/rounding.h"
 #include "core/unicode.h"
+#include "sass/emulator/grid_barrier.h"
 #include "sass/emulator/source_notes.h"
 #include "sass/isa/demangle.h"
 
@@ -65,22 +66,27 @@ void Cluster::start(std::uint64_t index) {
   for (Block& block : blocks_) block.start();
 }
 
+bool Cluster::has_exited() const { return std::ranges::all_of(blocks_, &Block::has_exited); }
+
 void Cluster::run(std::uint64_t index) {
   start(index);
-  while (!std::ranges::all_of(blocks_, &Block::has_exited)) {
-    Progress progress = Progress::kNone;
-    for (Block& block : blocks_) {
-      if (block.has_exited()) continue;
-      progress = std::max(progress, block.run_round());
-      if (block.has_exited()) retire(block);
-    }
-    idle_rounds_ = progress == Progress::kPolled ? idle_rounds_ + 1 : 0;
-    if (progress == Progress::kNone || idle_rounds_ == kMostIdleRounds) {
-      if (!abandon_joins()) report_deadlock();
-      idle_rounds_ = 0;
-    }
-    grid_.go_on(index);
+  while (!has_exited()) run_round();
+}
+
+Progress Cluster::run_round() {
+  Progress progress = Progress::kNone;
+  for (Block& block : blocks_) {
+    if (block.has_exited()) continue;
+    progress = std::max(progress, block.run_round());
+    if (block.has_exited()) retire(block);
   }
+  idle_rounds_ = progress == Progress::kPolled ? idle_rounds_ + 1 : 0;
+  if (progress == Progress::kNone || idle_rounds_ == kMostIdleRounds) {
+    if (!abandon_joins()) report_deadlock();
+    idle_rounds_ = 0;
+  }
+  grid_.go_on(index_);
+  return progress;
 }
 
 void Cluster::retire(Block& block) {
@@ -107,7 +113,10 @@ bool Cluster::abandon_joins() {
 Cluster::Waiter Cluster::polling(const Block& block, const Warp& warp) const {
   const Poll& poll = *warp.poll;
   Waiter waiter{warp.id * kWarpSize + poll.lane, poll.index, true};
-  if (poll.mbarrier) {
+  if (poll.is_for_grid) {
+    waiter.reason = strf("at the grid's barrier: {}", grid_.barrier()->describe());
+    waiter.remedy = "every block must reach each grid.sync()";
+  } else if (poll.mbarrier) {
     waiter.reason = strf("at the mbarrier at byte {} of shared memory: {}", *poll.mbarrier % shared_stride_,
                          mbarriers_.at(*poll.mbarrier).describe());
     waiter.remedy = "check the parity, the count of arrivals and the count of bytes";

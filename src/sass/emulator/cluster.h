@@ -29,6 +29,11 @@ class Cluster {
   // Throws an Error that says where, for a fault.
   void run(std::uint64_t index);
 
+  // The steps of `run`, by which the clusters of a cooperative launch take turns.
+  void start(std::uint64_t index);
+  Progress run_round();
+  bool has_exited() const;
+
   // Summed over the clusters that have run.
   const Statistics& statistics() const { return statistics_; }
 
@@ -66,7 +71,6 @@ class Cluster {
     std::string_view remedy;
   };
 
-  void start(std::uint64_t index);
   void retire(Block& block);
   bool abandon_joins();
   Waiter polling(const Block& block, const Warp& warp) const;

@@ -1,15 +1,15 @@
 #include "sass/emulator/emulator.h"
 
-#include <algorithm>
-#include <cstring>
-#include <limits>
+#include <deque>
+#include <vector>
 
 #include "core/fail.h"
-#include "core/tensor.h"
 #include "sass/emulator/bank_zero.h"
 #include "sass/emulator/errors.h"
 #include "sass/emulator/grid.h"
+#include "sass/emulator/grid_barrier.h"
 #include "sass/emulator/launch_limits.h"
+#include "sass/emulator/loaded_module.h"
 #include "sass/emulator/profiler.h"
 #include "sass/emulator/program.h"
 
@@ -17,16 +17,12 @@ namespace warpsmith::emulator {
 namespace {
 
 constexpr std::size_t kBankBytes = 0x10000;
-
-// As cudaMalloc aligns.
-constexpr std::size_t kVariableAlignment = 256;
-
-[[noreturn]] void refuse_kernel(const sass::Kernel& kernel, std::string_view reason) {
-  fail(errors::kNotEmulated, "kernel '{}' cannot be emulated: {}", kernel.name, reason);
-}
+constexpr int kConstantDataBank = 3;  // Of `__constant__` variables.
 
 const sass::Kernel& runnable(const sass::Kernel& kernel) {
-  const auto refuse = [&](std::string_view reason) { refuse_kernel(kernel, reason); };
+  const auto refuse = [&](std::string_view reason) {
+    fail(errors::kNotEmulated, "kernel '{}' cannot be emulated: {}", kernel.name, reason);
+  };
   if (kernel.target == nullptr) refuse("it names no target");
   if (!kernel.obstacle.empty()) refuse(kernel.obstacle);
 
@@ -34,11 +30,6 @@ const sass::Kernel& runnable(const sass::Kernel& kernel) {
   for (const sass::ConstantBank& bank : kernel.banks) {
     if (bank.number < 1 || bank.number >= static_cast<int>(ConstantBanks{}.size())) {
       refuse(strf("there is no constant bank {}", bank.number));
-    }
-  }
-  for (const sass::GlobalVariable& variable : kernel.globals) {
-    if (variable.initial.size() > variable.size || variable.size > std::numeric_limits<std::int64_t>::max() / 2) {
-      refuse(strf("the variable '{}' has an impossible size", variable.name));
     }
   }
   return kernel;
@@ -54,35 +45,14 @@ Error as_one(std::span<const Error> faults) {
 }  // namespace
 
 struct Executable::Loaded {
-  explicit Loaded(const sass::Kernel& kernel) : program(runnable(kernel)), banks(kernel.banks) {
-    for (const sass::GlobalVariable& variable : program.kernel().globals) allocate(variable);
-    for (std::size_t i = 0; i < variables.size(); ++i) relocate(variables[i].bytes, kernel.globals[i].addresses);
-    for (sass::ConstantBank& bank : banks) {
-      relocate(bank.bytes, bank.addresses);
-      constants[bank.number].bytes = bank.bytes;
+  Loaded(const sass::Kernel& kernel, const LoadedModule& module) : program(runnable(kernel), module) {
+    for (int number = 1; number < std::ssize(constants); ++number) constants[number].bytes = module.bank(number);
+    for (const sass::ConstantBank& bank : kernel.banks) {
+      if (!constants[bank.number].bytes.empty()) continue;
+      std::vector<std::byte>& bytes = own_banks.emplace_back(bank.bytes);
+      module.relocate(bytes, bank.addresses);
+      constants[bank.number].bytes = bytes;
     }
-  }
-
-  // A function, such as vprintf, keeps the address 0, and a call to it is refused.
-  void relocate(std::span<std::byte> bytes, std::span<const sass::Address> addresses) const {
-    for (const sass::Address& address : addresses) {
-      if (address.offset + sizeof(std::uint64_t) > bytes.size()) {
-        refuse_kernel(program.kernel(), strf("the address of '{}' has no room in its table", address.symbol));
-      }
-      const auto variable = std::ranges::find(variables, address.symbol, &Region::name);
-      if (variable == variables.end()) continue;
-      const std::uint64_t value = reinterpret_cast<std::uintptr_t>(variable->bytes.data()) + address.addend;
-      std::memcpy(&bytes[address.offset], &value, sizeof value);
-    }
-  }
-
-  void allocate(const sass::GlobalVariable& variable) {
-    // The spare bytes also keep an overrun from landing in a neighbour.
-    const auto padded = static_cast<std::int64_t>(variable.size + 2 * kVariableAlignment);
-    const std::span<std::byte> bytes = storage.emplace_back(Tensor::zeros(DType::kBool, {padded})).bytes();
-    const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(bytes.data()) % kVariableAlignment;
-    variables.push_back({variable.name, bytes.subspan(skipped, variable.size)});
-    std::ranges::copy(variable.initial, variables.back().bytes.begin());
   }
 
   // With a `profile` to fill, it counts everything.
@@ -90,32 +60,41 @@ struct Executable::Loaded {
                  Options options, Profile* profile) const {
     if (!options.cluster) options.cluster = program.kernel().required_cluster;
     require_launchable(program.kernel(), shape, options.cluster);
-    const BankZero first_bank{program.kernel(), shape, options.cluster, parameters};
+    require_resources(program.kernel(), shape, options);
+    const LoadedModule& module = program.space().module();
+    if (!options.heap) options.heap = module.heap();
+    std::optional<GridBarrier> barrier;
+    if (options.cooperative) barrier.emplace(shape.grid.count());
+    BankZero first_bank{program.kernel(), shape, options.cluster, parameters};
+    first_bank.put_addresses(constants[kConstantDataBank].bytes.data(), barrier ? barrier->workspace() : Region{});
     ConstantBanks all_banks = constants;
     all_banks[0] = first_bank.view();
     std::vector<Region> regions{memory.begin(), memory.end()};
-    regions.insert(regions.end(), variables.begin(), variables.end());
+    regions.insert(regions.end(), module.regions().begin(), module.regions().end());
+    if (barrier) regions.push_back(barrier->workspace());
     if (program.addresses_parameters()) regions.push_back(first_bank.parameters());
 
     std::optional<Profiler> profiler;
     if (profile != nullptr) profiler.emplace(program, regions);
-    const Statistics statistics =
-        Grid{program, shape, options, all_banks, std::move(regions), profiler ? &*profiler : nullptr}.run();
+    Grid grid{program, shape, options, all_banks, std::move(regions), profiler ? &*profiler : nullptr};
+    if (barrier) grid.cooperate(*barrier);
+    const Statistics statistics = grid.run();
     if (profiler) *profile = std::move(*profiler).finish(shape);
     return statistics;
   }
 
   Program program;
-  std::vector<sass::ConstantBank> banks;
+  std::deque<std::vector<std::byte>> own_banks;
   ConstantBanks constants;
-  std::vector<Tensor> storage;
-  std::vector<Region> variables;
 };
 
 KernelFaults::KernelFaults(std::vector<Error> faults)
     : Error(as_one(faults)), faults_(std::make_shared<const std::vector<Error>>(std::move(faults))) {}
 
-Executable::Executable(const sass::Kernel& kernel) : loaded_(std::make_shared<const Loaded>(kernel)) {}
+Executable::Executable(const sass::Kernel& kernel) : Executable(kernel, LoadedModule{{kernel.banks, kernel.globals}}) {}
+
+Executable::Executable(const sass::Kernel& kernel, const LoadedModule& module)
+    : loaded_(std::make_shared<const Loaded>(kernel, module)) {}
 
 Statistics Executable::launch(const LaunchShape& shape, std::span<const std::byte> parameters,
                               std::span<const Region> memory, const Options& options) const {

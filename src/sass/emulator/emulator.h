@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -34,6 +35,13 @@ struct Region {
   std::span<std::uint8_t> written{};
 };
 
+// The memory from which kernels `malloc`. It lasts across launches. The size is that of cudaLimitMallocHeapSize.
+class Heap;
+inline constexpr std::uint64_t kDefaultHeapBytes = 8 << 20;
+std::shared_ptr<Heap> make_heap(std::uint64_t bytes = kDefaultHeapBytes);
+
+class LoadedModule;
+
 struct Options {
   // Those of checks.h, but for the `skipped`. Bounds, alignment and deadlock are always checked.
   bool checks = true;
@@ -56,6 +64,20 @@ struct Options {
   int max_faults = 1;
 
   ProgressCallback progress{};
+
+  // All the blocks run at once, so that `grid.sync()` works. They must fit on this many multiprocessors, or with 0 on
+  // those of the target's largest GPU.
+  bool cooperative = false;
+  int multiprocessors = 0;
+
+  // What a thread has for recursion and `alloca`, beyond what the kernel declares: cudaLimitStackSize.
+  std::uint32_t stack_bytes = 1024;
+
+  std::shared_ptr<Heap> heap;  // By default, the module's own.
+
+  // It is given what the kernel prints, in the order of the blocks, and before any fault is thrown. It is called on the
+  // launching thread. By default the text goes to standard output.
+  std::function<void(std::string_view)> print;
 
   bool has(Check check) const { return checks && !skipped.has(check); }
 };
@@ -85,6 +107,9 @@ class Executable {
  public:
   // An instruction that the emulator lacks is refused only when a thread reaches it.
   explicit Executable(const sass::Kernel& kernel);
+
+  // One of several kernels that share the data of a module.
+  Executable(const sass::Kernel& kernel, const LoadedModule& module);
 
   // `parameters` holds each argument at its Parameter::offset. A shape that a GPU would refuse is refused.
   Statistics launch(const LaunchShape& shape, std::span<const std::byte> parameters, std::span<const Region> memory,

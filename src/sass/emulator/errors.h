@@ -53,5 +53,13 @@ inline constexpr ErrorCode kInactiveLane{"WS-EMU-026", ErrorKind::kKernelFault};
 inline constexpr ErrorCode kDivergentBarrier{"WS-EMU-027", ErrorKind::kKernelFault};
 // A register of a wgmma was used between its WARPGROUP.ARRIVE and its WARPGROUP.DEPBAR, or one of those is missing.
 inline constexpr ErrorCode kUnorderedProduct{"WS-EMU-030", ErrorKind::kKernelFault};
+// A thread's calls, or its `alloca`, needed more stack than the launch gives it.
+inline constexpr ErrorCode kStackOverflow{"WS-EMU-040", ErrorKind::kKernelFault};
+// An `assert` in a kernel failed, or Triton's `device_assert`.
+inline constexpr ErrorCode kKernelAssertion{"WS-EMU-041", ErrorKind::kKernelFault};
+// A kernel freed memory twice, or an address that its `malloc` or `new` did not give.
+inline constexpr ErrorCode kBadFree{"WS-EMU-042", ErrorKind::kKernelFault};
+// A kernel gave `printf` a format that it has no arguments for, or one that cannot be printed.
+inline constexpr ErrorCode kBadPrintf{"WS-EMU-043", ErrorKind::kKernelFault};
 
 }  // namespace warpsmith::errors

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "core/format.h"
+#include "sass/emulator/heap.h"
 
 namespace warpsmith::emulator {
 namespace {
@@ -20,8 +21,12 @@ void GlobalMemory::Page::lock() {
   while (busy.test_and_set(std::memory_order_acquire)) std::this_thread::yield();
 }
 
-GlobalMemory::GlobalMemory(std::vector<Region> regions)
-    : regions_(std::move(regions)), readable_(merged(regions_, false)), writable_(merged(regions_, true)) {}
+GlobalMemory::GlobalMemory(std::vector<Region> regions, Heap& heap, bool uses_heap)
+    : heap_(heap), arena_(heap.arena(uses_heap)), regions_(std::move(regions)) {
+  if (!arena_.empty()) regions_.push_back({"the heap", arena_});
+  readable_ = merged(regions_, false);
+  writable_ = merged(regions_, true);
+}
 
 // Regions that merely touch stay apart, so that an access across their border is still out of bounds.
 std::vector<GlobalMemory::Extent> GlobalMemory::merged(std::span<const Region> regions, bool only_writable) {
@@ -45,9 +50,21 @@ const GlobalMemory::Extent* GlobalMemory::first_ending_after(const std::vector<E
   return found == extents.end() ? nullptr : &*found;
 }
 
-bool GlobalMemory::covers(const std::vector<Extent>& extents, std::uint64_t first, std::uint64_t last) {
+bool GlobalMemory::allows(const std::vector<Extent>& extents, std::uint64_t first, std::uint64_t last) const {
+  if (first - reinterpret_cast<std::uintptr_t>(arena_.data()) < arena_.size()) {
+    return heap_.holds(first, last - first + 1);
+  }
   const Extent* extent = first_ending_after(extents, first);
   return extent != nullptr && extent->begin <= first && last < extent->end;
+}
+
+// Forgetting whole pages can hide a race in a neighbouring block, but never invents one.
+void GlobalMemory::renew(std::uint64_t address, std::uint64_t size, bool is_reused) {
+  std::fill_n(reinterpret_cast<std::byte*>(address), size, kGarbageByte);
+  if (!is_reused) return;
+  for (std::uint64_t base = address - address % ShadowPage::kBytes; base < address + size; base += ShadowPage::kBytes) {
+    if (const auto page = pages_.find(base); page != pages_.end()) page->second.shadow.clear();
+  }
 }
 
 bool GlobalMemory::any_writable(std::uint64_t first, std::uint64_t last) const {
@@ -56,6 +73,7 @@ bool GlobalMemory::any_writable(std::uint64_t first, std::uint64_t last) const {
 }
 
 std::string GlobalMemory::describe(std::uint64_t address) const {
+  if (std::optional<std::string> block = heap_.describe(address)) return std::move(*block);
   const auto distance = [&](const Region& region) {
     const std::uint64_t begin = begin_of(region);
     const std::uint64_t offset = address - begin;

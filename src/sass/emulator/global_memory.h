@@ -27,12 +27,17 @@ class GlobalMemory {
     void unlock() { busy.clear(std::memory_order_release); }
   };
 
-  explicit GlobalMemory(std::vector<Region> regions);
+  // The heap is a region too, once a kernel that `uses_heap` has been launched with it.
+  GlobalMemory(std::vector<Region> regions, Heap& heap, bool uses_heap);
 
   // Whether the bytes from `first` to `last`, inclusive, lie in one region, or in several that overlap.
-  bool is_writable(std::uint64_t first, std::uint64_t last) const { return covers(writable_, first, last); }
-  bool is_readable(std::uint64_t first, std::uint64_t last) const { return covers(readable_, first, last); }
+  // In the heap, they must lie in one live block.
+  bool is_writable(std::uint64_t first, std::uint64_t last) const { return allows(writable_, first, last); }
+  bool is_readable(std::uint64_t first, std::uint64_t last) const { return allows(readable_, first, last); }
   bool any_writable(std::uint64_t first, std::uint64_t last) const;
+
+  // A block of the heap starts its life, with garbage in it and no accesses behind it.
+  void renew(std::uint64_t address, std::uint64_t size, bool is_reused);
 
   // Such as "byte 256 of 'x', which has 256 bytes", by the nearest region.
   std::string describe(std::uint64_t address) const;
@@ -53,11 +58,13 @@ class GlobalMemory {
 
   static std::vector<Extent> merged(std::span<const Region> regions, bool only_writable);
   static const Extent* first_ending_after(const std::vector<Extent>& extents, std::uint64_t address);
-  static bool covers(const std::vector<Extent>& extents, std::uint64_t first, std::uint64_t last);
+  bool allows(const std::vector<Extent>& extents, std::uint64_t first, std::uint64_t last) const;
 
   template <typename Action>
   void for_writable_parts(const Page& page, const Action& action) const;
 
+  const Heap& heap_;
+  const std::span<std::byte> arena_;
   std::vector<Region> regions_;
   std::vector<Extent> readable_;  // Sorted and disjoint.
   std::vector<Extent> writable_;

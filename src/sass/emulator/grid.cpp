@@ -1,7 +1,9 @@
 #include "sass/emulator/grid.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <limits>
+#include <list>
 #include <memory>
 #include <thread>
 
@@ -9,6 +11,7 @@
 #include "core/thread_pool.h"
 #include "sass/emulator/cluster.h"
 #include "sass/emulator/fault.h"
+#include "sass/emulator/grid_barrier.h"
 
 namespace warpsmith::emulator {
 namespace {
@@ -25,13 +28,15 @@ Grid::Grid(const Program& program, const LaunchShape& shape, const Options& opti
       cluster_shape_(options.cluster.value_or(Dim3{})),
       clusters_(clusters_in(shape.grid, cluster_shape_)),
       constants_(constants),
-      memory_(std::move(regions)),
+      memory_(std::move(regions), *options.heap, program.uses_heap()),
       profiler_(profiler),
       progress_(options.progress, program.kernel().name, shape.grid.count()) {}
 
 Statistics Grid::run() {
   // Whether a fence orders two accesses depends on which came first, so those are checked in order from the start.
-  const bool in_order = clusters_.count() == 1 || (options_.checks && program_.uses(sass::Opcode::kMEMBAR));
+  // The heap cannot be put back.
+  const bool in_order = clusters_.count() == 1 || barrier_ != nullptr || program_.uses_heap() ||
+                        (options_.checks && program_.uses(sass::Opcode::kMEMBAR));
   const int wanted = in_order || profiler_ != nullptr ? 1
                      : options_.threads > 0           ? options_.threads
                                                       : default_thread_count();
@@ -41,6 +46,7 @@ Statistics Grid::run() {
     run_on(1);
   }
   progress_.finish();
+  if (!held_output_.empty()) send_output(held_output_);
   if (failure_) std::rethrow_exception(failure_);
   return statistics_;
 }
@@ -51,8 +57,11 @@ void Grid::run_on(int threads) {
   failure_ = nullptr;
   statistics_ = {};
   progress_.start();
+  fences_ = {};
+  held_output_.clear();
   running_ = std::vector<std::atomic<std::uint64_t>>(threads);
   for (auto& running : running_) running = kNoCluster;
+  if (barrier_ != nullptr) return run_together();
   parallel_for(threads, threads, [&](std::int64_t worker) { work(running_[worker]); });
 }
 
@@ -69,10 +78,30 @@ void Grid::work(std::atomic<std::uint64_t>& running) {
   }
   running = kNoCluster;
 
+  add_statistics(*cluster);
+}
+
+// A cluster that only polls is stuck only if all the others are too.
+void Grid::run_together() {
+  barrier_->reset();
+  std::list<Cluster> resident;
+  for (std::uint64_t index = 0; index < clusters_.count(); ++index) resident.emplace_back(*this).start(index);
+  while (!resident.empty()) {
+    bool any_ran = false;
+    for (auto cluster = resident.begin(); cluster != resident.end();) {
+      any_ran |= cluster->run_round() == Progress::kRan;
+      if (cluster->has_exited()) add_statistics(*cluster);
+      cluster = cluster->has_exited() ? resident.erase(cluster) : std::next(cluster);
+    }
+    if (any_ran) std::ranges::for_each(resident, &Cluster::note_signal);
+  }
+}
+
+void Grid::add_statistics(const Cluster& cluster) {
   const std::scoped_lock lock{mutex_};
-  statistics_.blocks += cluster->statistics().blocks;
-  statistics_.warp_instructions += cluster->statistics().warp_instructions;
-  statistics_.issue_cycles += cluster->statistics().issue_cycles;
+  statistics_.blocks += cluster.statistics().blocks;
+  statistics_.warp_instructions += cluster.statistics().warp_instructions;
+  statistics_.issue_cycles += cluster.statistics().issue_cycles;
 }
 
 void Grid::note_failure(std::uint64_t cluster) {
@@ -103,11 +132,18 @@ void Grid::wait_for_earlier_clusters(std::uint64_t cluster) const {
   go_on(cluster);
 }
 
-void Grid::note_fence(std::uint32_t cluster, Time time) { fences_[cluster] = time; }
+void Grid::print(std::string_view text) {
+  if (is_parallel()) {
+    held_output_ += text;
+  } else {
+    send_output(text);
+  }
+}
 
-bool Grid::was_fenced(const Visit& visit) const {
-  const auto fence = fences_.find(visit.cluster);
-  return fence != fences_.end() && visit.time <= fence->second;
+void Grid::send_output(std::string_view text) const {
+  if (options_.print) return options_.print(text);
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
 }
 
 Dim3 Grid::block_at(std::uint64_t cluster, int rank) const {

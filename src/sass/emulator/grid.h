@@ -13,10 +13,10 @@
 #include <mutex>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "sass/emulator/emulator.h"
+#include "sass/emulator/fences.h"
 #include "sass/emulator/global_memory.h"
 #include "sass/emulator/program.h"
 #include "sass/emulator/progress_meter.h"
@@ -39,6 +39,8 @@ using ConstantBanks = std::array<BankView, 32>;
 // Thrown through a cluster whose result no longer matters, because an earlier one has failed.
 struct Cancelled {};
 
+class Cluster;
+class GridBarrier;
 class Profiler;
 
 class Grid {
@@ -64,9 +66,14 @@ class Grid {
   void go_on(std::uint64_t cluster) const;
   void wait_for_earlier_clusters(std::uint64_t cluster) const;
 
-  // What a cluster did up to its last fence is behind any later cluster that has made an atomic access.
-  void note_fence(std::uint32_t cluster, Time time);
-  bool was_fenced(const Visit& visit) const;
+  Fences& fences() { return fences_; }
+
+  // All the clusters then run at once, taking turns on one thread.
+  void cooperate(GridBarrier& barrier) { barrier_ = &barrier; }
+  GridBarrier* barrier() const { return barrier_; }  // Null unless the launch is cooperative.
+
+  // Only the earliest cluster that is running may print.
+  void print(std::string_view text);
 
   // Such as "block (3,0,0), thread (17,0,0)". The thread is numbered as in a Visit.
   std::string describe(std::uint64_t cluster, int thread) const;
@@ -74,6 +81,9 @@ class Grid {
  private:
   void run_on(int threads);
   void work(std::atomic<std::uint64_t>& running);
+  void run_together();
+  void add_statistics(const Cluster& cluster);
+  void send_output(std::string_view text) const;
   void note_failure(std::uint64_t cluster);
 
   const Program& program_;
@@ -89,7 +99,9 @@ class Grid {
   std::atomic<std::uint64_t> next_cluster_ = 0;
   std::atomic<std::uint64_t> failed_cluster_ = 0;
   std::vector<std::atomic<std::uint64_t>> running_;  // For each worker, no later than the cluster that it is on.
-  std::unordered_map<std::uint32_t, Time> fences_;   // Used on one thread only.
+  Fences fences_;
+  GridBarrier* barrier_ = nullptr;
+  std::string held_output_;  // Of a run that may yet be undone.
 
   std::mutex mutex_;  // For the rest.
   std::exception_ptr failure_;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 
 namespace warpsmith::emulator {
@@ -27,6 +28,9 @@ using Words = Lanes<std::uint32_t>;
 using Pairs = Lanes<std::uint64_t>;
 
 inline constexpr Words kZeros{};
+
+// What memory holds before it is written.
+inline constexpr std::byte kGarbageByte{0xFB};
 
 template <typename Value>
 constexpr auto each(const Value& value) {

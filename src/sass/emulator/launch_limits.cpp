@@ -81,4 +81,24 @@ void require_launchable(const sass::Kernel& kernel, const LaunchShape& shape, st
   require_cluster(kernel, shape.grid, cluster ? cluster : kernel.required_cluster);
 }
 
+std::uint64_t cooperative_blocks(const sass::Kernel& kernel, const LaunchShape& shape, int multiprocessors) {
+  const std::uint64_t count = multiprocessors > 0 ? multiprocessors : kernel.target->residency.multiprocessors;
+  return count * occupancy_of(kernel, shape).blocks;
+}
+
+void require_resources(const sass::Kernel& kernel, const LaunchShape& shape, const Options& options) {
+  if (options.stack_bytes > kMaxLocalBytes) {
+    fail(errors::kLaunchRefused, "kernel '{}': the stack has {} bytes, but a thread can have at most {}", kernel.name,
+         options.stack_bytes, kMaxLocalBytes);
+  }
+  if (!options.cooperative) return;
+  const std::uint64_t most = cooperative_blocks(kernel, shape, options.multiprocessors);
+  if (shape.grid.count() <= most) return;
+  const sass::Occupancy fit = occupancy_of(kernel, shape);
+  fail(errors::kLaunchRefused,
+       "kernel '{}': a cooperative launch has {} blocks, but only {} can be resident: {} on each multiprocessor, as "
+       "its {} allow; launch fewer blocks, and give each a loop",
+       kernel.name, shape.grid.count(), most, fit.blocks, fit.limit);
+}
+
 }  // namespace warpsmith::emulator

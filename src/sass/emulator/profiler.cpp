@@ -92,10 +92,7 @@ Profile Profiler::finish(const LaunchShape& shape) && {
   for (const Counts& counts : profile_.instructions) profile_.total += counts;
   profile_.opcodes = by_opcode(program_, profile_.instructions);
   profile_.instructions.resize(sass::without_padding(*kernel.target, kernel.code).size());
-  profile_.occupancy = sass::occupancy(*kernel.target, {.threads = static_cast<int>(shape.block.count()),
-                                                        .registers = kernel.registers,
-                                                        .shared_bytes = shared_bytes_of(kernel, shape),
-                                                        .barriers = kernel.barriers});
+  profile_.occupancy = occupancy_of(kernel, shape);
   return std::move(profile_);
 }
 

@@ -18,6 +18,9 @@ namespace {
 // How far apart a polling load and the instruction that shows its purpose may be.
 constexpr std::size_t kPollingReach = 48;
 
+// The driver's routines take arguments in the registers below this.
+constexpr int kRoutineRegisters = 16;
+
 int registers_touched(const sass::Footprint& footprint) {
   return sass::registers_needed(footprint) - sass::kReservedRegisters;
 }
@@ -102,14 +105,15 @@ bool stays_in_lane(const DecodedWord& decoded) {
          std::ranges::find(kOthers, instruction.opcode) == kOthers.end();
 }
 
-Program::Program(const sass::Kernel& kernel)
-    : kernel_(kernel), code_(kernel.code.size() + 1), allowed_registers_(kernel.registers) {
+Program::Program(const sass::Kernel& kernel, const LoadedModule& module)
+    : kernel_(kernel), space_(kernel, module), code_(kernel.code.size() + 1), allowed_registers_(kernel.registers) {
+  const std::vector<sass::Word> words = space_.relocated(kernel);
   for (std::uint32_t index = 0; index < code_.size(); ++index) {
     DecodedWord& decoded = code_[index];
     decoded.index = index;
     if (index == kernel.code.size()) {
       decoded.run = leave_the_code;
-    } else if (const auto instruction = sass::decode(target(), kernel.code[index])) {
+    } else if (const auto instruction = sass::decode(target(), words[index])) {
       decoded.instruction = *instruction;
       decoded.is_known = true;
       allowed_registers_ = std::max(allowed_registers_, sass::registers_granted(*instruction));
@@ -120,6 +124,7 @@ Program::Program(const sass::Kernel& kernel)
   for (DecodedWord& decoded : code_) {
     if (decoded.is_known) prepare(decoded);
   }
+  note_calls();
   mark_polling_loads();
   mark_replicas(code_);
   mark_updates(code_);
@@ -131,6 +136,7 @@ void Program::prepare(DecodedWord& decoded) {
   if (const Operand* constant = instruction.find(Kind::kConstant); constant != nullptr && constant->bank == 0) {
     addresses_parameters_ |= constant->value == target().driver_words.parameter_address;
     uses_library_shared_ |= constant->value == target().driver_words.library_shared;
+    reads_grid_workspace_ |= constant->value == target().driver_words.grid_workspace;
   }
   decoded.matrix = sass::matrix_form(instruction);
   has_warpgroup_products_ = has_warpgroup_products_ || sass::is_warpgroup_product(instruction);
@@ -157,6 +163,26 @@ void Program::prepare(DecodedWord& decoded) {
   collect_slots(decoded);
 }
 
+// A kernel loads its stack pointer, and then lowers it once if it has a frame. Any other change to it is an `alloca`.
+void Program::note_calls() {
+  const auto sets_stack = [](const DecodedWord& decoded) { return decoded.written[kFirstGeneralSlot + kStackPointer]; };
+  const auto first = std::ranges::find_if(code_, sets_stack);
+  const Operand* top = first == code_.end() ? nullptr : first->instruction.find(Kind::kConstant);
+  const bool has_stack = top != nullptr && top->bank == 0 && top->value == target().driver_words.stack_pointer;
+  const int changes = kernel_.local_bytes > 0 ? 2 : 1;
+  grows_stack_ = has_stack && (uses(Opcode::kCALL) || std::ranges::count_if(code_, sets_stack) > changes);
+
+  const auto leaves = [](const DecodedWord& decoded) {
+    return decoded.instruction.has(Mod::kABS) && decoded.instruction.opcode == Opcode::kCALL;
+  };
+  if (std::ranges::none_of(code_, leaves)) return;
+  registers_ = std::max(registers_, kRoutineRegisters);
+  uses_heap_ = std::ranges::any_of(kernel_.driver_calls, [](const std::string& name) {
+    const std::optional<Routine> routine = routine_named(name);
+    return routine == Routine::kMalloc || routine == Routine::kAlignedMalloc || routine == Routine::kFree;
+  });
+}
+
 // Shared loads carry no mark of being volatile, and the load that starts an atomic's retry loop is an ordinary one.
 void Program::mark_polling_loads() {
   for (std::size_t last = 0; last < code_.size(); ++last) {
@@ -181,7 +207,9 @@ std::string Program::describe(std::uint32_t index) const {
   const sass::Word word = kernel_.code[index];
   if (!code_[index].is_known)
     return strf("{:#06x} ({:#018x} {:#018x}){}", offset, word.low, word.high, kernel_.source.suffix_at(offset));
-  return strf("{:#06x} `{}`{}", offset, sass::print(target(), code_[index].instruction, {.address = offset}),
+  // An address that the loader wrote is left out, since it differs from run to run.
+  const sass::Instruction instruction = sass::decode(target(), word).value_or(code_[index].instruction);
+  return strf("{:#06x} `{}`{}", offset, sass::print(target(), instruction, {.address = offset}),
               kernel_.source.suffix_at(offset));
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "sass/emulator/code_space.h"
 #include "sass/isa/footprint.h"
 #include "sass/isa/instruction.h"
 #include "sass/isa/kernel.h"
@@ -22,6 +23,8 @@ using Handler = void (*)(const Issue&);
 // The four register files are numbered as one: predicates, uniform predicates, uniform and then general registers.
 inline constexpr int kFirstGeneralSlot = 16 + sass::kMaxUniformRegisters;
 using SlotSet = std::bitset<kFirstGeneralSlot + 256>;
+
+inline constexpr int kStackPointer = 1;  // R1, by NVIDIA's calling convention.
 
 constexpr int first_slot(const sass::Access& access) {
   constexpr std::array kBases{kFirstGeneralSlot, 16, 0, 8};  // In the order of RegisterFile.
@@ -72,11 +75,12 @@ bool stays_in_lane(const DecodedWord& decoded);
 
 class Program {
  public:
-  explicit Program(const sass::Kernel& kernel);
+  Program(const sass::Kernel& kernel, const LoadedModule& module);
 
   const sass::Kernel& kernel() const { return kernel_; }
   const sass::Target& target() const { return *kernel_.target; }
   const std::vector<DecodedWord>& code() const { return code_; }
+  const CodeSpace& space() const { return space_; }
 
   // One more than the highest general register that any runnable instruction touches.
   int registers() const { return registers_; }
@@ -86,6 +90,11 @@ class Program {
   // Whether the code may take the generic address of a parameter.
   bool addresses_parameters() const { return addresses_parameters_; }
   bool uses_library_shared() const { return uses_library_shared_; }
+  bool reads_grid_workspace() const { return reads_grid_workspace_; }
+  bool uses_heap() const { return uses_heap_; }
+
+  // Whether it may need more stack than it declares, for calls or for `alloca`.
+  bool grows_stack() const { return grows_stack_; }
   bool has_warpgroup_products() const { return has_warpgroup_products_; }
 
   // Such as "0x0120 `FADD R0, R2, R3` (add.cu:7)".
@@ -93,15 +102,20 @@ class Program {
 
  private:
   void prepare(DecodedWord& decoded);
+  void note_calls();
   void mark_polling_loads();
 
   sass::Kernel kernel_;
+  CodeSpace space_;
   std::vector<DecodedWord> code_;
   int registers_ = 0;
   bool has_warpgroup_products_ = false;
   int allowed_registers_ = 0;  // As declared, or as setmaxnreg may raise that.
   bool addresses_parameters_ = false;
   bool uses_library_shared_ = false;
+  bool reads_grid_workspace_ = false;
+  bool uses_heap_ = false;
+  bool grows_stack_ = false;
   std::bitset<static_cast<std::size_t>(sass::Opcode::kCount)> opcodes_;
 };
 

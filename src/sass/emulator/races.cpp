@@ -21,7 +21,7 @@ Races::Races(Grid& grid, int blocks, int block_warps, std::size_t shared_bytes)
 void Races::reset(std::uint64_t cluster) {
   ordering_.reset(static_cast<int>(agents_.size()));
   cluster_ = static_cast<std::uint32_t>(cluster);
-  acquired_global_ = false;
+  fences_seen_ = 0;
   for (ShadowPage& page : shared_) page.clear();
   for (Poison& poison : poison_) poison.reset();
   streams_.clear();
@@ -52,12 +52,12 @@ void Races::finish(int warp, Stream stream, Time time) {
 
 void Races::fence(int warp) {
   ordering_.fence(warp);
-  grid_.note_fence(cluster_, ordering_.now());
+  grid_.fences().add(cluster_, ordering_.now(), grid_.barrier() != nullptr);
 }
 
 void Races::acquire(int warp, bool global) {
   ordering_.acquire(warp);
-  acquired_global_ = acquired_global_ || global;
+  if (global) acquire_fences(grid_.fences().count());
 }
 
 void Races::acquire_map(int warp, std::uint64_t address) {
@@ -72,7 +72,8 @@ bool Races::was_map_acquired(std::uint64_t address, Time written) const {
 
 [[gnu::always_inline]] inline bool Races::precedes(const Visit& earlier, const Visit& current) const {
   if (!earlier.happened()) return true;
-  if (earlier.cluster != current.cluster) return acquired_global_ && grid_.was_fenced(earlier);
+  if (earlier.cluster != current.cluster)
+    return fences_seen_ != 0 && grid_.fences().cover(earlier.cluster, earlier.time, fences_seen_);
   if (earlier.agent != 0) return earlier.time <= ordering_.clock(current.thread / kWarpSize).of(earlier.agent);
   return ordering_.precedes(earlier.thread, earlier.time, current.thread);
 }

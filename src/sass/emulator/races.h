@@ -5,6 +5,7 @@
 // is recorded when it begins, and is behind a thread only once that thread knows of a wait for it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -72,6 +73,7 @@ class Races {
 
   void fence(int warp);
   void acquire(int warp, bool global);
+  void acquire_fences(std::uint64_t count) { fences_seen_ = std::max(fences_seen_, count); }
 
   // The proxy fence for one tensor map.
   void acquire_map(int warp, std::uint64_t address);
@@ -101,7 +103,7 @@ class Races {
   int block_warps_;
   std::size_t shared_bytes_;
   std::uint32_t cluster_ = 0;
-  bool acquired_global_ = false;
+  std::uint64_t fences_seen_ = 0;  // Of the grid.
   std::vector<ShadowPage> shared_;
   std::vector<Poison> poison_;
   std::map<std::uint64_t, Time> acquired_maps_;          // When each last was.

@@ -23,6 +23,7 @@ struct Poll {
   std::uint32_t index = 0;  // Of the instruction.
   int lane = 0;
   std::optional<std::uint32_t> mbarrier;  // Its place in the cluster's shared memory. Without one, it is for registers.
+  bool is_for_grid = false;               // Or for the grid's barrier.
 };
 
 struct Warp {

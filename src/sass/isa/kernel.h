@@ -26,6 +26,23 @@ struct Address {
   std::int64_t addend = 0;
 };
 
+// The loader writes an address into the instruction at `offset`: half of it as an immediate, or all as a call's target.
+struct CodeAddress {
+  enum class Part : std::uint8_t { kLow, kHigh, kCallee };
+
+  Address address;
+  Part part = Part::kLow;
+};
+
+// A named part of a constant bank or of code.
+struct Symbol {
+  std::string name;
+  std::uint32_t offset = 0;
+  std::uint32_t size = 0;
+
+  bool operator==(const Symbol&) const = default;
+};
+
 // A variable in global memory, such as `__device__` data.
 struct GlobalVariable {
   std::string name;
@@ -42,6 +59,13 @@ struct ConstantBank {
   int number = 0;
   std::vector<std::byte> bytes;
   std::vector<Address> addresses;
+  std::vector<Symbol> symbols;
+};
+
+// What all the kernels of a module share.
+struct ModuleData {
+  std::vector<ConstantBank> banks;
+  std::vector<GlobalVariable> globals;
 };
 
 // Where the indirect branch at a byte offset of the code may go.
@@ -76,7 +100,13 @@ struct Kernel {
   std::vector<GlobalVariable> globals;
   std::vector<IndirectBranch> indirect_branches;
 
-  // Why the code cannot run as it stands, such as a relocation that a loader must apply. Usually empty.
+  // With `nvcc -G` or `-rdc`, the functions that the kernel can reach were compiled apart. Their code follows its own.
+  std::vector<Symbol> functions;
+  std::vector<CodeAddress> code_addresses;
+  std::vector<std::string>
+      driver_calls;  // The functions that it may call and that the module lacks, such as `vprintf`.
+
+  // Why the code cannot run as it stands, such as a relocation of an unknown type. Usually empty.
   std::string obstacle;
 
   SourceMap source;  // Empty unless it was read from a cubin that has a line table. It is never written to one.

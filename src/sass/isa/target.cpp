@@ -28,6 +28,9 @@ constexpr DriverWords words_before_blackwell(std::optional<std::uint32_t> shared
           .library_shared = cluster ? 0x6cU : 0x124U,
           .parameter_address = cluster ? 0x198U : 0x40U,
           .addresses_whole_bank = !cluster,
+          .parameter_end = cluster ? 0x1a0U : 0x12cU,
+          .constant_address = cluster ? 0xd0U : 0x50U,
+          .grid_workspace = cluster ? 0x44U : 0x8cU,
           .cluster = cluster};
 }
 
@@ -51,6 +54,9 @@ constexpr DriverWords kBlackwellWords{.block_size = 0x360,
                                       .library_shared = 0x27c,
                                       .parameter_address = 0x348,
                                       .addresses_whole_bank = false,
+                                      .parameter_end = 0x350,
+                                      .constant_address = 0x120,
+                                      .grid_workspace = 0x254,
                                       .cluster = ClusterWords{.is_explicit = 0x36c,
                                                               .size = 0x2a0,
                                                               .reciprocals = 0x2b0,
@@ -105,7 +111,7 @@ constexpr Target hopper(std::string_view name, int sm) {
           .driver_words = words_before_blackwell(std::nullopt, kHopperCluster),
           .shared_base = 0x400,
           .max_shared_bytes = 227 * 1024,
-          .residency = {64, 32, 64},
+          .residency = {64, 32, 64, 132},
           .tensor_cores = {.step_bytes = 32,
                            .kept_bits = 25,
                            .fp8_kept_bits = 13,
@@ -131,7 +137,7 @@ constexpr Target hopper(std::string_view name, int sm) {
           .abi8_container = std::nullopt};
 }
 
-constexpr Target blackwell(std::string_view name, int sm, Family family, Abi8Container container) {
+constexpr Target blackwell(std::string_view name, int sm, Family family, int multiprocessors, Abi8Container container) {
   const bool is_large = family != Family::kGb20x;
   return {.name = name,
           .sm = sm,
@@ -142,7 +148,7 @@ constexpr Target blackwell(std::string_view name, int sm, Family family, Abi8Con
           .driver_words = kBlackwellWords,
           .shared_base = 0x400,
           .max_shared_bytes = (is_large ? 227U : 99U) * 1024,
-          .residency = is_large ? Residency{64, 32, 64} : Residency{48, 24, 24},
+          .residency = is_large ? Residency{64, 32, 64, multiprocessors} : Residency{48, 24, 24, multiprocessors},
           .tensor_cores = {.step_bytes = 32,
                            .kept_bits = 25,
                            .fp8_kept_bits = 25,
@@ -169,14 +175,14 @@ constexpr Target blackwell(std::string_view name, int sm, Family family, Abi8Con
 }
 
 constexpr std::array kTargets{
-    ampere("sm_80", 80, Family::kGa100, 163, {64, 32, std::nullopt}),
-    ampere("sm_86", 86, Family::kGa10x, 99, {48, 16, std::nullopt}),
-    ampere("sm_89", 89, Family::kAda, 99, {48, 24, std::nullopt}),
+    ampere("sm_80", 80, Family::kGa100, 163, {64, 32, std::nullopt, 108}),
+    ampere("sm_86", 86, Family::kGa10x, 99, {48, 16, std::nullopt, 84}),
+    ampere("sm_89", 89, Family::kAda, 99, {48, 24, std::nullopt, 142}),
     hopper("sm_90", 90),
-    blackwell("sm_100", 100, Family::kGb100, {.fast_path_chips = 0x1}),
-    blackwell("sm_103", 103, Family::kGb110, {.fast_path_chips = 0}),
-    blackwell("sm_120", 120, Family::kGb20x, {.fast_path_chips = 0x50}),
-    blackwell("sm_121", 121, Family::kGb20x, {.fast_path_chips = 0}),
+    blackwell("sm_100", 100, Family::kGb100, 148, {.fast_path_chips = 0x1}),
+    blackwell("sm_103", 103, Family::kGb110, 160, {.fast_path_chips = 0}),
+    blackwell("sm_120", 120, Family::kGb20x, 188, {.fast_path_chips = 0x50}),
+    blackwell("sm_121", 121, Family::kGb20x, 48, {.fast_path_chips = 0}),
 };
 
 #pragma GCC diagnostic pop

@@ -51,6 +51,9 @@ struct DriverWords {
   std::uint32_t library_shared;                // %reserved_smem_offset_1, where cooperative groups keep their scratch.
   std::uint32_t parameter_address;             // cvta.param
   bool addresses_whole_bank;                   // That address is of the start of bank 0, not of the parameters.
+  std::uint32_t parameter_end;                 // isspacep.param. It is an offset in the bank if that is true.
+  std::uint32_t constant_address;              // cvta.const
+  std::uint32_t grid_workspace;                // %envreg1 and %envreg2: an address, upper half first.
   std::optional<ClusterWords> cluster;
 };
 
@@ -59,6 +62,7 @@ struct Residency {
   int warps;
   int blocks;
   std::optional<int> barriers;  // Nothing if they never limit it.
+  int multiprocessors;          // Of the largest GPU, such as an A100, an RTX 3090 Ti, an L40 or an H100 SXM.
 };
 
 // What a cubin of ELF ABI 8 states besides its target.

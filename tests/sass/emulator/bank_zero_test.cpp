@@ -39,7 +39,7 @@ TEST(BankZero, AWordThatIsNotModelledIsRefused) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
   for (const char* target : {"sm_86", "sm_90"}) {
     for (const char* statements :
-         {"mov.u32 a, %envreg1;", "mov.u32 a, %reserved_smem_offset_end;", "mov.u64 A, %gridid; cvt.u32.u64 a, A;",
+         {"mov.u32 a, %envreg3;", "mov.u32 a, %reserved_smem_offset_end;", "mov.u64 A, %gridid; cvt.u32.u64 a, A;",
           "mov.u64 A, %current_graph_exec; cvt.u32.u64 a, A;"}) {
       EXPECT_TRUE(fails_with([&] { in_last_block(statements, target); }, "WS-EMU-003", {"c[0x0]["})) << statements;
     }

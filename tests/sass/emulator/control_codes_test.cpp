@@ -156,7 +156,7 @@ TEST(Refusals, NameWhatTheEmulatorLacksWhenAThreadReachesIt) {
         run_sass(sass_kernel({{"QSPC.E.S P0, R0, [R2]", kLoads}, {"EXIT"}}));
       },
       "WS-EMU-003", {"lacks", "QSPC"}));
-  EXPECT_TRUE(fails_with([] { run_sass(sass_kernel({{"CALL.ABS.NOINC R2"}})); }, "WS-EMU-003", {"printf"}));
+  EXPECT_TRUE(fails_with([] { run_sass(sass_kernel({{"CALL.ABS.NOINC R2"}})); }, "WS-EMU-019", {"no code"}));
   sass::Kernel kernel = sass_kernel({{"EXIT"}});
   kernel.code.push_back({0xFFF, 0});
   EXPECT_EQ(run_sass(kernel), 5);

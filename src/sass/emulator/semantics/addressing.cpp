@@ -4,7 +4,9 @@
 #include <cstring>
 #include <utility>
 
+#include "sass/emulator/grid_barrier.h"
 #include "sass/emulator/profiler.h"
+#include "sass/emulator/semantics/calls.h"
 
 namespace warpsmith::emulator {
 namespace {
@@ -99,6 +101,10 @@ Places::Places(const Issue& issue, Space space, const Pairs& addresses, Mask lan
   if (Profiler* profiler = issue.block.grid().profiler()) count(*profiler, global);
 
   if (atomic_ && global != 0) issue.block.cluster().wait_for_earlier_clusters();
+  if (GridBarrier* barrier = issue.block.grid().barrier(); barrier != nullptr && barrier->is_at(host_[0])) {
+    use == Use::kRead ? barrier->test(issue) : barrier->arrive(issue);
+    watched_ = 0;
+  }
   Races* races = issue.block.races();
   if (races == nullptr || issue.decoded.starts_update) watched_ = 0;
   if (watched_ == 0) return;
@@ -107,6 +113,7 @@ Places::Places(const Issue& issue, Space space, const Pairs& addresses, Mask lan
 }
 
 void Places::count(Profiler& profiler, Mask global) const {
+  if (issue_.opcode() == Opcode::kCALL) return;  // What the driver's printf reads is not the kernel's doing.
   if (global != 0) profiler.touch_global(host_, global, use_ != Use::kRead);
   if (shared_ == 0) return;
   const auto start = reinterpret_cast<std::uintptr_t>(issue_.block.cluster().shared());
@@ -178,6 +185,7 @@ void Places::locate_local(Mask lanes) {
     const std::span<std::byte> stack = issue_.block.stack(issue_.thread(l));
     const auto offset = static_cast<std::int64_t>((host_[l] & kWindowMask) - (kStackTop - stack.size()));
     if (offset < 0 || offset + size_ > std::ssize(stack)) {
+      require_room_on_stack(issue_, l);
       fault(errors::kAccessOutOfBounds, l, "{} at byte {} of its local memory, which has {} bytes: out of bounds",
             action(), offset, stack.size());
     }

@@ -1,4 +1,5 @@
-// Branches, calls and convergence. The code is at address 0, so an address in it is a byte offset.
+// Branches, calls and convergence. A relative address is a byte offset in the code; calls.h has the absolute ones.
+#include "sass/emulator/semantics/calls.h"
 #include "sass/emulator/semantics/meaning.h"
 
 namespace warpsmith::emulator {
@@ -40,11 +41,12 @@ const Operand* register_source(const Issue& issue) {
 
 // BRX, RET and CALL: to the label, plus any register pair.
 void jump_indirectly(const Issue& issue) {
-  if (issue.has(Mod::kABS)) {
-    issue.fail(errors::kNotEmulated,
-               "the emulator lacks calls out of the kernel, such as printf, assert and malloc make");
-  }
   const Operand* base = register_source(issue);
+  if (issue.has(Mod::kABS)) {
+    const std::uint64_t callee = base == nullptr ? issue.block.program().space().callee_at(issue.decoded.index) : 0;
+    return jump_absolutely(issue, taking_part(issue),
+                           base == nullptr ? each([&](int) { return callee; }) : issue.pairs(*base));
+  }
   if (base == nullptr) return jump_to_label(issue, taking_part(issue));
   const Pairs offsets = issue.pairs(*base);
   for_each_value(taking_part(issue), offsets, [&](Mask lanes, int lane) {
@@ -130,7 +132,13 @@ void endcollective(const Issue& issue) {
 
 void yield(const Issue& issue) { issue.warp.flow.yield(); }
 
-void trap(const Issue& issue) { issue.fail(errors::kKernelTrapped, "the thread trapped"); }
+// A debug build checks its stack, and traps if that has overflowed.
+void trap(const Issue& issue) {
+  for_lanes(issue.lanes, [&](int lane) { require_room_on_stack(issue, lane); });
+  const bool lacks_workspace = issue.block.program().reads_grid_workspace() && issue.block.grid().barrier() == nullptr;
+  issue.fail(errors::kKernelTrapped, "the thread trapped{}",
+             lacks_workspace ? "; grid.sync() does that unless the launch is cooperative" : "");
+}
 
 }  // namespace
 

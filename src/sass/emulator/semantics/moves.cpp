@@ -210,11 +210,11 @@ void cs2r(const Issue& issue) {
   issue.set(special_register(issue, is_time ? Special::kClockHi : Special::kZero), 1);
 }
 
-// The code is at address 0.
 void lepc(const Issue& issue) {
   const std::int64_t distance =
       issue.source_count() > 0 ? std::int64_t{issue.source(0).offset()} + sass::kWordBytes : 0;
-  issue.set(each([&](int) { return std::int64_t{issue.decoded.index} * sass::kWordBytes + distance; }));
+  const std::uint64_t address = issue.block.program().space().address_of(issue.decoded.index) + distance;
+  issue.set(each([&](int) { return address; }));
 }
 
 void rpcmov(const Issue& issue) {
