@@ -45,4 +45,4 @@ target_compile_definitions(warpsmith_corpus PRIVATE CORPUS_FOLDER="${folder}")
 set_target_properties(warpsmith_corpus PROPERTIES UNITY_BUILD ON)
 add_dependencies(warpsmith_corpus corpus_cubins)
 
-warpsmith_tests(warpsmith_corpus)
+warpsmith_tests(warpsmith_corpus warpsmith_emulator warpsmith_listing)
