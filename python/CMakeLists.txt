@@ -15,18 +15,21 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(warpsmith_python NOMINSIZE NB_SUPPRESS_WARNINGS ${bindings})
+# A profile has the same keys in Python as in the command line's JSON.
+target_sources(warpsmith_python PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/profile_json.cpp)
 target_compile_options(nanobind-static PRIVATE -w)
 target_compile_definitions(warpsmith_python PRIVATE WARPSMITH_VERSION="${PROJECT_VERSION}")
 # Otherwise nanobind checks for the GIL at each change of a reference count, which is a twentieth of a cached call.
 target_compile_definitions(nanobind-static PUBLIC $<$<CONFIG:Release>:NDEBUG>)
-target_link_libraries(warpsmith_python PRIVATE warpsmith_lm Python::NumPy)
+target_link_libraries(warpsmith_python PRIVATE warpsmith_lm warpsmith_dependency::json Python::NumPy)
 # Our copies of OpenSSL, zstd and the rest must not meet those of another module in the process.
 target_link_options(warpsmith_python PRIVATE LINKER:--exclude-libs,ALL)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/warpsmith)
 set_target_properties(warpsmith_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} UNITY_BUILD ON)
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/warpsmith warpsmith/*.* warpsmith/torch)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/warpsmith warpsmith/*)
+list(REMOVE_ITEM sources __pycache__)
 foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/warpsmith/${source} ${package}/${source} SYMBOLIC)
 endforeach()

@@ -24,6 +24,7 @@ void bind_program(nb::module_& module);
 void bind_launcher(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_sass(nb::module_& module);
+void bind_launch(nb::module_& module);
 void bind_model(nb::module_& module);
 
 template <typename Work>

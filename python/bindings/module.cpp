@@ -3,18 +3,27 @@
 #include "bindings.h"
 #include "core/error.h"
 #include "numpy_arrays.h"
+#include "sass/emulator/emulator.h"
 
 namespace warpsmith::python {
 namespace {
 
 void translate_error(const std::exception_ptr& thrown, void* error_type) {
+  const auto translated = [type = nb::handle{static_cast<PyObject*>(error_type)}](const Error& error) {
+    return type(error.code(), to_python(error.message()), error.kind() == ErrorKind::kKernelFault);
+  };
+  nb::object raised;
   try {
     std::rethrow_exception(thrown);
+  } catch (const emulator::KernelFaults& error) {
+    nb::list faults;
+    for (const Error& fault : error.faults()) faults.append(translated(fault));
+    raised = translated(error);
+    raised.attr("_faults") = faults;
   } catch (const Error& error) {
-    const nb::handle type{static_cast<PyObject*>(error_type)};
-    const nb::object raised = type(error.code(), to_python(error.message()), error.kind() == ErrorKind::kKernelFault);
-    PyErr_SetObject(raised.type().ptr(), raised.ptr());  // Its code may have chosen a subclass.
+    raised = translated(error);
   }
+  PyErr_SetObject(raised.type().ptr(), raised.ptr());  // Its code may have chosen a subclass.
 }
 
 void bind_module(nb::module_& module) {
@@ -32,6 +41,7 @@ void bind_module(nb::module_& module) {
   bind_launcher(module);
   bind_kernels(module);
   bind_sass(module);
+  bind_launch(module);
   bind_model(module);
 }
 

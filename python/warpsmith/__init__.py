@@ -14,8 +14,10 @@ from ._defaults import use
 from ._error import Error, IdError, UnreadInputWarning
 from ._exchange import GpuArray
 from ._image import Image, Kernel, Parameter
+from ._launch import launch
 from ._model import Generation, Model, generate
-from ._sass import Finding, Statistics, TensorMap, UncheckedWarning, assemble, check, disassemble, launch
+from ._sass import Finding, Profile, Statistics, TensorMap, UncheckedWarning, assemble, check, disassemble
+from ._trace import Trace
 
 __version__ = _core.version
 
@@ -31,9 +33,11 @@ __all__ = [
     "Kernel",
     "Model",
     "Parameter",
+    "Profile",
     "Program",
     "Statistics",
     "TensorMap",
+    "Trace",
     "UncheckedWarning",
     "UnreadInputWarning",
     "assemble",
@@ -54,10 +58,10 @@ copyreg.pickle(_BoundMethod, lambda method: (getattr, (method.__self__, method._
 
 
 def __getattr__(name: str) -> Any:
-    """`warpsmith.torch` imports PyTorch, which takes seconds, so it waits until it is wanted."""
-    if name != "torch":
+    """Each of these subpackages waits until it is wanted. PyTorch takes seconds to import."""
+    if name not in ("torch", "triton"):
         raise AttributeError(f"module 'warpsmith' has no attribute {name!r}")
-    return importlib.import_module(".torch", __name__)
+    return importlib.import_module(f".{name}", __name__)
 
 
 def constant(array: object) -> Constant:

@@ -175,17 +175,17 @@ def launch(
     cubin: bytes,
     kernel: str,
     target: str | None,
-    arguments: list[bytes | tuple[object, bool]],
+    arguments: list[tuple[str, bytes, list[tuple[int, tuple[object, bool, str]]]]],
+    memory: list[tuple[object, bool, str]],
     grid: Sequence[int],
     block: Sequence[int],
     shared: int,
-    checks: bool,
-    threads: int,
-    budget: int | None,
-    cluster: Sequence[int] | None,
-    memory: list[tuple[object, bool, str]],
+    options: Mapping[str, object],
     /,
-) -> tuple[int, int, int]: ...
+) -> tuple[int, int, int, tuple[str, str, str] | None]: ...
+def kernel_resources(cubin: bytes, kernel: str, /) -> tuple[int, int, int]: ...
+def target_limits(target: str, /) -> dict[str, int]: ...
+def parse_thread(text: str, /) -> tuple[list[int], list[int]]: ...
 def tensor_map(
     buffer: tuple[object, bool],
     dtype: str | None,

@@ -16,6 +16,15 @@ class Error(Exception):
         self.message = message
         self.is_fault = is_fault
 
+    @property
+    def faults(self) -> "list[Error]":
+        """Each distinct fault of a launch, which may find several with `max_faults`. A refusal has none."""
+        return list(getattr(self, "_faults", [self] if self.is_fault else []))
+
+    def _add_line(self, line: str) -> None:
+        self.message += f"\n  {line}"
+        self.args = (self.code, self.message, self.is_fault)
+
     def __str__(self) -> str:
         return f"error[{self.code}]: {self.message}"
 
@@ -41,4 +50,8 @@ UNKNOWN_DEVICE = "WS-RUN-001"
 WRONG_PLACE = "WS-RUN-004"
 LAUNCH_REFUSED = "WS-EMU-001"
 BAD_KERNEL_ARGUMENTS = "WS-EMU-002"
+NOT_EMULATED = "WS-EMU-003"
 BAD_TENSOR_MAP = "WS-EMU-004"
+NO_SUCH_THREAD = "WS-EMU-009"
+NO_TRITON = "WS-TRITON-001"
+BAD_CONFIG = "WS-TRITON-002"

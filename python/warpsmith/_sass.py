@@ -1,13 +1,14 @@
-"""The assembler, disassembler, checker and emulator. A `cubin` may also be a fatbin, or a host object with one."""
+"""The assembler, disassembler and checker, and the values of a launch. A `cubin` may be a fatbin or a host object."""
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy
 
-from . import _core, _defaults
-from ._error import BAD_KERNEL_ARGUMENTS, BAD_TENSOR_MAP, LAUNCH_REFUSED, Error
+from . import _core
+from ._error import BAD_TENSOR_MAP, Error
 
 
 class UncheckedWarning(UserWarning):
@@ -30,12 +31,29 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Profile:
+    """The counts of a launch. `profile["bank_conflicts"]` gives one, by the keys of the command line's JSON."""
+
+    counts: dict[str, Any]
+    summary: str
+    listing: str
+    """Each instruction with its counts."""
+
+    def __getitem__(self, key: str) -> Any:
+        return self.counts[key]
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+@dataclass(frozen=True)
 class Statistics:
     """What a launch did. `issue_cycles` is the sum of the instructions' stall counts."""
 
     blocks: int
     warp_instructions: int
     issue_cycles: int
+    profile: Profile | None = field(default=None, repr=False, compare=False)
 
 
 class TensorMap:
@@ -68,7 +86,8 @@ class TensorMap:
                 BAD_TENSOR_MAP, f"the box is {box} and the element strides {steps}; all must be small and positive"
             )
         self.array = array
-        self._bytes = _core.tensor_map(_buffer(array), dtype, box, steps, swizzles.index(swizzle), fill == "nan")
+        buffer = array, is_writable(array)
+        self._bytes = _core.tensor_map(buffer, dtype, box, steps, swizzles.index(swizzle), fill == "nan")
 
     def __bytes__(self) -> bytes:
         return self._bytes
@@ -92,59 +111,5 @@ def check(cubin: bytes, *, kernel: str | None = None, target: str | None = None)
     return [Finding(*fields) for fields in _core.check(cubin, kernel, target)]
 
 
-def launch(
-    cubin: bytes,
-    kernel: str,
-    arguments: Sequence[object],
-    *,
-    grid: int | Sequence[int],
-    block: int | Sequence[int],
-    cluster: int | Sequence[int] | None = None,
-    shared: int = 0,
-    memory: Sequence[object] = (),
-    target: str | None = None,
-    checks: bool = True,
-    threads: int | None = None,
-    budget: int | None = None,
-) -> Statistics:
-    """Runs a kernel on the emulator, which raises Error at the first thing that a GPU would get wrong.
-
-    Each argument is a contiguous array, which the kernel uses in place, a NumPy scalar, a `TensorMap`, or the bytes
-    of a struct. `memory` has the arrays that the kernel reaches in other ways, as through a pointer in a struct.
-    `cluster` is by default what the kernel requires, and `shared` is in bytes. Without `checks`, only bounds, alignment
-    and deadlock are watched. A block that issues more than `budget` warp instructions is taken for an endless loop.
-    """
-    values = [_kernel_argument(number, argument) for number, argument in enumerate(arguments, 1)]
-    _, target, threads = _defaults.Defaults(None, target, threads).inside(_defaults.current())
-    shape = _three("grid", grid), _three("block", block)
-    blocks = None if cluster is None else _three("cluster", cluster)
-    others = [(*_buffer(array), f"memory[{index}]") for index, array in enumerate(memory)]
-    others += [
-        (*_buffer(argument.array), f"the array of argument {number}")
-        for number, argument in enumerate(arguments, 1)
-        if isinstance(argument, TensorMap)
-    ]
-    counts = _core.launch(cubin, kernel, target, values, *shape, shared, checks, threads or 0, budget, blocks, others)
-    return Statistics(*counts)
-
-
-def _kernel_argument(number: int, argument: object) -> bytes | tuple[object, bool]:
-    if isinstance(argument, numpy.generic):
-        return argument.tobytes()
-    if isinstance(argument, bytes | TensorMap):
-        return bytes(argument)
-    if isinstance(argument, int | float):
-        message = f"argument {number}: a cubin does not say its parameters' types; write one like numpy.int32(5)"
-        raise Error(BAD_KERNEL_ARGUMENTS, message)
-    return _buffer(argument)
-
-
-def _buffer(array: object) -> tuple[object, bool]:
-    return array, not isinstance(array, numpy.ndarray) or array.flags.writeable
-
-
-def _three(name: str, given: int | Sequence[int]) -> list[int]:
-    lengths = list(given) if isinstance(given, Sequence) else [given]
-    if not 1 <= len(lengths) <= 3 or not all(0 <= length < 2**32 for length in lengths):
-        raise Error(LAUNCH_REFUSED, f"the {name} is {given}, but it must be one to three numbers below 2^32")
-    return [*lengths, 1, 1][:3]
+def is_writable(array: object) -> bool:
+    return not isinstance(array, numpy.ndarray) or array.flags.writeable

@@ -26,6 +26,9 @@ void add_emulator_flags(CLI::App& command, emulator::Options& options) {
   command.add_option_function<std::uint64_t>(
       "--mufu-seed", [&options](std::uint64_t seed) { options.mufu_seed = seed; },
       "Move MUFU's results within their documented error");
+  const auto trace = [&options](const std::string& text) { options.trace = {emulator::parse_thread(text)}; };
+  command.add_option_function<std::string>("--trace", trace, "Show each instruction of one thread, with its values")
+      ->type_name("BLOCK:THREAD");
   command.add_option("--threads", options.threads, "The emulator's threads; all cores by default")
       ->check(CLI::Range(1, kMaxThreads));
   command.add_option("--budget", options.instruction_budget, "Warp instructions that a block may issue")

@@ -7,6 +7,7 @@
 
 #include "cli/errors.h"
 #include "core/fail.h"
+#include "core/rounding.h"
 #include "numeric/half.h"
 #include "ops/graph/declaration.h"
 #include "sass/emulator/errors.h"
@@ -89,6 +90,58 @@ KernelArgument parse_kernel_argument(std::string_view text, TensorFiles& files) 
   return {std::string{text.substr(0, equals)}, parse_buffer(text.substr(0, equals), value, files)};
 }
 
+// An argument or a member, as a C compiler lays it out. The offsets of its parts are from its own start.
+struct LaidOut {
+  std::vector<KernelArgument> parts;
+  std::int64_t size = 0;
+  std::int64_t alignment = 1;
+};
+
+// Commas part the members, but also the lengths of a buffer and the numbers of a vector. Only a member has a name, a
+// type or a brace.
+std::vector<std::string_view> split_members(std::string_view text) {
+  std::vector<std::string_view> members;
+  std::size_t start = 0;
+  int depth = 0;
+  for (std::size_t at = 0; at <= text.size() && depth >= 0; ++at) {
+    const char next = at < text.size() ? text[at] : ',';
+    depth += next == '{' || next == '[' ? 1 : next == '}' || next == ']' ? -1 : 0;
+    if (next != ',' || depth != 0) continue;
+    const std::size_t mark = text.find_first_of(",=:{", at + 1);
+    if (at < text.size() && (mark == std::string_view::npos || text[mark] == ',')) continue;
+    std::string_view member = text.substr(start, at - start);
+    member.remove_prefix(std::min(member.find_first_not_of(' '), member.size()));
+    members.push_back(member.substr(0, member.find_last_not_of(' ') + 1));
+    start = at + 1;
+  }
+  if (depth != 0) fail(errors::kUsage, "its braces and brackets do not pair up");
+  return members;
+}
+
+LaidOut lay_out(std::string_view text, TensorFiles& files, int nesting = 0) {
+  constexpr int kMostNesting = 32;
+  if (!text.starts_with('{')) {
+    const KernelArgument argument = parse_kernel_argument(text, files);
+    const auto size = static_cast<std::int64_t>(argument.size());
+    return {{argument}, size, argument.is_buffer() ? size : size_of(argument.tensor.dtype())};
+  }
+  if (!text.ends_with('}')) fail(errors::kUsage, "write a struct in quotes and braces, as '{{x=x.npy, i32:5}}'");
+  if (nesting == kMostNesting) fail(errors::kUsage, "structs may be nested only {} deep", kMostNesting);
+  LaidOut whole;
+  for (const std::string_view member_text : split_members(text.substr(1, text.size() - 2))) {
+    LaidOut member = lay_out(member_text, files, nesting + 1);
+    whole.size = round_up(whole.size, member.alignment);
+    for (KernelArgument& part : member.parts) {
+      part.offset += whole.size;
+      whole.parts.push_back(std::move(part));
+    }
+    whole.size += member.size;
+    whole.alignment = std::max(whole.alignment, member.alignment);
+  }
+  whole.size = round_up(whole.size, whole.alignment);
+  return whole;
+}
+
 std::string parameter_sizes(const sass::Kernel& kernel) {
   if (kernel.parameters.empty()) return "no arguments";
   return strf(
@@ -107,17 +160,21 @@ std::vector<KernelArgument> parse_kernel_arguments(const sass::Kernel& kernel, s
   std::vector<KernelArgument> arguments;
   for (std::size_t i = 0; i < texts.size(); ++i) {
     try {
-      KernelArgument argument = parse_kernel_argument(texts[i], files);
-      const std::size_t size = argument.is_buffer() ? sizeof(std::uint64_t) : argument.tensor.size_bytes();
-      if (size != kernel.parameters[i].size) {
-        fail(errors::kBadKernelArguments, "{} has {} bytes, but this parameter has {}; kernel '{}' takes {}",
-             argument.is_buffer() ? "a buffer's address" : "the value", size, kernel.parameters[i].size, kernel.name,
-             parameter_sizes(kernel));
+      LaidOut argument = lay_out(texts[i], files);
+      if (argument.size != kernel.parameters[i].size) {
+        const char* what = texts[i].starts_with('{')          ? "the struct"
+                           : argument.parts.at(0).is_buffer() ? "a buffer's address"
+                                                              : "the value";
+        fail(errors::kBadKernelArguments, "{} has {} bytes, but this parameter has {}; kernel '{}' takes {}", what,
+             argument.size, kernel.parameters[i].size, kernel.name, parameter_sizes(kernel));
       }
-      if (argument.is_buffer() && std::ranges::count(arguments, argument.name, &KernelArgument::name) != 0) {
-        fail(errors::kUsage, "an earlier buffer is also called '{}'; give each a name of its own", argument.name);
+      for (KernelArgument& part : argument.parts) {
+        if (part.is_buffer() && std::ranges::count(arguments, part.name, &KernelArgument::name) != 0) {
+          fail(errors::kUsage, "an earlier buffer is also called '{}'; give each a name of its own", part.name);
+        }
+        part.offset += kernel.parameters[i].offset;
+        arguments.push_back(std::move(part));
       }
-      arguments.push_back(std::move(argument));
     } catch (const Error& error) {
       throw error.at(strf("argument {}, '{}'", i + 1, texts[i]));
     }
@@ -127,11 +184,13 @@ std::vector<KernelArgument> parse_kernel_arguments(const sass::Kernel& kernel, s
 
 Bytes pack_parameters(const sass::Kernel& kernel, std::span<const KernelArgument> arguments) {
   Bytes parameters;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const auto [offset, size] = kernel.parameters[i];
-    const std::byte* data = arguments[i].tensor.data();
+  for (const auto [offset, size] : kernel.parameters) {
     parameters.resize(std::max(parameters.size(), std::size_t{offset} + size));
-    std::memcpy(&parameters[offset], arguments[i].is_buffer() ? static_cast<const void*>(&data) : data, size);
+  }
+  for (const KernelArgument& argument : arguments) {
+    const std::byte* data = argument.tensor.data();
+    std::memcpy(&parameters[argument.offset], argument.is_buffer() ? static_cast<const void*>(&data) : data,
+                argument.size());
   }
   return parameters;
 }

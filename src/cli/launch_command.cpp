@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 
 #include "cli/commands.h"
 #include "cli/emulator_flags.h"
@@ -9,6 +8,7 @@
 #include "cli/output_file.h"
 #include "cli/profile_json.h"
 #include "cli/tensor_files.h"
+#include "core/dimensions.h"
 #include "core/fail.h"
 #include "driver/driver.h"
 #include "sass/check/check.h"
@@ -38,15 +38,7 @@ struct LaunchFlags {
 };
 
 Dim3 parse_dimensions(std::string_view flag, std::string_view text) {
-  Dim3 size;
-  const char* next = text.data();
-  const char* const end = next + text.size();
-  for (std::uint32_t* axis : {&size.x, &size.y, &size.z}) {
-    const auto [after, error] = std::from_chars(next, end, *axis);
-    if (error != std::errc{} || (after != end && *after != ',')) break;
-    if (after == end) return size;
-    next = after + 1;
-  }
+  if (const std::optional<Dim3> size = parse_dim3(text, 1)) return *size;
   fail(errors::kUsage, "{} is '{}', but it must be one to three numbers below 2^32, such as 64 or 16,16", flag, text);
 }
 
@@ -143,7 +135,13 @@ void launch_kernel(LaunchFlags flags) {
   if ((flags.options.cooperative || sets_limits) && flags.device != "emulator") {
     fail(errors::kUsage, "--cooperative, --stack and --heap are for the emulator, but --device is {}", flags.device);
   }
-  if (flags.output.empty() && !flags.profile) fail(errors::kUsage, "--output is required, unless there is --profile");
+  if (flags.options.trace && flags.device != "emulator") {
+    fail(errors::kUsage, "--trace follows a thread in the emulator, but --device is {}; leave one out", flags.device);
+  }
+  if (flags.options.trace) emulator::require_thread(shape, flags.options.trace->thread);
+  if (flags.output.empty() && !flags.profile && !flags.options.trace) {
+    fail(errors::kUsage, "--output is required, unless there is --profile or --trace");
+  }
   require_other_file(flags.output, flags.file);
   TensorFiles files{flags.output, output_format(flags.output, {"safetensors"})};
   const FileContents file = read_file(flags.file);
@@ -185,7 +183,7 @@ void add_launch_command(CLI::App& app) {
   command->add_option("kernel", flags->kernel, "The kernel's name, mangled or plain")->required();
   command->add_option("arguments", flags->arguments,
                       "One for each parameter: name=FILE.npy, name=FILE.safetensors:tensor, 'name=f32[64]' (zeros), "
-                      "or a number such as i32:5");
+                      "a number such as i32:5, or a struct such as '{x=x.npy, i32:5}'");
   command->add_option("--grid", flags->grid, "Blocks, as X[,Y,Z]")->required();
   command->add_option("--block", flags->block, "Threads in a block, as X[,Y,Z]")->required();
   command->add_option("--cluster", flags->cluster, "Blocks in a cluster, as X[,Y,Z]; by default the kernel's own");

@@ -8,6 +8,10 @@ namespace warpsmith::errors {
 inline constexpr ErrorCode kNeedsGradient{"WS-GRAD-001"};
 // No kernel of ours computes this PyTorch operator for these types, and `fallback` does not allow PyTorch's own.
 inline constexpr ErrorCode kUnsupportedOperator{"WS-TORCH-001"};
+// `warpsmith.triton` cannot use Triton, which is missing, too old, or set to interpret its kernels.
+inline constexpr ErrorCode kNoTriton{"WS-TRITON-001"};
+// The `config` that was asked for is not one that Triton's autotuner could choose for these arguments.
+inline constexpr ErrorCode kBadTritonConfig{"WS-TRITON-002"};
 
 // The device, its vectors or WARPSMITH_JIT has no such choice, or the number of threads is negative.
 inline constexpr ErrorCode kUnknownDevice{"WS-RUN-001"};

@@ -16,10 +16,9 @@ import warpsmith
 if "CI" not in os.environ:
     pytest.importorskip("triton", reason="scripts/test installs Triton")
 
-from tiles import cutlass_product
+from tiles import cutlass_product, emulated
 from tiles.case import CASES, TCGEN05, blank, expect_close, f16, f64, values
-from tiles.launcher import Call, Compiled
-from tiles.store import compiled
+from tiles.store import stored
 
 
 @pytest.fixture(scope="module")
@@ -28,10 +27,9 @@ def folder(build):
 
 
 def run(folder, name, target, cubin=None):
-    def launch(*arguments, **keywords):
-        call = Call(*arguments, target=target, **keywords)
-        stored = compiled(call, folder / f"{name}.{target}")
-        call.launch(Compiled(cubin or stored.cubin, stored.metadata), budget=1_000_000)
+    def launch(kernel, *arguments, **keywords):
+        with stored(kernel, folder / f"{name}.{target}", cubin):
+            emulated.launch(kernel, *arguments, target=target, budget=1_000_000, **keywords)
 
     CASES[name].run(launch)
 

@@ -91,7 +91,10 @@ void Block::start() {
 Progress Block::run_round() {
   Progress progress = Progress::kNone;
   const std::uint64_t before = instructions_;
-  for (Warp& warp : warps_) progress = std::max(progress, run_turn(warp));
+  for (Warp& warp : warps_) {
+    const bool is_traced = grid_.tracer() != nullptr && grid_.tracer()->follows(*this, warp.index);
+    progress = std::max(progress, is_traced ? run_turn<true>(warp) : run_turn<false>(warp));
+  }
   grid_.progress().add_instructions(instructions_ - before);
   has_exited_ = std::ranges::all_of(warps_, [](const Warp& warp) { return warp.flow.live() == 0; });
   return progress;
@@ -115,6 +118,7 @@ void Block::observe(const Issue& issue) {
   if (Poison& poison = races_->poison(warp.id); poison.any()) poison.follow(issue);
 }
 
+template <bool kTraced>
 Progress Block::run_turn(Warp& warp) {
   const DecodedWord* const code = program().code().data();
   const std::uint64_t budget = grid_.options().instruction_budget;
@@ -130,8 +134,11 @@ Progress Block::run_turn(Warp& warp) {
       }
       const Mask lanes = active & warp.predicate(decoded->instruction.guard);
       const Issue issue{*this, warp, *decoded, lanes};
-      if (observed) observe(issue);
-      if (lanes != 0) decoded->run(issue);
+      const auto execute = [&] {
+        if (observed) observe(issue);
+        if (lanes != 0) decoded->run(issue);
+      };
+      kTraced ? grid_.tracer()->step(issue, execute) : execute();
       warp.cycles += decoded->cycles;
     }
   } catch (const LaneFault& fault) {

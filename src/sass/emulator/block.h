@@ -54,6 +54,7 @@ class Block {
 
  private:
   void observe(const Issue& issue);
+  template <bool kTraced>
   Progress run_turn(Warp& warp);
 
   Cluster& cluster_;

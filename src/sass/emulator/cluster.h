@@ -46,6 +46,7 @@ class Cluster {
 
   // The shared memory of all the blocks. A place is an offset in it.
   std::byte* shared() { return shared_.data(); }
+  std::uint32_t shared_stride() const { return shared_stride_; }  // From one block's to the next.
 
   // The place at which a block's shared memory starts. Faults if there is no such block, or it has exited.
   std::uint32_t start_of(std::uint32_t rank, int lane) const;

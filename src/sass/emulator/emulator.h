@@ -19,6 +19,7 @@
 #include "sass/emulator/checks.h"
 #include "sass/emulator/profile.h"
 #include "sass/emulator/progress.h"
+#include "sass/emulator/trace.h"
 #include "sass/isa/kernel.h"
 
 namespace warpsmith::emulator {
@@ -78,6 +79,8 @@ struct Options {
   // It is given what the kernel prints, in the order of the blocks, and before any fault is thrown. It is called on the
   // launching thread. By default the text goes to standard output.
   std::function<void(std::string_view)> print;
+
+  std::optional<Trace> trace{};
 
   bool has(Check check) const { return checks && !skipped.has(check); }
 };

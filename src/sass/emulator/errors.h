@@ -14,6 +14,8 @@ inline constexpr ErrorCode kNotEmulated{"WS-EMU-003"};
 inline constexpr ErrorCode kBadTensorMap{"WS-EMU-004"};
 // No check has this name, the number of faults to gather is less than 1, or a region's `written` has another size.
 inline constexpr ErrorCode kBadCheckOption{"WS-EMU-005"};
+// The thread to trace is not written as BLOCK:THREAD, or the launch does not have it.
+inline constexpr ErrorCode kNoSuchThread{"WS-EMU-009"};
 
 // A thread reached outside global, shared, local or constant memory, or wrote to memory that is read-only.
 inline constexpr ErrorCode kAccessOutOfBounds{"WS-EMU-010", ErrorKind::kKernelFault};

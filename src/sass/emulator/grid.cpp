@@ -28,6 +28,7 @@ Grid::Grid(const Program& program, const LaunchShape& shape, const Options& opti
       cluster_shape_(options.cluster.value_or(Dim3{})),
       clusters_(clusters_in(shape.grid, cluster_shape_)),
       constants_(constants),
+      tracer_(tracer_for(options, program.kernel(), shape, regions)),
       memory_(std::move(regions), *options.heap, program.uses_heap()),
       profiler_(profiler),
       progress_(options.progress, program.kernel().name, shape.grid.count()) {}
@@ -37,9 +38,9 @@ Statistics Grid::run() {
   // The heap cannot be put back.
   const bool in_order = clusters_.count() == 1 || barrier_ != nullptr || program_.uses_heap() ||
                         (options_.checks && program_.uses(sass::Opcode::kMEMBAR));
-  const int wanted = in_order || profiler_ != nullptr ? 1
-                     : options_.threads > 0           ? options_.threads
-                                                      : default_thread_count();
+  const int wanted = in_order || profiler_ != nullptr || tracer_ != nullptr ? 1
+                     : options_.threads > 0                                 ? options_.threads
+                                                                            : default_thread_count();
   run_on(static_cast<int>(std::min<std::uint64_t>(std::min(wanted, kMaxThreads), clusters_.count())));
   if (clusters_collided_ && is_parallel()) {
     memory_.undo();

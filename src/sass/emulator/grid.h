@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <string>
@@ -20,6 +21,7 @@
 #include "sass/emulator/global_memory.h"
 #include "sass/emulator/program.h"
 #include "sass/emulator/progress_meter.h"
+#include "sass/emulator/tracer.h"
 
 namespace warpsmith::emulator {
 
@@ -60,6 +62,7 @@ class Grid {
   GlobalMemory& memory() { return memory_; }
   Profiler* profiler() const { return profiler_; }  // Usually null.
   ProgressMeter& progress() { return progress_; }
+  Tracer* tracer() const { return tracer_.get(); }  // Likewise.
   bool is_parallel() const { return running_.size() > 1; }
 
   // Both throw Cancelled if an earlier cluster has failed.
@@ -92,6 +95,7 @@ class Grid {
   const Dim3 cluster_shape_;
   const Dim3 clusters_;
   const ConstantBanks& constants_;
+  const std::unique_ptr<Tracer> tracer_;
   GlobalMemory memory_;
   Profiler* profiler_;
   ProgressMeter progress_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/dimensions.h"
 #include "core/fail.h"
 #include "core/rounding.h"
 #include "sass/emulator/block.h"
@@ -19,11 +20,8 @@ constexpr std::uint32_t kMaxClusterBlocks = 16;  // More than 8 is not portable.
 constexpr std::uint64_t kMaxLocalBytes = 512 * 1024;
 
 // Warps are dealt to four schedulers, each with a quarter of the registers, which it gives out 256 at a time.
-constexpr std::uint64_t kBlockRegisters = 65536;
 constexpr std::uint64_t kSchedulers = 4;
 constexpr std::uint64_t kRegisterUnit = 256;
-
-std::string text_of(const Dim3& size) { return strf("({},{},{})", size.x, size.y, size.z); }
 
 void require_cluster(const sass::Kernel& kernel, const Dim3& grid, const std::optional<Dim3>& cluster) {
   const auto refuse = [&](std::string_view why) { fail(errors::kLaunchRefused, "kernel '{}': {}", kernel.name, why); };
@@ -31,17 +29,17 @@ void require_cluster(const sass::Kernel& kernel, const Dim3& grid, const std::op
     if (kernel.needs_cluster) refuse("it runs only in clusters; give the launch a cluster's shape");
     return;
   }
-  const std::string given = strf("the cluster is {}", text_of(*cluster));
+  const std::string given = strf("the cluster is {}", dim3_text(*cluster));
   if (!kernel.target->driver_words.cluster) refuse(strf("{}, but {} has no clusters", given, kernel.target->name));
   if (kernel.required_cluster && cluster != kernel.required_cluster) {
-    refuse(strf("{}, but the kernel requires {}", given, text_of(*kernel.required_cluster)));
+    refuse(strf("{}, but the kernel requires {}", given, dim3_text(*kernel.required_cluster)));
   }
   const std::uint32_t most = std::min(kMaxClusterBlocks, kernel.max_cluster_blocks.value_or(kMaxClusterBlocks));
   if (std::max({cluster->x, cluster->y, cluster->z}) > most || cluster->count() == 0 || cluster->count() > most) {
     refuse(strf("{}, but it must have from 1 to {} blocks", given, most));
   }
   if (grid.x % cluster->x != 0 || grid.y % cluster->y != 0 || grid.z % cluster->z != 0) {
-    refuse(strf("{}, which must divide the grid, {}", given, text_of(grid)));
+    refuse(strf("{}, which must divide the grid, {}", given, dim3_text(grid)));
   }
 }
 
@@ -76,7 +74,7 @@ void require_launchable(const sass::Kernel& kernel, const LaunchShape& shape, st
   }
   if (kernel.required_block && shape.block != *kernel.required_block) {
     fail(errors::kLaunchRefused, "kernel '{}': the block is {}, but the kernel requires {}", kernel.name,
-         text_of(shape.block), text_of(*kernel.required_block));
+         dim3_text(shape.block), dim3_text(*kernel.required_block));
   }
   require_cluster(kernel, shape.grid, cluster ? cluster : kernel.required_cluster);
 }

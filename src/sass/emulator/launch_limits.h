@@ -10,6 +10,8 @@
 
 namespace warpsmith::emulator {
 
+inline constexpr std::uint64_t kBlockRegisters = 65536;
+
 // Throws, naming the limit, if a GPU would refuse the launch. The cluster is by default the kernel's own.
 void require_launchable(const sass::Kernel& kernel, const LaunchShape& shape, std::optional<Dim3> cluster = {});
 

@@ -7,9 +7,8 @@ import numpy
 
 import warpsmith
 
-from .launcher import SWIZZLE_BYTES
-
 CLUSTER = 2
+SWIZZLE_BYTES = (0, 32, 64, 128)  # By the values of CUtensorMapSwizzle.
 
 
 class Launch(ctypes.Structure):

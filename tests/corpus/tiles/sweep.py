@@ -13,9 +13,8 @@ import triton
 
 import warpsmith
 
-from . import store  # noqa: F401
+from . import emulated, store  # noqa: F401
 from .case import CASES, TARGETS, TCGEN05
-from .launcher import Call
 
 # The sizes that a case's result does not depend on.
 SIZES = {"BM": [16, 32, 64, 128], "BN": [16, 32, 64, 128, 256], "BK": [32, 64, 128]}
@@ -34,28 +33,34 @@ def varied(case, keywords, draw):
     return changes
 
 
+def examine(cubin):
+    listing = warpsmith.disassemble(cubin)
+    assert listing.endswith(" 0 raw words.\n"), [line for line in listing.splitlines() if ".raw" in line][:3]
+    again = warpsmith.disassemble(warpsmith.assemble(listing, check=False))
+    assert sorted(again.splitlines()) == sorted(listing.splitlines()), "the listing changed"  # Records may move.
+    findings = warpsmith.check(cubin)
+    assert not findings, findings[0].message
+    if TCGEN05.search(listing):
+        raise Skipped("checked, but has tcgen05")
+
+
+def compile_and_examine(*arguments, **keywords):
+    try:
+        compiled = triton.compile(*arguments, **keywords)
+    except Exception as error:
+        raise Skipped("Triton refuses it") from error
+    examine(compiled.asm["cubin"])
+    return compiled
+
+
 def attempt(case, target, draw, settings):
-    def launch(*arguments, **keywords):
+    def launch(kernel, *arguments, **keywords):
         settings.update(varied(case, keywords, draw))
-        call = Call(*arguments, target=target, **keywords | settings)
         try:
-            compiled = call.compile()
-        except Exception as error:
-            raise Skipped("Triton refuses it") from error
-        listing = warpsmith.disassemble(compiled.cubin)
-        assert listing.endswith(" 0 raw words.\n"), [line for line in listing.splitlines() if ".raw" in line][:3]
-        again = warpsmith.disassemble(warpsmith.assemble(listing, check=False))
-        assert sorted(again.splitlines()) == sorted(listing.splitlines()), "the listing changed"  # Records may move.
-        findings = warpsmith.check(compiled.cubin)
-        assert not findings, findings[0].message
-        if TCGEN05.search(listing):
-            raise Skipped("checked, but has tcgen05")
-        try:
-            call.launch(compiled)
-        except warpsmith.Error as error:
-            if error.code == "WS-EMU-001":
-                raise Skipped("checked, but too large for the GPU") from error
-            raise
+            with store.compiling_with(kernel, compile_and_examine):
+                emulated.launch(kernel, *arguments, target=target, **keywords | settings)
+        except triton.OutOfResources as error:
+            raise Skipped("checked, but too large for the GPU") from error
 
     case.run(launch)
 

@@ -99,6 +99,7 @@ Places::Places(const Issue& issue, Space space, const Pairs& addresses, Mask lan
   locate_local(in(Space::kLocal));
   for_lanes(~lanes, [&](int l) { host_[l] = host_[first_lane(lanes)]; });
   if (Profiler* profiler = issue.block.grid().profiler()) count(*profiler, global);
+  if (Tracer* tracer = issue.block.grid().tracer()) tracer->touch(space, addresses, host_, lanes, size, use);
 
   if (atomic_ && global != 0) issue.block.cluster().wait_for_earlier_clusters();
   if (GridBarrier* barrier = issue.block.grid().barrier(); barrier != nullptr && barrier->is_at(host_[0])) {

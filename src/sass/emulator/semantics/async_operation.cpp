@@ -97,6 +97,11 @@ void AsyncOperation::gather_shared(const Words& addresses, int count, std::byte*
   }
   for_lanes(left, [&](int i) { shared(addresses[i], kSize, Use::kRead); });
   for (std::ptrdiff_t i = 0; i < count; ++i) std::memcpy(to + i * kSize, &memory[addresses.values[i] - base], kSize);
+  if (Tracer* tracer = issue_.block.grid().tracer()) {
+    for_lanes(wanted, [&](int i) {
+      tracer->touch(Space::kShared, &memory[addresses[i] - base], kAllLanes, kSize, Use::kRead);
+    });
+  }
 }
 
 std::byte* AsyncOperation::global(std::uint64_t address, std::uint32_t size, Use use, const std::byte* data) const {
@@ -109,6 +114,9 @@ std::byte* AsyncOperation::global(std::uint64_t address, std::uint32_t size, Use
 }
 
 std::byte* AsyncOperation::access(Probe probe, bool watched, std::byte* host, Use use, const std::byte* data) const {
+  if (Tracer* tracer = issue_.block.grid().tracer()) {
+    tracer->touch(probe.shared ? Space::kShared : Space::kGlobal, host, kLaneBit[lane_], probe.size, use);
+  }
   if (watched) {
     probe.reads = use != Use::kWrite;
     probe.writes = use != Use::kRead;

@@ -31,7 +31,11 @@ std::uint32_t byte_in_block(const Issue& issue, std::uint32_t address) {
 
 std::uint32_t mbarrier_place(const Issue& issue, int lane, std::uint32_t address) {
   require_aligned(lane, "the mbarrier's address", address, kMbarrierBytes);
-  return shared_place(issue, lane, address, kMbarrierBytes, Use::kUpdate);
+  const std::uint32_t place = shared_place(issue, lane, address, kMbarrierBytes, Use::kUpdate);
+  if (Tracer* tracer = issue.block.grid().tracer()) {
+    tracer->touch(Space::kShared, issue.block.cluster().shared() + place, kLaneBit[lane], kMbarrierBytes, Use::kUpdate);
+  }
+  return place;
 }
 
 // Uses of an mbarrier never race with one another, only with its initialisation and with whatever replaces it.

@@ -5,7 +5,7 @@ import triton
 import triton.language as tl
 
 from ..case import bf16, blank, case, expect_close, f16, f32, f64, tiles, values
-from ..launcher import Descriptor
+from ..descriptor import Descriptor
 
 HEADS, LENGTH, WIDTH = 2, 80, 32
 SCALE = WIDTH**-0.5

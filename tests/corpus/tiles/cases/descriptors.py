@@ -5,7 +5,7 @@ import triton
 import triton.language as tl
 
 from ..case import SINCE_HOPPER, bf16, blank, case, e4m3, expect_close, expect_equal, f16, f32, f64, tiles, values
-from ..launcher import Descriptor
+from ..descriptor import Descriptor
 from .products import K, M, N, expect_product
 
 
