@@ -1,5 +1,6 @@
 """Fixtures for the tests that drive the built program as a user would."""
 
+import functools
 import os
 import re
 import subprocess
@@ -83,3 +84,24 @@ def torch_programs(root):
     if not (folder / "python").exists():
         (pytest.fail if "CI" in os.environ else pytest.skip)("scripts/install-torch installs PyTorch")
     return folder
+
+
+@pytest.fixture(scope="session")
+def cuda_cubin(nvidia_tools, tmp_path_factory):
+    """Gives the cubin of some sources for a target, and links them if a flag is `-rdc=true`. Nothing is built twice."""
+
+    @functools.cache
+    def nvcc(*arguments, suffix):
+        output = tmp_path_factory.mktemp("nvcc") / f"built.{suffix}"
+        subprocess.run([nvidia_tools / "nvcc", *arguments, "-o", output], check=True)
+        return output
+
+    def cubin(sources, target, *flags):
+        arch = f"-arch={target}"
+        texts = [nvcc("-ptx", "-std=c++17", "-arch=compute_80", *flags, source, suffix="ptx") for source in sources]
+        cubins = [nvcc("-cubin", arch, *flags, text, suffix="cubin") for text in texts]
+        if "-rdc=true" not in flags:
+            return cubins[0]
+        return nvcc("-dlink", "-cubin", "-cudadevrt=none", arch, *cubins, suffix="cubin")
+
+    return cubin
