@@ -67,6 +67,9 @@ EXPECTED = {
     "stack_arrays": lambda t: ((t + 1) // 2) ** 2 + t * t,
     "variables": lambda t: 900_04_60_03,
     "retries": lambda t: {0: 63, 2: sum(range(64))}.get(t, 0),
+    "products": lambda t: 3 * 2**8,
+    "takes_address": lambda t: 1,
+    "by_pointer_and_by_name": lambda t: fibonacci(4) + (t ^ 1) + weighted(fibonacci(4)),
 }
 
 

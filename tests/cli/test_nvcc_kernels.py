@@ -128,6 +128,8 @@ def test_four_cycles_are_enough_around_mbarrier_and_elect(warpsmith, nvcc, kerne
 def test_a_plain_launch_has_clusters_of_one_block(warpsmith, nvcc):
     launch = ["launch", nvcc(HOPPER, "-arch=sm_90", "-cubin")]
     rest = ["--grid", 3, "--block", 1, "y=i32[3]", "-o", "y.safetensors"]
-    assert "c[0x0][0x4" in warpsmith.fails("WS-EMU-003", *launch, "cooperates", *rest)
+    for flags, is_valid in (([], 0), (["--cooperative"], 1)):
+        warpsmith(*launch, "cooperates", "--grid", 1, *rest[2:], *flags)
+        assert load_file("y.safetensors")["y"][0] == is_valid
     warpsmith(*launch, "clusters", *rest)
     np.testing.assert_array_equal(load_file("y.safetensors")["y"], [100, 101, 102])

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "core/format.h"
@@ -160,6 +162,26 @@ std::vector<int> Flow::reachable_from(const std::vector<int>& entries, bool into
   return reached;
 }
 
+// ptxas gives a function that is only ever called by name a convention of its own, in which a result may still be on
+// its way at the return. It lists the others in a constant bank, and a pointer is an index into that table.
+void Flow::drop_private_functions(std::vector<int>& entries) {
+  std::set<std::uint64_t> listed;
+  for (const ConstantBank& bank : kernel_.banks) {
+    for (std::size_t at = 0; at + sizeof(std::uint64_t) <= bank.bytes.size(); at += sizeof(std::uint32_t)) {
+      std::uint64_t offset = 0;
+      std::memcpy(&offset, &bank.bytes[at], sizeof offset);
+      listed.insert(offset);
+    }
+  }
+  const auto is_listed = [&](int entry) { return listed.contains(std::uint64_t{kWordBytes} * entry); };
+  if (std::ranges::none_of(entries, is_listed)) return;
+  std::set<int> named;
+  for (const Node& node : nodes_) {
+    if (node.transfer == Transfer::kCall) named.insert(node.targets.begin(), node.targets.end());
+  }
+  std::erase_if(entries, [&](int entry) { return named.contains(entry) && !is_listed(entry); });
+}
+
 // A call through a pointer may reach any function in the code: whatever lies outside the kernel's body and returns.
 void Flow::link_pointer_calls() {
   const auto is_pointer_call = [](const Node& node) {
@@ -176,6 +198,7 @@ void Flow::link_pointer_calls() {
     const auto returns = [&](int inside) { return nodes_[inside].transfer == Transfer::kReturn; };
     if (std::any_of(body.begin(), body.end(), returns)) entries.push_back(index);
   }
+  drop_private_functions(entries);
   for (int index = 0; index < size(); ++index) {
     if (!is_pointer_call(nodes_[index]) || !budget_.spend(entries.size())) continue;
     nodes_[index].targets = entries;

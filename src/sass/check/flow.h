@@ -94,6 +94,7 @@ class Flow {
   void link(int index);
   void link_indirect(int index);
   void add_target(int index, std::int64_t offset);
+  void drop_private_functions(std::vector<int>& entries);
   void link_pointer_calls();
   void link_returns();
   void check_ends();

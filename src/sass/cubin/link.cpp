@@ -40,7 +40,9 @@ std::vector<const Function*> callees_of(const Module& module, const Function& fu
   for (std::size_t next = 0; next < reached.size();) {
     const Function& caller = *reached[next++];
     for (const std::string& name : caller.calls) reach(name);
-    for (const Relocation& relocation : caller.relocations) reach(relocation.symbol);
+    for (const Relocation& relocation : caller.relocations) {
+      if (part_written_by(relocation.type) == CodeAddress::Part::kCallee) reach(relocation.symbol);
+    }
   }
   reached.erase(reached.begin());
   return reached;

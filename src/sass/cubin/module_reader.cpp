@@ -257,24 +257,25 @@ class ModuleReader {
     apply_records(std::move(records), function);
   }
 
-  // An indirect call is taken to reach every function whose address is taken, whatever its prototype.
+  // An indirect call can reach each function that has its prototype and whose address is taken. A function that only
+  // takes an address, as a constructor does of its virtual functions, has no registers for the other's code.
   void read_call_graph(const Elf64_Shdr& section) {
-    std::set<std::uint32_t> address_taken;
-    std::set<std::uint32_t> indirect_callers;
+    std::map<std::uint32_t, std::set<std::uint32_t>> address_taken;  // By prototype.
+    std::set<std::pair<std::uint32_t, std::uint32_t>> indirect_calls;
     auto part = CallGraphPart::kCalls;
     for (const auto& [from, to] : elf_.entries<std::array<std::uint32_t, 2>>(section)) {
       if (from == 0) {
         part = static_cast<CallGraphPart>(to);
       } else if (part == CallGraphPart::kAddressTaken) {
-        address_taken.insert(from);
+        address_taken[to].insert(from);
       } else if (part == CallGraphPart::kIndirectCalls) {
-        indirect_callers.insert(from);
-      } else {
+        indirect_calls.emplace(from, to);
+      } else if (part == CallGraphPart::kCalls) {
         add_call(from, to);
       }
     }
-    for (const std::uint32_t from : indirect_callers) {
-      for (const std::uint32_t to : address_taken) add_call(from, to);
+    for (const auto& [from, prototype] : indirect_calls) {
+      for (const std::uint32_t to : address_taken[prototype]) add_call(from, to);
     }
   }
 

@@ -82,6 +82,7 @@ void Block::start() {
     warp.barrier_result = 0;
     warp.register_limit = static_cast<int>(round_up(program().kernel().registers, sass::kRegisterStep));
     warp.poll.reset();
+    warp.calls.reset();
     warp.products.reset();
     warp.flow.reset(kAllLanes >> (kWarpSize - threads), warp.id, ordering);
     if (races_ != nullptr) warp.hazards.reset(program());

@@ -166,10 +166,16 @@ void Cluster::report_deadlock() const {
   report(first.thread, first.index, errors::kBarrierDeadlock, strf("{}; {}", message, first.remedy));
 }
 
+std::string Cluster::place_of(int thread, std::uint32_t index) const {
+  const int warp = thread / kWarpSize;
+  const CallStacks& calls = blocks_[warp / grid_.block_warps()].warps()[warp % grid_.block_warps()].calls;
+  return grid_.program().describe(index) + calls.describe(grid_.program(), thread % kWarpSize, index);
+}
+
 void Cluster::report(int thread, std::uint32_t index, const ErrorCode& code, std::string_view message) const {
   const Program& program = grid_.program();
   const std::string text = printable(strf("kernel '{}' at {}, {}: {}", sass::brief_name(program.kernel().name),
-                                          program.describe(index), grid_.describe(index_, thread), message));
+                                          place_of(thread, index), grid_.describe(index_, thread), message));
   throw Error{code, text + source_notes(program, text)};
 }
 

@@ -72,6 +72,7 @@ class Cluster {
     std::string_view remedy;
   };
 
+  std::string place_of(int thread, std::uint32_t index) const;  // With the calls that led there.
   void retire(Block& block);
   bool abandon_joins();
   Waiter polling(const Block& block, const Warp& warp) const;

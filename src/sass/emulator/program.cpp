@@ -4,6 +4,7 @@
 #include <array>
 
 #include "sass/emulator/issue.h"
+#include "sass/emulator/polling.h"
 #include "sass/emulator/replicas.h"
 #include "sass/emulator/semantics/meaning.h"
 #include "sass/emulator/updates.h"
@@ -14,9 +15,6 @@
 
 namespace warpsmith::emulator {
 namespace {
-
-// How far apart a polling load and the instruction that shows its purpose may be.
-constexpr std::size_t kPollingReach = 48;
 
 // The driver's routines take arguments in the registers below this.
 constexpr int kRoutineRegisters = 16;
@@ -55,34 +53,15 @@ void collect_slots(DecodedWord& decoded) {
   }
 }
 
-// A loop waits for another thread if it yields, or if it stores nothing and every load is from a fixed address: were
-// such a load not volatile, it would have been hoisted.
-bool waits_for_others(std::span<const DecodedWord> loop) {
-  SlotSet written;
-  SlotSet addresses;
-  bool has_effects = false;
-  for (const DecodedWord& decoded : loop) {
-    const sass::Instruction& instruction = decoded.instruction;
-    if (instruction.opcode == Opcode::kYIELD) return true;
-    const bool is_access = instruction.find(Kind::kAddress) != nullptr;
-    has_effects = has_effects || instruction.opcode == Opcode::kBAR || (is_access && instruction.result_count == 0);
-    written |= decoded.written;
-    for (const sass::Access& read : decoded.footprint.reads()) {
-      if (is_access && !decoded.touched.none()) add_slots(addresses, read);
-    }
-  }
-  return !has_effects && (written & addresses).none();
-}
-
-// Where the short loop that retries the instruction at `index` starts, or `index` if there is no such loop.
-std::size_t start_of_retries(std::span<const DecodedWord> code, std::size_t index) {
-  for (std::size_t last = index; last < std::min(code.size(), index + kPollingReach); ++last) {
-    const sass::Operand* label = code[last].instruction.find(Kind::kLabel);
-    if (label == nullptr || label->offset() >= 0) continue;
-    const auto length = static_cast<std::size_t>(-std::int64_t{label->offset()}) / sass::kWordBytes;
-    return length <= std::min(kPollingReach, last + 1) ? std::min(index, last + 1 - length) : index;
-  }
-  return index;
+// Of the word that an instruction reads there. A debug build may move the offset into a register just before.
+std::optional<std::uint32_t> offset_in_bank_zero(std::span<const DecodedWord> code, std::uint32_t index) {
+  const Operand* constant = code[index].instruction.find(Kind::kConstant);
+  if (constant == nullptr || constant->bank != 0) return std::nullopt;
+  if (index == 0 || code[index].instruction.opcode != Opcode::kLDC) return constant->value;
+  const sass::Instruction& before = code[index - 1].instruction;
+  const bool sets_index = before.opcode == Opcode::kMOV && before.operands[0] == sass::reg(constant->index) &&
+                          before.source(0).is(Kind::kImmediate);
+  return constant->value + (sets_index ? before.source(0).value : 0);
 }
 
 void sort_results(DecodedWord& decoded) {
@@ -125,7 +104,7 @@ Program::Program(const sass::Kernel& kernel, const LoadedModule& module)
     if (decoded.is_known) prepare(decoded);
   }
   note_calls();
-  mark_polling_loads();
+  mark_polling_loads(code_, space_);
   mark_replicas(code_);
   mark_updates(code_);
 }
@@ -133,10 +112,10 @@ Program::Program(const sass::Kernel& kernel, const LoadedModule& module)
 void Program::prepare(DecodedWord& decoded) {
   const sass::Instruction& instruction = decoded.instruction;
   opcodes_.set(static_cast<std::size_t>(instruction.opcode));
-  if (const Operand* constant = instruction.find(Kind::kConstant); constant != nullptr && constant->bank == 0) {
-    addresses_parameters_ |= constant->value == target().driver_words.parameter_address;
-    uses_library_shared_ |= constant->value == target().driver_words.library_shared;
-    reads_grid_workspace_ |= constant->value == target().driver_words.grid_workspace;
+  if (const std::optional<std::uint32_t> offset = offset_in_bank_zero(code_, decoded.index)) {
+    addresses_parameters_ |= offset == target().driver_words.parameter_address;
+    uses_library_shared_ |= offset == target().driver_words.library_shared;
+    reads_grid_workspace_ |= offset == target().driver_words.grid_workspace;
   }
   decoded.matrix = sass::matrix_form(instruction);
   has_warpgroup_products_ = has_warpgroup_products_ || sass::is_warpgroup_product(instruction);
@@ -181,24 +160,6 @@ void Program::note_calls() {
     const std::optional<Routine> routine = routine_named(name);
     return routine == Routine::kMalloc || routine == Routine::kAlignedMalloc || routine == Routine::kFree;
   });
-}
-
-// Shared loads carry no mark of being volatile, and the load that starts an atomic's retry loop is an ordinary one.
-void Program::mark_polling_loads() {
-  for (std::size_t last = 0; last < code_.size(); ++last) {
-    const sass::Instruction& instruction = code_[last].instruction;
-    std::size_t first = last;
-    if (instruction.has(Mod::kCAS) || instruction.has(Mod::kCAST)) {
-      const auto is_boundary = [](Opcode opcode) { return opcode == Opcode::kBAR || opcode == Opcode::kMEMBAR; };
-      first = start_of_retries(code_, last);  // An atomic that releases has its fence inside the loop.
-      while (first > 0 && last - first < kPollingReach && !is_boundary(code_[first - 1].instruction.opcode)) --first;
-    } else if (const sass::Operand* label = instruction.find(Kind::kLabel); label && label->offset() < 0) {
-      const auto length = static_cast<std::size_t>(-std::int64_t{label->offset()}) / sass::kWordBytes;
-      if (instruction.opcode != Opcode::kBRA || length == 0 || length > std::min(kPollingReach, last + 1)) continue;
-      if (waits_for_others(std::span{code_}.subspan(last + 1 - length, length))) first = last + 1 - length;
-    }
-    for (; first < last; ++first) code_[first].polls = true;
-  }
 }
 
 std::string Program::describe(std::uint32_t index) const {

@@ -103,7 +103,6 @@ class Program {
  private:
   void prepare(DecodedWord& decoded);
   void note_calls();
-  void mark_polling_loads();
 
   sass::Kernel kernel_;
   CodeSpace space_;

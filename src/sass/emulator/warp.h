@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "sass/emulator/call_stacks.h"
 #include "sass/emulator/convergence.h"
 #include "sass/emulator/hazards.h"
 #include "sass/emulator/lanes.h"
@@ -42,6 +43,7 @@ struct Warp {
   std::array<Words, 2> return_address{};  // Rpc, which ptxas borrows when it needs a spare register.
   std::optional<Poll> poll;
   Convergence flow;
+  CallStacks calls;
   Hazards hazards;
   ProductGroups products;
 

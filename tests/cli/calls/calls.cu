@@ -185,3 +185,41 @@ KERNEL heap_mistake(int* out, int mistake) {
   if (mistake == 3) out[0] = block[0];
   if (mistake == 4) delete[] block;
 }
+
+// The usual way to add an atomic that CUDA lacks.
+__device__ void atomic_multiply(double* address, double factor) {
+  auto* bits = reinterpret_cast<unsigned long long*>(address);
+  unsigned long long seen = *bits;
+  unsigned long long expected;
+  do {
+    expected = seen;
+    seen = atomicCAS(bits, expected, __double_as_longlong(factor * __longlong_as_double(expected)));
+  } while (seen != expected);
+}
+
+KERNEL products(int* out) {
+  __shared__ double product;
+  if (threadIdx.x == 0) product = 3;
+  __syncthreads();
+  atomic_multiply(&product, threadIdx.x % 8 == 0 ? 2 : 1);
+  __syncthreads();
+  out[threadIdx.x] = product;
+}
+
+// It takes the address of a function that needs a barrier, and has none itself.
+KERNEL takes_address(int* out) {
+  int (*volatile function)(long) = [](long x) { return from_neighbour(x); };
+  out[threadIdx.x] = function != nullptr;
+}
+
+// ptxas lets this return before its load has, which is safe because no pointer can call it.
+__device__ __noinline__ int from_next_lane(int x) {
+  __shared__ int passed[64];
+  passed[threadIdx.x] = x;
+  return passed[threadIdx.x ^ 1];
+}
+
+KERNEL by_pointer_and_by_name(int* out) {
+  const int x = in_global[blockIdx.x](4);
+  out[threadIdx.x] = from_next_lane(x + threadIdx.x) + in_global[blockIdx.x + 1](x);
+}

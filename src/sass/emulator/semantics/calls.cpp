@@ -18,10 +18,18 @@ namespace {
 
 }  // namespace
 
+// ptxas also uses a guarded CALL as a jump out of a loop, over the branch that repeats it.
+void go_to(const Issue& issue, Mask lanes, std::uint32_t index) {
+  const bool leaves_loop = index == issue.decoded.index + 2 && issue.decoded.instruction.is_guarded();
+  if (issue.opcode() == Opcode::kCALL && !leaves_loop) issue.warp.calls.call(lanes, issue.decoded.index);
+  if (issue.opcode() == Opcode::kRET) issue.warp.calls.leave(lanes);
+  issue.warp.flow.jump(lanes, index);
+}
+
 void jump_absolutely(const Issue& issue, Mask lanes, const Pairs& addresses) {
   const CodeSpace& space = issue.block.program().space();
   for_each_value(lanes, addresses, [&](Mask same, int lane) {
-    if (const auto index = space.index_at(addresses[lane])) return issue.warp.flow.jump(same, *index);
+    if (const auto index = space.index_at(addresses[lane])) return go_to(issue, same, *index);
     const auto routine = space.routine_at(addresses[lane]);
     if (!routine || issue.opcode() != Opcode::kCALL) refuse_address(issue, lane, addresses[lane]);
     call_routine({issue.block, issue.warp, issue.decoded, same}, *routine);

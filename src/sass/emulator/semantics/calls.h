@@ -5,6 +5,9 @@
 
 namespace warpsmith::emulator {
 
+// Moves the lanes to the instruction at `index`, by a call, a return or an indirect branch.
+void go_to(const Issue& issue, Mask lanes, std::uint32_t index);
+
 // CALL.ABS and RET.ABS, by these lanes. The address may be that of one of the driver's routines.
 void jump_absolutely(const Issue& issue, Mask lanes, const Pairs& addresses);
 

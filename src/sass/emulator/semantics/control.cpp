@@ -47,11 +47,10 @@ void jump_indirectly(const Issue& issue) {
     return jump_absolutely(issue, taking_part(issue),
                            base == nullptr ? each([&](int) { return callee; }) : issue.pairs(*base));
   }
-  if (base == nullptr) return jump_to_label(issue, taking_part(issue));
-  const Pairs offsets = issue.pairs(*base);
+  const Pairs offsets = issue.pairs(base == nullptr ? sass::kRZ : *base);
   for_each_value(taking_part(issue), offsets, [&](Mask lanes, int lane) {
     const auto address = static_cast<std::int64_t>(offsets[lane] + labelled_address(issue));
-    issue.warp.flow.jump(lanes, index_at(issue, address, lane));
+    go_to(issue, lanes, index_at(issue, address, lane));
   });
 }
 

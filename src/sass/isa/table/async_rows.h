@@ -149,7 +149,7 @@ inline constexpr auto kAsyncRows = rows({
      {always(kDEALLOC, 72), always(kCTAPOOL, 74)}, kSinceHopper}),
     with(kUniformGuard, {Opcode::kUSETMAXREG, 0x19c8, kOneMode, Unit::kSystem, {on_uniform_path(kPu), kRegisterCount},
      {always(kTryAlloc, 73), always(kCTAPOOL, 74)}, kSinceHopper}),
-    {Opcode::kRPCMOV, 0x352, kOneMode, Unit::kAlu, {result(kReturnHalf), register_at(32)}, {always(kBits32)}},
+    {Opcode::kRPCMOV, 0x352, kOneMode, Unit::kAlu, {result(kReturnHalf), source(32, 1, Placement::kFixed)}, {always(kBits32)}},
     {Opcode::kRPCMOV, 0x353, kOneMode, Unit::kAlu, {kRd, kReturnHalf}, {always(kBits32)}},
 });
 // clang-format on

@@ -1,0 +1,112 @@
+#include "sass/emulator/polling.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "sass/emulator/issue.h"
+
+namespace warpsmith::emulator {
+namespace {
+
+// How far apart a polling load and the instruction that shows its purpose may be. A debug build is mostly moves.
+constexpr std::size_t kPollingReach = 48;
+constexpr std::size_t kDebugPollingReach = 8 * kPollingReach;
+
+// As atomicCAS calls __ullAtomicCAS in a debug build, and cuda::atomic has layers of its own.
+constexpr int kMostWrappers = 8;
+
+// A loop waits for another thread if it yields, or if it stores nothing and every load is from a fixed address: were
+// such a load not volatile, it would have been hoisted.
+bool waits_for_others(std::span<const DecodedWord> loop) {
+  SlotSet written;
+  SlotSet addresses;
+  bool has_effects = false;
+  for (const DecodedWord& decoded : loop) {
+    const sass::Instruction& instruction = decoded.instruction;
+    if (instruction.opcode == Opcode::kYIELD) return true;
+    const bool is_access = instruction.find(Kind::kAddress) != nullptr;
+    has_effects = has_effects || instruction.opcode == Opcode::kBAR || (is_access && instruction.result_count == 0);
+    written |= decoded.written;
+    for (const sass::Access& read : decoded.footprint.reads()) {
+      if (is_access && !decoded.touched.none()) add_slots(addresses, read);
+    }
+  }
+  return !has_effects && (written & addresses).none();
+}
+
+// The number of instructions in the loop that this one closes, or 0.
+std::size_t length_of_loop(const DecodedWord& last) {
+  const sass::Operand* label = last.instruction.find(Kind::kLabel);
+  if (label == nullptr || label->offset() >= 0) return 0;
+  return static_cast<std::size_t>(-std::int64_t{label->offset()}) / sass::kWordBytes;
+}
+
+// Where the short loop that retries the instruction at `index` starts, or `index` if there is no such loop.
+std::size_t start_of_retries(std::span<const DecodedWord> code, std::size_t index, std::size_t reach) {
+  for (std::size_t last = index; last < std::min(code.size(), index + reach); ++last) {
+    const std::size_t length = length_of_loop(code[last]);
+    if (length != 0) return length <= std::min(reach, last + 1) ? std::min(index, last + 1 - length) : index;
+  }
+  return index;
+}
+
+// The compare-and-swaps, and the calls of functions that make one and leave it to their callers to try again.
+class Swaps {
+ public:
+  Swaps(std::span<const DecodedWord> code, const CodeSpace& space) : code_(code), space_(space) {}
+
+  bool has(const DecodedWord& decoded, int depth = 0) {
+    const sass::Instruction& instruction = decoded.instruction;
+    if (instruction.has(Mod::kCAS) || instruction.has(Mod::kCAST)) return true;
+    if (instruction.opcode != Opcode::kCALL || depth == kMostWrappers) return false;
+    const std::optional<std::uint32_t> entry = space_.index_at(space_.callee_at(decoded.index));
+    if (!entry) return false;
+    const auto [known, is_new] = wrappers_.emplace(*entry, false);
+    if (!is_new) return known->second;
+    const CodeSpace::Function& callee = space_.function_of(*entry);
+    const auto body = code_.subspan(callee.first, callee.count);
+    // The branch that ends every function is a loop of one.
+    const auto loops = [](const DecodedWord& d) {
+      return d.instruction.opcode == Opcode::kBRA && length_of_loop(d) > 1;
+    };
+    return known->second = std::ranges::none_of(body, loops) &&
+                           std::ranges::any_of(body, [&](const DecodedWord& d) { return has(d, depth + 1); });
+  }
+
+ private:
+  std::span<const DecodedWord> code_;
+  const CodeSpace& space_;
+  std::map<std::uint32_t, bool> wrappers_;  // By their first instructions.
+};
+
+// A debug build stalls for as long as it can after every instruction.
+std::size_t polling_reach(std::span<const DecodedWord> code, const CodeSpace::Function& function) {
+  const auto start = code.subspan(function.first, std::min<std::size_t>(function.count, kPollingReach / 2));
+  const bool is_debug = std::ranges::all_of(start, [](const DecodedWord& decoded) { return decoded.cycles == 15; });
+  return is_debug ? kDebugPollingReach : kPollingReach;
+}
+
+}  // namespace
+
+void mark_polling_loads(std::span<DecodedWord> code, const CodeSpace& space) {
+  Swaps swaps{code, space};
+  for (std::size_t last = 0; last < code.size(); ++last) {
+    std::size_t first = last;
+    if (swaps.has(code[last])) {
+      const CodeSpace::Function& function = space.function_of(code[last].index);
+      const std::size_t reach = polling_reach(code, function);
+      const auto is_boundary = [](Opcode opcode) { return opcode == Opcode::kBAR || opcode == Opcode::kMEMBAR; };
+      // An atomic that releases has its fence inside the loop.
+      first = start_of_retries(code.first(function.first + function.count), last, reach);
+      while (first > function.first && last - first < reach && !is_boundary(code[first - 1].instruction.opcode))
+        --first;
+    } else if (const std::size_t length = length_of_loop(code[last]); length != 0) {
+      if (code[last].instruction.opcode != Opcode::kBRA || length > std::min(kPollingReach, last + 1)) continue;
+      if (waits_for_others(code.subspan(last + 1 - length, length))) first = last + 1 - length;
+    }
+    for (; first < last; ++first) code[first].polls = true;
+  }
+}
+
+}  // namespace warpsmith::emulator
