@@ -31,7 +31,7 @@ def run_cases(run_python):
     start = "import sys; sys.path.append(sys.argv[1]); import pytest; sys.exit(pytest.main(sys.argv[2:]))"
 
     def run(name, **options):
-        file = Path(__file__).with_name(name)
+        file = Path(__file__).parent / name
         arguments = [sysconfig.get_path("purelib"), file, "--noconftest", "-q", "--tb=short", "-p", "no:cacheprovider"]
         run_python("-c", start, *arguments, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", **options)
 

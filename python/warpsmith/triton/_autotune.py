@@ -22,7 +22,7 @@ EVERY_CONFIG = "all"
 _FITS = [0.0] * 3
 _PASSED_OVER = [math.inf] * 3
 
-triton_run = Autotuner.run
+_triton_run = Autotuner.run
 
 
 def run(tuner: Any, *arguments: object, **keywords: object) -> object:
@@ -40,7 +40,7 @@ def run(tuner: Any, *arguments: object, **keywords: object) -> object:
         twin.prune_configs = _keeping_only(wanted, twin.prune_configs)
         session.note_use("config")
     with _naming(lambda: twin.best_config):
-        compiled = triton_run(twin, *arguments, **keywords)
+        compiled = _triton_run(twin, *arguments, **keywords)
     tuner.best_config = twin.best_config
     return compiled
 

@@ -1,8 +1,7 @@
 """The emulator as one of Triton's drivers.
 
-Triton itself then binds the arguments, specialises on them, compiles and caches, exactly as it would for a GPU. Two of
-its methods are replaced besides, and only while a block is open: one so that it takes NumPy's arrays, and the
-autotuner's, so that it times nothing.
+Triton itself then binds the arguments, specialises on them, compiles and caches, as it would for a GPU. What a driver
+has no say in is changed by `_STAND_INS`, and only while a block is open.
 """
 
 import contextlib
@@ -13,12 +12,14 @@ from typing import Any, NoReturn
 
 import triton
 from triton.backends.compiler import GPUTarget
+from triton.backends.nvidia.compiler import CUDABackend
+from triton.compiler import ASTSource
 from triton.runtime.autotuner import Autotuner
 from triton.runtime.jit import KernelInterface
 
 from .. import _core
 from .._error import BAD_CONFIG, NO_SUCH_THREAD, NO_TRITON, NOT_EMULATED, Error
-from . import _autotune, _session
+from . import _autotune, _lines, _session
 from ._arrays import as_triton_takes
 from ._launcher import WARP_SIZE, Launcher
 from ._session import Launch
@@ -81,7 +82,7 @@ _triton_subscript = KernelInterface.__getitem__
 
 
 def _subscript(kernel: Any, grid: Any) -> Callable[..., object]:
-    """Stands in for `kernel[grid]`."""
+    """Stands in for `kernel[grid]`, so that it takes NumPy's arrays."""
     if not isinstance(_innermost(kernel), triton.JITFunction):
         raise Error(
             NO_TRITON, "this kernel is for Triton's interpreter, and has no machine code; unset TRITON_INTERPRET"
@@ -99,29 +100,40 @@ def _innermost(kernel: Any) -> Any:
     return _innermost(inner) if isinstance(inner, KernelInterface) else kernel
 
 
+_STAND_INS: dict[tuple[type, str], object] = {
+    (KernelInterface, "__getitem__"): _subscript,
+    (Autotuner, "run"): _autotune.run,
+    (CUDABackend, "make_ptx"): _lines.make_ptx,
+    (ASTSource, "hash"): _lines.source_hash,
+}
+
+
 class _Installation:
     """Keeps the driver in place for as long as any thread is inside a block."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
-        self._before: dict[str, object] = {}
+        self._undo = contextlib.ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
             self._users += 1
-            if self._users == 1:
-                # To ask for the active driver would be to start one, which fails with no GPU.
-                self._before = dict(vars(triton.runtime.driver))
-                triton.runtime.driver.set_active(Driver())
-                KernelInterface.__getitem__, Autotuner.run = _subscript, _autotune.run
+            if self._users > 1:
+                return
+            # To ask for the active driver would be to start one, which fails with no GPU.
+            choice = vars(triton.runtime.driver)
+            self._undo.callback(choice.update, dict(choice))
+            triton.runtime.driver.set_active(Driver())
+            for (owner, name), stand_in in _STAND_INS.items():
+                self._undo.callback(setattr, owner, name, getattr(owner, name))
+                setattr(owner, name, stand_in)
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
             self._users -= 1
             if self._users == 0:
-                vars(triton.runtime.driver).update(self._before)
-                KernelInterface.__getitem__, Autotuner.run = _triton_subscript, _autotune.triton_run
+                self._undo.close()
 
 
 _installation = _Installation()

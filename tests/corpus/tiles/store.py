@@ -16,7 +16,7 @@ from unittest import mock
 import numpy
 import triton
 from triton.backends.compiler import GPUTarget
-from triton.compiler import CompiledKernel, make_backend
+from triton.compiler import ASTSource, CompiledKernel, make_backend
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 from . import cases  # noqa: F401
@@ -24,6 +24,8 @@ from .case import CASES
 from .descriptor import Descriptor
 
 os.environ.setdefault("TRITON_DEFAULT_FP_FUSION", "1")  # The default, but Triton warns unless it is stated.
+
+_source_hash = ASTSource.hash  # `warpsmith.triton` keeps what it compiles apart, by another.
 
 
 @contextlib.contextmanager
@@ -41,7 +43,7 @@ def stored(kernel, stem, replacement=None):
     cubin, record = Path(f"{stem}.cubin"), Path(f"{stem}.json")
 
     def compile_once(source, target, options):
-        key = f"{triton.__version__}-{source.hash()}-{make_backend(target).parse_options(options).hash()}"
+        key = f"{triton.__version__}-{_source_hash(source)}-{make_backend(target).parse_options(options).hash()}"
         if not record.exists() or json.loads(record.read_text())["key"] != key:
             with tempfile.TemporaryDirectory() as scratch, triton.knobs.cache.scope():
                 triton.knobs.cache.dir = scratch
