@@ -68,7 +68,9 @@ class LaunchArguments {
   // The caller keeps the name alive.
   const Tensor& add_region(nb::handle buffer) {
     const Tensor& tensor = buffers_.emplace_back(borrow_in_place(borrower_, buffer));
-    regions.push_back({nb::cast<std::string_view>(buffer[2]), tensor.footprint(), nb::cast<bool>(buffer[1])});
+    // A report names even an empty array, by its address.
+    const std::span<std::byte> bytes = tensor.size_bytes() == 0 ? std::span{tensor.data(), 0} : tensor.footprint();
+    regions.push_back({nb::cast<std::string_view>(buffer[2]), bytes, nb::cast<bool>(buffer[1])});
     return tensor;
   }
 

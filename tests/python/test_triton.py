@@ -19,6 +19,8 @@ import triton
 import triton.language as tl
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
 from triton_kernels import add_up, copy_rows, follow_table, line_of, lose_updates, move_tile, scale
 
 from warpsmith.triton import descriptor, emulate, launch, tensor
@@ -136,7 +138,7 @@ def test_views_of_one_array_share_its_memory():
     assert line_of(scale, "load") in error.message and line_of(scale, "store") in error.message
 
 
-Pair = collections.namedtuple("Pair", "values count")
+Pair = collections.namedtuple("Pair", "data length")
 
 
 @triton.jit
@@ -144,7 +146,7 @@ def add_pairs(out, pairs):
     at = tl.arange(0, 8)
     total = tl.zeros((8,), tl.float32)
     for index in tl.static_range(len(pairs)):
-        total += tl.load(pairs[index].values + at, at < pairs[index].count, other=0.0)
+        total += tl.load(pairs[index].data + at, at < pairs[index].length, other=0.0)
     tl.store(out + at, total)
 
 
@@ -153,7 +155,7 @@ def test_tuples_nest_and_a_fault_names_the_member():
     launch(add_pairs, (1,), out, (Pair(X[:8], 1), Pair(X[32:40], 5)))
     assert out.tolist() == [32, 33, 34, 35, 36, 0, 0, 0]
     error = refusal("WS-EMU-010", launch, add_pairs, (1,), out, (Pair(X[:8], 1), Pair(X[32:36], 5)))
-    assert "byte 16 of 'pairs[1].values'" in error.message
+    assert "byte 16 of 'pairs[1].data'" in error.message
 
 
 @pytest.mark.parametrize("short", ["x", "out"])
@@ -172,7 +174,7 @@ def test_a_read_only_array_and_an_empty_one_cannot_be_written():
 
 
 def test_an_empty_grid_does_nothing():
-    assert launch(scale, (0,), X, X, 320).blocks == 0
+    assert launch(scale, 0, X, X, 320).blocks == 0
 
 
 def test_a_lost_update_names_its_lines():
@@ -194,7 +196,7 @@ def test_an_offset_that_overflows_is_reported_with_no_copy_of_a_huge_array():
 
 def test_a_table_of_addresses_reaches_listed_arrays_and_other_arguments():
     out, other = np.float32([3, 0]), np.float32([5])
-    launch(follow_table, (1,), out[1:], np.int64([other.ctypes.data]), memory=[other])
+    launch(follow_table, (1,), out[1:], np.int64([other.ctypes.data]), memory={"out": other})
     assert out.tolist() == [3, 5]
     launch(follow_table, (1,), out, np.int64([out[1:].ctypes.data]))
     assert out.tolist() == [5, 5]
@@ -245,6 +247,18 @@ def test_the_programs_of_a_cooperative_grid_can_wait_for_one_another():
     out = np.zeros(3, np.int32)
     launch(meet, (3,), np.zeros(1, np.int32), out, launch_cooperative_grid=True)
     assert out.tolist() == [1, 1, 1]
+
+
+@gluon.jit
+def reverse(out, x):
+    at = gl.arange(0, 128, layout=gl.BlockedLayout([1], [32], [4], [0]))
+    gl.store(out + at, gl.load(x + 127 - at))
+
+
+def test_a_gluon_kernel_runs():
+    out = np.zeros(128, np.float32)
+    launch(reverse, (1,), out, X)
+    np.testing.assert_array_equal(out, X[127::-1])
 
 
 def test_heuristics_see_the_arrays():
@@ -322,7 +336,7 @@ def test_the_target_comes_from_the_call_then_the_block_then_use():
 
 def test_a_wrapper_may_ask_the_driver_and_launch_what_it_has_warmed_up():
     out = np.zeros_like(X)
-    with emulate(target="sm_86", multiprocessors=3):
+    with emulate(target="sm_86", multiprocessors=3, profile=True) as launches:
         driver = triton.runtime.driver.active
         properties = driver.utils.get_device_properties(driver.get_current_device())
         compiled = scale.warmup(tensor(out), tensor(X), 320, grid=(1,))
@@ -330,7 +344,7 @@ def test_a_wrapper_may_ask_the_driver_and_launch_what_it_has_warmed_up():
         refusal("WS-EMU-003", triton.testing.do_bench, lambda: None)
     np.testing.assert_array_equal(out, X * 2)
     assert properties["max_shared_mem"] == 99 * 1024  # From the CUDA programming guide.
-    assert f".registers {compiled.n_regs}\n" in ws.disassemble(compiled.asm["cubin"])
+    assert compiled.n_regs == launches[0].profile["registers"]
 
 
 def test_threads_keep_their_own_targets_and_triton_is_left_as_it_was():

@@ -6,7 +6,6 @@ Triton is imported by the first call that needs it.
 """
 
 import contextlib
-import functools
 import importlib
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -19,12 +18,14 @@ from ._session import OPTIONS, Launch
 
 __all__ = ["Launch", "descriptor", "emulate", "launch", "tensor"]
 
+__tracebackhide__ = True  # pytest then shows the caller's line and the report.
+
 _OLDEST_TRITON = (3, 4)
 
-Grid = Sequence[int] | Callable[[Mapping[str, Any]], Sequence[int]]
+Grid = int | Sequence[int] | Callable[[Mapping[str, Any]], Sequence[int]]
 
 
-def launch(kernel: Any, grid: Grid, /, *arguments: object, **keywords: object) -> Launch:
+def launch(kernel: Any, /, grid: Grid, *arguments: object, **keywords: object) -> Launch:
     """Does what `kernel[grid](*arguments, **keywords)` would on a GPU, to NumPy arrays or PyTorch's CPU tensors.
 
     It raises Error for a fault. The keywords may include the options of `emulate`, such as `target="sm_86"`, unless the
@@ -35,7 +36,7 @@ def launch(kernel: Any, grid: Grid, /, *arguments: object, **keywords: object) -
     waiting = kernel.arg_names[len(arguments) :]
     options = {name: keywords.pop(name) for name in OPTIONS if name in keywords and name not in waiting}
     with emulate(**options) as launches:
-        kernel[grid](*arguments, **keywords)
+        kernel[(grid,) if isinstance(grid, int) else grid](*arguments, **keywords)
     return launches[-1]
 
 
@@ -67,7 +68,6 @@ def descriptor(array: Any, block_shape: Sequence[int], *, padding: str = "zero")
     return described
 
 
-@functools.cache
 def _triton() -> ModuleType:
     advice = "run pip install 'warpsmith[triton]'"
     try:
@@ -80,4 +80,6 @@ def _triton() -> ModuleType:
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_TRITON:
         oldest = ".".join(map(str, _OLDEST_TRITON))
         raise Error(NO_TRITON, f"Triton's version is {version}, but it must be {oldest} or later; {advice}")
+    if triton.knobs.runtime.interpret:
+        raise Error(NO_TRITON, "Triton's interpreter makes no machine code to emulate; unset TRITON_INTERPRET")
     return triton

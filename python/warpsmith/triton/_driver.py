@@ -90,7 +90,13 @@ def _subscript(kernel: Any, grid: Any) -> Callable[..., object]:
     run = _triton_subscript(kernel, grid)
 
     def launch(*arguments: object, **keywords: object) -> object:
-        return run(*as_triton_takes(arguments), **{name: as_triton_takes(value) for name, value in keywords.items()})
+        __tracebackhide__ = True
+        named = {name: as_triton_takes(value) for name, value in keywords.items()}
+        try:
+            return run(*as_triton_takes(arguments), **named)
+        except Error as error:
+            # A fault is the kernel's, and the frames between here and the emulator would only bury its report.
+            raise error.with_traceback(None) if error.is_fault else error  # noqa: B904
 
     return launch
 

@@ -41,7 +41,7 @@ class Launcher:
             return
         if enter_hook is not None:
             enter_hook(launch_metadata)
-        grid = (x, y, z)
+        grid = (operator.index(x), operator.index(y), operator.index(z))
         # Triton takes an empty grid as nothing to do.
         done = Statistics(0, 0, 0) if 0 in grid else self._run(cubin, grid, values, session, rehearsal is None)
         if exit_hook is not None:

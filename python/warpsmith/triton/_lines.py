@@ -24,6 +24,6 @@ def make_ptx(*arguments: object) -> str:
 
 
 def source_hash(source: Any) -> str:
-    """Stands in for `ASTSource.hash`, so that Triton's cache gives no cubin with those lines, or with another file's."""
+    """Stands in for `ASTSource.hash`, so that Triton's cache gives no cubin with those lines, or another file's."""
     key = f"{_triton_source_hash(source)}-warpsmith-{source.fn.fn.__code__.co_filename}"
     return hashlib.sha256(key.encode(errors="surrogateescape")).hexdigest()

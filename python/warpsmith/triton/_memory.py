@@ -76,7 +76,11 @@ class Memory:
         return span.pointer + self._shifts[span]
 
     def regions(self) -> dict[str, Bytes]:
-        return {span.name: self._working(span) for span in self._spans if span.start != 0}
+        regions: dict[str, Bytes] = {}
+        for span in self._spans:
+            if span.start != 0:
+                regions[f"memory[{span.name}]" if span.name in regions else span.name] = self._working(span)
+        return regions
 
     def keep_results(self) -> None:
         for span in self._spans:
