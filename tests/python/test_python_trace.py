@@ -16,9 +16,9 @@ extern "C" __global__ void axpy(float* y, const float* x, float a, int n) {
 
 extern "C" __global__ void spaces(int* out, double* total, int slot) {
   __shared__ int tile[64];
-  volatile int own[8];
+  int own[64];
   const int thread = threadIdx.y * blockDim.x + threadIdx.x;
-  for (int i = 0; i < 8; ++i) own[i] = 100 * i + thread;
+  for (int i = 0; i < 2 * slot; ++i) own[i] = 100 * i + thread;
   tile[thread] = own[slot];
   __syncthreads();
   if (thread % 2 == 1) out[blockIdx.y * 64 + thread] = tile[63 - thread];

@@ -62,7 +62,7 @@ class Driver:
         return 0
 
     def get_device_capability(self, device: object = None) -> tuple[int, int]:
-        return divmod(self.get_current_target().arch, 10)
+        return divmod(int(self.get_current_target().arch), 10)
 
     def get_current_target(self) -> Any:
         return GPUTarget("cuda", _core.target_limits(_session.current().target)["sm"], WARP_SIZE)

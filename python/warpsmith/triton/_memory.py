@@ -119,7 +119,7 @@ def with_margins(size: int, offset_in_page: int = 0) -> Bytes:
 
 
 def bytes_at(start: int, end: int) -> Bytes:
-    return numpy.frombuffer((ctypes.c_char * (end - start)).from_address(start), numpy.uint8)
+    return numpy.frombuffer(memoryview((ctypes.c_char * (end - start)).from_address(start)), numpy.uint8)
 
 
 def address_of(array: Bytes) -> int:

@@ -13,7 +13,7 @@ from ._memory import Memory, Span, bytes_at, span_of
 _SWIZZLE_BYTES = (0, 32, 64, 128)
 _TENSOR_MAP_TYPES = ("u8", "u16", "u32", "i32", "u64", "i64", "f16", "f32", "f32_ftz", "f64", "bf16", "tf32")
 
-_FLOAT_TYPES = {"fp16": numpy.float16, "fp32": numpy.float32, "f32": numpy.float32, "fp64": numpy.float64}
+_FLOAT_TYPES = {"fp16": "float16", "fp32": "float32", "f32": "float32", "fp64": "float64"}
 
 
 class Argument(NamedTuple):
@@ -67,11 +67,11 @@ def scalar(kind: str, value: Any) -> bytes:
         return scalar("fp32", value)[2:]
     if kind in _FLOAT_TYPES:
         with numpy.errstate(over="ignore"):
-            return bytes(_FLOAT_TYPES[kind](value).tobytes())
+            return numpy.array(float(value), _FLOAT_TYPES[kind]).tobytes()
     if kind[0] not in "iu" or not kind[1:].isdigit():
         raise Error(NOT_EMULATED, f"the emulator cannot pass an argument of Triton's type {kind}")
     size = max(int(kind[1:]) // 8, 1)
-    return (int(value) % 256**size).to_bytes(size, "little")
+    return (int(value) % (1 << 8 * size)).to_bytes(size, "little")
 
 
 def _descriptor(name: str, descriptor: Any, pointer: int, layout: Mapping[str, Any] | None) -> Iterator[bytes]:
