@@ -68,6 +68,7 @@ EXPECTED = {
     "variables": lambda t: 900_04_60_03,
     "retries": lambda t: {0: 63, 2: sum(range(64))}.get(t, 0),
     "products": lambda t: 3 * 2**8,
+    "named_barrier": lambda t: 1,
     "takes_address": lambda t: 1,
     "by_pointer_and_by_name": lambda t: fibonacci(4) + (t ^ 1) + weighted(fibonacci(4)),
 }
@@ -100,12 +101,17 @@ def test_the_math_librarys_routines_give_numpys_results(warpsmith, every):
     np.testing.assert_array_equal(quotients, (0x7000_0000_0000 + t) // (t + 3))
 
 
+def counts(listing):
+    return sorted(re.findall(r"^// instructions: .*", listing, re.MULTILINE))
+
+
 def test_the_code_is_clean_and_still_runs_after_a_round_trip(warpsmith, every):
     assert "unchecked" not in warpsmith("check", every).stdout
     listing = warpsmith("disasm", every).stdout
     assert listing.endswith(" 0 raw words.\n")
     Path("calls.sass").write_text(listing)
     warpsmith("asm", "calls.sass", "-o", "again.cubin")
+    assert counts(warpsmith("disasm", "again.cubin").stdout) == counts(listing)
     warpsmith("launch", "again.cubin", "function_pointers", "out=i32[64]", *ONE_BLOCK)
     assert output().tolist() == [through_pointers(t) for t in range(64)]
 

@@ -51,6 +51,13 @@ def test_tiles_of_two_warps_reduce_and_a_split_barrier_shows_the_total(warpsmith
     assert load_file("out.safetensors")["sums"].tolist() == [VALUES.sum()] + [0] * 6
 
 
+def test_tiles_of_four_warps_scan(warpsmith, cubin):
+    warpsmith("launch", cubin, "running_sums", "x=values.npy", "--grid", 1, "--block", 256, *SHAPE[4:])
+    np.testing.assert_array_equal(
+        load_file("out.safetensors")["x"][:256], VALUES[:256].reshape(2, 128).cumsum(1).ravel()
+    )
+
+
 def test_a_barrier_of_the_programs_own_works_too(warpsmith, cubin):
     warpsmith(
         "launch",

@@ -78,8 +78,13 @@ bool Convergence::release_if_complete(Group waiter) {
   const Mask named =
       waiter.wait == Wait::kJoin ? members(static_cast<int>(waiter.key))[first_lane(waiter.lanes)] : waiter.key;
   const Mask partners = (named & live_) | waiter.lanes;
+  // Lanes that are inside a function may use the same join for a meeting of their own, and come to this one later.
+  const auto means_this = [&](const Group& group) {
+    return waiter.wait != Wait::kJoin || group.lanes == waiter.lanes ||
+           (members(static_cast<int>(group.key))[first_lane(group.lanes)] & waiter.lanes) != 0;
+  };
   const auto is_partner = [&](const Group& group) {
-    return group.wait == waiter.wait && group.key == waiter.key && (group.lanes & partners) != 0;
+    return group.wait == waiter.wait && group.key == waiter.key && (group.lanes & partners) != 0 && means_this(group);
   };
   Mask arrived = 0;
   for (const Group& group : parked_) arrived |= is_partner(group) ? group.lanes : 0;

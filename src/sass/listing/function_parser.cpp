@@ -82,6 +82,8 @@ void FunctionParser::parse_directive(std::string_view directive, Tokens& tokens)
     kernel.required_block = parse_block_shape(tokens);
   } else if (directive == ".min_registers") {
     kernel.registers = static_cast<int>(tokens.number("a count of registers", kMaxRegisters));
+  } else if (directive == ".max_barriers") {
+    max_barriers_ = static_cast<int>(tokens.number("a count of barriers", kMaxBarriers));
   } else if (directive == ".min_barriers") {
     kernel.barriers = static_cast<int>(tokens.number("a count of barriers", kMaxBarriers));
   } else if (directive == ".calls") {
@@ -238,7 +240,7 @@ void FunctionParser::finish() {
   pad(*kernel.target, kernel.code);
   lines_.resize(kernel.code.size(), lines_.back());
   kernel.registers = kernel.registers == 0 ? used_.registers : std::max(kernel.registers, used_.registers_to_declare());
-  kernel.barriers = std::max(kernel.barriers, used_.barriers);
+  kernel.barriers = std::max(kernel.barriers, std::min(used_.barriers, max_barriers_));
   std::vector<Symbol>& subroutines = function_.subroutines;
   for (std::size_t i = 0; i < subroutines.size(); ++i) {
     subroutines[i].size =

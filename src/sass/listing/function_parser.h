@@ -44,6 +44,7 @@ class FunctionParser {
   Scope& scope_;
   Function& function_;
   Lines& lines_;
+  int max_barriers_ = kMaxBarriers;
   Resources used_;
 };
 

@@ -20,7 +20,7 @@ constexpr auto kDirectives = std::to_array<std::string_view>({
     ".target", ".extern", ".global", ".bank", ".kernel", ".function", ".param", ".param_base", ".shared", ".local",
     ".calls", ".max_threads", ".info", ".required_threads", ".min_registers", ".min_barriers", ".raw", ".words",
     ".generic_address", ".subroutine", ".bytes", ".zeros", ".address", ".symbol", ".relocation", ".compat",
-    ".reserved_shared"});
+    ".reserved_shared", ".max_barriers"});
 // clang-format on
 
 // A kernel's counts must cover the functions that it calls, which have no launch of their own.

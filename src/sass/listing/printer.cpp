@@ -102,6 +102,10 @@ class FunctionPrinter {
     }
     if (kernel_.registers > used.registers_to_declare()) text_ += strf(".min_registers {}\n", kernel_.registers);
     if (kernel_.barriers > used.barriers) text_ += strf(".min_barriers {}\n", kernel_.barriers);
+    // A barrier whose number is in a register could be any, but the compiler knew which.
+    if (kernel_.barriers < used.barriers && used.barriers == kMaxBarriers) {
+      text_ += strf(".max_barriers {}\n", kernel_.barriers);
+    }
     text_ += strf("// instructions: {}, raw words: {}, registers: {}, barriers: {}\n", code_.size(), raw_words,
                   kernel_.registers, kernel_.barriers);
   }

@@ -223,3 +223,9 @@ KERNEL by_pointer_and_by_name(int* out) {
   const int x = in_global[blockIdx.x](4);
   out[threadIdx.x] = from_next_lane(x + threadIdx.x) + in_global[blockIdx.x + 1](x);
 }
+
+// A debug build has the barrier's number in a register.
+KERNEL named_barrier(int* out) {
+  asm volatile("bar.sync 2, 64;");
+  out[threadIdx.x] = 1;
+}

@@ -1,6 +1,7 @@
 // Kernels for test_cooperative.py.
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
+#include <cooperative_groups/scan.h>
 
 namespace cg = cooperative_groups;
 
@@ -37,6 +38,12 @@ extern "C" __global__ void total(int* values, int* sums) {
   auto token = grid.barrier_arrive();
   grid.barrier_wait(std::move(token));
   if (threadIdx.x == 0) sums[1 + blockIdx.x] = sums[0];
+}
+
+// A few lanes of one warp call a function that has joins of its own, while the other warps spin.
+extern "C" __global__ void running_sums(int* values) {
+  const auto tile = cg::tiled_partition<128>(cg::this_thread_block());
+  values[threadIdx.x] = cg::inclusive_scan(tile, values[threadIdx.x]);
 }
 
 // The barrier that programs wrote before cooperative groups, which needs every block to be resident.
