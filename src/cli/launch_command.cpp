@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdio>
 
 #include "cli/commands.h"
 #include "cli/emulator_flags.h"
@@ -139,9 +140,6 @@ void launch_kernel(LaunchFlags flags) {
     fail(errors::kUsage, "--trace follows a thread in the emulator, but --device is {}; leave one out", flags.device);
   }
   if (flags.options.trace) emulator::require_thread(shape, flags.options.trace->thread);
-  if (flags.output.empty() && !flags.profile && !flags.options.trace) {
-    fail(errors::kUsage, "--output is required, unless there is --profile or --trace");
-  }
   require_other_file(flags.output, flags.file);
   TensorFiles files{flags.output, output_format(flags.output, {"safetensors"})};
   const FileContents file = read_file(flags.file);
@@ -153,6 +151,13 @@ void launch_kernel(LaunchFlags flags) {
       throw error.at(flags.file);
     }
   }();
+  const bool prints = std::ranges::count(kernel.driver_calls, "vprintf") != 0;
+  if (flags.output.empty() && !flags.profile && !flags.options.trace && !prints) {
+    fail(errors::kUsage, "--output is required, unless there is --profile or --trace, or the kernel prints");
+  }
+  // Standard output holds only the JSON.
+  flags.options.print =
+      flags.json ? [](std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); } : print;
   std::vector<KernelArgument> arguments = parse_kernel_arguments(kernel, flags.arguments, files);
   emulator::require_launchable(kernel, shape, flags.options.cluster);
   if (flags.options.has(emulator::Check::kControlCodes) && !flags.no_static_check) {

@@ -1,5 +1,6 @@
 """`warpsmith launch` on kernels that call functions, their own or the driver's, in each way that nvcc builds them."""
 
+import json
 import re
 from pathlib import Path
 
@@ -146,6 +147,14 @@ def test_printf_has_cs_formats_and_returns_its_count_of_arguments(warpsmith, eve
         "no arguments",
     ]
     assert output().tolist() == [13, 6, 9, 10, 0]
+
+
+def test_a_kernel_that_prints_needs_no_output_file_and_leaves_json_alone(warpsmith, some):
+    launch = ("launch", some, "greetings", "out=i32[1]", "bool:false", "--grid", 1, "--block", 1)
+    assert warpsmith(*launch).stdout == "0 0 0\n0 1 0\n"
+    result = warpsmith(*launch, "--profile", "--json")
+    assert result.stderr == "0 0 0\n0 1 0\n"
+    assert json.loads(result.stdout)["load_requests"] == 0
 
 
 @pytest.mark.parametrize("collide", ["false", "true"])

@@ -226,6 +226,6 @@ KERNEL by_pointer_and_by_name(int* out) {
 
 // A debug build has the barrier's number in a register.
 KERNEL named_barrier(int* out) {
-  asm volatile("bar.sync 2, 64;");
+  asm volatile("barrier.sync 2, 64;");
   out[threadIdx.x] = 1;
 }
