@@ -1,10 +1,9 @@
 // `Kernels`: the programs of one of PyTorch's operators, one for each description of its arguments. This is all that a
 // call does once its kernel exists; warpsmith/torch/_kernels.py makes them.
 #include <array>
-#include <list>
 #include <memory_resource>
-#include <unordered_map>
 
+#include "core/lru_cache.h"
 #include "launcher.h"
 
 namespace warpsmith::python {
@@ -25,9 +24,7 @@ struct Arguments {
 
   template <typename... Values>
   void sign(Kind kind, const Values&... values) {
-    key.push_back(kind);
-    // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer stands for the object's identity.
-    (key.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
+    append_bytes(key, kind, values...);
   }
 
   void add_operand(nb::handle object, const LaunchOperand& operand) {
@@ -110,30 +107,13 @@ class Kernels {
   }
 
  private:
-  // Past this many, the least recently used is dropped.
-  static constexpr std::size_t kCapacity = 1024;
-
-  // A kernel is null where no lowering applies. A run shares it, since another thread may drop it meanwhile.
-  using Entries = std::list<std::pair<std::string, std::shared_ptr<const Kernel>>>;
-
   std::shared_ptr<const Kernel> kernel_for(const nb::tuple& args, const nb::dict& kwargs, const Arguments& arguments) {
-    if (const auto found = by_key_.find(arguments.key); found != by_key_.end()) {
-      by_recency_.splice(by_recency_.begin(), by_recency_, found->second);
-      return found->second->second;
-    }
+    if (const auto* known = kernels_.find(arguments.key)) return *known;
     nb::list leaves;
     for (const std::size_t leaf : arguments.leaves) leaves.append(leaf);
     const nb::object made = make_(args, kwargs, leaves);
     auto kernel = made.is_none() ? nullptr : std::make_shared<const Kernel>(made);
-    if (by_key_.contains(arguments.key)) return kernel;  // Another thread was quicker.
-    by_recency_.emplace_front(arguments.key, kernel);
-    by_key_.emplace(by_recency_.front().first, by_recency_.begin());
-    if (by_recency_.size() > kCapacity) {
-      // Freeing it may run Python code, so it leaves both containers first.
-      const std::shared_ptr<const Kernel> dropped = std::move(by_recency_.back().second);
-      by_key_.erase(by_recency_.back().first);
-      by_recency_.pop_back();
-    }
+    kernels_.add(arguments.key, kernel);
     return kernel;
   }
 
@@ -217,8 +197,9 @@ class Kernels {
   nb::object generator_type_;
   nb::object get_default_dtype_;
   nb::dict others_;
-  Entries by_recency_;
-  std::unordered_map<std::string_view, Entries::iterator> by_key_;
+
+  // A kernel is null where no lowering applies. A run shares it, since another thread may drop it meanwhile.
+  LruCache<std::shared_ptr<const Kernel>> kernels_{1024};
 };
 
 }  // namespace
