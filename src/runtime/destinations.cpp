@@ -34,13 +34,33 @@ Shape output_shape(const ops::Graph& graph, std::size_t output, const Destinatio
 
 }  // namespace
 
-Destinations::Destinations(const Tensors& out, const Interface& names, std::span<const Input* const> inputs,
-                           Place place, std::pmr::memory_resource& arena)
-    : given(names.outputs.size(), &arena), on_device(given.size(), &arena), routes(given.size(), kApart, &arena) {
-  if (out.empty()) return;
-  find_given(out, names.outputs);
+std::pmr::vector<const Tensor*> given_outputs(const Tensors& out, std::span<const std::string> names,
+                                              std::pmr::memory_resource& arena) {
+  std::pmr::vector<const Tensor*> given(names.size(), &arena);
+  std::size_t count = 0;
+  for (std::size_t output = 0; output < names.size() && count < out.size(); ++output) {
+    const auto found = out.find(names[output]);
+    if (found == out.end()) continue;
+    given[output] = &found->second;
+    ++count;
+  }
+  if (count == out.size()) return given;
+  const auto unknown =
+      std::ranges::find_if(out, [&](const auto& each) { return std::ranges::count(names, each.first) == 0; });
+  fail(errors::kBadOutput, "'{}' is not an output; the outputs are {}", unknown->first, join(names));
+}
+
+Destinations::Destinations(std::span<const Tensor* const> out, const Interface& names,
+                           std::span<const Input* const> inputs, Place place, std::pmr::memory_resource& arena)
+    : given(out.begin(), out.end(), &arena), on_device(given.size(), &arena), routes(given.size(), kApart, &arena) {
+  if (std::ranges::count(given, nullptr) == std::ssize(given)) return;
   for (std::size_t output = 0; output < given.size(); ++output) {
-    if (given[output] != nullptr && given[output]->place() == place) on_device[output] = given[output];
+    if (given[output] == nullptr) continue;
+    if (may_overlap_itself(*given[output])) {
+      fail(errors::kBadOutput, "the elements of the tensor for '{}' overlap; give it its own memory",
+           names.outputs[output]);
+    }
+    if (given[output]->place() == place) on_device[output] = given[output];
   }
 
   std::pmr::vector<const Tensor*> tensors{&arena};
@@ -68,22 +88,6 @@ Destinations::Destinations(const Tensors& out, const Interface& names, std::span
     }
   };
   for_each_close_pair(tensors, given.size(), arena, std::cref(note_pair));
-}
-
-void Destinations::find_given(const Tensors& out, std::span<const std::string> names) {
-  std::size_t count = 0;
-  for (std::size_t output = 0; output < names.size(); ++output) {
-    const auto found = out.find(names[output]);
-    if (found == out.end()) continue;
-    if (may_overlap_itself(found->second))
-      fail(errors::kBadOutput, "the elements of the tensor for '{}' overlap; give it its own memory", names[output]);
-    given[output] = &found->second;
-    ++count;
-  }
-  if (count == out.size()) return;
-  const auto unknown =
-      std::ranges::find_if(out, [&](const auto& each) { return std::ranges::count(names, each.first) == 0; });
-  fail(errors::kBadOutput, "'{}' is not an output; the outputs are {}", unknown->first, join(names));
 }
 
 ops::PlanOptions Destinations::plan_options(const ops::Graph& graph, std::span<const ops::AxisOrder> orders) const {

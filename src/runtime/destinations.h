@@ -16,6 +16,10 @@
 
 namespace warpsmith::runtime {
 
+// For each name, its tensor in `out` or null. Throws if `out` has any other name.
+std::pmr::vector<const Tensor*> given_outputs(const Tensors& out, std::span<const std::string> names,
+                                              std::pmr::memory_resource& arena);
+
 // Each list is by output.
 struct Destinations {
   // An output that overlaps no input, and one that is computed elsewhere and copied last.
@@ -27,9 +31,9 @@ struct Destinations {
   std::pmr::vector<int> routes;               // The input that it is, kApart or kCopied.
   bool copies_to_host_input = false;          // One that kernels cannot reach overlaps an input.
 
-  // Throws for an unknown name, and for tensors that overlap themselves, each other or a constant.
-  Destinations(const Tensors& out, const Interface& names, std::span<const Input* const> inputs, Place place,
-               std::pmr::memory_resource& arena);
+  // Throws for tensors that overlap themselves, each other or a constant.
+  Destinations(std::span<const Tensor* const> out, const Interface& names, std::span<const Input* const> inputs,
+               Place place, std::pmr::memory_resource& arena);
 
   // `orders` are for the outputs that were given no tensor. An empty list, or an empty order, means row-major.
   ops::PlanOptions plan_options(const ops::Graph& graph, std::span<const ops::AxisOrder> orders) const;
@@ -44,8 +48,6 @@ struct Destinations {
                         Memory& memory, const RunOptions::Allocate& allocate);
 
  private:
-  void find_given(const Tensors& out, std::span<const std::string> names);
-
   std::vector<Tensor> allocated_;
 };
 

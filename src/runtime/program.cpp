@@ -1,7 +1,6 @@
 #include "runtime/program.h"
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <map>
 #include <memory_resource>
@@ -27,6 +26,15 @@ namespace warpsmith {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+// A small call's lists fit here, and so cost no allocation.
+class CallArena : public std::pmr::monotonic_buffer_resource {
+ public:
+  CallArena() : monotonic_buffer_resource{space_, sizeof space_} {}
+
+ private:
+  std::byte space_[4096];
+};
 
 bool is_on_gpu(const Input* input) {
   const auto* tensor = std::get_if<Tensor>(input);
@@ -175,6 +183,47 @@ struct Program::State {
     return plan;
   }
 
+  // `out` is null for each output that the caller gave no tensor for.
+  std::pmr::vector<Tensor> run(runtime::InputList inputs, std::span<const Tensor* const> out, const RunOptions& options,
+                               std::pmr::memory_resource& arena) {
+    if (options.threads < 0)
+      fail(errors::kUnknownDevice, "{} threads were asked for; give 1 or more, or 0 for every core", options.threads);
+    const StandardFloatMode mode;
+    const Device& device = options.device ? *options.device : Device::automatic();
+    runtime::Memory& memory = device.memory();
+    runtime::Destinations destinations{out, names, inputs, memory.place(), arena};
+    runtime::Slots slots{&arena};
+    const auto plan = plan_for(device.backend(), memory, options, {inputs, destinations}, slots);
+    const ops::Graph& graph = plan->prepared().graph();
+    const auto length = [&](std::size_t output, std::size_t axis) {
+      return plan->output_shape(output)[axis].value(slots);
+    };
+    destinations.require_fit(graph, length);
+    if (options.allocate || options.layout != Layout::kRowMajor) {
+      destinations.allocate_missing(graph, length, plan->output_orders(), memory, options.allocate);
+    }
+    const bool downloads = memory.place() == Place::kGpu && std::ranges::none_of(inputs, is_on_gpu);
+    for (const Tensor* given : destinations.given) {
+      if (given != nullptr ? given->place() != memory.place() : downloads) memory.before_copying_to_host();
+    }
+    std::pmr::vector<Tensor> results =
+        plan->prepared().run({inputs, destinations.on_device, slots, options.threads, memory, arena});
+
+    // No kernel guards a copy to the host, so a stream's ids are checked before one can overwrite an input.
+    const bool waits = destinations.copies_to_host_input || (options.waits_for_ids && !memory.is_capturing());
+    if (waits && !graph.gathers.empty()) memory.synchronize();
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      Tensor& result = results[index];
+      const Tensor* given = destinations.given[index];
+      if (const Tensor* wanted = given != nullptr ? given : destinations.on_device[index]) {
+        if (wanted->data() != result.data()) memory.copy(*wanted, result);
+        result = *wanted;
+      }
+      if (given == nullptr && downloads) result = memory.download(result);
+    }
+    return results;
+  }
+
   const Assignments assignments;
   const std::string source_name;
   const Interface names;
@@ -207,51 +256,27 @@ const std::vector<std::string>& Program::inputs() const { return state_->names.i
 const std::vector<std::string>& Program::outputs() const { return state_->names.outputs; }
 
 Tensors Program::run(const Inputs& inputs, const RunOptions& options) const {
-  if (options.threads < 0)
-    fail(errors::kUnknownDevice, "{} threads were asked for; give 1 or more, or 0 for every core", options.threads);
-  const StandardFloatMode mode;
-  std::array<std::byte, 4096> space;  // A small call's lists fit here, and so cost no allocation.
-  std::pmr::monotonic_buffer_resource arena{space.data(), space.size()};
-
+  CallArena arena;
   std::pmr::vector<const Input*> ordered{&arena};
   ordered.reserve(state_->names.inputs.size());
   for (const std::string& name : state_->names.inputs) ordered.push_back(&state_->find_input(inputs, name));
-
-  const Device& device = options.device ? *options.device : Device::automatic();
-  runtime::Memory& memory = device.memory();
-  runtime::Destinations destinations{options.out, state_->names, ordered, memory.place(), arena};
-  runtime::Slots slots{&arena};
-  const auto plan = state_->plan_for(device.backend(), memory, options, {ordered, destinations}, slots);
-  const ops::Graph& graph = plan->prepared().graph();
-  const auto length = [&](std::size_t output, std::size_t axis) {
-    return plan->output_shape(output)[axis].value(slots);
-  };
-  destinations.require_fit(graph, length);
-  if (options.allocate || options.layout != Layout::kRowMajor) {
-    destinations.allocate_missing(graph, length, plan->output_orders(), memory, options.allocate);
-  }
-  const bool downloads = memory.place() == Place::kGpu && std::ranges::none_of(ordered, is_on_gpu);
-  for (const Tensor* given : destinations.given) {
-    if (given != nullptr ? given->place() != memory.place() : downloads) memory.before_copying_to_host();
-  }
   std::pmr::vector<Tensor> results =
-      plan->prepared().run({ordered, destinations.on_device, slots, options.threads, memory, arena});
-
-  // No kernel guards a copy to the host, so a stream's ids are checked before one can overwrite an input.
-  const bool waits = destinations.copies_to_host_input || (options.waits_for_ids && !memory.is_capturing());
-  if (waits && !graph.gathers.empty()) memory.synchronize();
+      state_->run(ordered, runtime::given_outputs(options.out, outputs(), arena), options, arena);
   Tensors named;
-  for (std::size_t index = 0; index < results.size(); ++index) {
-    Tensor& result = results[index];
-    const Tensor* given = destinations.given[index];
-    if (const Tensor* wanted = given != nullptr ? given : destinations.on_device[index]) {
-      if (wanted->data() != result.data()) memory.copy(*wanted, result);
-      result = *wanted;
-    }
-    if (given == nullptr && downloads) result = memory.download(result);
-    named.emplace(outputs()[index], std::move(result));
-  }
+  for (std::size_t index = 0; index < results.size(); ++index)
+    named.emplace(outputs()[index], std::move(results[index]));
   return named;
+}
+
+void Program::run_into(std::span<const Input* const> inputs, std::span<const Tensor* const> outputs,
+                       const RunOptions& options) const {
+  const Interface& names = state_->names;
+  if (inputs.size() != names.inputs.size())
+    fail(errors::kMissingInput, "{} inputs were given; the inputs are {}", inputs.size(), join(names.inputs));
+  if (outputs.size() != names.outputs.size())
+    fail(errors::kBadOutput, "{} outputs were given; the outputs are {}", outputs.size(), join(names.outputs));
+  CallArena arena;
+  state_->run(inputs, outputs, options, arena);
 }
 
 Image Program::compile(const Declarations& declarations, const CompileOptions& options) const {

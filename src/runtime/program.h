@@ -12,6 +12,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -93,6 +94,10 @@ class Program {
   // Gives every output. Inputs that the program does not read are ignored. A new output is on the GPU if some input
   // tensor is, and the call then waits for nothing, unless it has ids to check and is on the default stream.
   Tensors run(const Inputs& inputs, const RunOptions& options = {}) const;
+
+  // The same without names: there is an input for each of inputs(), and a tensor to receive each of outputs().
+  void run_into(std::span<const Input* const> inputs, std::span<const Tensor* const> outputs,
+                const RunOptions& options = {}) const;
 
   // An input that the program assigns is updated in place.
   Image compile(const Declarations& declarations, const CompileOptions& options = {}) const;
