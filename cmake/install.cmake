@@ -16,7 +16,7 @@ add_library(warpsmith_shared SHARED)
 add_dependencies(warpsmith_shared warpsmith_headers)
 foreach(layer IN LISTS WARPSMITH_LAYERS)
   get_filename_component(name ${layer} NAME)
-  if(NOT name MATCHES "^(cli|workloads)$")  # Only the command line uses these.
+  if(NOT name MATCHES "^(cli|workloads|lazy)$")  # Only the command line and Python use these.
     target_sources(warpsmith_shared PRIVATE $<TARGET_OBJECTS:warpsmith_${name}>)
     target_link_libraries(warpsmith_shared PRIVATE warpsmith_${name})
   endif()

@@ -21,7 +21,7 @@ target_compile_options(nanobind-static PRIVATE -w)
 target_compile_definitions(warpsmith_python PRIVATE WARPSMITH_VERSION="${PROJECT_VERSION}")
 # Otherwise nanobind checks for the GIL at each change of a reference count, which is a twentieth of a cached call.
 target_compile_definitions(nanobind-static PUBLIC $<$<CONFIG:Release>:NDEBUG>)
-target_link_libraries(warpsmith_python PRIVATE warpsmith_lm warpsmith_dependency::json Python::NumPy)
+target_link_libraries(warpsmith_python PRIVATE warpsmith_lm warpsmith_lazy warpsmith_dependency::json Python::NumPy)
 # Our copies of OpenSSL, zstd and the rest must not meet those of another module in the process.
 target_link_options(warpsmith_python PRIVATE LINKER:--exclude-libs,ALL)
 

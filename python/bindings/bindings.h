@@ -20,6 +20,7 @@ void bind_devices(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_constant(nb::module_& module);
 void bind_expr(nb::module_& module);
+void bind_arrays(nb::module_& module);
 void bind_program(nb::module_& module);
 void bind_launcher(nb::module_& module);
 void bind_kernels(nb::module_& module);

@@ -33,6 +33,8 @@ Defaults current_defaults() {
   return defaults;
 }
 
+bool has_defaults() { return !innermost_block().is_none(); }
+
 void bind_defaults(nb::module_& module) {
   use_blocks = {PyContextVar_New("warpsmith_defaults", nullptr), nb::list{}.release()};
   if (!use_blocks.innermost.is_valid()) throw nb::python_error{};

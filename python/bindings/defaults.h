@@ -18,7 +18,8 @@ struct Defaults {
   std::optional<int> threads;
 };
 
-// It needs the GIL.
+// These need the GIL. The second is quick, and false outside every block.
 Defaults current_defaults();
+bool has_defaults();
 
 }  // namespace warpsmith::python

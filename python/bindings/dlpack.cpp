@@ -111,6 +111,11 @@ Tensor from_dlpack(nb::handle capsule, Use use) {
   fail(errors::kUnsupportedInput, "its __dlpack__ gave something other than an unused DLPack capsule");
 }
 
+std::pair<Tensor, bool> shared_from_dlpack(nb::handle capsule) {
+  if (nb::ndarray<> array; nb::try_cast(capsule, array, false)) return {owning_view_of(array, Use::kWrite), true};
+  return {from_dlpack(capsule, Use::kRead), false};
+}
+
 nb::object to_dlpack(Tensor tensor, const Device& device, int gpu) {
   return nb::cast(Result{std::move(tensor), device, gpu});
 }

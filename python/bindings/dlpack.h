@@ -19,6 +19,9 @@ Tensor view_of(const nb::dlpack::dltensor& array, Use use, std::shared_ptr<const
 // The same, and it keeps the producer's memory alive.
 Tensor from_dlpack(nb::handle capsule, Use use);
 
+// The same, and whether the producer allows it to be written.
+std::pair<Tensor, bool> shared_from_dlpack(nb::handle capsule);
+
 // A result that `device` is working on, as a `_core.Result`. `gpu` is its ordinal, if the tensor is on one.
 nb::object to_dlpack(Tensor tensor, const Device& device, int gpu);
 

@@ -8,6 +8,7 @@
 #include <bit>
 #include <map>
 
+#include "arrays.h"
 #include "core/fail.h"
 #include "language/arguments.h"
 #include "language/errors.h"
@@ -66,22 +67,32 @@ std::vector<Expr> list_of(Operands... operands) {
   return list;
 }
 
+// The arrays among the arguments of a call, in the order of their placeholders.
+using ArrayArguments = std::vector<nb::handle>;
+
 // The language has no tuple deeper than `levels`, and a list that holds itself must not overflow the stack.
-Expr argument_from(nb::handle argument, int levels = 2) {
+Expr argument_from(nb::handle argument, ArrayArguments* arrays = nullptr, int levels = 2) {
   if (argument.is_none()) return {TensorOp::kNone, {}};
+  if (arrays != nullptr && (as_lazy_array(argument) != nullptr || is_numpy_array(argument))) {
+    arrays->push_back(argument);
+    return lazy::Formula::placeholder(arrays->size() - 1);
+  }
   if (levels == 0 || !(PyTuple_Check(argument.ptr()) || PyList_Check(argument.ptr()))) return expr_from(argument);
   std::vector<Expr> items;
-  for (const nb::handle item : argument) items.push_back(argument_from(item, levels - 1));
+  for (const nb::handle item : argument) items.push_back(argument_from(item, arrays, levels - 1));
   return {TensorOp::kTuple, std::move(items)};
 }
 
-Expr call_from_python(std::size_t index, const nb::tuple& positional, const nb::dict& named) {
+// With a lazy array among its arguments, it gives a lazy array.
+nb::object call_from_python(std::size_t index, const nb::tuple& positional, const nb::dict& named) {
   const Builtin& function = builtins()[index];
+  ArrayArguments arrays;
   const auto read = [&](nb::handle argument) {
     const bool is_type =
         PyUnicode_Check(argument.ptr()) &&
         std::ranges::count(function.parameters, Builtin::Parameter::Kind::kType, &Builtin::Parameter::kind) > 0;
-    return is_type ? type_argument(storage_named(nb::cast<std::string_view>(argument))) : argument_from(argument);
+    return is_type ? type_argument(storage_named(nb::cast<std::string_view>(argument)))
+                   : argument_from(argument, &arrays);
   };
   std::vector<Expr> arguments;
   arguments.reserve(positional.size() + named.size());
@@ -92,7 +103,8 @@ Expr call_from_python(std::size_t index, const nb::tuple& positional, const nb::
     keywords.push_back({nb::cast<std::string_view>(name),
                         PyBool_Check(value.ptr()) ? Expr{value.ptr() == Py_True ? 1 : 0} : read(value)});
   }
-  return call_builtin(function, std::move(arguments), keywords);
+  Expr tree = call_builtin(function, std::move(arguments), keywords);
+  return arrays.empty() ? nb::cast(std::move(tree)) : record(tree, arrays);
 }
 
 Expr subscript_from(nb::handle subscript) {

@@ -37,6 +37,7 @@ void bind_module(nb::module_& module) {
   bind_dlpack(module);
   bind_constant(module);
   bind_expr(module);
+  bind_arrays(module);
   bind_program(module);
   bind_launcher(module);
   bind_kernels(module);

@@ -57,13 +57,16 @@ std::string_view advice_for(PyArray_Descr* type) {
   return "programs take booleans, integers, and floats of at most 64 bits";
 }
 
-DType dtype_from_numpy(PyArray_Descr* type) {
-  if (type->type_num < NPY_USERDEF) {
-    for (const NumpyType& known : kNumpyTypes) {
-      if (known.kind == type->kind && size_of(known.dtype) == PyDataType_ELSIZE(type)) return known.dtype;
-    }
+std::optional<DType> find_dtype(PyArray_Descr* type) {
+  if (type->type_num >= NPY_USERDEF) return is_bfloat16(type->typeobj) ? std::optional{DType::kBF16} : std::nullopt;
+  for (const NumpyType& known : kNumpyTypes) {
+    if (known.kind == type->kind && size_of(known.dtype) == PyDataType_ELSIZE(type)) return known.dtype;
   }
-  if (is_bfloat16(type->typeobj)) return DType::kBF16;
+  return std::nullopt;
+}
+
+DType dtype_from_descr(PyArray_Descr* type) {
+  if (const std::optional<DType> known = find_dtype(type)) return *known;
   fail(errors::kUnsupportedInput, "an array of {} cannot be used; {}",
        nb::str(nb::handle{reinterpret_cast<PyObject*>(type)}).c_str(), advice_for(type));
 }
@@ -92,19 +95,24 @@ Number whole_number(nb::handle value) {
   return Number::parse(nb::str(nb::int_(value)).c_str()).value();
 }
 
-// How many WriteLocks each array has.
-std::map<PyObject*, int>& write_lock_counts() {
-  static auto& counts = *new std::map<PyObject*, int>;  // Constants may outlive static objects.
+// How many WriteLocks an array has.
+struct LockCounts {
+  int all = 0;
+  int constants = 0;
+};
+
+std::map<PyObject*, LockCounts>& write_lock_counts() {
+  static auto& counts = *new std::map<PyObject*, LockCounts>;  // Constants may outlive static objects.
   return counts;
 }
+
+// No allocation is near this address, and nothing is ever read from it.
+constexpr std::intptr_t kPhantomAddress = std::intptr_t{1} << 62;
 
 // An integer keeps its type. A float gets f32 if that holds every value of its type, and otherwise f64.
 std::optional<Number> numpy_number(nb::handle value) {
   PyObject* object = value.ptr();
-  if (PyArray_IsScalar(object, Integer) && !PyArray_IsScalar(object, Timedelta)) {
-    const nb::object type = nb::steal(reinterpret_cast<PyObject*>(checked(PyArray_DescrFromScalar(object))));
-    return whole_number(value).with_own_type(dtype_from_numpy(reinterpret_cast<PyArray_Descr*>(type.ptr())));
-  }
+  if (is_numpy_integer(value)) return whole_number(value).with_own_type(dtype_of_scalar(value).value());
   const bool fits_f32 =
       PyArray_IsScalar(object, Float) || PyArray_IsScalar(object, Half) || is_bfloat16(Py_TYPE(object));
   if (!fits_f32 && !PyArray_IsScalar(object, Floating)) return std::nullopt;
@@ -119,6 +127,43 @@ void load_numpy() {
 
 bool is_numpy_array(nb::handle value) { return PyArray_Check(value.ptr()); }
 
+bool is_numpy_integer(nb::handle value) {
+  return PyArray_IsScalar(value.ptr(), Integer) && !PyArray_IsScalar(value.ptr(), Timedelta);
+}
+
+bool is_ordinary_ndarray(nb::handle value) {
+  return PyArray_CheckExact(value.ptr()) && find_dtype(PyArray_DESCR(as_array(value)));
+}
+
+bool is_plain(nb::handle value) {
+  PyArrayObject* array = as_array(value);
+  auto offsets = reinterpret_cast<std::intptr_t>(PyArray_DATA(array));
+  for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
+    if (PyArray_DIM(array, axis) > 1) offsets |= PyArray_STRIDE(array, axis);
+  }
+  return (offsets & (PyArray_ITEMSIZE(array) - 1)) == 0 && PyArray_ISNOTSWAPPED(array);
+}
+
+bool is_writable(nb::handle array) {
+  if (PyArray_ISWRITEABLE(as_array(array))) return true;
+  const auto locks = write_lock_counts().find(array.ptr());
+  return locks != write_lock_counts().end() && locks->second.constants == 0;
+}
+
+DType dtype_from_numpy(nb::handle dtype) {
+  if (!PyArray_DescrCheck(dtype.ptr())) throw nb::type_error("a numpy.dtype is wanted");
+  return dtype_from_descr(reinterpret_cast<PyArray_Descr*>(dtype.ptr()));
+}
+
+nb::object to_numpy(DType dtype) { return nb::steal(reinterpret_cast<PyObject*>(dtype_to_numpy(dtype))); }
+
+std::optional<DType> dtype_of_scalar(nb::handle value) {
+  if (PyBool_Check(value.ptr())) return DType::kBool;
+  if (!PyArray_IsScalar(value.ptr(), Generic)) return std::nullopt;
+  const nb::object type = nb::steal(reinterpret_cast<PyObject*>(checked(PyArray_DescrFromScalar(value.ptr()))));
+  return find_dtype(reinterpret_cast<PyArray_Descr*>(type.ptr()));
+}
+
 // By the attribute and not the class, since astropy's masked arrays are not numpy.ma's.
 void require_nothing_masked(nb::handle array) {
   if (PyArray_CheckExact(array.ptr()) || !nb::hasattr(array, "mask")) return;
@@ -127,43 +172,67 @@ void require_nothing_masked(nb::handle array) {
        "this array has a mask, which a program would ignore; give .filled(value), and the mask as an array of its own");
 }
 
-Tensor from_numpy(nb::handle value, Use use) {
+Tensor from_numpy(nb::handle value, Use use, std::shared_ptr<const void> owner) {
   PyArrayObject* array = as_array(value);
-  const DType dtype = dtype_from_numpy(PyArray_DESCR(array));
+  const DType dtype = dtype_from_descr(PyArray_DESCR(array));
   require_nothing_masked(value);
   const int rank = PyArray_NDIM(array);
   const int size_bits = std::countr_zero(static_cast<unsigned>(size_of(dtype)));
   Shape shape(PyArray_DIMS(array), PyArray_DIMS(array) + rank);
   Strides strides(PyArray_STRIDES(array), PyArray_STRIDES(array) + rank);
-  auto offsets = reinterpret_cast<std::intptr_t>(PyArray_DATA(array));
-  for (int axis = 0; axis < rank; ++axis) {
-    if (shape[axis] > 1) offsets |= strides[axis];
-    strides[axis] >>= size_bits;
-  }
-  const bool is_plain = (offsets & (size_of(dtype) - 1)) == 0 && PyArray_ISNOTSWAPPED(array);
-  if (use == Use::kWrite && !(is_plain && PyArray_ISWRITEABLE(array))) {
-    const char* state = write_lock_counts().contains(value.ptr()) ? "held by a constant" : "read-only";
+  for (std::int64_t& stride : strides) stride >>= size_bits;
+  const bool is_in_place = is_plain(value);
+  if (use == Use::kWrite && !(is_in_place && PyArray_ISWRITEABLE(array))) {
+    const bool is_locked = write_lock_counts().contains(value.ptr());
+    const char* state = !is_locked           ? "read-only"
+                        : is_writable(value) ? "lent to a fused function"
+                                             : "held by a constant";
     fail(errors::kBadOutput, "this array is {}, so it cannot be written; give one of its own, as from numpy.empty",
-         is_plain ? state : "byte-swapped or not aligned to the size of an element");
+         is_in_place ? state : "byte-swapped or not aligned to the size of an element");
   }
-  if (!is_plain) return plain_copy(array, dtype, std::move(shape));
-  return Tensor::view(PyArray_DATA(array), dtype, std::move(shape), std::move(strides));
+  if (!is_in_place) return plain_copy(array, dtype, std::move(shape));
+  return Tensor::view(PyArray_DATA(array), dtype, std::move(shape), std::move(strides), std::move(owner));
 }
 
-nb::object to_numpy(Tensor tensor) {
+nb::object to_numpy(Tensor tensor, bool is_writable) {
   std::array<npy_intp, kMaxRank> strides;
   for (std::size_t axis = 0; axis < tensor.rank(); ++axis)
     strides[axis] = tensor.strides()[axis] * size_of(tensor.dtype());
-  nb::object array = nb::steal(checked(
-      PyArray_NewFromDescr(&PyArray_Type, dtype_to_numpy(tensor.dtype()), static_cast<int>(tensor.rank()),
-                           tensor.shape().data(), strides.data(), tensor.data(), NPY_ARRAY_WRITEABLE, nullptr)));
+  nb::object array = nb::steal(checked(PyArray_NewFromDescr(
+      &PyArray_Type, dtype_to_numpy(tensor.dtype()), static_cast<int>(tensor.rank()), tensor.shape().data(),
+      strides.data(), tensor.data(), is_writable ? NPY_ARRAY_WRITEABLE : 0, nullptr)));
   const auto release = [](PyObject* capsule) { delete static_cast<Tensor*>(PyCapsule_GetPointer(capsule, nullptr)); };
   PyObject* owner = checked(PyCapsule_New(new Tensor{std::move(tensor)}, nullptr, release));
   if (PyArray_SetBaseObject(as_array(array), owner) < 0) throw nb::python_error{};
   return array;
 }
 
-WriteLock::WriteLock(nb::handle array) {
+nb::object to_numpy_scalar(const Tensor& element) {
+  const nb::object type = to_numpy(element.dtype());
+  return nb::steal(checked(PyArray_Scalar(element.data(), reinterpret_cast<PyArray_Descr*>(type.ptr()), nullptr)));
+}
+
+nb::object new_phantom(const Shape& shape, const Strides& strides, bool is_writable) {
+  static const nb::handle no_fields = nb::module_::import_("numpy").attr("dtype")(nb::list{}).release();
+  return nb::steal(checked(
+      PyArray_NewFromDescr(&PyArray_Type, reinterpret_cast<PyArray_Descr*>(no_fields.inc_ref().ptr()),
+                           static_cast<int>(shape.size()), shape.data(), strides.data(),
+                           std::bit_cast<void*>(kPhantomAddress), is_writable ? NPY_ARRAY_WRITEABLE : 0, nullptr)));
+}
+
+std::optional<PhantomView> read_phantom(nb::handle value) {
+  if (!is_numpy_array(value)) return std::nullopt;
+  PyArrayObject* array = as_array(value);
+  const std::int64_t offset = reinterpret_cast<std::intptr_t>(PyArray_DATA(array)) - kPhantomAddress;
+  if (std::abs(offset) > kMaxElements && PyArray_SIZE(array) > 0) return std::nullopt;
+  const int rank = PyArray_NDIM(array);
+  return PhantomView{{PyArray_DIMS(array), PyArray_DIMS(array) + rank},
+                     {PyArray_STRIDES(array), PyArray_STRIDES(array) + rank},
+                     offset,
+                     PyArray_ISWRITEABLE(array) != 0};
+}
+
+WriteLock::WriteLock(nb::handle array, Holder holder) : holder_{holder} {
   // A larger base has other parts, which its owner may go on changing.
   const auto is_same_size = [&](PyObject* other) {
     return other != nullptr && PyArray_Check(other) &&
@@ -172,14 +241,18 @@ WriteLock::WriteLock(nb::handle array) {
   for (PyObject* each = array.ptr(); is_same_size(each); each = PyArray_BASE(as_array(each))) {
     if (!PyArray_ISWRITEABLE(as_array(each)) && !write_lock_counts().contains(each)) continue;
     locked_.push_back(nb::borrow(each));
-    ++write_lock_counts()[each];
+    LockCounts& counts = write_lock_counts()[each];
+    ++counts.all;
+    counts.constants += holder == Holder::kConstant ? 1 : 0;
     PyArray_CLEARFLAGS(as_array(each), NPY_ARRAY_WRITEABLE);
   }
 }
 
 WriteLock::~WriteLock() {
   for (const nb::object& array : locked_) {
-    if (--write_lock_counts()[array.ptr()] > 0) continue;
+    LockCounts& counts = write_lock_counts()[array.ptr()];
+    counts.constants -= holder_ == Holder::kConstant ? 1 : 0;
+    if (--counts.all > 0) continue;
     write_lock_counts().erase(array.ptr());
     PyArray_ENABLEFLAGS(as_array(array), NPY_ARRAY_WRITEABLE);
   }

@@ -6,18 +6,21 @@ y = program.run({"x": x})["y"]
 
 import copyreg
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import _core, expr
 from ._core import Constant, Graph, Program, describe_device, synchronize
 from ._defaults import use
-from ._error import Error, IdError, UnreadInputWarning
+from ._error import Error, IdError, ShapeError, UnreadInputWarning
 from ._exchange import GpuArray
 from ._image import Image, Kernel, Parameter
 from ._launch import launch
 from ._model import Generation, Model, generate
 from ._sass import Finding, Profile, Statistics, TensorMap, UncheckedWarning, assemble, check, disassemble
 from ._trace import Trace
+
+if TYPE_CHECKING:
+    from ._lazy.fuse import fuse as fuse
 
 __version__ = _core.version
 
@@ -35,6 +38,7 @@ __all__ = [
     "Parameter",
     "Profile",
     "Program",
+    "ShapeError",
     "Statistics",
     "TensorMap",
     "Trace",
@@ -58,10 +62,12 @@ copyreg.pickle(_BoundMethod, lambda method: (getattr, (method.__self__, method._
 
 
 def __getattr__(name: str) -> Any:
-    """Each of these subpackages waits until it is wanted. PyTorch takes seconds to import."""
-    if name not in ("torch", "triton"):
-        raise AttributeError(f"module 'warpsmith' has no attribute {name!r}")
-    return importlib.import_module(f".{name}", __name__)
+    """Each of these waits until it is wanted. PyTorch takes seconds to import."""
+    if name in ("array", "torch", "triton"):
+        return importlib.import_module(f".{name}", __name__)
+    if name == "fuse":
+        return globals().setdefault(name, getattr(importlib.import_module(f"._lazy.{name}", __name__), name))
+    raise AttributeError(f"module 'warpsmith' has no attribute {name!r}")
 
 
 def constant(array: object) -> Constant:

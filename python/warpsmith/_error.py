@@ -8,7 +8,8 @@ class Error(Exception):
 
     def __new__(cls, code: str, message: str, is_fault: bool = False) -> "Error":
         """The code chooses the subclass, as an `OSError`'s number does."""
-        return super().__new__(IdError if code == BAD_ID else cls, code, message, is_fault)
+        kind = IdError if code == BAD_ID else ShapeError if code.startswith("WS-SHAPE-") else cls
+        return super().__new__(kind, code, message, is_fault)
 
     def __init__(self, code: str, message: str, is_fault: bool = False) -> None:
         super().__init__(code, message, is_fault)
@@ -35,6 +36,12 @@ class IdError(Error, IndexError, RuntimeError):
     __module__ = "warpsmith"
 
 
+class ShapeError(Error, ValueError):
+    """Shapes or lengths do not fit an operation. NumPy raises a ValueError for that."""
+
+    __module__ = "warpsmith"
+
+
 class UnreadInputWarning(UserWarning):
     """A program was given a name that it does not read, so that value has no effect."""
 
@@ -46,6 +53,7 @@ BAD_ID = "WS-GATHER-001"
 UNSUPPORTED_INPUT = "WS-INPUT-003"
 NEEDS_GRADIENT = "WS-GRAD-001"
 UNSUPPORTED_OPERATOR = "WS-TORCH-001"
+UNSUPPORTED_CALL = "WS-NUMPY-001"
 UNKNOWN_DEVICE = "WS-RUN-001"
 WRONG_PLACE = "WS-RUN-004"
 LAUNCH_REFUSED = "WS-EMU-001"

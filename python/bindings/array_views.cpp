@@ -1,0 +1,121 @@
+// Views of lazy arrays, and writes through them.
+//
+// NumPy works each view out on a *phantom*: an ndarray with the array's shape and strides, whose elements have no
+// bytes. So the layouts and the errors are NumPy's own.
+#include <algorithm>
+#include <array>
+
+#include "arrays.h"
+#include "core/fail.h"
+
+namespace warpsmith::python {
+namespace {
+
+nb::object phantom_of(const BoundArray& self) {
+  return new_phantom(self.array.shape(), self.array.layout->strides, self.is_writable || self.is_scalar);
+}
+
+// Nothing if NumPy had to copy the phantom.
+std::optional<BoundArray> view_like(const BoundArray& self, nb::handle phantom) {
+  std::optional<PhantomView> found = read_phantom(phantom);
+  if (!found) return std::nullopt;
+  BoundArray view{self.array, self.follows_numpy, false, found->is_writable};
+  view.array.layout = std::make_shared<const lazy::Layout>(std::move(found->shape), std::move(found->strides));
+  if (view.array.layout->size > 0) view.array.offset += found->offset * size_of(view.array.dtype);
+  return view;
+}
+
+lazy::Array copy_of(const lazy::Array& array) {
+  return engine().copy(array, lazy::broadcast_layout({&array.layout, 1}), array.storage->home);
+}
+
+// A scalar never changes, so a view of one is of a copy.
+nb::object as_view(nb::pointer_and_handle<BoundArray> self, nb::handle phantom) {
+  std::optional<BoundArray> view =
+      view_like(self.p->is_scalar ? BoundArray{copy_of(self.p->array), self.p->follows_numpy} : *self.p, phantom);
+  return view ? new_array(self.h.type(), std::move(*view)) : nb::none();
+}
+
+enum class IndexKind : std::uint8_t { kIntegers, kBasic, kAdvanced };
+
+IndexKind kind_of_item(nb::handle item) {
+  if (PyLong_CheckExact(item.ptr()) || is_numpy_integer(item)) return IndexKind::kIntegers;
+  return PySlice_Check(item.ptr()) || item.is_none() || item.ptr() == Py_Ellipsis ? IndexKind::kBasic
+                                                                                  : IndexKind::kAdvanced;
+}
+
+IndexKind kind_of_index(nb::handle index) {
+  if (!PyTuple_CheckExact(index.ptr())) return kind_of_item(index);
+  IndexKind kind = IndexKind::kIntegers;
+  for (const nb::handle item : nb::borrow<nb::tuple>(index)) kind = std::max(kind, kind_of_item(item));
+  return kind;
+}
+
+// With an ellipsis, NumPy gives a view even of one element.
+nb::object indexed_phantom(const BoundArray& self, nb::handle index, IndexKind kind) {
+  const nb::object phantom = phantom_of(self);
+  if (kind == IndexKind::kBasic) return phantom[index];
+  if (!PyTuple_CheckExact(index.ptr())) return phantom[nb::make_tuple(index, nb::ellipsis{})];
+  return phantom[index + nb::make_tuple(nb::ellipsis{})];
+}
+
+nb::object get_item(nb::pointer_and_handle<BoundArray> self, nb::handle index) {
+  const IndexKind kind = kind_of_index(index);
+  if (kind == IndexKind::kAdvanced) return self.h.attr("_get_advanced")(index);
+  nb::object view = as_view(self, indexed_phantom(*self.p, index, kind));
+  const lazy::Array& part = nb::inst_ptr<BoundArray>(view)->array;
+  return kind == IndexKind::kIntegers && part.shape().empty() ? result_like(self.h, copy_of(part)) : view;
+}
+
+// Anything but an array of the target's type, or a number that needs no cast, is converted in Python.
+void assign_to(nb::handle type, const BoundArray& target, nb::handle value) {
+  require_writable(target);
+  const DType dtype = target.array.dtype;
+  if (const BoundArray* given = as_lazy_array(value); given != nullptr && given->array.dtype == dtype)
+    return engine().assign(target.array, given->array);
+  if (PyLong_CheckExact(value.ptr()) || (PyFloat_CheckExact(value.ptr()) && is_float(dtype))) {
+    const Number number = as_number(value).value();
+    if (number.as(arithmetic_type(dtype))) return engine().assign(target.array, lazy::Array::of_number(number, dtype));
+  }
+  const nb::object converted = type.attr("_convert")(value, to_numpy(dtype), target.array.storage->home.name());
+  const lazy::Array& array = nb::cast<const BoundArray&>(converted).array;
+  if (array.dtype != dtype) throw nb::type_error("_convert gave another type");
+  engine().assign(target.array, array);
+}
+
+void set_item(nb::pointer_and_handle<BoundArray> self, nb::handle index, nb::handle value) {
+  require_writable(*self.p);
+  const IndexKind kind = kind_of_index(index);
+  if (kind == IndexKind::kAdvanced) {
+    self.h.attr("_set_advanced")(index, value);
+    return;
+  }
+  assign_to(self.h.type(), view_like(*self.p, indexed_phantom(*self.p, index, kind)).value(), value);
+}
+
+// The last axis is contiguous if the sizes differ, and the caller has checked that the lengths divide.
+nb::object reinterpreted(nb::pointer_and_handle<BoundArray> self, nb::handle dtype, Shape shape, Strides strides) {
+  BoundArray view{self.p->array, self.p->follows_numpy, self.p->is_scalar, self.p->is_writable};
+  view.array.dtype = dtype_from_numpy(dtype);
+  if (shape.size() != strides.size()) throw nb::value_error("each axis needs a stride");
+  view.array.layout = std::make_shared<const lazy::Layout>(std::move(shape), std::move(strides));
+  return new_array(self.h.type(), std::move(view));
+}
+
+}  // namespace
+
+void bind_views(nb::class_<BoundArray>& type) {
+  type.def("_phantom", phantom_of)
+      .def("_view", as_view)
+      .def("_reinterpret", reinterpreted)
+      .def("_shares_storage",
+           [](const BoundArray& self, const BoundArray& other) { return self.array.storage == other.array.storage; })
+      .def(
+          "_assign",
+          [](nb::pointer_and_handle<BoundArray> self, nb::handle value) { assign_to(self.h.type(), *self.p, value); },
+          nb::arg().none())
+      .def("__getitem__", get_item, nb::arg().none())
+      .def("__setitem__", set_item, nb::arg().none(), nb::arg().none());
+}
+
+}  // namespace warpsmith::python

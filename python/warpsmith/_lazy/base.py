@@ -1,0 +1,220 @@
+"""The classes of lazy arrays: what both doors share, and the stand-in for an ndarray in a fused function."""
+
+import operator
+from collections.abc import Iterator
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import numpy as np
+
+from .. import _core
+from . import elementwise, indexing, operands, ufuncs
+from .containers import map_leaves
+from .elementwise import DType
+from .operands import Array, is_lazy
+from .table import FUNCTIONS, LEFT_TO_NUMPY, Unsupported, allows_fallback, name_of, refusal
+
+Same = TypeVar("Same", bound="LazyArray")
+
+
+class LazyArray(_core.Array):
+    __slots__ = ()
+    _follows_numpy: ClassVar[bool] = False
+
+    # `_core.Array` calls the next five.
+
+    @classmethod
+    def _resolve(cls, function: Any, types: tuple[Any, ...], exponent: float | None) -> elementwise.Meaning | None:
+        return elementwise.resolve(function, types, exponent, cls._follows_numpy)
+
+    @classmethod
+    def _ufunc(cls, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        is_call = method == "__call__"
+        if is_call and not all(map(ufuncs.is_operand, inputs)):
+            return NotImplemented
+        like = operands.first_lazy((inputs, tuple(keywords.values())))._as(cls)  # type: ignore[union-attr]
+        try:
+            if is_call:
+                return ufuncs.call(ufunc, inputs, like, **keywords)
+            if method not in FUNCTIONS:
+                raise Unsupported
+            return FUNCTIONS[method](ufunc, operands.as_array(inputs[0], like), *inputs[1:], **keywords)
+        except Unsupported as reason:
+            name = name_of(ufunc) + ("" if is_call else f".{method}")
+            return like._fall_back(name, reason, getattr(ufunc, method), inputs, keywords)
+
+    @classmethod
+    def _convert(cls, value: Any, dtype: DType, device: str) -> Array:
+        """As an assignment converts its right side."""
+        if not is_lazy(value):
+            if (inner := operands.first_lazy((value,))) is not None:
+                value = operands.as_array(value, inner)
+            elif operands.is_ndarray(value):
+                operands.require_ordinary(value)
+                value = operands.from_numpy(cls, value, device)
+            else:
+                value = operands.from_numpy(cls, np.asarray(value, dtype), device)
+        return operands.astype(value, dtype)
+
+    _get_advanced = indexing.get
+    _set_advanced = indexing.put
+
+    def _call(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        """Does one of NumPy's functions."""
+        if function in LEFT_TO_NUMPY:
+            return self._in_numpy(function, arguments, keywords)
+        try:
+            if function not in FUNCTIONS:
+                raise Unsupported
+            return FUNCTIONS[function](*arguments, **keywords)
+        except Unsupported as reason:
+            return self._fall_back(name_of(function), reason, function, arguments, keywords)
+
+    def _fall_back(self, name: str, reason: Unsupported, function: Any, arguments: Any, keywords: Any) -> Any:
+        if not allows_fallback.get():
+            raise refusal(name, reason) from None
+        return self._in_numpy(function, arguments, keywords)
+
+    def _in_numpy(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        def leave(value: Any) -> Any:
+            if not is_lazy(value):
+                return value
+            if value._is_scalar:
+                return value._finish()
+            return (value._copy(None, "cpu") if value.device.startswith("cuda") else value)._export()
+
+        def enter(value: Any) -> Any:
+            if type(value) is not np.ndarray or not elementwise.is_supported(value.dtype):
+                return value
+            return operands.from_numpy(type(self), value, self.device)
+
+        arguments, keywords = map_leaves(leave, (arguments, keywords))
+        return map_leaves(enter, function(*arguments, **keywords))
+
+    def _item(self) -> Any:
+        if self.size != 1:
+            raise TypeError("only an array with one element can be converted to a Python number")
+        return self._peek().item()
+
+    def __bool__(self) -> bool:
+        return bool(self._peek() if self.size == 1 else self._phantom())
+
+    def __int__(self) -> int:
+        return int(self._item())
+
+    def __float__(self) -> float:
+        return float(self._item())
+
+    def __complex__(self) -> complex:
+        return complex(self._item())
+
+    def __index__(self) -> int:
+        if self.ndim > 0 or self.dtype.kind not in "iu":
+            raise TypeError("only integer scalar arrays can be converted to a scalar index")
+        return operator.index(self._item())
+
+    def __len__(self) -> int:
+        if self.ndim == 0:
+            raise TypeError("len() of unsized object")
+        return self.shape[0]
+
+    def __iter__(self: Same) -> Iterator[Same]:
+        if self.ndim == 0:
+            raise TypeError("iteration over a 0-d array")
+        return (self[index] for index in range(len(self)))
+
+    def __contains__(self, value: object) -> bool:
+        matches = self == value
+        return is_lazy(matches) and operands.count_true(matches) > 0
+
+    def __divmod__(self: Same, other: object) -> tuple[Same, Same]:
+        return self // other, self % other
+
+    def __rdivmod__(self: Same, other: object) -> tuple[Same, Same]:
+        return self.__rfloordiv__(other), self.__rmod__(other)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if copy or (dtype is not None and dtype != self.dtype):
+            return np.array(self._peek(), dtype, copy=copy)
+        return self._export()
+
+    def __copy__(self: Same) -> Same:
+        return self if self._is_scalar else self._copy()
+
+    def __deepcopy__(self: Same, memo: object) -> Same:
+        return self.__copy__()
+
+    def __format__(self, specification: str) -> str:
+        return format(self._peek()[()], specification) if specification else str(self)
+
+    def item(self, *index: Any) -> Any:
+        return self._peek().item(*index)
+
+    def tolist(self) -> Any:
+        return self._peek().tolist()
+
+    @property
+    def T(self: Same) -> Same:
+        return operands.permute(self)  # type: ignore[no-any-return]
+
+    @property
+    def mT(self: Same) -> Same:
+        return self._view(self._phantom().mT)  # type: ignore[return-value]
+
+
+class Flags(NamedTuple):
+    c_contiguous: bool
+    f_contiguous: bool
+    writeable: bool
+    aligned: bool = True
+
+    @property
+    def contiguous(self) -> bool:
+        return self.c_contiguous
+
+    def __getitem__(self, name: str) -> bool:  # type: ignore[override]
+        short = {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable", "A": "aligned"}
+        return bool(getattr(self, short.get(name, name.lower())))
+
+
+class Traced(LazyArray):
+    """Inside a fused function it stands for an ndarray, or for a NumPy scalar. functions/methods.py adds methods."""
+
+    __slots__ = ()
+    _follows_numpy = True
+
+    __array_ufunc__ = _core.Array._array_ufunc
+
+    def __array_function__(
+        self, function: Any, types: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> Any:
+        return self._call(function, arguments, keywords)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """A test with `isinstance` must take the branch that it takes in NumPy."""
+        return self.dtype.type if self._is_scalar else np.ndarray
+
+    def _shown(self) -> Any:
+        return self._peek()[()] if self._is_scalar else self._peek()
+
+    def __repr__(self) -> str:
+        return repr(self._shown())
+
+    def __str__(self) -> str:
+        return str(self._shown())
+
+    def __hash__(self) -> int:
+        return hash(self._shown())
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self._item()) if digits is None else np.round(self, digits)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self._shown().copy("K").__reduce_ex__(protocol)
+
+    def __array_namespace__(self, *, api_version: str | None = None) -> Any:
+        return np
+
+    @property
+    def flags(self) -> Flags:
+        return Flags(operands.is_contiguous(self, "C"), operands.is_contiguous(self, "F"), self._is_writable)

@@ -1,0 +1,200 @@
+"""`fuse`. The function runs at every call, on lazy arrays, so there is no trace that could be stale."""
+
+import contextlib
+import functools
+import operator
+import sys
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from types import FunctionType, MethodType
+from typing import Any, Generic, ParamSpec, TypeVar, overload
+
+import numpy as np
+
+from .. import _core
+from . import mirror
+from .base import Traced
+from .containers import map_leaves
+from .elementwise import is_supported
+from .operands import is_lazy, is_ndarray, require_ordinary
+from .table import allows_fallback
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+_LOCK_NOTE = (
+    "An argument of a fused function is read-only under its other names until the call ends. "
+    "Write to it through the parameter."
+)
+
+
+@contextlib.contextmanager
+def _setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+def _finish(result: Any, kind: type[_core.Array] | None = None) -> Any:
+    """The traced arrays in it become NumPy's, or arrays of `kind`. All are computed together."""
+    traced: list[Traced] = []
+
+    def collect(value: Any) -> Any:
+        if type(value) is Traced:
+            traced.append(value)
+        return value
+
+    map_leaves(collect, result)
+    if not traced:
+        return result
+    if kind is None:
+        _core.settle(traced)
+    finished = {id(each): each._finish() if kind is None else _as_kind(each, kind) for each in traced}
+    return map_leaves(lambda value: finished.get(id(value), value), result)
+
+
+def _as_kind(array: Traced, kind: type[_core.Array]) -> _core.Array:
+    return (array._copy() if array._is_scalar else array)._as(kind)
+
+
+class _Call:
+    """The arguments of a call that has more than plain arrays and numbers."""
+
+    def __init__(self, loan: _core.Loan) -> None:
+        self._loan = loan
+        self.like: Any = None  # An array of `warpsmith.array`, if one was given.
+        self.is_nested = False
+        self._containers: list[tuple[Any, Any]] = []  # The caller's list or dict, and what the function was given.
+        self._copies: list[tuple[Any, Any]] = []  # An array that kernels cannot use where it is, and its copy.
+
+    def lend(self, value: Any) -> Any:
+        kind = type(value)
+        if kind is list or kind is dict:
+            items = [self.lend(item) for item in (value if kind is list else value.values())]
+            is_same = all(map(operator.is_, items, value if kind is list else value.values()))
+            given = value if is_same else items if kind is list else dict(zip(value, items, strict=True))
+            self._containers.append((value, given))
+            return given
+        if issubclass(kind, tuple):
+            items = [self.lend(item) for item in value]
+            return value if all(map(operator.is_, items, value)) else getattr(kind, "_make", kind)(items)
+        if kind is Traced:
+            self.is_nested = self._loan.is_nested()
+        elif is_lazy(value):
+            self.like = value
+            return value._as(Traced)
+        # An array of strings or dates takes no part in arithmetic.
+        is_numeric = is_ndarray(value) and (value.dtype.kind in "fc" or is_supported(value.dtype))
+        return self._lend_array(value) if is_numeric else value
+
+    def _lend_array(self, array: Any) -> Any:
+        require_ordinary(array)
+        if not is_supported(array.dtype):
+            return array if allows_fallback.get() else _core.array_from_numpy(Traced, array)
+        if (lent := self._loan.lend(np.asarray(array))) is not None:
+            return lent
+        plain = array.astype(array.dtype.newbyteorder("="))
+        plain.flags.writeable = array.flags.writeable
+        self._copies.append((array, plain))
+        return self._loan.lend(plain)
+
+    def give_back(self, result: Any) -> Any:
+        return result if self.is_nested else _finish(result, None if self.like is None else type(self.like))
+
+    def write_back(self) -> None:
+        """What the function did to its lists, its dicts and our copies reaches the caller."""
+        originals = {id(given): original for original, given in self._containers}
+        for original, given in self._containers:
+            is_list = type(given) is list
+            items = [
+                originals[id(item)] if id(item) in originals else self.give_back(item)
+                for item in (given if is_list else given.values())
+            ]
+            before = original if is_list else original.values()
+            is_same = len(items) == len(original) and all(map(operator.is_, items, before))
+            if is_list and not is_same:
+                original[:] = items
+            elif not is_list and not (is_same and list(given) == list(original)):
+                after = dict(zip(given, items, strict=True))
+                original.clear()
+                original.update(after)
+        for array, plain in self._copies:
+            if array.flags.writeable and array.astype(plain.dtype).tobytes() != plain.tobytes():
+                array[...] = plain
+
+
+class Fused(Generic[Parameters, Result]):
+    """A function whose NumPy calls are fused. It can be a method, and it pickles as its function does."""
+
+    def __init__(self, function: Callable[Parameters, Result], fallback: bool) -> None:
+        functools.update_wrapper(self, function)
+        self._function: Any = function
+        self._fallback = fallback
+        self._scope: tuple[dict[str, Any], tuple[str, ...], tuple[Any, ...]] | None = None
+        self._mirror: mirror.Mirror | None = None
+
+    def _find_scope(self) -> tuple[dict[str, Any], tuple[str, ...], tuple[Any, ...]]:
+        """It waits for the first call, by when the module's other functions exist."""
+        function = self._function
+        if type(function) is not FunctionType:
+            return {}, (), ()
+        names = mirror.names_used(function)
+        if mirror.needs_mirror(names):
+            self._mirror = mirror.Mirror(function.__globals__)
+        return function.__globals__, names, function.__closure__ or ()
+
+    def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        if self._scope is None:
+            self._scope = self._find_scope()
+        function = self._function if self._mirror is None else self._mirror.reflect(self._function)
+        loan = _core.Loan(Traced, *self._scope)
+        try:
+            lent = None if kwargs or self._fallback else loan.lend_all(args)
+            result = self._call_in_full(function, loan, args, kwargs) if lent is None else function(*lent)
+            if lent is not None:
+                result = result._finish() if type(result) is Traced else _finish(result)
+            return result  # type: ignore[no-any-return]
+        except ValueError as error:
+            if "read-only" in str(error) and loan.has_locks() and sys.version_info >= (3, 11):
+                error.add_note(_LOCK_NOTE)
+            raise
+        finally:
+            loan.end()
+
+    def _call_in_full(self, function: Any, loan: _core.Loan, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        call = _Call(loan)
+        with _setting(allows_fallback, self._fallback or allows_fallback.get()):
+            args, kwargs = call.lend(args), {name: call.lend(value) for name, value in kwargs.items()}
+            try:
+                with _setting(mirror.device, mirror.device.get() if call.like is None else call.like.device):
+                    return call.give_back(function(*args, **kwargs))
+            finally:
+                call.write_back()
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __reduce__(self) -> Any:
+        """A decorated function's name leads here, so it is pickled by that name, unless only `__main__` has it."""
+        module, name = self.__module__, getattr(self, "__qualname__", "")
+        found: Any = sys.modules.get(module)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        return name if found is self and module != "__main__" else (Fused, (self._function, self._fallback))
+
+    def __repr__(self) -> str:
+        return f"warpsmith.fuse({self._function!r})"
+
+
+@overload
+def fuse(function: Callable[Parameters, Result], /, *, fallback: bool = False) -> Fused[Parameters, Result]: ...
+@overload
+def fuse(*, fallback: bool = False) -> Callable[[Callable[Parameters, Result]], Fused[Parameters, Result]]: ...
+def fuse(function: Any = None, /, *, fallback: bool = False) -> Any:
+    """Fuses the array operations of an ordinary NumPy function. NumPy arrays go in and come out.
+
+    A call that no kernel of ours does raises `Error`. With `fallback`, NumPy does it, with its own arithmetic.
+    """
+    return functools.partial(fuse, fallback=fallback) if function is None else Fused(function, fallback)

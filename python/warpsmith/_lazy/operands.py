@@ -1,0 +1,176 @@
+"""Turns what NumPy accepts as an array into a lazy one, and has the steps that most functions share."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._error import UNSUPPORTED_INPUT, Error
+from .elementwise import DType, is_supported
+from .table import Unsupported, ops
+
+# An instance of a subclass of base.LazyArray.
+Array = Any
+
+INT64 = np.dtype(np.int64)
+
+
+def is_lazy(value: object) -> bool:
+    return issubclass(type(value), _core.Array)
+
+
+def is_ndarray(value: object) -> bool:
+    """`isinstance` would also take a traced array, which passes for one."""
+    return issubclass(type(value), np.ndarray)
+
+
+def is_weak(value: object) -> bool:
+    """A Python number takes the type of the array that it meets."""
+    return type(value) is int or type(value) is float
+
+
+def first_lazy(values: Iterable[object]) -> Array | None:
+    """It looks into lists and tuples too."""
+    for value in values:
+        found = value if is_lazy(value) else first_lazy(value) if isinstance(value, list | tuple) else None
+        if found is not None:
+            return found
+    return None
+
+
+def checked_dtype(dtype: Any) -> DType:
+    given = np.dtype(dtype)
+    if not is_supported(given) or not given.isnative:
+        raise Unsupported(f"with the type {given}")
+    usual: DType = np.dtype(given.type)
+    return usual
+
+
+def require_ordinary(array: Any) -> None:
+    """A mask, a unit or a matrix's operators would be lost in silence."""
+    if type(array) not in (np.ndarray, np.memmap):
+        advice = ".filled(value), and the mask" if hasattr(array, "mask") else "numpy.asarray of it, which is plain"
+        raise Error(UNSUPPORTED_INPUT, f"a {type(array).__name__} means more than its elements; give {advice}")
+
+
+def as_array(value: Any, like: Array) -> Array:
+    """It has the class of `like`, and its device unless it is lazy already. It may share the value's memory."""
+    kind = type(like)
+    if is_lazy(value):
+        return value if type(value) is kind else value._as(kind)
+    if isinstance(value, list | tuple) and first_lazy(value) is not None:
+        parts = arrays(*value, like=like)
+        dtype = np.result_type(*(part.dtype for part in parts))
+        return copy(ops.stack([astype(part, dtype) for part in parts]), "C")
+    if is_ndarray(value):
+        require_ordinary(value)
+    return from_numpy(kind, np.asarray(value), like.device)
+
+
+def from_numpy(kind: type[Array], array: Any, device: str) -> Array:
+    """On the CPU it shares the memory."""
+    shared = _core.array_from_numpy(kind, array)
+    return shared._copy(None, device) if device.startswith("cuda") else shared
+
+
+def arrays(*values: Any, like: Array | None = None) -> list[Array]:
+    """Unless `like` is given, one of the values must be or hold a lazy array."""
+    like = first_lazy(values) if like is None else like
+    return [as_array(value, like) for value in values]
+
+
+def number(value: Any, dtype: DType, like: Array) -> Array:
+    """It has no axes. Unlike a literal, it is given at each run, so a loop in which it changes keeps its program.
+
+    An integer can serve as a length, a count or a shift in the language's functions.
+    """
+    return _core.array_from_number(type(like), value, dtype, like.device)
+
+
+def iota(count: int, like: Array) -> Array:
+    return ops.iota(number(count, INT64, like))
+
+
+def astype(x: Array, dtype: DType) -> Array:
+    """It is `x` itself if that has the type."""
+    return x if x.dtype == dtype else _core.elementwise(checked_dtype(dtype), (x,))
+
+
+def where(condition: Any, a: Any, b: Any) -> Array:
+    """One of them is lazy."""
+    if (result := _core.elementwise(np.where, (condition, a, b))) is not None:
+        return result
+    like = first_lazy((condition, a, b))
+    a, b = (each if is_weak(each) else as_array(each, like) for each in (a, b))
+    dtype = np.result_type(*(each if is_weak(each) else each.dtype for each in (a, b)))
+    # Here NumPy wraps an integer that the type cannot hold.
+    choices = (np.asarray(each).astype(dtype)[()] if is_weak(each) else each for each in (a, b))
+    return _core.elementwise(np.where, (as_array(condition, like), *choices))
+
+
+def as_scalar(x: Array) -> Array:
+    """In a fused function, a result with no axes then acts and is returned as a NumPy scalar. `x` is new."""
+    if x._follows_numpy and x.ndim == 0:
+        x._is_scalar, x._is_writable = True, False
+    return x
+
+
+def is_contiguous(x: Array, order: str) -> bool:
+    step = x.dtype.itemsize
+    for length, stride in list(zip(x.shape, x.strides, strict=True))[:: -1 if order == "C" else 1]:
+        if length > 1 and stride != step and x.size > 0:
+            return False
+        step *= length
+    return True
+
+
+def axis_order(x: Array, order: str | None) -> Sequence[int]:
+    """The axes from the outermost in memory, for one of NumPy's orders."""
+    order = (order or "K").upper()
+    if order not in ("C", "F", "A", "K"):
+        raise ValueError(f"order must be one of 'C', 'F', 'A', or 'K' (got {order!r})")
+    if order == "C" or (order != "F" and is_contiguous(x, "C")):
+        return range(x.ndim)
+    if order == "F" or is_contiguous(x, "F"):
+        return range(x.ndim)[::-1]
+    strides = x.strides
+    return range(x.ndim) if order == "A" else sorted(range(x.ndim), key=lambda axis: -abs(strides[axis]))
+
+
+def copy(x: Array, order: str | None = "K") -> Array:
+    """Nothing is moved unless both it and `x` are needed in memory, so this is also how a result gets its layout."""
+    return x._copy(axis_order(x, order))
+
+
+def reshape(x: Array, shape: Any) -> Array:
+    """A view if there is one, and otherwise a copy, in row-major order."""
+    try:
+        return x._view(x._phantom().reshape(shape, copy=False))
+    except ValueError:
+        x = copy(x, "C")
+    return x._view(x._phantom().reshape(shape, copy=False))
+
+
+def permute(x: Array, axes: Sequence[int] | None = None) -> Array:
+    return x._view(x._phantom().transpose(axes))
+
+
+def broadcast_to(x: Array, shape: Sequence[int]) -> Array:
+    return x if x.shape == shape else x._view(np.broadcast_to(x._phantom(), shape))
+
+
+def count_true(mask: Array) -> int:
+    return int(ops.count_nonzero(mask, axis=None)._peek().item())
+
+
+def deliver(result: Array, out: Any) -> Any:
+    """What a function with an `out` parameter gives."""
+    if out is None:
+        return result
+    if not (is_lazy(out) or is_ndarray(out)):
+        raise TypeError("return arrays must be of ArrayType")
+    if out.shape != result.shape:
+        raise ValueError(f"the output has the shape {out.shape}, but the result has {result.shape}")
+    as_array(out, result)._assign(result)
+    return out

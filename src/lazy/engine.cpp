@@ -1,0 +1,309 @@
+#include "lazy/engine.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <thread>
+
+#include "core/fail.h"
+#include "core/float_mode.h"
+#include "language/functions.h"
+#include "lazy/snapshots.h"
+#include "lazy/views.h"
+#include "numeric/properties.h"
+#include "numeric/scalar.h"
+#include "ops/graph/errors.h"
+#include "ops/graph/graph.h"
+#include "runtime/errors.h"
+
+namespace warpsmith::lazy {
+namespace {
+
+// A single value on the host can join work on any device, and the CPU's arrays can join work on any other host device.
+Home joint_home(Engine::Operands operands) {
+  Home home;
+  for (const Array* operand : operands) {
+    if (home.kind < operand->storage->home.kind) home = operand->storage->home;
+  }
+  for (const Array* operand : operands) {
+    const Home own = operand->storage->home;
+    if (home.kind != Home::Kind::kCuda || own == home) continue;
+    if (own.kind != Home::Kind::kCuda && operand->shape().empty()) continue;
+    fail(errors::kWrongPlace, "arrays are on {} and on {}; move one with to_device", home.name(), own.name());
+  }
+  return home;
+}
+
+LayoutPtr elementwise_layout(Engine::Operands operands) {
+  std::array<LayoutPtr, 4> layouts;
+  WS_CHECK(operands.size() <= layouts.size());
+  std::ranges::transform(operands, layouts.begin(), &Array::layout);
+  return broadcast_layout(std::span{layouts}.first(operands.size()));
+}
+
+// As a number, one element keeps no memory alive and is passed to a kernel by value. A NaN would lose its bits.
+NodePtr as_number(const Tensor& element) {
+  if (element.rank() > 0 || element.place() != Place::kHost) return nullptr;
+  const StandardFloatMode mode;
+  const Scalar value = numeric::load(element.dtype(), element.data());
+  if (value.is_negative_integer() && is_integer(value.type))
+    return number_node(static_cast<std::int64_t>(value.extended()), value.type);
+  if (!is_float(value.type)) return number_node(value.bits, value.type);
+  const double real = value.type == DType::kF32 ? value.as<float>() : value.as<double>();
+  return std::isnan(real) ? nullptr : number_node(real, element.dtype());
+}
+
+// The storage takes over the memory that its value was stored in, if that has no owner and is laid out as it should be.
+void adopt_if_stored(Storage& storage) {
+  if (storage.is_settled()) return;
+  const Node& value = *storage.value;
+  if (value.tensor() != nullptr && !value.buffer->has_owner && storage.layout->has_strides(value.tensor()->strides()))
+    storage.settle(value.input, value.buffer);
+}
+
+// Numbers are written out, since one may be a length.
+const Number* number_in(const Array& array) {
+  const Storage& storage = *array.storage;
+  return !storage.is_settled() && array.is_whole() ? storage.value->number() : nullptr;
+}
+
+}  // namespace
+
+Array Engine::empty(DType dtype, LayoutPtr layout, Home home) {
+  auto storage = std::make_shared<Storage>(dtype, std::move(layout), home);
+  storage->settle(share(allocate(find_venue_(home), dtype, *storage->layout)), std::make_shared<Buffer>());
+  return Array{std::move(storage)};
+}
+
+NodePtr Engine::read(const Array& array, const Venue& venue) {
+  Storage& storage = *array.storage;
+  if (array.layout->size == 0) {
+    LayoutPtr layout = row_major_layout(array.shape());
+    return leaf_node(share(allocate(venue, array.dtype, *layout)), layout, std::make_shared<Buffer>(), venue);
+  }
+  adopt_if_stored(storage);
+  if (const NodePtr& value = storage.value; value != nullptr && array.dtype == storage.dtype &&
+                                            (value->number() != nullptr || venue.place == storage.home.place())) {
+    if (array.is_whole()) return value;
+    if (value->tensor() != nullptr && storage.layout->has_strides(value->tensor()->strides()))
+      return leaf_node(array.part_of(value->input), array.layout, value->buffer, venue);
+    if (NodePtr view = view_node(value, *storage.layout, array.layout, array.offset / size_of(array.dtype), venue))
+      return view;
+  }
+  InputPtr part = peek(array);
+  if (NodePtr number = as_number(std::get<Tensor>(*part))) return number;
+  NodePtr leaf = leaf_node(std::move(part), array.layout, storage.buffer, venue);
+  leaf->is_volatile |= storage.is_volatile();
+  return leaf;
+}
+
+NodePtr Engine::express(FormulaPtr formula, Operands operands, DType dtype, LayoutPtr layout, const Venue& venue) {
+  std::vector<NodePtr> nodes;
+  nodes.reserve(operands.size());
+  for (const Array* operand : operands) nodes.push_back(read(*operand, venue));
+  return pending_node(std::move(formula), std::move(nodes), dtype, std::move(layout), venue);
+}
+
+// What reads memory that others may write is either given a copy of it, or computed now, whichever moves less.
+void Engine::make_lasting(const NodePtr& node, const Venue& venue) {
+  constexpr std::int64_t kFewBytes = 16 << 10;
+  if (!node->is_pending()) {
+    if (node->is_volatile) take_snapshot(evaluator_, node, venue);
+    return;
+  }
+  if (node->is_volatile) {
+    std::int64_t copied = 0;
+    for (const NodePtr& operand : node->operands) copied += operand->is_volatile ? operand->backlog.bytes : 0;
+    if (copied > std::max(kFewBytes, node->bytes() / 2)) return evaluator_.store(node);
+    for (const NodePtr& operand : node->operands) {
+      if (operand->is_volatile) make_lasting(operand, venue);
+    }
+    node->is_volatile = false;
+  }
+  evaluator_.bound_backlog(node);
+}
+
+Engine::Type Engine::type_of(const Formula& formula, Operands operands) {
+  std::string key = formula.key();
+  for (const Array* operand : operands) {
+    const Number* number = is_integer(operand->dtype) ? number_in(*operand) : nullptr;
+    append_bytes(key, operand->dtype, number != nullptr, static_cast<char>(operand->shape().size()));
+    if (number != nullptr) append_bytes(key, number->exact().value());
+    for (const std::int64_t length : operand->shape()) append_bytes(key, length);
+  }
+  if (const Type* known = types_.find(key)) return *known;
+
+  std::vector<ops::InputType> inputs;
+  std::vector<Expr> values;
+  for (const Array* operand : operands) {
+    if (const Number* number = is_integer(operand->dtype) ? number_in(*operand) : nullptr) {
+      values.emplace_back(cast_to(operand->dtype), std::vector<Expr>{*number});
+      continue;
+    }
+    const ops::Lengths shape{operand->shape().begin(), operand->shape().end()};
+    inputs.push_back({.name = "x" + std::to_string(inputs.size()), .dtype = operand->dtype, .shape = shape});
+    values.push_back(expr::name(inputs.back().name));
+  }
+  const StandardFloatMode mode;
+  const ops::Graph graph =
+      ops::build_graph({expr::assign("y", formula.on(values))}, {.outputs = {"y"}}, std::move(inputs), "array");
+  const ops::Value& result = graph[graph.outputs[0].value];
+  Type type{result.storage};
+  for (const ops::Length& length : result.shape) type.shape.push_back(length.hint().value());
+  types_.add(key, type);
+  return type;
+}
+
+Array Engine::apply(FormulaPtr formula, Operands operands) {
+  const Home home = joint_home(operands);
+  const Venue& venue = find_venue_(home);
+  Type type = type_of(*formula, operands);
+  std::vector<LayoutPtr> alike;
+  for (const Array* operand : operands) {
+    if (operand->shape().size() == type.shape.size()) alike.push_back(operand->layout);
+  }
+  LayoutPtr layout = layout_like(std::move(type.shape), alike);
+  NodePtr node = express(std::move(formula), operands, type.dtype, layout, venue);
+  make_lasting(node, venue);
+  return Array::of(std::move(node), std::move(layout), home);
+}
+
+Array Engine::map(FormulaPtr formula, Operands operands, DType dtype) {
+  const Home home = joint_home(operands);
+  const Venue& venue = find_venue_(home);
+  LayoutPtr layout = elementwise_layout(operands);
+  NodePtr node = express(std::move(formula), operands, dtype, layout, venue);
+  make_lasting(node, venue);
+  return Array::of(std::move(node), std::move(layout), home);
+}
+
+void Engine::map_into(const Array& target, FormulaPtr formula, Operands operands) {
+  const Venue& venue = find_venue_(joint_home(operands));
+  LayoutPtr layout = elementwise_layout(operands);
+  if (layout->shape != target.shape()) {
+    const LayoutPtr joint = broadcast_layout(std::array{layout, target.layout});
+    if (joint->shape != target.shape()) {
+      fail(errors::kCannotBroadcast,
+           "non-broadcastable output operand with shape {} doesn't match the broadcast shape {}",
+           describe_shape(target.shape()), describe_shape(joint->shape));
+    }
+  } else if (target.layout->is_dense) {
+    layout = target.layout;
+  }
+  NodePtr value = express(std::move(formula), operands, target.dtype, std::move(layout), venue);
+  write(target, broadcast_node(std::move(value), target.shape(), venue), venue);
+}
+
+Array Engine::copy(const Array& array, LayoutPtr layout, Home home) {
+  const Venue& venue = find_venue_(home);
+  NodePtr node = read(array, venue);
+  make_lasting(node, venue);
+  return Array::of(std::move(node), std::move(layout), home);
+}
+
+void Engine::assign(const Array& target, const Array& value) {
+  WS_CHECK(target.dtype == value.dtype);
+  if (target.has_elements_of(value)) return;  // Python ends `x[i] += y` with this.
+  const Venue& venue = find_venue_(joint_home(std::array{&target, &value}));
+  write(target, broadcast_node(read(value, venue), target.shape(), venue), venue);
+}
+
+void Engine::write(const Array& target, NodePtr value, const Venue& venue) {
+  Storage& storage = *target.storage;
+  if (target.layout->size == 0) return;
+  if (venue.place != storage.home.place())
+    fail(errors::kWrongPlace, "an array on {} cannot take values from a GPU; use to_device", storage.home.name());
+
+  // New values for the whole of a storage that nobody else sees can wait.
+  adopt_if_stored(storage);
+  const bool is_whole =
+      target.dtype == storage.dtype && target.layout->is_dense && target.layout->size == storage.layout->size;
+  const bool is_cheaper_in_place = storage.is_settled() && value->is_pending() && value->formula->is_scatter();
+  if (is_whole && storage.is_private() && !is_cheaper_in_place) {
+    make_lasting(value, venue);
+    if (storage.is_private()) {  // Another thread may have exported it since.
+      storage.release_memory();
+      storage.layout = target.layout;
+      storage.value = std::move(value);
+      return;
+    }
+  }
+
+  InputPtr region = peek(target);
+  const Target update{std::move(value), std::move(region), storage.buffer};
+  // A value that lasts must not be left in memory that others can write.
+  const bool lends_memory = !storage.is_volatile() || update.node.use_count() == 1;
+  if (!lends_memory && update.node->is_pending()) evaluator_.store(update.node);
+  constexpr std::size_t kMostReaders = 64;  // Each write looks at them all.
+  if (update.buffer->readers.size() > kMostReaders) {
+    const InputPtr whole = storage.memory;
+    prepare_to_write(*update.buffer, std::get<Tensor>(*whole), venue);
+  }
+  wait_for_runs(*update.buffer);
+  while (!evaluator_.overwrite(update, venue))
+    prepare_to_write(*update.buffer, std::get<Tensor>(*update.tensor), venue);
+}
+
+void Engine::prepare_to_write(Buffer& buffer, const Tensor& region, const Venue& venue) {
+  move_readers(evaluator_, buffer, region, venue);
+  wait_for_runs(buffer);
+}
+
+void Engine::wait_for_runs(const Buffer& buffer) const {
+  while (buffer.runs > 0) unlocked_([] { std::this_thread::sleep_for(std::chrono::microseconds{50}); });
+}
+
+void Engine::settle(Operands arrays) {
+  // Another thread may write a storage while it is being computed, so this goes round until all are settled.
+  while (true) {
+    std::vector<Target> targets;
+    std::vector<Storage*> storages;
+    const Venue* venue = nullptr;
+    for (const Array* array : arrays) {
+      Storage& storage = *array->storage;
+      adopt_if_stored(storage);
+      if (storage.is_settled() || std::ranges::count(storages, &storage) > 0) continue;
+      const Node& value = *storage.value;
+      const Venue* own = value.is_pending() ? value.venue : &find_venue_(storage.home);
+      if (venue != nullptr && own != venue) continue;
+      venue = own;
+      targets.push_back(
+          {storage.value, share(allocate(*venue, storage.dtype, *storage.layout)), std::make_shared<Buffer>()});
+      storages.push_back(&storage);
+    }
+    if (venue == nullptr) return;
+    evaluator_.evaluate(targets, *venue);
+    for (std::size_t index = 0; index < targets.size(); ++index) {
+      Target& target = targets[index];
+      Storage& storage = *storages[index];
+      if (storage.value == target.node && storage.layout->has_strides(std::get<Tensor>(*target.tensor).strides()))
+        storage.settle(std::move(target.tensor), std::move(target.buffer));
+    }
+  }
+}
+
+InputPtr Engine::peek(const Array& array) {
+  if (!array.storage->is_settled()) settle(std::array{&array});
+  return array.part_of(array.storage->memory);
+}
+
+Tensor Engine::export_tensor(const Array& array) {
+  Storage& storage = *array.storage;
+  const InputPtr part = peek(array);
+  const auto& tensor = std::get<Tensor>(*part);
+  std::shared_ptr<const void> token = storage.exported.lock();
+  if (token == nullptr) storage.exported = token = std::make_shared<InputPtr>(storage.memory);
+  if (!storage.buffer->readers.empty() || storage.buffer->runs > 0)
+    prepare_to_write(*storage.buffer, tensor, find_venue_(storage.home));
+  return Tensor::view(tensor.data(), array.dtype, array.shape(), array.layout->strides, std::move(token),
+                      tensor.place());
+}
+
+void Engine::end(Loan& loan, Home home) {
+  loan.has_ended = true;
+  while (!loan.buffer.readers.empty())
+    take_snapshot(evaluator_, loan.buffer.readers.back()->shared_from_this(), find_venue_(home));
+  wait_for_runs(loan.buffer);
+}
+
+}  // namespace warpsmith::lazy

@@ -1,0 +1,249 @@
+#include "lazy/evaluator.h"
+
+#include <algorithm>
+#include <array>
+#include <memory_resource>
+
+#include "language/functions.h"
+#include "numeric/scalar.h"
+#include "runtime/overlap.h"
+
+namespace warpsmith::lazy {
+namespace {
+
+// A longer chain would fuse little more, and take longer to plan.
+constexpr int kMostPendingNodes = 256;
+constexpr std::int64_t kMostIdleBytes = 64 << 20;
+
+bool is_same_number(const Node& a, const Node& b) {
+  if (a.dtype != b.dtype) return false;
+  if (!is_float(a.dtype)) return a.number()->exact() == b.number()->exact();
+  return a.number()->as(DType::kF64) == b.number()->as(DType::kF64);
+}
+
+// To compute it again costs less than to load it.
+bool is_never_worth_storing(const Node& node) { return node.backlog.nodes <= 6 && node.is_expansion(); }
+
+// Marks the buffers that a run reads for as long as it lasts, and keeps its inputs.
+class Reading {
+ public:
+  explicit Reading(std::pmr::memory_resource& arena) : held_{&arena}, inputs_{&arena} {}
+  Reading(const Reading&) = delete;
+  Reading& operator=(const Reading&) = delete;
+  ~Reading() {
+    for (const auto& [input, buffer] : held_) {
+      if (buffer != nullptr) --buffer->runs;
+    }
+  }
+
+  void add(const Node& leaf) {
+    inputs_.push_back(leaf.input.get());
+    held_.emplace_back(leaf.input, leaf.buffer);
+    if (leaf.buffer != nullptr) ++leaf.buffer->runs;
+  }
+
+  std::span<const Input* const> inputs() const { return inputs_; }
+
+ private:
+  std::pmr::vector<std::pair<InputPtr, BufferPtr>> held_;
+  std::pmr::vector<const Input*> inputs_;
+};
+
+Target in_own_memory(NodePtr node, const Venue& venue) {
+  InputPtr tensor = share(allocate(venue, node->dtype, *node->layout));
+  return {std::move(node), std::move(tensor), std::make_shared<Buffer>()};
+}
+
+}  // namespace
+
+void Evaluator::evaluate(std::span<const Target> targets, const Venue& venue) {
+  run(site_for(targets), targets, venue);
+}
+
+bool Evaluator::overwrite(const Target& target, const Venue& venue) {
+  const std::shared_ptr<Site> site = site_for({&target, 1});
+  if (leaves_a_reader(*site, target)) return false;
+  run(site, {&target, 1}, venue);
+  return true;
+}
+
+void Evaluator::store(const NodePtr& node) {
+  const Target target = in_own_memory(node, *node->venue);
+  evaluate({&target, 1}, *node->venue);
+}
+
+void Evaluator::bound_backlog(const NodePtr& node) {
+  // A chain is better cut where its values are small.
+  const int most_nodes = node->is_expansion() && node->backlog.bytes > 0 ? 2 * kMostPendingNodes : kMostPendingNodes;
+  if (node->backlog.nodes <= most_nodes && node->backlog.bytes <= kMostIdleBytes) return;
+
+  walk_.restart();
+  walk_.add(node);
+  std::int64_t bytes = 0;
+  std::int64_t idle_bytes = 0;
+  std::int64_t largest = 0;
+  for (const Walk::Step& step : walk_.steps()) {
+    if (step.node->tensor() == nullptr) continue;
+    bytes += step.node->backlog.bytes;
+    largest = std::max(largest, step.node->backlog.bytes);
+    if (!step.node->buffer->has_owner) idle_bytes += step.node->backlog.bytes;
+  }
+  node->backlog = {static_cast<int>(walk_.steps().size()), bytes};
+  // Just under the limit, every operation would take a walk.
+  if (node->backlog.nodes > most_nodes * 3 / 4 || idle_bytes > std::max(kMostIdleBytes, 8 * largest)) store(node);
+}
+
+std::shared_ptr<Site> Evaluator::site_for(std::span<const Target> targets) {
+  walk_.restart();
+  for (const Target& target : targets) walk_.add(target.node);
+  const auto count = static_cast<std::uint32_t>(walk_.steps().size());
+  choices_.assign(count, {});
+  for (const Target& target : targets) choices_[target.node->place_in_walk].fate = Fate::kTarget;
+
+  numbers_.clear();
+  key_.clear();
+  append_bytes(key_, count);
+  for (std::uint32_t place = 0; place < count; ++place) {
+    choose(place);
+    sign(place);
+  }
+  for (const Target& target : targets) append_bytes(key_, target.node->place_in_walk);
+
+  if (const auto* known = sites_.find(key_)) return *known;
+  auto site = std::make_shared<Site>(Site{.is_wanted = std::vector<bool>(count)});
+  sites_.add(key_, site);
+  return site;
+}
+
+void Evaluator::choose(std::uint32_t place) {
+  const Walk::Step& step = walk_.steps()[place];
+  Node& node = *step.node;
+  Choice& choice = choices_[place];
+  choice.same_as = place;
+  if (node.number() != nullptr) {
+    // Equal numbers are one input, so that equal work on them is shared.
+    constexpr std::size_t kMostSought = 32;
+    const auto is_equal = [&](std::uint32_t other) { return is_same_number(node, *walk_.steps()[other].node); };
+    if (const auto found = std::ranges::find_if(numbers_, is_equal); found != numbers_.end()) {
+      choice.same_as = *found;
+    } else if (numbers_.size() < kMostSought) {
+      numbers_.push_back(place);
+    }
+  }
+  if (!node.is_pending()) return;
+
+  int work = node.formula->work();
+  for (const NodePtr& operand : node.operands) work += choices_[operand->place_in_walk].work;
+  if (node.skipped_by != nullptr) {
+    work = Formula::kWorthStoring;
+    Site& earlier = *node.skipped_by;
+    if (!earlier.is_wanted[node.skipped_as]) earlier.program.reset();
+    earlier.is_wanted[node.skipped_as] = true;
+  }
+  if (choice.fate != Fate::kTarget && step.outside_uses > 0) {
+    choice.fate = work >= Formula::kWorthStoring ? Fate::kStored : Fate::kSkipped;
+    if (choice.fate == Fate::kSkipped && is_never_worth_storing(node)) choice.fate = Fate::kDropped;
+  }
+  if (choice.fate == Fate::kDropped || choice.fate == Fate::kSkipped)
+    choice.work = std::min(work, Formula::kWorthStoring);
+}
+
+// Shapes and strides are left out, since a program has a plan for each kind of those.
+void Evaluator::sign(std::uint32_t place) {
+  const Node& node = *walk_.steps()[place].node;
+  const Choice& choice = choices_[place];
+  append_bytes(key_, std::array{static_cast<char>(node.dtype), static_cast<char>(node.is_pending()),
+                                static_cast<char>(choice.fate), static_cast<char>(node.number() != nullptr)});
+  if (node.number() != nullptr) append_bytes(key_, choice.same_as);
+  if (!node.is_pending()) return;
+  key_ += node.formula->key();
+  for (std::size_t operand = 0; operand < node.formula->operand_count(); ++operand)
+    append_bytes(key_, node.operands[operand]->place_in_walk);
+}
+
+bool Evaluator::is_stored(const Site& site, std::uint32_t place) const {
+  return choices_[place].fate == Fate::kStored || (choices_[place].fate == Fate::kSkipped && site.is_wanted[place]);
+}
+
+bool Evaluator::leaves_a_reader(const Site& site, const Target& target) const {
+  std::vector<bool> lasts(walk_.steps().size());
+  for (auto place = static_cast<std::uint32_t>(lasts.size()); place-- > 0;) {
+    const Walk::Step& step = walk_.steps()[place];
+    if (step.outside_uses > 0) lasts[place] = true;
+    if (!lasts[place] || choices_[place].fate == Fate::kTarget || is_stored(site, place)) continue;
+    for (const NodePtr& operand : step.node->operands) lasts[operand->place_in_walk] = true;
+  }
+  return std::ranges::any_of(target.buffer->readers, [&](const Node* reader) {
+    return (!walk_.has(*reader) || lasts[reader->place_in_walk]) &&
+           runtime::overlap(*reader->tensor(), std::get<Tensor>(*target.tensor));
+  });
+}
+
+// Each node is a `let` of its type, which rounds a half after every operation, and gives a number its type.
+Program Evaluator::make_program(const Site& site, std::span<const Target> targets) const {
+  Assignments lines;
+  std::vector<Expr> values;
+  for (std::uint32_t place = 0; place < walk_.steps().size(); ++place) {
+    if (choices_[place].same_as != place) {
+      values.push_back(Expr{values[choices_[place].same_as]});
+      continue;
+    }
+    const Node& node = *walk_.steps()[place].node;
+    std::vector<Expr> operands;
+    for (const NodePtr& operand : node.operands) operands.push_back(values[operand->place_in_walk]);
+    const std::string number = std::to_string(place);
+    lines.push_back(
+        {"v" + number, node.is_pending() ? node.formula->on(operands) : expr::name("x" + number), node.dtype, true});
+    values.push_back(expr::name(lines.back().target));
+  }
+  const auto add_output = [&](std::uint32_t place) {
+    lines.push_back({"y" + std::to_string(lines.size()), values[place], walk_.steps()[place].node->dtype});
+  };
+  for (const Target& target : targets) add_output(target.node->place_in_walk);
+  for (std::uint32_t place = 0; place < walk_.steps().size(); ++place) {
+    if (is_stored(site, place)) add_output(place);
+  }
+  return Program{std::move(lines), "array"};
+}
+
+void Evaluator::run(const std::shared_ptr<Site>& site, std::span<const Target> targets, const Venue& venue) {
+  if (!site->program) {
+    site->program = make_program(*site, targets);
+    ++programs_made_;
+  }
+  const Program program = *site->program;
+
+  std::array<std::byte, 2048> space;
+  std::pmr::monotonic_buffer_resource arena{space.data(), space.size()};
+  Reading reading{arena};
+  std::pmr::vector<Target> stored{&arena};
+  for (std::uint32_t place = 0; place < walk_.steps().size(); ++place) {
+    Node& node = *walk_.steps()[place].node;
+    if (!node.is_pending()) {
+      if (choices_[place].same_as == place) reading.add(node);
+    } else if (is_stored(*site, place)) {
+      stored.push_back(in_own_memory(node.shared_from_this(), venue));
+    } else if (choices_[place].fate == Fate::kSkipped) {
+      node.skipped_by = site;
+      node.skipped_as = place;
+    }
+  }
+  const std::array<std::span<const Target>, 2> results{targets, stored};
+  std::pmr::vector<const Tensor*> outputs{&arena};
+  for (const std::span<const Target> some : results) {
+    for (const Target& result : some) outputs.push_back(&std::get<Tensor>(*result.tensor));
+  }
+
+  const auto work = [&] {
+    program.run_into(reading.inputs(), outputs, {.device = venue.device, .threads = venue.threads});
+  };
+  unlocked_(std::cref(work));
+
+  for (const std::span<const Target> some : results) {
+    for (const Target& result : some) {
+      if (result.node->is_pending()) result.node->store(result.tensor, result.buffer);
+    }
+  }
+}
+
+}  // namespace warpsmith::lazy

@@ -1,0 +1,98 @@
+#include "lazy/layout.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "ops/graph/errors.h"
+#include "ops/plan/layout.h"
+
+namespace warpsmith::lazy {
+namespace {
+
+bool has_no_gap(const Shape& shape, const Strides& strides, std::int64_t size) {
+  // Each turn takes the axis that steps over all that the earlier ones cover.
+  for (std::int64_t covered = 1; covered < size;) {
+    std::size_t axis = shape.size();
+    while (axis > 0 && (shape[axis - 1] == 1 || strides[axis - 1] != covered)) --axis;
+    if (axis == 0) return false;
+    covered *= shape[axis - 1];
+  }
+  return true;
+}
+
+// How far the operand moves along an axis of the result.
+std::int64_t distance_along(const Layout& operand, std::size_t axis, std::size_t rank) {
+  if (rank - axis > operand.shape.size()) return 0;
+  const std::size_t own = operand.shape.size() - (rank - axis);
+  return operand.shape[own] == 1 ? 0 : std::abs(operand.strides[own]);
+}
+
+}  // namespace
+
+Layout::Layout(Shape lengths, Strides steps)
+    : shape{std::move(lengths)},
+      strides{std::move(steps)},
+      size{element_count(shape)},
+      is_dense{has_no_gap(shape, strides, size)} {}
+
+bool Layout::has_strides(const Strides& others) const {
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (size > 0 && shape[axis] > 1 && strides[axis] != others[axis]) return false;
+  }
+  return true;
+}
+
+LayoutPtr layout_of(const Tensor& tensor) { return std::make_shared<const Layout>(tensor.shape(), tensor.strides()); }
+
+LayoutPtr row_major_layout(Shape shape) {
+  element_count(shape);
+  Strides strides = row_major_strides(shape);
+  return std::make_shared<const Layout>(std::move(shape), std::move(strides));
+}
+
+LayoutPtr layout_like(Shape shape, std::span<const LayoutPtr> operands) {
+  if (shape.size() < 2 || element_count(shape) == 0) return row_major_layout(std::move(shape));
+  // One vote for the order as written settles it.
+  const ops::AxisOrder order = ops::order_axes(shape.size(), [&](std::size_t outer, std::size_t inner) {
+    int verdict = 0;
+    for (const LayoutPtr& operand : operands) {
+      const std::int64_t of_outer = distance_along(*operand, outer, shape.size());
+      const std::int64_t of_inner = distance_along(*operand, inner, shape.size());
+      if (of_outer == 0 || of_inner == 0) continue;
+      if (of_outer >= of_inner) return 1;
+      verdict = -1;
+    }
+    return verdict;
+  });
+  Strides strides = ops::dense_strides(shape, order);
+  return std::make_shared<const Layout>(std::move(shape), std::move(strides));
+}
+
+LayoutPtr broadcast_layout(std::span<const LayoutPtr> operands) {
+  const LayoutPtr& widest =
+      *std::ranges::max_element(operands, {}, [](const auto& each) { return each->shape.size(); });
+  const auto agrees = [&](const LayoutPtr& each) {
+    return each == widest || each->shape.empty() || each->is_like(*widest);
+  };
+  if (widest->is_dense && std::ranges::all_of(operands, agrees)) return widest;
+
+  Shape shape = widest->shape;
+  for (const LayoutPtr& operand : operands) {
+    auto length = shape.end() - std::ssize(operand->shape);
+    for (const std::int64_t given : operand->shape) {
+      if (*length == 1) *length = given;
+      if (given != *length++ && given != 1) {
+        fail(errors::kCannotBroadcast, "operands could not be broadcast together with shapes {}",
+             join(operands, " ", [](const LayoutPtr& each) { return describe_shape(each->shape); }));
+      }
+    }
+  }
+  return layout_like(std::move(shape), operands);
+}
+
+std::string describe_shape(const Shape& shape) {
+  const auto text = [](std::int64_t length) { return std::to_string(length); };
+  return strf("({}{})", join(shape, ",", text), shape.size() == 1 ? "," : "");
+}
+
+}  // namespace warpsmith::lazy
