@@ -19,3 +19,4 @@
 #include "sass/isa/encoding.h"
 #include "sass/isa/syntax.h"
 #include "sass/listing/listing.h"
+#include "sass/listing/picture/picture.h"

@@ -16,6 +16,7 @@
 #include "sass/emulator/errors.h"
 #include "sass/emulator/lanes.h"
 #include "sass/emulator/launch_limits.h"
+#include "sass/isa/demangle.h"
 #include "sass/isa/occupancy.h"
 
 namespace warpsmith::python {
@@ -32,8 +33,8 @@ class LaunchArguments {
   // A buffer is an array, whether the kernel may write it, and a name. `memory` has further buffers.
   LaunchArguments(const sass::Kernel& kernel, const nb::list& arguments, const nb::list& memory) {
     if (arguments.size() != kernel.parameters.size()) {
-      fail(errors::kBadKernelArguments, "kernel '{}' takes {} arguments, not {}", kernel.name, kernel.parameters.size(),
-           arguments.size());
+      fail(errors::kBadKernelArguments, "kernel '{}' takes {} arguments, not {}", sass::brief_name(kernel.name),
+           kernel.parameters.size(), arguments.size());
     }
     for (std::size_t index = 0; index < arguments.size(); ++index) {
       try {

@@ -6,6 +6,7 @@
 #include "sass/emulator/errors.h"
 #include "sass/emulator/tensor_map.h"
 #include "sass/listing/listing.h"
+#include "sass/listing/picture/picture.h"
 
 namespace warpsmith::python {
 namespace {
@@ -15,12 +16,23 @@ nb::tuple assemble(std::string_view text, std::string_view source_name, bool che
   return nb::make_tuple(to_python(assembled.image), assembled.unchecked);
 }
 
+std::vector<sass::Module> chosen_modules(std::span<const std::byte> file, const OptionalName& kernel,
+                                         const OptionalName& target) {
+  std::vector<sass::Module> modules = sass::read_modules(file, target_or_any(target));
+  if (kernel) modules = sass::select_kernel(std::move(modules), *kernel);
+  return modules;
+}
+
 nb::object disassemble(const nb::bytes& cubin, const OptionalName& kernel, const OptionalName& target) {
   const std::span<const std::byte> file = span_of(cubin);
+  return to_python(without_gil([&] { return sass::disassemble(chosen_modules(file, kernel, target)); }));
+}
+
+nb::object draw_control_flow(const nb::bytes& cubin, const OptionalName& kernel, const OptionalName& target,
+                             bool by_line, const std::vector<std::uint64_t>& executed) {
+  const std::span<const std::byte> file = span_of(cubin);
   return to_python(without_gil([&] {
-    std::vector<sass::Module> modules = sass::read_modules(file, target_or_any(target));
-    if (kernel) modules = sass::select_kernel(std::move(modules), *kernel);
-    return sass::disassemble(modules);
+    return sass::draw_control_flow(sass::only_kernel(chosen_modules(file, kernel, target)), {by_line, executed});
   }));
 }
 
@@ -31,8 +43,11 @@ nb::list check(const nb::bytes& cubin, const OptionalName& name, const OptionalN
   nb::list findings;
   for (const sass::Kernel& kernel : kernels) {
     for (const sass::Finding& finding : without_gil([&] { return sass::check(kernel); })) {
+      const std::optional<sass::SourceLine> line = kernel.source.line_at(finding.offset);
       findings.append(nb::make_tuple(to_python(kernel.name), kernel.target->name, name_of(finding.kind), finding.offset,
-                                     finding.cause, to_python(finding.message), finding.fix));
+                                     finding.cause, to_python(finding.message), finding.fix,
+                                     line ? to_python(line->file->path) : nb::none(),
+                                     line ? nb::cast(line->number) : nb::none()));
     }
   }
   return findings;
@@ -85,6 +100,8 @@ Tensor borrow_in_place(Borrower& borrower, nb::handle buffer) {
 void bind_sass(nb::module_& module) {
   module.def("assemble", assemble);
   module.def("disassemble", disassemble, nb::arg(), nb::arg().none(), nb::arg().none());
+  module.def("draw_control_flow", draw_control_flow, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(),
+             nb::arg());
   module.def("check", check, nb::arg(), nb::arg().none(), nb::arg().none());
   module.def("tensor_map", tensor_map, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg());
 }

@@ -16,7 +16,17 @@ from ._exchange import GpuArray
 from ._image import Image, Kernel, Parameter
 from ._launch import launch
 from ._model import Generation, Model, generate
-from ._sass import Finding, Profile, Statistics, TensorMap, UncheckedWarning, assemble, check, disassemble
+from ._sass import (
+    Finding,
+    Profile,
+    Statistics,
+    TensorMap,
+    UncheckedWarning,
+    assemble,
+    check,
+    disassemble,
+    draw_control_flow,
+)
 from ._trace import Trace
 
 if TYPE_CHECKING:
@@ -49,6 +59,7 @@ __all__ = [
     "constant",
     "describe_device",
     "disassemble",
+    "draw_control_flow",
     "expr",
     "generate",
     "launch",

@@ -77,7 +77,8 @@ def launch(
     packed = [(name, bytes(value.data), value.pointers) for name, value in values]
     shape = _three("grid", grid), _three("block", block), _count("shared", shared, 0, 32) or 0
     blocks, instructions, cycles, counted = _core.launch(cubin, kernel, target, packed, buffers, *shape, options)
-    return Statistics(blocks, instructions, cycles, counted and Profile(json.loads(counted[0]), *counted[1:]))
+    made = counted and Profile(json.loads(counted[0]), counted[1], counted[2], cubin)
+    return Statistics(blocks, instructions, cycles, made)
 
 
 def named_memory(memory: Arrays) -> list[tuple[str, object]]:

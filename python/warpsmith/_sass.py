@@ -28,6 +28,9 @@ class Finding:
     """The offset of the earlier instruction in a hazard."""
     message: str
     fix: str
+    file: str | None = None
+    """With `line`, where the instruction came from, if the cubin says."""
+    line: int | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,12 @@ class Profile:
     summary: str
     listing: str
     """Each instruction with its counts."""
+    cubin: bytes = field(repr=False)
+
+    def draw(self, *, by_line: bool = False) -> str:
+        """The picture that `draw_control_flow` gives, with the hot blocks coloured."""
+        executed = [instruction["executed"] for instruction in self["code"]]
+        return _core.draw_control_flow(self.cubin, self["kernel"], self["target"], by_line, executed)
 
     def __getitem__(self, key: str) -> Any:
         return self.counts[key]
@@ -94,7 +103,7 @@ class TensorMap:
 
 
 def assemble(text: str, *, check: bool = True, source_name: str = "<listing>") -> bytes:
-    """Turns SASS text into a cubin. With `check`, a hazard is an Error."""
+    """Turns SASS text into a cubin, filling in the control codes left out. With `check`, a hazard is an Error."""
     cubin, unchecked = _core.assemble(text, source_name, check)
     for line in unchecked:
         warnings.warn(line, UncheckedWarning, stacklevel=2)
@@ -102,8 +111,15 @@ def assemble(text: str, *, check: bool = True, source_name: str = "<listing>") -
 
 
 def disassemble(cubin: bytes, *, kernel: str | None = None, target: str | None = None) -> str:
-    """SASS text that `assemble` takes. `kernel` is a mangled or plain name."""
+    """SASS text that `assemble` takes. `kernel` is a name, or any part of one that fits no other."""
     return _core.disassemble(cubin, kernel, target)
+
+
+def draw_control_flow(
+    cubin: bytes, *, kernel: str | None = None, target: str | None = None, by_line: bool = False
+) -> str:
+    """A kernel's blocks, jumps and live registers, as SVG. With `by_line`, blocks show only their source lines."""
+    return _core.draw_control_flow(cubin, kernel, target, by_line, [])
 
 
 def check(cubin: bytes, *, kernel: str | None = None, target: str | None = None) -> list[Finding]:

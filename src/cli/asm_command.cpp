@@ -27,7 +27,7 @@ void assemble_file(const AsmFlags& flags) {
 void add_asm_command(CLI::App& app) {
   auto flags = std::make_shared<AsmFlags>();
   CLI::App* command = app.add_subcommand("asm", "Assemble and check SASS text, and write a cubin");
-  command->add_option("file", flags->file, "A listing, as disasm prints")->required();
+  command->add_option("file", flags->file, "A listing, as disasm prints; control codes may be left out")->required();
   command->add_option("-o,--output", flags->output, "The cubin to write; a fatbin if there are several targets")
       ->required();
   command->add_flag("--no-check", flags->no_check, "Write the code even if it has hazards, as an experiment may need");

@@ -1,9 +1,11 @@
 #include "cli/commands.h"
+#include "cli/errors.h"
 #include "cli/output.h"
 #include "cli/output_file.h"
-#include "core/error.h"
+#include "core/fail.h"
 #include "core/file.h"
 #include "sass/listing/listing.h"
+#include "sass/listing/picture/picture.h"
 
 namespace warpsmith::cli {
 namespace {
@@ -13,6 +15,8 @@ struct DisasmFlags {
   std::string kernel;
   std::string target;
   std::string output;
+  std::string emit;
+  bool by_line = false;
 };
 
 std::vector<sass::Module> chosen_modules(const DisasmFlags& flags) {
@@ -28,8 +32,11 @@ std::vector<sass::Module> chosen_modules(const DisasmFlags& flags) {
 
 void disasm(const DisasmFlags& flags) {
   require_other_file(flags.output, flags.file);
-  output_format(flags.output, {"sass"});
-  const std::string text = sass::disassemble(chosen_modules(flags));
+  const bool draws = output_format(flags.output, {"sass", "svg"}, flags.emit) == "svg";
+  if (flags.by_line && !draws) fail(errors::kUsage, "--by-line is for a picture; give an output that ends in .svg");
+  const std::vector<sass::Module> modules = chosen_modules(flags);
+  const std::string text = draws ? sass::draw_control_flow(sass::only_kernel(modules), {.by_line = flags.by_line})
+                                 : sass::disassemble(modules);
   if (flags.output.empty()) return print(text);
   write_file(flags.output, text);
 }
@@ -38,11 +45,16 @@ void disasm(const DisasmFlags& flags) {
 
 void add_disasm_command(CLI::App& app) {
   auto flags = std::make_shared<DisasmFlags>();
-  CLI::App* command = app.add_subcommand("disasm", "Print a cubin as SASS text that asm takes");
+  CLI::App* command = app.add_subcommand("disasm", "Print a cubin as SASS text that asm takes, or draw a kernel");
   command->add_option("file", flags->file, "A cubin, a fatbin, or a host object that holds one")->required();
-  command->add_option("--kernel", flags->kernel, "Only this kernel, by its mangled or plain name");
+  command->add_option("--kernel", flags->kernel, "Only this kernel, by any part of its name");
   command->add_option("--target", flags->target, "Only a fatbin's code for this target, such as sm_86");
   command->add_option("-o,--output", flags->output, "Where to write the listing; by default, standard output");
+  command
+      ->add_option("--emit", flags->emit,
+                   "A listing, or a picture of a kernel's control flow; by default as -o is named")
+      ->check(CLI::IsMember({"sass", "svg"}));
+  command->add_flag("--by-line", flags->by_line, "Draw each block's source lines, without its instructions");
   command->callback([flags] { disasm(*flags); });
 }
 

@@ -11,6 +11,7 @@
 #include "numeric/half.h"
 #include "ops/graph/declaration.h"
 #include "sass/emulator/errors.h"
+#include "sass/isa/demangle.h"
 
 namespace warpsmith::cli {
 namespace {
@@ -154,7 +155,7 @@ std::string parameter_sizes(const sass::Kernel& kernel) {
 std::vector<KernelArgument> parse_kernel_arguments(const sass::Kernel& kernel, std::span<const std::string> texts,
                                                    TensorFiles& files) {
   if (texts.size() != kernel.parameters.size()) {
-    fail(errors::kBadKernelArguments, "kernel '{}' takes {}, but the command gives {}", kernel.name,
+    fail(errors::kBadKernelArguments, "kernel '{}' takes {}, but the command gives {}", sass::brief_name(kernel.name),
          parameter_sizes(kernel), texts.size());
   }
   std::vector<KernelArgument> arguments;
@@ -166,7 +167,7 @@ std::vector<KernelArgument> parse_kernel_arguments(const sass::Kernel& kernel, s
                            : argument.parts.at(0).is_buffer() ? "a buffer's address"
                                                               : "the value";
         fail(errors::kBadKernelArguments, "{} has {} bytes, but this parameter has {}; kernel '{}' takes {}", what,
-             argument.size, kernel.parameters[i].size, kernel.name, parameter_sizes(kernel));
+             argument.size, kernel.parameters[i].size, sass::brief_name(kernel.name), parameter_sizes(kernel));
       }
       for (KernelArgument& part : argument.parts) {
         if (part.is_buffer() && std::ranges::count(arguments, part.name, &KernelArgument::name) != 0) {

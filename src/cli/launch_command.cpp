@@ -17,6 +17,7 @@
 #include "sass/cubin/module.h"
 #include "sass/emulator/emulator.h"
 #include "sass/emulator/launch_limits.h"
+#include "sass/listing/picture/picture.h"
 
 namespace warpsmith::cli {
 namespace {
@@ -35,7 +36,11 @@ struct LaunchFlags {
   bool no_static_check = false;
   bool profile = false;
   bool json = false;
+  std::string svg;
+  bool by_line = false;
   emulator::Options options;
+
+  bool counts() const { return profile || !svg.empty(); }
 };
 
 Dim3 parse_dimensions(std::string_view flag, std::string_view text) {
@@ -55,6 +60,12 @@ Tensor with_margins(const Tensor& tensor) {
   return Tensor::view(start, tensor.dtype(), tensor.shape(), {}, storage);
 }
 
+void write_picture(const sass::Kernel& kernel, const emulator::Profile& profile, const LaunchFlags& flags) {
+  std::vector<std::uint64_t> executed(profile.instructions.size());
+  std::ranges::transform(profile.instructions, executed.begin(), &emulator::Counts::warp_instructions);
+  write_file(flags.svg, sass::draw_control_flow(kernel, {.by_line = flags.by_line, .executed = executed}));
+}
+
 void launch_on_emulator(const sass::Kernel& kernel, const LaunchShape& shape, std::span<KernelArgument> arguments,
                         const LaunchFlags& flags) {
   std::vector<emulator::Region> regions;
@@ -65,11 +76,13 @@ void launch_on_emulator(const sass::Kernel& kernel, const LaunchShape& shape, st
   }
   const emulator::Executable executable{kernel};
   const Bytes parameters = pack_parameters(kernel, arguments);
-  if (!flags.profile) {
+  if (!flags.counts()) {
     executable.launch(shape, parameters, regions, flags.options);
     return;
   }
   const emulator::Profile profile = executable.profile(shape, parameters, regions, flags.options);
+  if (!flags.svg.empty()) write_picture(kernel, profile, flags);
+  if (!flags.profile) return;
   if (flags.json) return print_json(profile_json(kernel, profile));
   print(emulator::annotated_listing(kernel, profile) + "\n" + emulator::summary(kernel, profile));
 }
@@ -125,8 +138,9 @@ void check_before_launch(const sass::Kernel& kernel) {
 void launch_kernel(LaunchFlags flags) {
   const LaunchShape shape{parse_dimensions("--grid", flags.grid), parse_dimensions("--block", flags.block),
                           flags.shared};
-  if (flags.profile && flags.device != "emulator") {
-    fail(errors::kUsage, "--profile counts in the emulator, but --device is {}; leave one out", flags.device);
+  if (flags.counts() && flags.device != "emulator") {
+    fail(errors::kUsage, "{} counts in the emulator, but --device is {}; leave one out",
+         flags.profile ? "--profile" : "--svg", flags.device);
   }
   if (!flags.cluster.empty()) flags.options.cluster = parse_dimensions("--cluster", flags.cluster);
   if (flags.options.cluster && flags.device != "emulator") {
@@ -140,6 +154,8 @@ void launch_kernel(LaunchFlags flags) {
     fail(errors::kUsage, "--trace follows a thread in the emulator, but --device is {}; leave one out", flags.device);
   }
   if (flags.options.trace) emulator::require_thread(shape, flags.options.trace->thread);
+  require_other_file(flags.svg, flags.file);
+  output_format(flags.svg, {"svg"});
   require_other_file(flags.output, flags.file);
   TensorFiles files{flags.output, output_format(flags.output, {"safetensors"})};
   const FileContents file = read_file(flags.file);
@@ -185,7 +201,7 @@ void add_launch_command(CLI::App& app) {
   auto flags = std::make_shared<LaunchFlags>();
   CLI::App* command = app.add_subcommand("launch", "Check a kernel of any cubin and run it, on the emulator or a GPU");
   command->add_option("file", flags->file, "A cubin, a fatbin, or a host object that holds one")->required();
-  command->add_option("kernel", flags->kernel, "The kernel's name, mangled or plain")->required();
+  command->add_option("kernel", flags->kernel, "The kernel's name, or any part of it that fits no other")->required();
   command->add_option("arguments", flags->arguments,
                       "One for each parameter: name=FILE.npy, name=FILE.safetensors:tensor, 'name=f32[64]' (zeros), "
                       "a number such as i32:5, or a struct such as '{x=x.npy, i32:5}'");
@@ -211,6 +227,10 @@ void add_launch_command(CLI::App& app) {
   CLI::Option* profile = command->add_flag(
       "--profile", flags->profile, "Print counts of instructions, cycles, sectors and conflicts, and occupancy");
   command->add_flag("--json", flags->json, "Print the profile as JSON")->needs(profile);
+  CLI::Option* svg =
+      command->add_option("--svg", flags->svg, "Draw the control flow in this file, with its hot blocks");
+  command->add_flag("--by-line", flags->by_line, "Draw each block's source lines, without its instructions")
+      ->needs(svg);
   command->add_flag("--no-static-check", flags->no_static_check, "Leave hazards for the emulator to meet as it runs");
   add_emulator_flags(*command, flags->options);
   command->callback([flags] { launch_kernel(*flags); });

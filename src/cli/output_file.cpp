@@ -16,9 +16,9 @@ namespace {
 
 // Our own, and those of the tools around us. Any other ending, such as a temporary file's, promises nothing.
 constexpr auto kKnownExtensions = std::to_array<std::string_view>(
-    {"npy", "safetensors", "cubin", "fatbin", "sass", "ptx", "ws",  "npz",  "pt",     "pth", "pkl",
-     "h5",  "hdf5",        "mat",   "gguf",   "onnx", "csv", "tsv", "json", "txt",    "zip", "gz",
-     "cu",  "c",           "cpp",   "h",      "py",   "o",   "a",   "so",   "parquet"});
+    {"npy", "safetensors", "cubin", "fatbin", "sass", "ptx", "ws",  "npz",  "pt",      "pth", "pkl",
+     "h5",  "hdf5",        "mat",   "gguf",   "onnx", "csv", "tsv", "json", "txt",     "zip", "gz",
+     "cu",  "c",           "cpp",   "h",      "py",   "o",   "a",   "so",   "parquet", "svg"});
 
 bool suits(std::string_view extension, std::string_view format) {
   if (extension == "txt") return format == "sass" || format == "ptx";

@@ -1,5 +1,7 @@
 #include "cli/profile_json.h"
 
+#include "cli/source_json.h"
+#include "sass/isa/demangle.h"
 #include "sass/isa/encoding.h"
 #include "sass/isa/syntax.h"
 
@@ -34,10 +36,24 @@ Json counted_code(const sass::Kernel& kernel, const emulator::Profile& profile) 
     if (const auto instruction = sass::decode(*kernel.target, kernel.code[code.size()])) {
       line["text"] = sass::print(*kernel.target, *instruction, {.address = address});
     }
+    add_source(line, kernel.source.line_at(address));
     add_counts(line, counts);
     code.push_back(std::move(line));
   }
   return code;
+}
+
+Json counted_lines(const sass::Kernel& kernel, const emulator::Profile& profile) {
+  Json lines = Json::array();
+  sass::SourceReader reader;
+  for (const auto& [line, counts] : emulator::counts_by_line(kernel, profile)) {
+    Json& json = lines.emplace_back();
+    add_source(json, line);
+    const std::string text = line ? reader.text(*line) : "";
+    json["text"] = text.empty() ? Json() : Json(text);
+    add_counts(json, counts);
+  }
+  return lines;
 }
 
 }  // namespace
@@ -45,6 +61,7 @@ Json counted_code(const sass::Kernel& kernel, const emulator::Profile& profile) 
 Json profile_json(const sass::Kernel& kernel, const emulator::Profile& profile) {
   const sass::Occupancy& occupancy = profile.occupancy;
   Json json{{"kernel", kernel.name},
+            {"demangled", sass::demangle(kernel.name)},
             {"target", kernel.target->name},
             {"instructions", profile.instructions.size()},
             {"registers", kernel.registers}};
@@ -58,6 +75,7 @@ Json profile_json(const sass::Kernel& kernel, const emulator::Profile& profile) 
   for (const auto& [name, loaded, stored] : profile.regions) add_sectors(json["buffers"][name], loaded, stored);
   json["opcodes"] = Json::object();
   for (const auto& [mnemonic, count] : profile.opcodes) json["opcodes"][std::string{mnemonic}] = count;
+  json["lines"] = counted_lines(kernel, profile);
   json["code"] = counted_code(kernel, profile);
   return json;
 }

@@ -22,7 +22,7 @@ def test_the_edit_in_the_docs_goes_as_the_page_says(warpsmith, root, nvidia_tool
     steps = re.findall(r"```sh\n(.*?)```\n```text\n(.*?)```", (root / "docs/sass.md").read_text(), re.DOTALL)
     folders = [warpsmith.program.parent, nvidia_tools, Path(sys.executable).parent, os.environ["PATH"]]
     environment = {**os.environ, "PATH": os.pathsep.join(map(str, folders))}
-    assert len(steps) == 3
+    assert len(steps) == 4
     for commands, shown in steps:
         script = ["bash", "-ec", "exec 2>&1\n" + commands]
         result = subprocess.run(script, env=environment, capture_output=True, text=True, check=False)

@@ -65,6 +65,22 @@ def test_cutlasss_hopper_product_gives_numpys_result(folder, m, n, k, multiproce
     run_cutlass(folder, m, n, k, multiprocessors)
 
 
+def refilled(path):
+    """The cubin, with control codes that are all the assembler's."""
+    return warpsmith.assemble(re.sub(r"\[B[-\d]{6}\S+\]", "", warpsmith.disassemble(path.read_bytes())))
+
+
+@pytest.mark.parametrize("target", ["sm_86", "sm_90a", "sm_120a"])
+def test_pipelined_triton_kernels_give_their_results_with_their_control_codes_filled_in(folder, target):
+    for case in CASES.values():
+        if target in case.targets and re.search("tma|attention_forward|product_f16$", case.name):
+            run(folder, case.name, target, refilled(folder / f"{case.name}.{target}.cubin"))
+
+
+def test_cutlasss_product_gives_its_result_with_its_control_codes_filled_in(folder):
+    run_cutlass(folder, 300, 72, 520, 2, refilled(folder / "cutlass_product.sm_90a.cubin"))
+
+
 # Each way to leave out a part of the synchronisation: its instructions, and what stands in their place.
 STAND_IN = r"[\g<waits>:R-:W-:Y:S15]"
 OMISSIONS = {

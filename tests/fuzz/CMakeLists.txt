@@ -16,6 +16,7 @@ function(warpsmith_fuzz_target name layer)
 endfunction()
 
 warpsmith_fuzz_target(cubin listing)
+warpsmith_fuzz_target(lines cubin)
 warpsmith_fuzz_target(listing listing)
 warpsmith_fuzz_target(program runtime)
 warpsmith_fuzz_target(declaration graph)

@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "sass/cubin/cubin.h"
 #include "sass/listing/listing.h"
+#include "sass/listing/picture/picture.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace warpsmith;
@@ -18,7 +19,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   Bytes written;
   try {
     written = sass::write_fatbin(modules);
-    sass::read_kernel(file, "jumps");
+    sass::draw_control_flow(sass::read_kernel(file, "jumps"));
     sass::assemble(text, {.check = false});
   } catch (const Error&) {
     if (written.empty()) return 0;

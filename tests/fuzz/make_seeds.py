@@ -2,6 +2,7 @@
 
 import json
 import re
+import struct
 import subprocess
 import sys
 import sysconfig
@@ -64,6 +65,13 @@ def write_tensor_files(seeds):
     save_file(arrays, seeds / "safetensors/seed", metadata={"format": "np"})
 
 
+def sections_of(elf):
+    (table,), (count, names) = struct.unpack_from("<Q", elf, 0x28), struct.unpack_from("<HH", elf, 0x3C)
+    headers = [struct.unpack_from("<I20xQQ", elf, table + 64 * index) for index in range(count)]
+    strings = elf[headers[names][1] :]
+    return {strings[name : strings.index(0, name)].decode(): elf[at : at + size] for name, at, size in headers}
+
+
 def write_machine_code(seeds):
     def run(*command):
         subprocess.run(command, check=True)
@@ -71,6 +79,13 @@ def write_machine_code(seeds):
     listing = ROOT / "tests/sass/listing/format1.sass"
     (seeds / "listing" / listing.name).write_bytes(listing.read_bytes())
     run(ROOT / "build/warpsmith", "asm", listing, "-o", seeds / "cubin/format1.cubin")
+    (seeds / "listing/without_codes.sass").write_text(re.sub(r"\[B\S*\]", "", listing.read_text()))
+    for flag in ("-lineinfo", "-G"):
+        cubin = seeds / f"cubin/seed{flag}.cubin"
+        run(NVIDIA / "nvcc", "-arch=sm_86", flag, "-cubin", ROOT / "tests/fuzz/seed.cu", "-o", cubin)
+        sections = sections_of(cubin.read_bytes())
+        parts = [sections.get(f".debug_{name}", b"") for name in ("line", "abbrev", "info")]
+        (seeds / f"lines/seed{flag}").write_bytes(b"====".join(parts))
     for sm in (86, 90):
         cubin = seeds / f"cubin/seed{sm}.cubin"
         run(NVIDIA / "nvcc", f"-arch=sm_{sm}", "-cubin", ROOT / "tests/fuzz/seed.cu", "-o", cubin)

@@ -8,15 +8,12 @@
 #include "sass/check/errors.h"
 #include "sass/check/flow.h"
 #include "sass/check/hazard.h"
+#include "sass/isa/demangle.h"
 #include "sass/isa/resources.h"
 #include "sass/isa/timing.h"
 
 namespace warpsmith::sass {
 namespace {
-
-// Compiled kernels take some tens of steps for each instruction.
-constexpr std::int64_t kLeastSteps = 20'000'000;
-constexpr std::int64_t kStepsPerInstruction = 500;
 
 // A fault's text is "what is wrong; what would do", or has the second part folded in.
 void report_fault(const Flow& flow, FindingKind kind, int index, std::string_view fault, std::string_view fix,
@@ -117,7 +114,7 @@ std::string_view name_of(FindingKind kind) {
 
 std::vector<Finding> check(const Kernel& kernel) {
   std::vector<Finding> findings;
-  Budget budget{kLeastSteps + kStepsPerInstruction * std::ssize(kernel.code)};
+  Budget budget{kernel};
   const Flow flow{kernel, budget, findings};
   check_instructions(flow, findings);
   check_resources(kernel, flow, findings);
@@ -156,7 +153,7 @@ void require_no_faults(const Kernel& kernel) {
   if (faults.empty()) return;
   const std::span listed{faults.data(), std::min(faults.size(), kMostListed)};
   throw Error{errors::kCheckFailed,
-              strf("kernel '{}' has {} {}:\n  {}{}", kernel.name, faults.size(),
+              strf("kernel '{}' has {} {}:\n  {}{}", brief_name(kernel.name), faults.size(),
                    faults.size() == 1 ? "fault" : "faults", join(listed, "\n  ", describe),
                    listed.size() < faults.size() ? "\n  and more, which `warpsmith check` lists" : "")};
 }

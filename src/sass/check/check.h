@@ -33,6 +33,7 @@ struct Finding {
   std::optional<std::uint32_t> cause;  // Of the earlier instruction in a hazard.
   std::string message;                 // It names both instructions, by offset and text.
   std::string fix;
+  int missing_cycles = 0;  // Where the fix is to stall for longer between the two.
 };
 
 // In order of offset. The kernel is proven only if there are none.

@@ -51,13 +51,23 @@ Flow::Flow(const Kernel& kernel, Budget& budget, std::vector<Finding>& findings)
   check_ends();
 }
 
+std::vector<std::vector<int>> Flow::predecessors() const {
+  std::vector<std::vector<int>> all(size());
+  for (int index = 0; index < size(); ++index) {
+    for_each_successor({index}, [&](Position next) { all[next.index].push_back(index); });
+  }
+  return all;
+}
+
 std::string Flow::offset_text(int index) { return strf("{:#06x}", index * kWordBytes); }
 
 std::string Flow::describe(int index) const {
   const Word word = kernel_.code[index];
-  if (!nodes_[index].decoded) return strf("{} (the word {:#018x}{:016x})", offset_text(index), word.high, word.low);
-  return strf("{} '{}'", offset_text(index),
-              print(target(), nodes_[index].instruction, {.address = index * kWordBytes}));
+  const std::string line = kernel_.source.suffix_at(index * kWordBytes);
+  if (!nodes_[index].decoded)
+    return strf("{} (the word {:#018x}{:016x}){}", offset_text(index), word.high, word.low, line);
+  return strf("{} '{}'{}", offset_text(index),
+              print(target(), nodes_[index].instruction, {.address = index * kWordBytes}), line);
 }
 
 void Flow::report(FindingKind kind, int index, std::string_view what, std::string fix) {

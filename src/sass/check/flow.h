@@ -21,7 +21,8 @@ RegisterFilter filter_of(const Access& access);
 // Bounds the work on a kernel, whose paths a damaged or hostile file could make countless.
 class Budget {
  public:
-  explicit Budget(std::int64_t steps) : left_(steps) {}
+  // Compiled kernels take some tens of steps for each instruction.
+  explicit Budget(const Kernel& kernel) : left_(20'000'000 + 500 * std::ssize(kernel.code)) {}
 
   bool spend(std::int64_t steps = 1) { return (left_ -= steps) >= 0; }
   bool exhausted() const { return left_ < 0; }
@@ -67,6 +68,12 @@ class Flow {
   int size() const { return static_cast<int>(nodes_.size()); }
   const Node& operator[](int index) const { return nodes_[index]; }
 
+  // For filling in control codes, which do not change the flow.
+  Control& control(int index) { return nodes_[index].instruction.control; }
+
+  // For each instruction, those that control can come from.
+  std::vector<std::vector<int>> predecessors() const;
+
   bool runs_straight_on(int index) const {
     return nodes_[index].transfer == Node::Transfer::kNone && nodes_[index].falls_through && index + 1 < size();
   }
@@ -86,7 +93,7 @@ class Flow {
   // "0x0040"
   static std::string offset_text(int index);
 
-  // "0x0040 'FADD R1, R2, R3'"
+  // "0x0040 'FADD R1, R2, R3' (add.cu:7)"
   std::string describe(int index) const;
 
  private:

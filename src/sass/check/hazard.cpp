@@ -31,6 +31,7 @@ Finding issues_too_soon(const Flow& flow, int earlier, int later, int distance, 
                  strf("{} issues {} after {}", flow.describe(later), only_cycles(distance), flow.describe(earlier)),
                  more_stalls(least, distance, earlier));
   finding.cause = earlier * kWordBytes;
+  finding.missing_cycles = least - distance;
   return finding;
 }
 

@@ -72,6 +72,10 @@ class Origin {
   RegisterFilter filter_;
 };
 
+inline bool is_partial_wait(const Instruction& instruction) {
+  return instruction.opcode == Opcode::kDEPBAR && instruction.has(Mod::kLE);
+}
+
 // "only 2 cycles", and the fix for a distance that is too short.
 std::string only_cycles(int distance);
 std::string more_stalls(int least, int distance, int from);

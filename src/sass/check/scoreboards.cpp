@@ -14,10 +14,6 @@ namespace {
 // For each scoreboard, how many of its takers cannot finish before the access does. More is safer.
 using Cover = std::array<std::uint8_t, kScoreboards>;
 
-bool is_partial_wait(const Instruction& instruction) {
-  return instruction.opcode == Opcode::kDEPBAR && instruction.has(Mod::kLE);
-}
-
 // The scoreboards that must be free before the instruction lets the warp go on.
 unsigned full_waits(const Instruction& instruction) {
   const int set = is_partial_wait(instruction) ? 2 : 0;
@@ -178,6 +174,7 @@ void check_setup(const Flow& flow, int index, std::vector<Finding>& findings) {
                         flow.describe(next.index), std::countr_zero(early), flow.describe(index)),
                    strf("raise the stall at {} to {}", Flow::offset_text(index), kScoreboardSetup)));
     findings.back().cause = index * kWordBytes;
+    findings.back().missing_cycles = kScoreboardSetup - cycles(control);
   });
 }
 

@@ -79,6 +79,7 @@ class StallSearch {
       if (visit.distance >= least) return;
       findings_.push_back(origin.finding(kind, index, number, only_cycles(visit.distance) + " after",
                                          more_stalls(least, visit.distance, origin.index())));
+      findings_.back().missing_cycles = least - visit.distance;
     });
   }
 
@@ -87,6 +88,7 @@ class StallSearch {
     if (distance >= horizon_) return;
     findings_.push_back(origin.finding_at_exit(visit.position.index, only_cycles(distance) + " after",
                                                more_stalls(horizon_, distance, origin.index())));
+    findings_.back().missing_cycles = horizon_ - distance;
   }
 
   const Flow& flow_;

@@ -70,11 +70,7 @@ void check_distances_after(const Flow& flow, int first, std::vector<Finding>& fi
 class WarpgroupSearch {
  public:
   WarpgroupSearch(const Flow& flow, Budget& budget, std::vector<Finding>& findings)
-      : flow_(flow), budget_(budget), findings_(findings), predecessors_(flow.size()) {
-    for (int index = 0; index < flow.size(); ++index) {
-      flow.for_each_successor({index}, [&](Position next) { predecessors_[next.index].push_back(index); });
-    }
-  }
+      : flow_(flow), budget_(budget), findings_(findings), predecessors_(flow.predecessors()) {}
 
   // Follows every path from the product, counting the groups that are committed with it or after it.
   void find_missing_wait(int product) {

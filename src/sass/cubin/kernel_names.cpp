@@ -14,6 +14,16 @@ namespace {
 
 constexpr std::size_t kMostNamesListed = 12;
 
+std::set<std::string_view> kernel_names(std::span<const Module> modules) {
+  std::set<std::string_view> names;
+  for (const Module& module : modules) {
+    for (const Function& function : module.functions) {
+      if (function.is_kernel) names.insert(function.body.name);
+    }
+  }
+  return names;
+}
+
 // How well a name fits a kernel, the best first.
 enum class Fit { kWhole, kTemplate, kUnqualified, kPart, kNone };
 
@@ -35,12 +45,7 @@ Fit fit_of(const std::string& wanted, std::string_view kernel) {
   return is_part ? Fit::kPart : Fit::kNone;
 }
 
-// "scale<float>(float*) [_Z5scaleIfEvPT_]", for each of the first few.
 std::string list_kernels(std::span<const std::string_view> kernels, std::string_view separator) {
-  const auto both_names = [](std::string_view kernel) {
-    const std::string signature = demangle(kernel);
-    return printable(signature == kernel ? signature : strf("{} [{}]", signature, kernel));
-  };
   const std::size_t listed = std::min(kernels.size(), kMostNamesListed);
   return join(kernels.first(listed), separator, both_names) +
          (listed < kernels.size() ? strf("{}and {} more", separator, kernels.size() - listed) : "");
@@ -58,12 +63,7 @@ std::string list_kernels(std::span<const std::string_view> kernels, std::string_
 }  // namespace
 
 std::string resolve_kernel_name(std::span<const Module> modules, std::string_view name) {
-  std::set<std::string_view> kernels;
-  for (const Module& module : modules) {
-    for (const Function& function : module.functions) {
-      if (function.is_kernel) kernels.insert(function.body.name);
-    }
-  }
+  const std::set<std::string_view> kernels = kernel_names(modules);
   if (kernels.contains(name)) return std::string{name};
 
   const std::string wanted = without_spaces(std::string{name.substr(name.starts_with("void ") ? 5 : 0)});
@@ -78,6 +78,18 @@ std::string resolve_kernel_name(std::span<const Module> modules, std::string_vie
   if (matches.size() == 1) return std::string{matches.front()};
   throw Error{errors::kNoSuchKernel, strf("'{}' fits several kernels; give a part that only one of these has:\n  {}",
                                           printable(name), list_kernels(matches, "\n  "))};
+}
+
+Kernel only_kernel(std::span<const Module> modules) {
+  const std::set<std::string_view> names = kernel_names(modules);
+  for (const Module& module : modules) {
+    const auto kernel = std::ranges::find(module.functions, true, &Function::is_kernel);
+    if (names.size() == 1 && kernel != module.functions.end()) return linked_kernel(module, *kernel);
+  }
+  if (names.empty()) fail(errors::kNoSuchKernel, "the file has no kernel");
+  const std::vector<std::string_view> all{names.begin(), names.end()};
+  throw Error{errors::kNoSuchKernel,
+              "the file has several kernels; name one of these:\n  " + list_kernels(all, "\n  ")};
 }
 
 }  // namespace warpsmith::sass

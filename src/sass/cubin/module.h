@@ -118,4 +118,7 @@ ModuleData data_of(const Module& module);
 // other kernel, and a whole name wins over a part of another.
 std::string resolve_kernel_name(std::span<const Module> modules, std::string_view name);
 
+// The kernel, linked, of modules that have only one; of several targets, the first's. Throws a list if there are more.
+Kernel only_kernel(std::span<const Module> modules);
+
 }  // namespace warpsmith::sass

@@ -9,6 +9,7 @@
 #include "core/fail.h"
 #include "sass/emulator/block.h"
 #include "sass/emulator/errors.h"
+#include "sass/isa/demangle.h"
 
 namespace warpsmith::emulator {
 
@@ -31,8 +32,8 @@ BankZero::BankZero(const sass::Kernel& kernel, const LaunchShape& shape, const s
     : words_(kernel.target->driver_words) {
   const std::size_t needed = parameter_bytes(kernel);
   if (parameters.size() < needed) {
-    fail(errors::kBadKernelArguments, "kernel '{}' takes {} bytes of parameters, but the launch gives {}", kernel.name,
-         needed, parameters.size());
+    fail(errors::kBadKernelArguments, "kernel '{}' takes {} bytes of parameters, but the launch gives {}",
+         sass::brief_name(kernel.name), needed, parameters.size());
   }
   const sass::Target& target = *kernel.target;
   const std::size_t base = std::max(kernel.parameter_base, target.parameter_base);

@@ -12,6 +12,7 @@
 #include "sass/emulator/loaded_module.h"
 #include "sass/emulator/profiler.h"
 #include "sass/emulator/program.h"
+#include "sass/isa/demangle.h"
 
 namespace warpsmith::emulator {
 namespace {
@@ -21,7 +22,7 @@ constexpr int kConstantDataBank = 3;  // Of `__constant__` variables.
 
 const sass::Kernel& runnable(const sass::Kernel& kernel) {
   const auto refuse = [&](std::string_view reason) {
-    fail(errors::kNotEmulated, "kernel '{}' cannot be emulated: {}", kernel.name, reason);
+    fail(errors::kNotEmulated, "kernel '{}' cannot be emulated: {}", sass::brief_name(kernel.name), reason);
   };
   if (kernel.target == nullptr) refuse("it names no target");
   if (!kernel.obstacle.empty()) refuse(kernel.obstacle);

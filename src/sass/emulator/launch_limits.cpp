@@ -7,6 +7,7 @@
 #include "core/rounding.h"
 #include "sass/emulator/block.h"
 #include "sass/emulator/errors.h"
+#include "sass/isa/demangle.h"
 #include "sass/isa/resources.h"
 
 namespace warpsmith::emulator {
@@ -24,7 +25,9 @@ constexpr std::uint64_t kSchedulers = 4;
 constexpr std::uint64_t kRegisterUnit = 256;
 
 void require_cluster(const sass::Kernel& kernel, const Dim3& grid, const std::optional<Dim3>& cluster) {
-  const auto refuse = [&](std::string_view why) { fail(errors::kLaunchRefused, "kernel '{}': {}", kernel.name, why); };
+  const auto refuse = [&](std::string_view why) {
+    fail(errors::kLaunchRefused, "kernel '{}': {}", sass::brief_name(kernel.name), why);
+  };
   if (!cluster) {
     if (kernel.needs_cluster) refuse("it runs only in clusters; give the launch a cluster's shape");
     return;
@@ -48,8 +51,8 @@ void require_cluster(const sass::Kernel& kernel, const Dim3& grid, const std::op
 void require_launchable(const sass::Kernel& kernel, const LaunchShape& shape, std::optional<Dim3> cluster) {
   const auto require = [&](std::string_view what, std::uint64_t value, std::uint64_t least, std::uint64_t most) {
     if (value >= least && value <= most) return;
-    fail(errors::kLaunchRefused, "kernel '{}': {} is {}, but on {} it must be from {} to {}", kernel.name, what, value,
-         kernel.target->name, least, most);
+    fail(errors::kLaunchRefused, "kernel '{}': {} is {}, but on {} it must be from {} to {}",
+         sass::brief_name(kernel.name), what, value, kernel.target->name, least, most);
   };
   require("the grid's x", shape.grid.x, 1, kLargestGrid.x);
   require("the grid's y", shape.grid.y, 1, kLargestGrid.y);
@@ -70,11 +73,11 @@ void require_launchable(const sass::Kernel& kernel, const LaunchShape& shape, st
 
   if (kernel.max_block && threads > kernel.max_block->count()) {
     fail(errors::kLaunchRefused, "kernel '{}': a block has {} threads, but the kernel's launch bounds allow {}",
-         kernel.name, threads, kernel.max_block->count());
+         sass::brief_name(kernel.name), threads, kernel.max_block->count());
   }
   if (kernel.required_block && shape.block != *kernel.required_block) {
-    fail(errors::kLaunchRefused, "kernel '{}': the block is {}, but the kernel requires {}", kernel.name,
-         dim3_text(shape.block), dim3_text(*kernel.required_block));
+    fail(errors::kLaunchRefused, "kernel '{}': the block is {}, but the kernel requires {}",
+         sass::brief_name(kernel.name), dim3_text(shape.block), dim3_text(*kernel.required_block));
   }
   require_cluster(kernel, shape.grid, cluster ? cluster : kernel.required_cluster);
 }
@@ -86,8 +89,8 @@ std::uint64_t cooperative_blocks(const sass::Kernel& kernel, const LaunchShape& 
 
 void require_resources(const sass::Kernel& kernel, const LaunchShape& shape, const Options& options) {
   if (options.stack_bytes > kMaxLocalBytes) {
-    fail(errors::kLaunchRefused, "kernel '{}': the stack has {} bytes, but a thread can have at most {}", kernel.name,
-         options.stack_bytes, kMaxLocalBytes);
+    fail(errors::kLaunchRefused, "kernel '{}': the stack has {} bytes, but a thread can have at most {}",
+         sass::brief_name(kernel.name), options.stack_bytes, kMaxLocalBytes);
   }
   if (!options.cooperative) return;
   const std::uint64_t most = cooperative_blocks(kernel, shape, options.multiprocessors);
@@ -96,7 +99,7 @@ void require_resources(const sass::Kernel& kernel, const LaunchShape& shape, con
   fail(errors::kLaunchRefused,
        "kernel '{}': a cooperative launch has {} blocks, but only {} can be resident: {} on each multiprocessor, as "
        "its {} allow; launch fewer blocks, and give each a loop",
-       kernel.name, shape.grid.count(), most, fit.blocks, fit.limit);
+       sass::brief_name(kernel.name), shape.grid.count(), most, fit.blocks, fit.limit);
 }
 
 }  // namespace warpsmith::emulator

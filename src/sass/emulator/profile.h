@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -71,7 +72,15 @@ struct Profile {
   bool operator==(const Profile&) const = default;
 };
 
-// A few lines of totals, by buffer and by opcode.
+struct LineProfile {
+  std::optional<sass::SourceLine> line;  // Nothing for the instructions that have none.
+  Counts counts;
+};
+
+// The counts of each of the user's own lines that ran, in order of file and number. Empty if the kernel has no lines.
+std::vector<LineProfile> counts_by_line(const sass::Kernel& kernel, const Profile& profile);
+
+// A few lines of totals: by buffer, by opcode and by source line.
 std::string summary(const sass::Kernel& kernel, const Profile& profile);
 
 // The kernel's instructions, one to a line, each with its counts.

@@ -12,6 +12,7 @@
 
 #include "core/format.h"
 #include "core/unicode.h"
+#include "sass/isa/demangle.h"
 
 namespace warpsmith::emulator {
 namespace {
@@ -44,7 +45,7 @@ class ProgressLine {
         ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 80;
     return strf("{:.0f} s: {}{} of {} blocks, {} million warp instructions, {}", busy_.count(),
                 launches_ == 0 ? "" : strf("launch {}, ", launches_ + 1), progress.finished_blocks, progress.blocks,
-                progress.warp_instructions / 1'000'000, printable(progress.kernel))
+                progress.warp_instructions / 1'000'000, printable(sass::brief_name(progress.kernel)))
         .substr(0, columns - 1);
   }
 

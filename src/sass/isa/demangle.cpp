@@ -55,12 +55,14 @@ std::string_view without_last_group(std::string_view text, char open, char close
 
 std::string demangle(std::string_view name) {
   if (!name.starts_with("_Z")) return std::string{name};
-  if (!is_safe_to_demangle(name)) return outline_of(name);
-  const std::unique_ptr<char, decltype(&std::free)> text{
-      abi::__cxa_demangle(std::string{name}.c_str(), nullptr, nullptr, nullptr), &std::free};
-  if (text == nullptr) return outline_of(name);
-  const std::string_view signature = text.get();
-  return std::string{signature.substr(signature.starts_with("void ") ? 5 : 0)};
+  const std::unique_ptr<char, decltype(&std::free)> whole{
+      is_safe_to_demangle(name) ? abi::__cxa_demangle(std::string{name}.c_str(), nullptr, nullptr, nullptr) : nullptr,
+      &std::free};
+  std::string text = whole == nullptr ? outline_of(name) : whole.get();
+  if (text.starts_with("void ")) text.erase(0, 5);
+  // nvcc puts a file's static functions in a namespace of its own making.
+  if (text.starts_with("_INTERNAL_") && text.find("::") < text.find('(')) text.erase(0, text.find("::") + 2);
+  return text;
 }
 
 std::string plain_name(std::string_view name) { return std::string{without_last_group(demangle(name), '(', ')')}; }
@@ -70,6 +72,12 @@ std::string brief_name(std::string_view name) {
   std::string plain = plain_name(name);
   if (plain.size() <= kLongest || !plain.ends_with('>')) return plain;
   return plain.substr(0, plain.find('<')) + "<...>";
+}
+
+std::string both_names(std::string_view name) {
+  std::string text = demangle(name);
+  if (text != name) text.append(" [").append(name).append("]");
+  return text;
 }
 
 }  // namespace warpsmith::sass

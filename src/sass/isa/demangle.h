@@ -16,4 +16,7 @@ std::string plain_name(std::string_view name);
 // The same for a report, with "<...>" in place of template arguments that would fill a line.
 std::string brief_name(std::string_view name);
 
+// "ns::scale<float>(float*) [_ZN2ns5scaleIfEEvPT_]", which tells any two apart.
+std::string both_names(std::string_view name);
+
 }  // namespace warpsmith::sass

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <utility>
 
 #include "core/error.h"
 #include "core/format.h"
@@ -101,6 +102,12 @@ std::string SourceReader::text(const SourceLine& line) {
 std::string SourceReader::quote(std::string place, const SourceLine& line) {
   if (const std::string quoted = text(line); !quoted.empty()) place.append(": ").append(quoted);
   return place;
+}
+
+std::string SourceHeadings::at(std::uint32_t offset) {
+  const std::optional<SourceLine> line = map_.line_at(offset);
+  if (std::exchange(last_, line) == line) return {};
+  return line ? reader_.quote(line->brief(), *line) : "no source line";
 }
 
 }  // namespace warpsmith::sass

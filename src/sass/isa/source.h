@@ -93,4 +93,18 @@ class SourceReader {
   std::map<std::string, Lines> files_;
 };
 
+// The headings that show, in a list of instructions, where each run of them comes from.
+class SourceHeadings {
+ public:
+  SourceHeadings(const SourceMap& map, SourceReader& reader) : map_(map), reader_(reader) {}
+
+  // Such as "scan.cu:12: atomicAdd(n, 1);", or "no source line". Empty if the last one given still holds.
+  std::string at(std::uint32_t offset);
+
+ private:
+  const SourceMap& map_;
+  SourceReader& reader_;
+  std::optional<SourceLine> last_;
+};
+
 }  // namespace warpsmith::sass

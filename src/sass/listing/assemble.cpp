@@ -6,6 +6,7 @@
 #include "core/thread_pool.h"
 #include "core/unicode.h"
 #include "sass/check/check.h"
+#include "sass/check/fill.h"
 #include "sass/listing/errors.h"
 #include "sass/listing/listing.h"
 #include "sass/listing/parser.h"
@@ -20,6 +21,35 @@ struct ListingReport {
   std::vector<std::string> unchecked;
 };
 
+// Says whether the module wants more NOPs than it was parsed with.
+bool fill_module(listing::ParsedModule& parsed, listing::NopsByLine& nops) {
+  std::vector<NopsWanted> wanted(parsed.lines.size());
+  parallel_for(std::ssize(wanted), 0, [&](std::int64_t i) {
+    const std::vector<bool>& open = parsed.lines[i].open;
+    if (std::find(open.begin(), open.end(), true) != open.end())
+      wanted[i] = fill_control_codes(parsed.module.functions[i].body, open);
+  });
+  bool wants_more = false;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (!parsed.lines[i].is_movable) continue;
+    for (const auto& [index, count] : wanted[i]) nops[parsed.lines[i].numbers[index]] += count;
+    wants_more = wants_more || !wanted[i].empty();
+  }
+  return wants_more;
+}
+
+// A NOP moves every label after it, so the text is read again with the NOPs in it.
+std::vector<listing::ParsedModule> parse_and_fill(std::string_view text, std::string_view source_name) {
+  constexpr int kMostAttempts = 8;
+  listing::NopsByLine nops;
+  for (int attempt = 1;; ++attempt) {
+    std::vector<listing::ParsedModule> all = listing::parse_listing(text, source_name, nops);
+    bool wants_more = false;
+    for (listing::ParsedModule& parsed : all) wants_more |= fill_module(parsed, nops);
+    if (!wants_more || attempt == kMostAttempts) return all;
+  }
+}
+
 void check_module(const listing::ParsedModule& parsed, std::string_view source_name, ListingReport& report) {
   // The checker has no use for variables, which may be large.
   const Module banks_alone{.target = parsed.module.target, .banks = parsed.module.banks};
@@ -28,7 +58,7 @@ void check_module(const listing::ParsedModule& parsed, std::string_view source_n
   parallel_for(std::ssize(functions), 0,
                [&](std::int64_t i) { findings[i] = check(kernel_of(banks_alone, functions[i])); });
   for (std::size_t i = 0; i < functions.size(); ++i) {
-    const listing::Lines& lines = parsed.lines[i];
+    const std::vector<std::uint32_t>& lines = parsed.lines[i].numbers;
     const auto line_at = [&](std::size_t offset) { return lines[std::min(offset / kWordBytes, lines.size() - 1)]; };
     for (const Finding& finding : findings[i]) {
       std::string text = strf("{}:{}: {}", source_name, line_at(finding.offset), describe(finding));
@@ -61,7 +91,7 @@ void require_distinct_targets(std::span<const listing::ParsedModule> modules, st
 }  // namespace
 
 Assembled assemble(std::string_view text, const AssembleOptions& options) {
-  std::vector<listing::ParsedModule> all = listing::parse_listing(text, options.source_name);
+  std::vector<listing::ParsedModule> all = parse_and_fill(text, options.source_name);
   require_distinct_targets(all, options.source_name);
   const std::string source_name = printable(options.source_name);
   ListingReport report;

@@ -178,7 +178,8 @@ std::string_view FunctionParser::take_notes(std::string_view text) {
 Word FunctionParser::encode_instruction(std::string_view text) {
   const Target& target = *function_.body.target;
   const std::uint32_t offset = next_offset();
-  Control control = take_control(text);
+  // An open code starts as the closing padding's, which is then recognised, and is left as it is.
+  Control control = text.starts_with('[') ? take_control(text) : Control{.stall = 0};
   text = trimmed(text);
 
   const std::string_view loaded = offset_label(text);
@@ -193,6 +194,10 @@ Word FunctionParser::encode_instruction(std::string_view text) {
   instruction.control = control;
   used_.registers = std::max(used_.registers, parsed.registers);
   if (instruction.opcode == Opcode::kBAR || registers_granted(instruction) != 0) used_.add(target, instruction);
+
+  if (instruction.find(OperandKind::kLabel) != nullptr && parsed.label.empty()) lines_.is_movable = false;
+  returns_ = returns_ || (instruction.opcode == Opcode::kRET && !instruction.has(Mod::kABS));
+  loads_label_ = loads_label_ || !loaded.empty() || instruction.opcode == Opcode::kLEPC;
 
   const OperandKind kind = loaded.empty() ? OperandKind::kLabel : OperandKind::kImmediate;
   if (!loaded.empty() && moved_immediate(instruction) != 0U) {
@@ -223,6 +228,7 @@ void FunctionParser::parse_instruction(std::string_view line) {
     tokens.finish();
     const Target& target = *function_.body.target;
     if (const std::optional<Instruction> known = decode(target, word)) used_.add(target, *known);
+    lines_.is_movable = false;
   } else {
     word = encode_instruction(line);
   }
@@ -231,14 +237,17 @@ void FunctionParser::parse_instruction(std::string_view line) {
          used_.registers - kReservedRegisters - 1, kMaxRegisters - kReservedRegisters - 1);
   }
   function_.body.code.push_back(word);
-  lines_.push_back(scope_.line());
+  lines_.numbers.push_back(scope_.line());
+  lines_.open.push_back(!line.starts_with('[') && !line.starts_with('.'));
 }
 
 void FunctionParser::finish() {
   Kernel& kernel = function_.body;
   scope_.end_function();
   pad(*kernel.target, kernel.code);
-  lines_.resize(kernel.code.size(), lines_.back());
+  lines_.numbers.resize(kernel.code.size(), lines_.numbers.back());
+  lines_.open.resize(kernel.code.size());
+  if (returns_ && !loads_label_) lines_.is_movable = false;  // Its return addresses are numbers.
   kernel.registers = kernel.registers == 0 ? used_.registers : std::max(kernel.registers, used_.registers_to_declare());
   kernel.barriers = std::max(kernel.barriers, std::min(used_.barriers, max_barriers_));
   std::vector<Symbol>& subroutines = function_.subroutines;

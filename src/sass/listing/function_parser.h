@@ -25,7 +25,7 @@ class FunctionParser {
 
   void define_label(std::string_view name) { scope_.define_label(name, next_offset()); }
 
-  // A line that has a control code or `.raw` at its front.
+  // A line that has an instruction, with or without its control code, or `.raw`.
   void parse_instruction(std::string_view line);
 
   // Resolves labels, pads the code and counts its resources.
@@ -46,6 +46,8 @@ class FunctionParser {
   Lines& lines_;
   int max_barriers_ = kMaxBarriers;
   Resources used_;
+  bool returns_ = false;  // From a subroutine within its own code.
+  bool loads_label_ = false;
 };
 
 }  // namespace warpsmith::sass::listing

@@ -21,7 +21,7 @@ std::string disassemble(std::span<const Module> modules);
 std::string disassemble(std::span<const Kernel> kernels);
 std::string disassemble(const Kernel& kernel);
 
-// What is left of the modules without their other kernels. `name` may be mangled or plain.
+// What is left of the modules without their other kernels. `name` is as for resolve_kernel_name.
 std::vector<Module> select_kernel(std::vector<Module> modules, std::string_view name);
 
 struct AssembleOptions {
@@ -34,7 +34,8 @@ struct Assembled {
   std::vector<std::string> unchecked;  // What the checker could neither prove nor fault, each with its line.
 };
 
-// Throws a refusal for bad text, and an error of kind kKernelFault that lists the checker's findings.
+// Fills in the control codes that are left out. Throws a refusal for bad text, and an error of kind kKernelFault that
+// lists the checker's findings.
 Assembled assemble(std::string_view text, const AssembleOptions& options = {});
 
 }  // namespace warpsmith::sass

@@ -60,7 +60,7 @@ Symbol parse_reserved_shared(Tokens& tokens, const Target& target) {
 
 class ListingParser {
  public:
-  explicit ListingParser(std::string text) : text_{std::move(text)} {}
+  ListingParser(std::string text, const NopsByLine& nops) : text_{std::move(text)}, nops_{nops} {}
 
   std::uint32_t line() const { return line_; }
 
@@ -101,7 +101,7 @@ class ListingParser {
   void parse_line(std::string_view line) {
     if (!has_format_) return parse_format(line);
     while (!line.empty()) {
-      if (line[0] == '[') return code("an instruction").parse_instruction(line);
+      if (line[0] == '[') return parse_instruction(line);
       const std::string_view first{line.begin(), std::find_if_not(line.begin(), line.end(), is_name_character)};
       const std::string_view rest = line.substr(first.size());
       if (rest.starts_with(':') && is_symbol_name(first)) {
@@ -115,9 +115,17 @@ class ListingParser {
         fail(errors::kListingSyntax,
              "'{}' is no directive, and an instruction must come after a .kernel or .function line", excerpt(line));
       } else {
-        return code("an instruction").parse_instruction(line);
+        return parse_instruction(line);
       }
     }
+  }
+
+  void parse_instruction(std::string_view line) {
+    FunctionParser& function = code("an instruction");
+    if (const auto wanted = nops_.find(line_); wanted != nops_.end()) {
+      for (int i = 0; i < wanted->second; ++i) function.parse_instruction("NOP");
+    }
+    function.parse_instruction(line);
   }
 
   FunctionParser& code(std::string_view what) {
@@ -190,6 +198,7 @@ class ListingParser {
   }
 
   std::string text_;  // Without its comments.
+  const NopsByLine& nops_;
   std::uint32_t line_ = 0;
   std::uint32_t function_line_ = 0;
   bool has_format_ = false;
@@ -201,8 +210,8 @@ class ListingParser {
 
 }  // namespace
 
-std::vector<ParsedModule> parse_listing(std::string_view text, std::string_view source_name) {
-  ListingParser parser{decode_text(text, source_name)};
+std::vector<ParsedModule> parse_listing(std::string_view text, std::string_view source_name, const NopsByLine& nops) {
+  ListingParser parser{decode_text(text, source_name), nops};
   try {
     return parser.parse();
   } catch (const Error& error) {

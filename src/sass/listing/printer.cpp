@@ -5,6 +5,7 @@
 
 #include "core/format.h"
 #include "sass/cubin/records.h"
+#include "sass/isa/demangle.h"
 #include "sass/isa/encoding.h"
 #include "sass/isa/resources.h"
 #include "sass/isa/syntax.h"
@@ -40,18 +41,20 @@ void append_offset_comment(std::string& text, std::uint32_t offset) {
 
 class FunctionPrinter {
  public:
-  FunctionPrinter(std::string& text, const Function& function)
+  FunctionPrinter(std::string& text, const Function& function, SourceReader& sources)
       : text_(text),
         function_(function),
         kernel_(function.body),
         code_(decode_all(kernel_)),
         labels_(function, code_),
-        owner_{kernel_.name, &labels_} {}
+        owner_{kernel_.name, &labels_},
+        headings_(kernel_.source, sources) {}
 
   // Gives the number of raw words.
   std::size_t print() {
     const std::size_t raw_words = std::count(code_.begin(), code_.end(), std::nullopt);
     text_ += strf("\n{} {}\n", function_.is_kernel ? ".kernel" : ".function", kernel_.name);
+    if (const std::string name = demangle(kernel_.name); name != kernel_.name) text_ += strf("// {}\n", name);
     print_parameters();
     print_memory();
     print_counts(raw_words);
@@ -148,6 +151,7 @@ class FunctionPrinter {
     for (std::size_t i = 0; i < code_.size(); ++i) {
       const std::uint32_t offset = i * kWordBytes;
       print_label(i);
+      if (const std::string heading = headings_.at(offset); !heading.empty()) text_ += strf("  // {}\n", heading);
       append_offset_comment(text_, offset);
       if (code_[i]) {
         print_instruction(*code_[i], i);
@@ -194,6 +198,7 @@ class FunctionPrinter {
   const std::vector<std::optional<Instruction>> code_;
   const Labels labels_;
   const Owner owner_;
+  SourceHeadings headings_;
 };
 
 std::set<std::string_view> undefined_names(const Module& module) {
@@ -237,10 +242,12 @@ std::string disassemble(std::span<const Module> modules) {
   std::string text = strf(".format {}\n", kListingVersion);
   text.reserve(instructions * listing::kTypicalLineLength);
   std::size_t raw_words = 0;
+  SourceReader sources;
   for (const Module& module : modules) {
     if (&module != modules.data()) text += '\n';
     listing::append_module_data(text, module);
-    for (const Function& function : module.functions) raw_words += listing::FunctionPrinter{text, function}.print();
+    for (const Function& function : module.functions)
+      raw_words += listing::FunctionPrinter{text, function, sources}.print();
   }
   text += strf("\n// In all: {} instructions, {} raw words.\n", instructions, raw_words);
   return text;

@@ -208,7 +208,7 @@ TEST(ListingText, EachMistakeGetsItsCodeAndLine) {
            {".param 8", ".global doubler 4", "WS-ASM-004", ":4:", "already defined"},
            {".param 8", ".info 0x1c words 0", "WS-ASM-002", ":4:", "derived"},
            {".param 8", "/* open", "WS-ASM-002", ":4:", "never closed"},
-           {"[B------:R-:W-:Y:S06] FADD", "FADD", "WS-ASM-002", ":11:", "control code"},
+           {"[B------:R-:W-:Y:S06] FADD", "[S06] FADD", "WS-ASM-002", ":11:", "control code"},
            {"S13", "S17", "WS-ASM-003", ":9:", "largest is 15"},
            {"[B--2---", "[B--7---", "WS-ASM-003", ":9:", "scoreboard 7"},
            {"R9, R9 ;", "R9, R9 ; NOP", "WS-ASM-002", ":11:", "own line"},

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "sass/codegen/emit/emit.h"
+#include "sass/isa/control_choices.h"
 #include "sass/isa/encoding.h"
 
 namespace warpsmith::codegen {
@@ -25,7 +26,7 @@ void append_long_stall(const sass::Target& target, const Line& line, std::vector
   sass::fill_control(words.emplace_back(line.word), with_stall(line.control, stall, form.yields_above));
   for (int rest = line.delay - stall; rest > 0; rest -= sass::kMaxStall) {
     sass::Instruction nop{Opcode::kNOP};
-    nop.control = with_stall({}, std::min(rest, sass::kMaxStall), kLongestEagerStall);
+    nop.control = with_stall({}, std::min(rest, sass::kMaxStall), sass::kLongestEagerStall);
     words.push_back(sass::encode(target, nop));
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sass/codegen/emit/emit.h"
+#include "sass/isa/control_choices.h"
 
 namespace warpsmith::codegen {
 namespace {
@@ -21,7 +22,7 @@ void flag_reuse(std::span<Line> lines) {
     const Line& previous = lines[i - 1];
     const bool passes_load = previous.form->opcode == Opcode::kLDS && previous.label == Line::kNoTarget;
     Line& keeper = lines[passes_load ? i - 2 : i - 1];
-    if (keeper.delay > std::min<int>(kLongestEagerStall, keeper.form->yields_above)) continue;
+    if (keeper.delay > std::min<int>(sass::kLongestEagerStall, keeper.form->yields_above)) continue;
     for (int port = 0; port < sass::kOperandPorts; ++port) {
       const Slot slot = line.slots[line.form->port_refs[port]];
       const int ref = keeper.form->port_refs[port];

@@ -4,57 +4,22 @@
 // Choosing scoreboards is a heuristic, and any choice is safe: the waits are then worked out exactly, by following what
 // is pending along every branch and round every loop.
 #include <algorithm>
-#include <cstdlib>
-#include <limits>
 
 #include "sass/codegen/emit/emit.h"
+#include "sass/isa/control_choices.h"
 
 namespace warpsmith::codegen {
 namespace {
 
-// Gives out the six scoreboards. Waiting on a shared one waits for all its holders, so the best partner is an
-// instruction of the same kind that is needed at about the same time.
-class ScoreboardAllocator {
- public:
-  explicit ScoreboardAllocator(bool has_copies) : first_{has_copies ? static_cast<int>(kCopyScoreboard) + 1 : 0} {}
-
-  void assign(Line& line) {
-    if (line.form->opcode == Opcode::kLDGDEPBAR) line.control.write_barrier = kCopyScoreboard;
-    if (line.results_wanted != 0)
-      line.control.write_barrier = assign(line.cycle, line.results_wanted, line.form->queue);
-    // The write barrier covers the sources too, and is enough if it is waited for first anyway.
-    if (line.sources_wanted > line.results_wanted) {
-      line.control.read_barrier = assign(line.cycle, line.sources_wanted, sass::Queue::kNone);
-    }
+void give_barriers(sass::ScoreboardAllocator& allocator, Line& line) {
+  if (line.form->opcode == Opcode::kLDGDEPBAR) line.control.write_barrier = kCopyScoreboard;
+  if (line.results_wanted != 0)
+    line.control.write_barrier = allocator.assign(line.cycle, line.results_wanted, line.form->queue);
+  // The write barrier covers the sources too, and is enough if it is waited for first anyway.
+  if (line.sources_wanted > line.results_wanted) {
+    line.control.read_barrier = allocator.assign(line.cycle, line.sources_wanted, sass::Queue::kNone);
   }
-
- private:
-  std::uint8_t assign(int cycle, int wanted, sass::Queue kind) {
-    constexpr int kIdle = 6;
-    constexpr int kOtherKind = 1000;
-    constexpr int kKeptFromLoads = 2;  // Or something quick might have to wait with one.
-    int best = 0;
-    int least = std::numeric_limits<int>::max();
-    for (int i = first_ + (kind == sass::Queue::kGlobal ? kKeptFromLoads : 0); i < sass::kScoreboards; ++i) {
-      const Holder& holder = holders_[i];
-      const int sharing = std::abs(holder.wanted - wanted) + (holder.kind == kind ? 0 : kOtherKind);
-      const int cost = holder.wanted >= cycle ? kIdle : sharing;
-      best = cost < least ? i : best;
-      least = std::min(least, cost);
-    }
-    Holder& holder = holders_[best];
-    holder = {holder.wanted >= cycle ? wanted : std::max(wanted, holder.wanted), kind};
-    return static_cast<std::uint8_t>(best);
-  }
-
-  struct Holder {
-    int wanted = std::numeric_limits<int>::max() / 2;
-    sass::Queue kind = sass::Queue::kNone;
-  };
-
-  std::array<Holder, sass::kScoreboards> holders_;
-  int first_;
-};
+}
 
 // For each register, a bit for each scoreboard that covers a write to it (low byte) or a read of it (high byte).
 class Pending {
@@ -130,7 +95,8 @@ class Pending {
 
 class WaitSweep {
  public:
-  explicit WaitSweep(LinearCode& code) : lines_{code.lines}, allocator_{code.has_copies}, arriving_(code.labels) {}
+  explicit WaitSweep(LinearCode& code)
+      : lines_{code.lines}, allocator_{code.has_copies ? 1U << kCopyScoreboard : 0}, arriving_(code.labels) {}
 
   void run() {
     Pending pending;
@@ -139,7 +105,7 @@ class WaitSweep {
       if (line.label != Line::kNoTarget) join(line, pending);
       pending.wait(line);
       if (line.cycle != 0) {
-        allocator_.assign(line);
+        give_barriers(allocator_, line);
         pending.hold(line);
       }
       if (line.form->pipe.pipe != sass::Pipe::kControl) continue;
@@ -176,7 +142,7 @@ class WaitSweep {
   }
 
   std::span<Line> lines_;
-  ScoreboardAllocator allocator_;
+  sass::ScoreboardAllocator allocator_;
   Recycled<Pending> arriving_;  // By label.
 };
 

@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "sass/codegen/machine/spelling.h"
 #include "sass/isa/cautions.h"
+#include "sass/isa/control_choices.h"
 
 namespace warpsmith::codegen {
 namespace {
@@ -29,15 +30,6 @@ int guessed_write_time(Queue queue) {
   }
 }
 
-// As ptxas does, a transfer or a queued instruction yields only if its stall cannot be written otherwise.
-std::uint8_t yield_threshold(const Form& form, const sass::Cautions& cautions) {
-  if (sass::always_yields(form.opcode)) return 0;
-  const bool is_eager =
-      form.pipe.pipe == sass::Pipe::kControl || (form.is_queued() && form.pipe.pipe != sass::Pipe::kDouble);
-  if (is_eager) return sass::kMaxStallWithoutYield;
-  return cautions.always_yields && form.opcode != Opcode::kBSSY ? 0 : kLongestEagerStall;
-}
-
 class FormBuilder {
  public:
   FormBuilder(const sass::Target& target, const MachineInstr& instr, Form& form)
@@ -57,7 +49,7 @@ class FormBuilder {
     form_.never_yields = sass::never_yields(instr_.opcode);
     form_.queue = stencil_.footprint.queue;
     form_.pipe = sass::pipe_use(target_, instruction_);
-    form_.yields_above = yield_threshold(form_, cautions_);
+    form_.yields_above = sass::yield_threshold(form_.opcode, form_.pipe.pipe, form_.is_queued(), cautions_);
     form_.least_stall = static_cast<std::uint8_t>(sass::least_stall(target_, instruction_));
 
     for (const Access& write : stencil_.footprint.writes()) add_write(write);

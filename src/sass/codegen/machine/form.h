@@ -71,9 +71,6 @@ struct RegisterRef {
 enum Effect : std::uint8_t { kGlobalMemory = 1, kSharedMemory = 2, kLiveThreads = 4 };
 inline constexpr int kEffects = 3;
 
-// Like ptxas, let another warp go next only where this one has to wait for longer than this anyway.
-inline constexpr int kLongestEagerStall = 2;
-
 struct Form {
   static constexpr int kMaxRefs = 16;
   static constexpr int kMaxValues = 4;
