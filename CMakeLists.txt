@@ -29,6 +29,9 @@ if(WARPSMITH_WERROR)
   add_compile_options(-Werror)
 endif()
 
+include(GNUInstallDirs)
+file(RELATIVE_PATH libraries_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 warpsmith_add_layers(src)

@@ -2,7 +2,6 @@
 # include/warpsmith reaches. It is what `cmake --install` installs, and what a parent project links to.
 
 include(CMakePackageConfigHelpers)
-include(GNUInstallDirs)
 
 set(public_headers ${PROJECT_BINARY_DIR}/include)
 file(GLOB_RECURSE all_headers CONFIGURE_DEPENDS include/*.h src/*.h)
@@ -16,7 +15,7 @@ add_library(warpsmith_shared SHARED)
 add_dependencies(warpsmith_shared warpsmith_headers)
 foreach(layer IN LISTS WARPSMITH_LAYERS)
   get_filename_component(name ${layer} NAME)
-  if(NOT name MATCHES "^(cli|workloads|lazy)$")  # Only the command line and Python use these.
+  if(NOT name MATCHES "^(cli|workloads|lazy|device|cudart)$")  # Only the command line and Python use these.
     target_sources(warpsmith_shared PRIVATE $<TARGET_OBJECTS:warpsmith_${name}>)
     target_link_libraries(warpsmith_shared PRIVATE warpsmith_${name})
   endif()
@@ -40,11 +39,11 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/warpsmith)
 write_basic_package_version_file(warpsmith-config-version.cmake COMPATIBILITY SameMajorVersion)
 
 # The bundled libraries have a folder of their own, where they cannot hide the system's copies from other programs.
-file(RELATIVE_PATH libraries_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_property(TARGET warpsmith APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${libraries_from_program}/warpsmith")
 set_property(TARGET warpsmith_shared APPEND PROPERTY INSTALL_RPATH "$ORIGIN/warpsmith")
 warpsmith_install_bundled(DESTINATION ${CMAKE_INSTALL_LIBDIR}/warpsmith)
 install(TARGETS warpsmith)
+warpsmith_install_exec_libraries(${CMAKE_INSTALL_LIBDIR}/warpsmith)
 install(TARGETS warpsmith_shared EXPORT warpsmith INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${public_headers}/warpsmith TYPE INCLUDE)
 install(EXPORT warpsmith NAMESPACE warpsmith:: FILE warpsmith-targets.cmake DESTINATION ${package_folder})

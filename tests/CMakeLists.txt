@@ -1,5 +1,5 @@
 warpsmith_add_layers(.)
-foreach(folder corpus ops fake_cuda fuzz)
+foreach(folder corpus exec ops fake_cuda fuzz)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

@@ -19,6 +19,7 @@ void add_disasm_command(CLI::App& app);
 void add_asm_command(CLI::App& app);
 void add_check_command(CLI::App& app);
 void add_launch_command(CLI::App& app);
+void add_exec_command(CLI::App& app);
 void add_alpha_command(CLI::App& app);
 void add_generate_command(CLI::App& app);
 void add_devices_command(CLI::App& app);
@@ -34,6 +35,7 @@ inline void add_commands(CLI::App& app) {
   add_asm_command(app);
   add_check_command(app);
   add_launch_command(app);
+  add_exec_command(app);
   add_alpha_command(app);
   add_generate_command(app);
   add_devices_command(app);

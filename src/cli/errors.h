@@ -12,5 +12,7 @@ inline constexpr ErrorCode kSystemRefused{"WS-CLI-002"};
 inline constexpr ErrorCode kSelftestFailed{"WS-CLI-003", ErrorKind::kKernelFault};
 // The output would replace a file that the command reads, and lose what is in it.
 inline constexpr ErrorCode kWouldLoseInput{"WS-CLI-004"};
+// `exec` cannot start the program, or cannot find the libraries that it puts into it.
+inline constexpr ErrorCode kCannotExecute{"WS-CLI-005"};
 
 }  // namespace warpsmith::errors

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -67,6 +68,12 @@ def test_an_error_from_the_library_is_caught_by_its_type(examples, tmp_path):
     command = [examples / "cpp/continue_text", tmp_path, "An empty folder is no model"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (result.returncode, result.stderr[:9]) == (2, "error[WS-")
+
+
+@pytest.mark.parametrize("name", ["plain", "with a space"])
+def test_exec_finds_its_libraries_wherever_the_prefix_is(prefix, build, nvidia_tools, tmp_path, name):
+    shutil.copytree(prefix, tmp_path / name, ignore=shutil.ignore_patterns("include", "libwarpsmith.so*"))
+    assert run(tmp_path / name / "bin/warpsmith", "exec", build / "tests/exec/calls", "symbols") == "passed\n"
 
 
 def test_the_headers_include_only_each_other_and_the_standard_library(prefix):

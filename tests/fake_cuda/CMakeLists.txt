@@ -5,11 +5,11 @@ target_link_libraries(warpsmith_fake_cuda INTERFACE warpsmith_test_support ${CMA
 
 # It is written against NVIDIA's own cuda.h, so that it shares no mistake with our declarations.
 if(EXISTS ${WARPSMITH_CUDA_13}/include/cuda.h)
-  add_library(fake_cuda SHARED entry_points.cpp fake_capture.cpp fake_compiler.cpp fake_gpu.cpp graph_entry_points.cpp)
+  add_library(fake_cuda SHARED entry_points.cpp fake_compiler.cpp fake_gpu.cpp graph_entry_points.cpp)
   target_compile_definitions(fake_cuda PRIVATE FAKE_CUDA_PTXAS="${WARPSMITH_CUDA_13}/bin/ptxas")
   target_include_directories(fake_cuda SYSTEM PRIVATE ${WARPSMITH_CUDA_13}/include)
   target_include_directories(fake_cuda PRIVATE ..)
-  target_link_libraries(fake_cuda PRIVATE warpsmith_cubin warpsmith_emulator)
+  target_link_libraries(fake_cuda PRIVATE warpsmith_device)
   target_link_options(fake_cuda PRIVATE LINKER:--exclude-libs,ALL)
   set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
   add_dependencies(warpsmith_fake_cuda fake_cuda)

@@ -2,10 +2,10 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 
-#include "fake_cuda/fake_capture.h"
 #include "fake_cuda/fake_driver.h"
 
 // The driver exports the first version of this too, and we call that one.
@@ -49,10 +49,12 @@ void claim_gpus() {
 // NVIDIA's Warp loads no module during a capture on a driver before CUDA 12.3.
 void before_loading(const FakeGpu& gpu) {
   the_captures().before_potentially_unsafe_call();
-  if (driver_version() < 12030) the_captures().before_waiting_for(gpu);
+  if (driver_version() < 12030) the_captures().before_waiting_for(gpu.streams);
 }
 
-std::span<const std::byte> packed_parameters(void** extra) {
+exec::Rows on_device(CUdeviceptr address) { return {reinterpret_cast<const void*>(address), exec::Side::kDevice}; }
+
+Bytes packed_parameters(void** extra) {
   const void* buffer = nullptr;
   std::size_t size = 0;
   for (; extra != nullptr && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
@@ -64,7 +66,7 @@ std::span<const std::byte> packed_parameters(void** extra) {
     }
   }
   insist(buffer != nullptr || size == 0);
-  return {static_cast<const std::byte*>(buffer), size};
+  return {static_cast<const std::byte*>(buffer), static_cast<const std::byte*>(buffer) + size};
 }
 
 }  // namespace
@@ -91,8 +93,9 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 }
 
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
-  return started(
-      __func__, [&] { std::snprintf(name, length, "Stand-in GPU %d.%d", gpu_of(device).major, gpu_of(device).minor); });
+  return started(__func__, [&] {
+    std::snprintf(name, length, "Stand-in GPU %d.%d", gpu_of(device).model.major, gpu_of(device).model.minor);
+  });
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice device) {
@@ -100,7 +103,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice dev
 }
 
 CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice device) {
-  return started(__func__, [&] { *bytes = gpu_of(device).memory_bytes(); });
+  return started(__func__, [&] { *bytes = gpu_of(device).memory.capacity(); });
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
@@ -115,7 +118,8 @@ CUresult cuCtxCreate(CUcontext* context, CUctxCreateParams* /*parameters*/, unsi
   return started(__func__, [&] {
     claim_gpus();
     const FakeGpu& primary = gpu_of(device);
-    FakeGpu& made = the_driver().created.emplace_back(primary.major, primary.minor, primary.memory_bytes());
+    FakeGpu& made =
+        the_driver().created.emplace_back(primary.model.major, primary.model.minor, primary.memory.capacity());
     made.device = device;
     made.retained = true;
     context_stack.at(context_depth++) = &made;
@@ -156,61 +160,52 @@ CUresult cuCtxPopCurrent(CUcontext* context) {
 }
 
 CUresult cuCtxSynchronize() {
-  return in_context(__func__, [](FakeGpu& gpu) {
-    the_captures().before_waiting_for(gpu);
-    gpu.synchronize_all();
-  });
+  return in_context(__func__, [](FakeGpu& gpu) { gpu.streams.synchronize_all(); });
 }
 
 CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
   return in_context(__func__, [&](FakeGpu& gpu) {
     the_captures().before_potentially_unsafe_call();
-    *address = gpu.allocate(bytes);
+    const exec::Allocation& made = gpu.memory.allocate("device memory", exec::MemoryKind::kDevice, bytes);
+    *address = reinterpret_cast<CUdeviceptr>(made.bytes.data());
   });
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
   return in_context(__func__, [&](FakeGpu& gpu) {
     the_captures().before_potentially_unsafe_call();
-    gpu.release(address);
+    gpu.streams.queue.finish_all();
+    gpu.memory.release(on_device(address).start);
   });
 }
 
-// The host's memory is treated as pinned: it is not touched until the copy's turn comes.
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, std::size_t bytes, CUstream stream) {
   return in_context(__func__, [&](FakeGpu& gpu) {
-    gpu.memory_at(to, bytes);
-    gpu.enqueue(stream, [=, &gpu] { std::memcpy(gpu.memory_at(to, bytes), from, bytes); });
+    gpu.enqueue(stream, exec::Copy{on_device(to), {from, exec::Side::kHost}, {bytes}});
   });
 }
 
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
   return in_context(__func__, [&](FakeGpu& gpu) {
-    gpu.memory_at(from, bytes);
-    gpu.enqueue(stream, [=, &gpu] { std::memcpy(to, gpu.memory_at(from, bytes), bytes); });
+    gpu.enqueue(stream, exec::Copy{{to, exec::Side::kHost}, on_device(from), {bytes}});
   });
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
   return in_context(__func__, [&](FakeGpu& gpu) {
-    insist(to + bytes <= from || from + bytes <= to);  // An overlapping copy is undefined.
-    gpu.memory_at(to, bytes);
-    gpu.memory_at(from, bytes);
-    gpu.enqueue(stream, [=, &gpu] { std::memcpy(gpu.memory_at(to, bytes), gpu.memory_at(from, bytes), bytes); });
+    insist(to + bytes <= from || from + bytes <= to);  // Even a copy onto itself is undefined.
+    gpu.enqueue(stream, exec::Copy{on_device(to), on_device(from), {bytes}});
   });
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, std::size_t bytes, CUstream stream) {
-  return in_context(__func__, [&](FakeGpu& gpu) {
-    gpu.memory_at(to, bytes);
-    gpu.enqueue(stream, [=, &gpu] { std::memset(gpu.memory_at(to, bytes), value, bytes); });
-  });
+  return in_context(__func__, [&](FakeGpu& gpu) { gpu.enqueue(stream, exec::Fill{on_device(to), {bytes}, value}); });
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return in_context(__func__, [&](FakeGpu& gpu) {
     before_loading(gpu);
-    *module = reinterpret_cast<CUmodule>(&gpu.load(image));
+    give(module, gpu.load_cubin(image));
   });
 }
 
@@ -220,7 +215,7 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
   const CUresult result = in_context(__func__, [&](FakeGpu& gpu) {
     before_loading(gpu);
     insist(count == 2 && options[0] == CU_JIT_ERROR_LOG_BUFFER && options[1] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
-    *module = reinterpret_cast<CUmodule>(&gpu.load_ptx(static_cast<const char*>(image), log));
+    give(module, gpu.load_ptx(static_cast<const char*>(image), log));
   });
   if (!log.empty())
     std::snprintf(static_cast<char*>(values[0]), reinterpret_cast<std::size_t>(values[1]), "%s", log.c_str());
@@ -229,34 +224,27 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
 
 CUresult cuModuleUnload(CUmodule module) {
   return in_context(__func__, [&](FakeGpu& gpu) {
-    the_captures().before_waiting_for(gpu);
+    the_captures().before_waiting_for(gpu.streams);
     gpu.unload(module);
   });
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
-  return in_context(__func__, [&](FakeGpu& gpu) {
-    std::list<FakeFunction>& all = find_handle(gpu.modules, module)->functions;
-    const auto found = std::find_if(all.begin(), all.end(), [&](const auto& each) { return each.kernel.name == name; });
-    insist(found != all.end(), CUDA_ERROR_NOT_FOUND);
-    if (!found->executable) found->executable.emplace(found->kernel);
-    *function = reinterpret_cast<CUfunction>(&*found);
-  });
+  return in_context(__func__, [&](FakeGpu& gpu) { give(function, gpu.function_named(module, name)); });
 }
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfunction function) {
   return in_context(__func__, [&](FakeGpu& gpu) {
     insist(which == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
-    *value = static_cast<int>(gpu.function(function).kernel.shared_bytes);
+    *value = static_cast<int>(gpu.functions.at(function).kernel.shared_bytes);
   });
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) {
   return in_context(__func__, [&](FakeGpu& gpu) {
-    const int limit = gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     insist(which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-    insist(value >= 0 && value <= limit - static_cast<int>(gpu.function(function).kernel.shared_bytes));
-    gpu.function(function).max_dynamic_shared_bytes = value;
+    const int limit = gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    gpu.functions.at(function).allow_dynamic_shared(value, limit);
   });
 }
 
@@ -265,71 +253,57 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         void** extra) {
   return in_context(__func__, [&](FakeGpu& gpu) {
     insist(separate == nullptr, CUDA_ERROR_NOT_SUPPORTED);
-    gpu.launch(gpu.function(function), {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
-               packed_parameters(extra), stream);
+    const LaunchShape shape{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
+    gpu.enqueue(stream, exec::Launch{function, shape, packed_parameters(extra)});
   });
 }
 
-// Every stream's work is independent of the default one's, as CU_STREAM_NON_BLOCKING asks and as PyTorch's is.
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
-  return in_context(__func__, [&](FakeGpu& gpu) {
-    *stream = reinterpret_cast<CUstream>(
-        &gpu.streams.emplace_back(FakeStream{.is_blocking = flags != CU_STREAM_NON_BLOCKING}));
-  });
+  return in_context(__func__, [&](FakeGpu& gpu) { give(stream, gpu.streams.create(flags != CU_STREAM_NON_BLOCKING)); });
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-  return in_context(__func__, [&](FakeGpu& gpu) {
-    the_captures().before_waiting_for(gpu, stream);
-    gpu.synchronize(stream);
-  });
+  return in_context(__func__, [&](FakeGpu& gpu) { gpu.streams.synchronize(gpu.streams.at(stream)); });
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
   return in_context(__func__, [&](FakeGpu& gpu) {
     insist(flags == CU_EVENT_DEFAULT, CUDA_ERROR_NOT_SUPPORTED);
-    *event = reinterpret_cast<CUevent>(&gpu.events.emplace_back(std::make_shared<FakeEvent>()));
+    give(event, gpu.streams.events.add({}));
   });
 }
 
-CUresult cuEventRecord(CUevent handle, CUstream stream) {
-  return in_context(__func__, [&](FakeGpu& gpu) {
-    const std::shared_ptr<FakeEvent> event = *find_handle(gpu.events, handle);
-    gpu.enqueue(stream, [&gpu, event] { event->cycle = gpu.cycle; });
-    *event = {.recorded = true, .stream = stream};
-  });
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  return in_context(__func__,
+                    [&](FakeGpu& gpu) { gpu.streams.record(gpu.streams.events.at(event), gpu.streams.at(stream)); });
 }
 
 CUresult cuEventSynchronize(CUevent event) {
-  return in_context(__func__, [&](FakeGpu& gpu) {
-    the_captures().before_potentially_unsafe_call();
-    gpu.synchronize((*find_handle(gpu.events, event))->stream);
-  });
+  return in_context(__func__, [&](FakeGpu& gpu) { gpu.streams.synchronize(gpu.streams.events.at(event)); });
 }
 
-CUresult cuEventElapsedTime(float* milliseconds, CUevent start_handle, CUevent end_handle) {
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   return in_context(__func__, [&](FakeGpu& gpu) {
-    const FakeEvent& first = **find_handle(gpu.events, start_handle);
-    const FakeEvent& last = **find_handle(gpu.events, end_handle);
-    insist(first.recorded && last.recorded, CUDA_ERROR_INVALID_HANDLE);
-    insist(first.cycle && last.cycle, CUDA_ERROR_NOT_READY);
-    *milliseconds = static_cast<float>(static_cast<std::int64_t>(*last.cycle - *first.cycle)) / 1e6F;
+    *milliseconds = gpu.streams.milliseconds_between(gpu.streams.events.at(start), gpu.streams.events.at(end));
   });
 }
 
 CUresult cuEventDestroy(CUevent event) {
-  return in_context(__func__, [&](FakeGpu& gpu) { gpu.events.erase(find_handle(gpu.events, event)); });
+  return in_context(__func__, [&](FakeGpu& gpu) { gpu.streams.events.remove(event); });
 }
 
 int fake_cuda_module_count() {
   int count = -1;
-  in_context(__func__, [&](const FakeGpu& gpu) { count = std::ssize(gpu.modules); });
+  in_context(__func__, [&](FakeGpu& gpu) { count = std::ssize(gpu.modules.all()); });
   return count;
 }
 
 int fake_cuda_allocation_count() {
   int count = -1;
-  in_context(__func__, [&](const FakeGpu& gpu) { count = gpu.allocation_count(); });
+  in_context(__func__, [&](const FakeGpu& gpu) {
+    const auto is_callers = [](const auto& entry) { return entry.second.kind == exec::MemoryKind::kDevice; };
+    count = std::ranges::count_if(gpu.memory.allocations(), is_callers);
+  });
   return count;
 }
 

@@ -30,7 +30,7 @@ Bytes run_ptxas(std::string_view ptx, int sm, std::string& log) {
 }  // namespace
 
 // The PTX must compile for the GPU itself. If the emulator lacks that GPU, what runs is compiled for the nearest.
-FakeModule& FakeGpu::load_ptx(std::string_view ptx, std::string& log) {
+exec::Handle FakeGpu::load_ptx(std::string_view ptx, std::string& log) {
   insist(std::getenv("CUDA_DISABLE_PTX_JIT") == nullptr, CUDA_ERROR_JIT_COMPILATION_DISABLED);
   int version_major = 0;
   int version_minor = 0;
@@ -38,10 +38,11 @@ FakeModule& FakeGpu::load_ptx(std::string_view ptx, std::string& log) {
               &version_minor);
   insist(10 * version_major + version_minor <= kNewestPtxVersion, CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
 
+  const auto [major, minor] = std::pair{model.major, model.minor};
   Bytes cubin = run_ptxas(ptx, 10 * major + minor, log);
   if (sass::find_target(10 * major + minor) == nullptr)
     cubin = run_ptxas(ptx, major < 8 ? 80 : major == 8 ? 86 : 90, log);
-  return add_module(sass::read_kernels(cubin));
+  return load(std::move(sass::read_modules(cubin).front()));
 }
 
 }  // namespace warpsmith::fake_cuda

@@ -1,4 +1,5 @@
 // A stand-in for NVIDIA's libcuda.so.1 that runs kernels on the emulator, to test the code that loads the real one.
+// Its memory, streams, captures and launches are those of src/exec/device.
 //
 // It is at least as strict as the driver. Calls need cuInit and a current context, and fail after a fork. The host
 // cannot touch device memory, which starts as garbage. Work waits in its stream until something synchronises, so

@@ -14,8 +14,11 @@ namespace warpsmith::fake_cuda {
 struct Driver {
   std::mutex mutex;
   pid_t started_in = 0;
-  std::deque<FakeGpu> gpus;     // The primary contexts.
-  std::deque<FakeGpu> created;  // The others.
+  exec::Captures captures;
+  exec::Handles<exec::TaskGraph> executable_graphs{"executable graph"};
+  exec::Handles<std::shared_ptr<void>> user_objects{"user object"};  // Those that are still the caller's.
+  std::deque<FakeGpu> gpus;                                          // The primary contexts.
+  std::deque<FakeGpu> created;                                       // The others.
 };
 
 // Never destroyed, since the destructors of a program's own statics may still call the driver.
@@ -23,6 +26,8 @@ inline Driver& the_driver() {
   static auto* driver = new Driver;
   return *driver;
 }
+
+inline exec::Captures& the_captures() { return the_driver().captures; }
 
 // Trivially destructible, for the same reason.
 inline thread_local std::array<FakeGpu*, 16> context_stack;
@@ -41,6 +46,8 @@ CUresult entered(std::string_view name, Body body) {
     return CUDA_SUCCESS;
   } catch (const CUresult& result) {
     return result;
+  } catch (const exec::Refusal& refusal) {
+    return static_cast<CUresult>(exec::for_driver(refusal.status));
   }
 }
 

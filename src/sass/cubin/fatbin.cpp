@@ -54,7 +54,9 @@ bool is_fatbin(ByteSpan bytes) { return bytes.size() >= 4 && load<std::uint32_t>
 
 class CubinFinder {
  public:
-  CubinFinder(ByteSpan file, const Target* wanted) : wanted_(wanted), room_to_unpack_((256 << 20) + 64 * file.size()) {
+  // With `listed`, it only notes each target there.
+  CubinFinder(ByteSpan file, const Target* wanted, std::vector<const Target*>* listed = nullptr)
+      : wanted_(wanted), listed_(listed), room_to_unpack_((256 << 20) + 64 * file.size()) {
     if (is_fatbin(file)) {
       read_fatbins(file);
     } else if (!is_elf(file)) {
@@ -81,7 +83,9 @@ class CubinFinder {
  private:
   const Target* accept(int sm) {
     const Target* target = find_target(sm);
-    if (target != nullptr && (wanted_ == nullptr || wanted_ == target)) return target;
+    if (listed_ == nullptr && target != nullptr && (wanted_ == nullptr || wanted_ == target)) return target;
+    if (listed_ != nullptr && target != nullptr && std::ranges::count(*listed_, target) == 0)
+      listed_->push_back(target);
     passed_over_.insert(strf("sm_{}", sm));
     return nullptr;
   }
@@ -154,6 +158,7 @@ class CubinFinder {
   }
 
   const Target* wanted_;
+  std::vector<const Target*>* listed_;
   std::uint64_t room_to_unpack_;
   std::vector<Module> modules_;
   std::set<std::string> passed_over_;
@@ -175,6 +180,12 @@ FoundModules find_modules(std::span<const std::byte> file, const Target* target)
 
 std::vector<Module> read_modules(std::span<const std::byte> file, const Target* target) {
   return container::find_modules(file, target).modules;
+}
+
+std::vector<const Target*> targets_in(std::span<const std::byte> file) {
+  std::vector<const Target*> targets;
+  const container::CubinFinder finder{file, nullptr, &targets};
+  return targets;
 }
 
 Bytes write_fatbin(std::span<const Module> modules) {

@@ -84,6 +84,8 @@ struct Module {
   // These are only for a target whose cubins have ELF ABI 8.
   std::vector<Record> compatibility;    // Those of `.nv.compat` that differ from what the writer would give.
   std::vector<Symbol> reserved_shared;  // What instructions such as tcgen05's keep in the reserved shared memory.
+
+  int virtual_sm = 0;  // The 80 of compute_80, if the file that it was read from says. It is not written.
 };
 
 constexpr bool is_name_character(char c) {
@@ -96,6 +98,9 @@ bool is_symbol_name(std::string_view name);
 
 // Every cubin in the file for `target`, or for any of our targets if that is null. Never empty: it throws instead.
 std::vector<Module> read_modules(std::span<const std::byte> file, const Target* target = nullptr);
+
+// Those of our targets that the file has code for. It reads no cubin of a fatbin.
+std::vector<const Target*> targets_in(std::span<const std::byte> file);
 
 Bytes write_cubin(const Module& module);
 

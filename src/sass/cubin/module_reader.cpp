@@ -47,6 +47,16 @@ void add_data_relocation(Relocation relocation, bool addend_in_place, Bytes& byt
   all.push_back(std::move(relocation));
 }
 
+int virtual_sm_of(const ElfReader& elf) {
+  constexpr std::uint64_t kOffsetInNote = 26;  // After the note's header, its owner's name and a version.
+  if (elf.header().e_ident[EI_ABIVERSION] == 7) return static_cast<int>(elf.header().e_flags >> 16 & 0xff);
+  for (const Elf64_Shdr& section : elf.sections()) {
+    if (section.sh_type != SHT_NOTE || elf.name(section) != ".note.nv.cuinfo") continue;
+    return load<std::uint16_t>(elf.contents(section), kOffsetInNote, "the virtual target");
+  }
+  return 0;
+}
+
 class ModuleReader {
  public:
   ModuleReader(const ElfReader& elf, const Target& target) : elf_(elf), module_{.target = &target} {}
@@ -70,6 +80,7 @@ class ModuleReader {
     const DebugSections debug{elf_, symbols_};
     for (const auto& [section, index] : functions_)
       module_.functions[index].body.source = debug.source_of(section, module_.functions[index]);
+    module_.virtual_sm = virtual_sm_of(elf_);
     return std::move(module_);
   }
 

@@ -11,6 +11,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -81,6 +82,10 @@ struct Options {
   std::function<void(std::string_view)> print;
 
   std::optional<Trace> trace{};
+
+  // Words a global address that is near no region, for a caller that knows more: that it has been freed, say. If it
+  // gives nothing, a report goes by the nearest region.
+  std::function<std::string(std::uint64_t address)> describe_stray;
 
   bool has(Check check) const { return checks && !skipped.has(check); }
 };

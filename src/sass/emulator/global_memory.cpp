@@ -13,6 +13,9 @@ namespace {
 // An address further than this from every region is not described by one.
 constexpr std::uint64_t kNearby = std::uint64_t{1} << 36;
 
+// One that is this close is surely an overrun.
+constexpr std::uint64_t kAdjacent = 256;
+
 std::uint64_t begin_of(const Region& region) { return reinterpret_cast<std::uintptr_t>(region.bytes.data()); }
 
 }  // namespace
@@ -21,8 +24,8 @@ void GlobalMemory::Page::lock() {
   while (busy.test_and_set(std::memory_order_acquire)) std::this_thread::yield();
 }
 
-GlobalMemory::GlobalMemory(std::vector<Region> regions, Heap& heap, bool uses_heap)
-    : heap_(heap), arena_(heap.arena(uses_heap)), regions_(std::move(regions)) {
+GlobalMemory::GlobalMemory(std::vector<Region> regions, const Options& options, bool uses_heap)
+    : options_(options), heap_(*options.heap), arena_(options.heap->arena(uses_heap)), regions_(std::move(regions)) {
   if (!arena_.empty()) regions_.push_back({"the heap", arena_});
   readable_ = merged(regions_, false);
   writable_ = merged(regions_, true);
@@ -81,6 +84,9 @@ std::string GlobalMemory::describe(std::uint64_t address) const {
     return offset < region.bytes.size() ? 0 : offset - region.bytes.size() + 1;
   };
   const auto nearest = std::ranges::min_element(regions_, {}, distance);
+  if (options_.describe_stray && (nearest == regions_.end() || distance(*nearest) > kAdjacent)) {
+    if (std::string stray = options_.describe_stray(address); !stray.empty()) return stray;
+  }
   if (nearest == regions_.end() || distance(*nearest) > kNearby || address < ShadowPage::kBytes) {
     return strf("global address {:#x}", address);
   }

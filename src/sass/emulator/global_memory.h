@@ -28,7 +28,7 @@ class GlobalMemory {
   };
 
   // The heap is a region too, once a kernel that `uses_heap` has been launched with it.
-  GlobalMemory(std::vector<Region> regions, Heap& heap, bool uses_heap);
+  GlobalMemory(std::vector<Region> regions, const Options& options, bool uses_heap);
 
   // Whether the bytes from `first` to `last`, inclusive, lie in one region, or in several that overlap.
   // In the heap, they must lie in one live block.
@@ -63,6 +63,7 @@ class GlobalMemory {
   template <typename Action>
   void for_writable_parts(const Page& page, const Action& action) const;
 
+  const Options& options_;
   const Heap& heap_;
   const std::span<std::byte> arena_;
   std::vector<Region> regions_;

@@ -29,7 +29,7 @@ Grid::Grid(const Program& program, const LaunchShape& shape, const Options& opti
       clusters_(clusters_in(shape.grid, cluster_shape_)),
       constants_(constants),
       tracer_(tracer_for(options, program.kernel(), shape, regions)),
-      memory_(std::move(regions), *options.heap, program.uses_heap()),
+      memory_(std::move(regions), options, program.uses_heap()),
       profiler_(profiler),
       progress_(options.progress, program.kernel().name, shape.grid.count()) {}
 
