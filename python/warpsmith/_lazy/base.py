@@ -11,7 +11,7 @@ from . import elementwise, indexing, operands, ufuncs
 from .containers import map_leaves
 from .elementwise import DType
 from .operands import Array, is_lazy
-from .table import FUNCTIONS, LEFT_TO_NUMPY, Unsupported, allows_fallback, name_of, refusal
+from .table import FUNCTIONS, LEFT_TO_NUMPY, TAKE_LIKE, Unsupported, allows_fallback, name_of, refusal
 
 Same = TypeVar("Same", bound="LazyArray")
 
@@ -187,7 +187,7 @@ class Traced(LazyArray):
     def __array_function__(
         self, function: Any, types: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
     ) -> Any:
-        return self._call(function, arguments, keywords)
+        return self._call(function, arguments, {**keywords, "like": self} if function in TAKE_LIKE else keywords)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

@@ -21,7 +21,7 @@ from .table import FUNCTIONS, Unsupported
 # Where the arrays of the call in hand are.
 device = ContextVar("warpsmith_array_device", default="cpu")
 
-_CREATING = ("zeros", "ones", "empty", "full", "arange", "linspace", "indices")
+_CREATING = ("zeros", "ones", "empty", "full", "arange", "linspace", "indices", "eye", "identity", "tri")
 _CONVERTING = ("array", "asarray", "asanyarray", "ascontiguousarray", "asfortranarray")
 
 

@@ -174,3 +174,18 @@ def deliver(result: Array, out: Any) -> Any:
         raise ValueError(f"the output has the shape {out.shape}, but the result has {result.shape}")
     as_array(out, result)._assign(result)
     return out
+
+
+def as_ndarray(x: Array) -> Array:
+    """The opposite of `as_scalar`, for the functions that give an array even where it has no axes."""
+    return x._copy() if x._is_scalar else x
+
+
+def whole_number(value: int, like: Array) -> Any:
+    """A count or a shift for the language. A small one is compiled in, and any other is given at each run."""
+    return value if abs(value) <= 16 else number(value, INT64, like)
+
+
+def common_type(*values: Any) -> DType:
+    """Of lazy arrays and Python's numbers."""
+    return checked_dtype(np.result_type(*(each if is_weak(each) else each.dtype for each in values)))

@@ -18,6 +18,9 @@ FUNCTIONS: dict[object, Callable[..., Any]] = {}
 # These only move data or handle integers, so NumPy's own cannot give other bits.
 LEFT_TO_NUMPY: set[object] = set()
 
+# NumPy dispatches these on `like`, and then leaves it out of the arguments.
+TAKE_LIKE: set[object] = set()
+
 allows_fallback = ContextVar("warpsmith_fallback", default=False)
 
 
@@ -27,6 +30,12 @@ def implements(*functions: object) -> Callable[[Function], Function]:
         return implementation
 
     return register
+
+
+def creates(*functions: object) -> Callable[[Function], Function]:
+    """As `implements`, for a function that may have no lazy array among its arguments, and so takes `like`."""
+    TAKE_LIKE.update(functions)
+    return implements(*functions)
 
 
 class Unsupported(Exception):

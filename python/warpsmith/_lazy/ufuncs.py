@@ -6,7 +6,19 @@ import numpy as np
 
 from .. import _core
 from .elementwise import DType, is_comparison, is_supported, unchecked_power
-from .operands import Array, as_array, astype, broadcast_to, copy, count_true, deliver, is_lazy, is_weak, where
+from .operands import (
+    Array,
+    as_array,
+    astype,
+    broadcast_to,
+    copy,
+    count_true,
+    deliver,
+    first_lazy,
+    is_lazy,
+    is_weak,
+    where,
+)
 from .table import FUNCTIONS, Unsupported
 
 
@@ -98,3 +110,9 @@ def call(
     if ufunc.nout == 1:
         return _finish(results, outs[0], where, casting, order)
     return tuple(_finish(result, each, where, casting, order) for result, each in zip(results, outs, strict=True))
+
+
+def apply(ufunc: np.ufunc, *operands: Any) -> Array:
+    """`ufunc(*operands)`, for either class of array. One of the operands is lazy."""
+    result = _core.elementwise(ufunc, operands)
+    return call(ufunc, operands, first_lazy(operands)) if result is None else result
