@@ -134,14 +134,15 @@ nb::object call_ufunc(nb::handle ufunc, std::span<const nb::handle> operands, nb
   return leading_array(operands).type().attr("_ufunc")(ufunc, "__call__", nb::tuple{inputs}, keywords);
 }
 
-nb::object array_ufunc(nb::handle self, nb::handle ufunc, const nb::str& method, const nb::args& inputs,
+// NumPy's `__array_ufunc__`, for a call with no keywords.
+template <typename... Inputs>
+nb::object plain_array_ufunc(nb::handle self, nb::handle ufunc, std::string_view method, Inputs... inputs) {
+  nb::object result = method == "__call__" ? try_elementwise(ufunc, std::array{inputs...}) : nb::object{};
+  return result.is_valid() ? result : self.type().attr("_ufunc")(ufunc, method, nb::make_tuple(inputs...), nb::dict{});
+}
+
+nb::object array_ufunc(nb::handle self, nb::handle ufunc, nb::handle method, const nb::args& inputs,
                        const nb::kwargs& keywords) {
-  if (keywords.size() == 0 && inputs.size() <= 2 && std::string_view{method.c_str()} == "__call__") {
-    std::array<nb::handle, 2> operands;
-    for (std::size_t index = 0; index < inputs.size(); ++index) operands[index] = inputs[index];
-    if (nb::object result = try_elementwise(ufunc, std::span{operands}.first(inputs.size())); result.is_valid())
-      return result;
-  }
   return self.type().attr("_ufunc")(ufunc, method, inputs, keywords);
 }
 
@@ -208,7 +209,9 @@ void bind_array_operators(nb::class_<BoundArray>& type) {
 
 void bind_elementwise(nb::module_& module, nb::class_<BoundArray>& type) {
   bind_array_operators(type);
-  type.def("_array_ufunc", array_ufunc);
+  type.def("_array_ufunc", plain_array_ufunc<nb::handle>)
+      .def("_array_ufunc", plain_array_ufunc<nb::handle, nb::handle>)
+      .def("_array_ufunc", array_ufunc);
   module.def(
       "elementwise",
       [](nb::handle function, const std::vector<nb::handle>& operands, nb::handle out) {

@@ -3,6 +3,7 @@
 // Pending work would see a write that bypasses those arrays. So an argument that the function can also reach by a
 // global's or a closure's name is read at once by each operation, and any other is read-only until the call ends.
 #include <algorithm>
+#include <array>
 #include <list>
 
 #include "arrays.h"
@@ -15,6 +16,7 @@ class BoundLoan {
   // `names` are those of the function's globals, and `cells` is its closure.
   BoundLoan(nb::handle type, const nb::dict& globals, const nb::tuple& names, const nb::tuple& cells)
       : type_{nb::borrow(type)}, outer_{std::exchange(current_loan(), loan_)} {
+    lent_.reserve(4);
     const auto note = [&](PyObject* value) {
       if (value != nullptr && is_numpy_array(value)) reachable_.push_back(nb::borrow(value));
     };
@@ -41,24 +43,20 @@ class BoundLoan {
     return lent_.back();
   }
 
-  // None if some argument is neither such an array nor a number, a word or None.
-  nb::object lend_all(const nb::tuple& arguments) {
-    nb::list given;
-    for (const nb::handle argument : arguments) {
+  // False if some argument is neither such an array nor a number, a word or None.
+  bool lend_all(const nb::tuple& arguments, std::span<PyObject*> given) {
+    for (std::size_t index = 0; index < given.size(); ++index) {
+      const nb::handle argument = arguments[index];
       PyObject* object = argument.ptr();
-      if (PyFloat_Check(object) || PyLong_Check(object) || PyUnicode_Check(object) || argument.is_none()) {
-        given.append(argument);
-        continue;
-      }
-      const nb::object lent = lend(argument);
-      if (lent.is_none()) return lent;
-      given.append(lent);
+      const bool is_simple = !is_numpy_array(argument) && (PyLong_Check(object) || PyUnicode_Check(object) ||
+                                                           argument.is_none() || PyFloat_Check(object));
+      given[index] = is_simple ? object : lend(argument).ptr();  // The loan keeps it.
+      if (!is_simple && given[index] == Py_None) return false;
     }
-    return given;
+    return true;
   }
 
   bool is_nested() const { return outer_ != nullptr; }
-  bool has_locks() const { return !locks_.empty(); }
 
   void end() {
     current_loan() = std::move(outer_);
@@ -75,6 +73,28 @@ class BoundLoan {
   std::list<WriteLock> locks_;
 };
 
+// The usual call, with no Python between. It gives NotImplemented, and calls nothing, for any other.
+nb::object call_fused(nb::handle function, const nb::tuple& arguments, nb::handle type, const nb::tuple& scope,
+                      nb::handle finish) {
+  std::array<PyObject*, 16> given{};
+  if (arguments.size() > given.size()) return nb::not_implemented();
+  BoundLoan loan{type, nb::cast<nb::dict>(scope[0]), nb::cast<nb::tuple>(scope[1]), nb::cast<nb::tuple>(scope[2])};
+  nb::object result = nb::not_implemented();
+  try {
+    if (loan.lend_all(arguments, std::span{given}.first(arguments.size()))) {
+      result = nb::steal(PyObject_Vectorcall(function.ptr(), given.data(), arguments.size(), nullptr));
+      if (!result.is_valid()) throw nb::python_error{};
+      if (!result.is_none()) result = result.type().is(type) ? finished(*as_lazy_array(result)) : finish(result);
+      if (result.ptr() == Py_NotImplemented) throw nb::type_error("a fused function cannot return NotImplemented");
+    }
+  } catch (...) {
+    loan.end();
+    throw;
+  }
+  loan.end();
+  return result;
+}
+
 }  // namespace
 
 std::shared_ptr<lazy::Loan>& current_loan() {
@@ -86,10 +106,9 @@ void bind_loan(nb::module_& module) {
   nb::class_<BoundLoan>(module, "Loan")
       .def(nb::init<nb::handle, const nb::dict&, const nb::tuple&, const nb::tuple&>())
       .def("lend", &BoundLoan::lend)
-      .def("lend_all", &BoundLoan::lend_all)
       .def("is_nested", &BoundLoan::is_nested)
-      .def("has_locks", &BoundLoan::has_locks)
       .def("end", &BoundLoan::end);
+  module.def("call_fused", call_fused);
   module.def("is_fusing", [] { return current_loan() != nullptr; });
 }
 

@@ -26,7 +26,7 @@ std::optional<BoundArray> view_like(const BoundArray& self, nb::handle phantom) 
 }
 
 lazy::Array copy_of(const lazy::Array& array) {
-  return engine().copy(array, lazy::broadcast_layout({&array.layout, 1}), array.storage->home);
+  return engine().copy(array, lazy::dense_like(array.layout), array.storage->home);
 }
 
 // A scalar never changes, so a view of one is of a copy.

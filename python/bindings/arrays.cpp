@@ -27,6 +27,7 @@ lazy::LayoutPtr layout_in_order(Shape shape, const ops::AxisOrder& order) {
 }
 
 nb::object array_of_class(nb::handle type, lazy::Array array, bool is_writable = true) {
+  if (!nb::issubclass(type, lazy_array_type)) throw nb::type_error("a class of lazy arrays is wanted");
   return new_array(type, {std::move(array), nb::cast<bool>(type.attr("_follows_numpy")), false, is_writable});
 }
 
@@ -51,18 +52,11 @@ nb::object exported_to_numpy(const BoundArray& self) {
   return to_numpy(engine().export_tensor(self.array), self.is_writable);
 }
 
-// What a fused function gives back.
-nb::object finished(const BoundArray& self) {
-  if (self.origin.is_valid()) return self.origin;
-  return self.is_scalar ? to_numpy_scalar(on_host(self.array)) : exported_to_numpy(self);
-}
-
 nb::object copy_array(nb::pointer_and_handle<BoundArray> self, const OptionalOrder& order, OptionalWord device) {
   lazy::Array source = self.p->array;
   const lazy::Home from = source.storage->home;
   const lazy::Home to = device ? home_named(device) : from;
-  const lazy::LayoutPtr layout =
-      order ? layout_in_order(source.shape(), *order) : lazy::broadcast_layout({&source.layout, 1});
+  const lazy::LayoutPtr layout = order ? layout_in_order(source.shape(), *order) : lazy::dense_like(source.layout);
   if (from != to && (is_gpu(from) || is_gpu(to))) {
     // A transfer moves all that lies between an array's ends.
     if (!source.layout->is_dense) source = engine().copy(source, layout, from);
@@ -123,7 +117,6 @@ BoundArray* as_lazy_array(nb::handle value) {
 }
 
 nb::object new_array(nb::handle type, BoundArray array) {
-  if (!nb::issubclass(type, lazy_array_type)) throw nb::type_error("a class of lazy arrays is wanted");
   nb::object made = nb::inst_alloc(type);
   new (nb::inst_ptr<BoundArray>(made)) BoundArray{std::move(array)};
   nb::inst_mark_ready(made);
@@ -174,6 +167,11 @@ nb::object record(const Expr& tree, std::span<const nb::handle> operands) {
     arrays.push_back(&borrowed.emplace_back(view_of_numpy(operand, lazy::Tenure::kShared)));
   }
   return result_like(leader, engine().apply(std::move(formula), arrays));
+}
+
+nb::object finished(const BoundArray& self) {
+  if (self.origin.is_valid()) return self.origin;
+  return self.is_scalar ? to_numpy_scalar(on_host(self.array)) : exported_to_numpy(self);
 }
 
 void require_writable(const BoundArray& target) {

@@ -48,6 +48,9 @@ void bind_elementwise(nb::module_& module, nb::class_<BoundArray>& type);
 void bind_views(nb::class_<BoundArray>& type);
 void bind_loan(nb::module_& module);
 
+// What a fused function returns for it.
+nb::object finished(const BoundArray& self);
+
 void require_writable(const BoundArray& target);
 
 }  // namespace warpsmith::python

@@ -250,10 +250,10 @@ WriteLock::WriteLock(nb::handle array, Holder holder) : holder_{holder} {
 
 WriteLock::~WriteLock() {
   for (const nb::object& array : locked_) {
-    LockCounts& counts = write_lock_counts()[array.ptr()];
-    counts.constants -= holder_ == Holder::kConstant ? 1 : 0;
-    if (--counts.all > 0) continue;
-    write_lock_counts().erase(array.ptr());
+    const auto counts = write_lock_counts().find(array.ptr());
+    counts->second.constants -= holder_ == Holder::kConstant ? 1 : 0;
+    if (--counts->second.all > 0) continue;
+    write_lock_counts().erase(counts);
     PyArray_ENABLEFLAGS(as_array(array), NPY_ARRAY_WRITEABLE);
   }
 }

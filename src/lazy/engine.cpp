@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <memory_resource>
 #include <thread>
 
 #include "core/fail.h"
@@ -18,6 +19,9 @@
 
 namespace warpsmith::lazy {
 namespace {
+
+// Results beyond this many go in another program, which keeps each one quick to plan and likely to be met again.
+constexpr std::size_t kMostTargets = 32;
 
 // A single value on the host can join work on any device, and the CPU's arrays can join work on any other host device.
 Home joint_home(Engine::Operands operands) {
@@ -35,9 +39,9 @@ Home joint_home(Engine::Operands operands) {
 }
 
 LayoutPtr elementwise_layout(Engine::Operands operands) {
-  std::array<LayoutPtr, 4> layouts;
+  std::array<const Layout*, 4> layouts{};
   WS_CHECK(operands.size() <= layouts.size());
-  std::ranges::transform(operands, layouts.begin(), &Array::layout);
+  std::ranges::transform(operands, layouts.begin(), [](const Array* each) { return each->layout.get(); });
   return broadcast_layout(std::span{layouts}.first(operands.size()));
 }
 
@@ -158,9 +162,9 @@ Array Engine::apply(FormulaPtr formula, Operands operands) {
   const Home home = joint_home(operands);
   const Venue& venue = find_venue_(home);
   Type type = type_of(*formula, operands);
-  std::vector<LayoutPtr> alike;
+  std::vector<const Layout*> alike;
   for (const Array* operand : operands) {
-    if (operand->shape().size() == type.shape.size()) alike.push_back(operand->layout);
+    if (operand->shape().size() == type.shape.size()) alike.push_back(operand->layout.get());
   }
   LayoutPtr layout = layout_like(std::move(type.shape), alike);
   NodePtr node = express(std::move(formula), operands, type.dtype, layout, venue);
@@ -181,7 +185,7 @@ void Engine::map_into(const Array& target, FormulaPtr formula, Operands operands
   const Venue& venue = find_venue_(joint_home(operands));
   LayoutPtr layout = elementwise_layout(operands);
   if (layout->shape != target.shape()) {
-    const LayoutPtr joint = broadcast_layout(std::array{layout, target.layout});
+    const LayoutPtr joint = broadcast_layout(std::array{layout.get(), target.layout.get()});
     if (joint->shape != target.shape()) {
       fail(errors::kCannotBroadcast,
            "non-broadcastable output operand with shape {} doesn't match the broadcast shape {}",
@@ -256,20 +260,22 @@ void Engine::wait_for_runs(const Buffer& buffer) const {
 void Engine::settle(Operands arrays) {
   // Another thread may write a storage while it is being computed, so this goes round until all are settled.
   while (true) {
-    std::vector<Target> targets;
-    std::vector<Storage*> storages;
+    std::array<std::byte, 512> space;
+    std::pmr::monotonic_buffer_resource arena{space.data(), space.size()};
+    std::pmr::vector<Target> targets{&arena};
+    std::pmr::vector<Storage*> storages{&arena};
     const Venue* venue = nullptr;
     for (const Array* array : arrays) {
       Storage& storage = *array->storage;
       adopt_if_stored(storage);
       if (storage.is_settled() || std::ranges::count(storages, &storage) > 0) continue;
-      const Node& value = *storage.value;
-      const Venue* own = value.is_pending() ? value.venue : &find_venue_(storage.home);
+      const Venue* own = storage.value->is_pending() ? storage.value->venue : &find_venue_(storage.home);
       if (venue != nullptr && own != venue) continue;
       venue = own;
-      targets.push_back(
-          {storage.value, share(allocate(*venue, storage.dtype, *storage.layout)), std::make_shared<Buffer>()});
+      InputPtr memory = share(allocate(*venue, storage.dtype, *storage.layout));
+      targets.push_back({storage.value, std::move(memory), std::make_shared<Buffer>()});
       storages.push_back(&storage);
+      if (targets.size() == kMostTargets) break;
     }
     if (venue == nullptr) return;
     evaluator_.evaluate(targets, *venue);
@@ -279,11 +285,13 @@ void Engine::settle(Operands arrays) {
       if (storage.value == target.node && storage.layout->has_strides(std::get<Tensor>(*target.tensor).strides()))
         storage.settle(std::move(target.tensor), std::move(target.buffer));
     }
+    const auto is_settled = [](const Array* array) { return array->storage->is_settled(); };
+    arrays = {std::ranges::find_if_not(arrays, is_settled), arrays.end()};
   }
 }
 
 InputPtr Engine::peek(const Array& array) {
-  if (!array.storage->is_settled()) settle(std::array{&array});
+  while (!array.storage->is_settled()) settle(std::array{&array});
   return array.part_of(array.storage->memory);
 }
 

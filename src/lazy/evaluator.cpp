@@ -27,7 +27,10 @@ bool is_never_worth_storing(const Node& node) { return node.backlog.nodes <= 6 &
 // Marks the buffers that a run reads for as long as it lasts, and keeps its inputs.
 class Reading {
  public:
-  explicit Reading(std::pmr::memory_resource& arena) : held_{&arena}, inputs_{&arena} {}
+  Reading(std::size_t most, std::pmr::memory_resource& arena) : held_{&arena}, inputs_{&arena} {
+    held_.reserve(most);
+    inputs_.reserve(most);
+  }
   Reading(const Reading&) = delete;
   Reading& operator=(const Reading&) = delete;
   ~Reading() {
@@ -215,7 +218,7 @@ void Evaluator::run(const std::shared_ptr<Site>& site, std::span<const Target> t
 
   std::array<std::byte, 2048> space;
   std::pmr::monotonic_buffer_resource arena{space.data(), space.size()};
-  Reading reading{arena};
+  Reading reading{walk_.steps().size(), arena};
   std::pmr::vector<Target> stored{&arena};
   for (std::uint32_t place = 0; place < walk_.steps().size(); ++place) {
     Node& node = *walk_.steps()[place].node;

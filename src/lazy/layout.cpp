@@ -1,6 +1,7 @@
 #include "lazy/layout.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/fail.h"
 #include "ops/graph/errors.h"
@@ -50,12 +51,12 @@ LayoutPtr row_major_layout(Shape shape) {
   return std::make_shared<const Layout>(std::move(shape), std::move(strides));
 }
 
-LayoutPtr layout_like(Shape shape, std::span<const LayoutPtr> operands) {
+LayoutPtr layout_like(Shape shape, std::span<const Layout* const> operands) {
   if (shape.size() < 2 || element_count(shape) == 0) return row_major_layout(std::move(shape));
   // One vote for the order as written settles it.
   const ops::AxisOrder order = ops::order_axes(shape.size(), [&](std::size_t outer, std::size_t inner) {
     int verdict = 0;
-    for (const LayoutPtr& operand : operands) {
+    for (const Layout* operand : operands) {
       const std::int64_t of_outer = distance_along(*operand, outer, shape.size());
       const std::int64_t of_inner = distance_along(*operand, inner, shape.size());
       if (of_outer == 0 || of_inner == 0) continue;
@@ -68,22 +69,25 @@ LayoutPtr layout_like(Shape shape, std::span<const LayoutPtr> operands) {
   return std::make_shared<const Layout>(std::move(shape), std::move(strides));
 }
 
-LayoutPtr broadcast_layout(std::span<const LayoutPtr> operands) {
-  const LayoutPtr& widest =
-      *std::ranges::max_element(operands, {}, [](const auto& each) { return each->shape.size(); });
-  const auto agrees = [&](const LayoutPtr& each) {
+LayoutPtr dense_like(const LayoutPtr& layout) {
+  return layout->is_dense ? layout : layout_like(layout->shape, std::array{layout.get()});
+}
+
+LayoutPtr broadcast_layout(std::span<const Layout* const> operands) {
+  const Layout* widest = *std::ranges::max_element(operands, {}, [](const auto& each) { return each->shape.size(); });
+  const auto agrees = [&](const Layout* each) {
     return each == widest || each->shape.empty() || each->is_like(*widest);
   };
-  if (widest->is_dense && std::ranges::all_of(operands, agrees)) return widest;
+  if (widest->is_dense && std::ranges::all_of(operands, agrees)) return widest->shared_from_this();
 
   Shape shape = widest->shape;
-  for (const LayoutPtr& operand : operands) {
+  for (const Layout* operand : operands) {
     auto length = shape.end() - std::ssize(operand->shape);
     for (const std::int64_t given : operand->shape) {
       if (*length == 1) *length = given;
       if (given != *length++ && given != 1) {
         fail(errors::kCannotBroadcast, "operands could not be broadcast together with shapes {}",
-             join(operands, " ", [](const LayoutPtr& each) { return describe_shape(each->shape); }));
+             join(operands, " ", [](const Layout* each) { return describe_shape(each->shape); }));
       }
     }
   }

@@ -9,7 +9,7 @@
 namespace warpsmith::lazy {
 
 // It never changes, and most results share their operand's.
-struct Layout {
+struct Layout : std::enable_shared_from_this<Layout> {
   Layout(Shape lengths, Strides steps);
 
   // Whether the strides are these, on every axis that has more than one element.
@@ -28,10 +28,13 @@ LayoutPtr layout_of(const Tensor& tensor);
 LayoutPtr row_major_layout(Shape shape);
 
 // Dense, with the axes in the order that they have in the operands, whose last axes line up with those of `shape`.
-LayoutPtr layout_like(Shape shape, std::span<const LayoutPtr> operands);
+LayoutPtr layout_like(Shape shape, std::span<const Layout* const> operands);
+
+// The layout itself if it is dense.
+LayoutPtr dense_like(const LayoutPtr& layout);
 
 // That of an elementwise result. Throws if the operands do not broadcast.
-LayoutPtr broadcast_layout(std::span<const LayoutPtr> operands);
+LayoutPtr broadcast_layout(std::span<const Layout* const> operands);
 
 // As Python prints a tuple: "(3,)" or "(2,3)".
 std::string describe_shape(const Shape& shape);

@@ -20,6 +20,7 @@ void Node::store(InputPtr stored, BufferPtr memory) {
   input = std::move(stored);
   buffer = std::move(memory);
   place_in_buffer_ = buffer->readers.size();
+  if (place_in_buffer_ == 0) buffer->readers.reserve(4);
   buffer->readers.push_back(this);
   backlog = {.bytes = distinct_bytes(*tensor())};
   is_volatile = false;

@@ -8,8 +8,7 @@ namespace warpsmith::lazy {
 namespace {
 
 InputPtr dense_copy(Evaluator& evaluator, Tensor tensor, const Venue& venue) {
-  const LayoutPtr given = layout_of(tensor);
-  InputPtr copy = share(allocate(venue, tensor.dtype(), *layout_like(tensor.shape(), {&given, 1})));
+  InputPtr copy = share(allocate(venue, tensor.dtype(), *dense_like(layout_of(tensor))));
   copy_elements(evaluator, copy, std::move(tensor), venue);
   return copy;
 }

@@ -149,19 +149,20 @@ class Fused(Generic[Parameters, Result]):
         if self._scope is None:
             self._scope = self._find_scope()
         function = self._function if self._mirror is None else self._mirror.reflect(self._function)
-        loan = _core.Loan(Traced, *self._scope)
         try:
-            lent = None if kwargs or self._fallback else loan.lend_all(args)
-            result = self._call_in_full(function, loan, args, kwargs) if lent is None else function(*lent)
-            if lent is not None:
-                result = result._finish() if type(result) is Traced else _finish(result)
-            return result  # type: ignore[no-any-return]
+            if not (kwargs or self._fallback):
+                result = _core.call_fused(function, args, Traced, self._scope, _finish)
+                if result is not NotImplemented:
+                    return result  # type: ignore[no-any-return]
+            loan = _core.Loan(Traced, *self._scope)
+            try:
+                return self._call_in_full(function, loan, args, kwargs)  # type: ignore[no-any-return]
+            finally:
+                loan.end()
         except ValueError as error:
-            if "read-only" in str(error) and loan.has_locks() and sys.version_info >= (3, 11):
+            if "read-only" in str(error) and sys.version_info >= (3, 11):
                 error.add_note(_LOCK_NOTE)
             raise
-        finally:
-            loan.end()
 
     def _call_in_full(self, function: Any, loan: _core.Loan, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         call = _Call(loan)
