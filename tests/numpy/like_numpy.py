@@ -29,8 +29,11 @@ def assert_same(ours, theirs, ulps=0, layout=True):
         for pair in zip(ours, theirs, strict=True):
             assert_same(*pair, ulps, layout)
         return
+    if isinstance(theirs, dict):
+        assert_same(list(ours.items()), list(theirs.items()), ulps, layout)
+        return
     if not isinstance(theirs, np.ndarray | np.generic):
-        assert ours == theirs
+        assert ours == theirs or (ours != ours and theirs != theirs)
         return
     assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
     if layout and theirs.ndim > 1:
@@ -43,7 +46,7 @@ def assert_same(ours, theirs, ulps=0, layout=True):
 
 
 def check(function, *arguments, ulps=0, layout=True):
-    """Results, writes to the arguments and the class of any error must be NumPy's."""
+    """Results, writes to the arguments and the class of any error must be NumPy's. False if that was an error."""
     ours, theirs = copy.deepcopy(arguments), copy.deepcopy(arguments)
     try:
         with np.errstate(all="ignore"):
@@ -53,7 +56,8 @@ def check(function, *arguments, ulps=0, layout=True):
         try:
             warpsmith.fuse(function)(*ours)
         except kinds:
-            return
+            return False
         raise AssertionError(f"NumPy raises {error!r}") from None
     assert_same(warpsmith.fuse(function)(*ours), expected, ulps, layout)
     assert_same(ours, theirs, ulps, layout)
+    return True

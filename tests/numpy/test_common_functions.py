@@ -2,33 +2,10 @@
 
 import numpy as np
 import pytest
-from like_numpy import TYPES, check, sample
+from like_numpy import TYPES, check
+from random_calls import FLAG, any_axes, axis_or_none, call, check_cases, one_axis, one_of, pick, random_array
 
 import warpsmith
-
-SHAPES = [(), (1,), (7,), (0,), (3, 5), (4, 1), (0, 3), (2, 3, 4), (3, 1, 20)]
-
-
-def random_array(rng, shape=None, dtype=None):
-    """Any type, and any order in memory."""
-    shape = SHAPES[rng.integers(len(SHAPES))] if shape is None else shape
-    order = rng.permutation(len(shape))
-    x = sample(rng, [shape[axis] for axis in order], TYPES[rng.integers(len(TYPES))] if dtype is None else dtype)
-    return x.transpose(np.argsort(order))
-
-
-def pick(rng, *choices):
-    return choices[rng.integers(len(choices))]
-
-
-def one_axis(rng, x):
-    """Now and then it is out of range."""
-    return int(rng.integers(-x.ndim, x.ndim)) if x.ndim and rng.random() < 0.9 else x.ndim + 1
-
-
-def any_axes(rng, x):
-    some = tuple(int(axis) for axis in rng.permutation(x.ndim)[: rng.integers(x.ndim + 1)])
-    return pick(rng, None, one_axis(rng, x), some)
 
 
 def reduction(name, *options):
@@ -46,22 +23,6 @@ def reduction(name, *options):
         return (lambda x: getattr(np, name)(x, **keywords)), x
 
     return case
-
-
-def call(name, **draws):
-    def case(rng, x):
-        keywords = {keyword: draw(rng, x) for keyword, draw in draws.items()}
-        return (lambda x: getattr(np, name)(x, **keywords)), x
-
-    return case
-
-
-def one_of(*choices):
-    return lambda rng, x: pick(rng, *choices)
-
-
-def axis_or_none(rng, x):
-    return pick(rng, None, one_axis(rng, x), one_axis(rng, x))
 
 
 def joined(name):
@@ -112,7 +73,6 @@ def isin(rng, x):
     return (lambda x, y: np.isin(x, y, invert=invert)), x, random_array(rng)
 
 
-FLAG = one_of(False, True)
 ORDER = one_of("C", "F", "A", "K")
 DTYPE = one_of(None, None, np.float32, np.int16, bool)
 MATRICES = [((5,), (5,)), ((3, 5), (5,)), ((5,), (5, 2)), ((3, 5), (5, 2)), ((2, 3, 5), (2, 5, 4)), ((2, 0), (0, 3))]
@@ -154,12 +114,7 @@ ROUNDED = {"sum", "mean", "var", "std", "cumsum", "cumprod", "cumulative_sum", "
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("name", CASES)
 def test_a_function_has_numpys_values_types_layouts_and_errors(name):
-    for seed in range(30):
-        rng = np.random.default_rng([seed, *name.encode()])
-        try:
-            check(*CASES[name](rng, random_array(rng)), ulps=16 if name in ROUNDED else 0)
-        except Exception as error:
-            raise AssertionError(f"with the seed {seed}") from error
+    check_cases(name, CASES[name], 30, ulps=16 if name in ROUNDED else 0)
 
 
 CREATIONS = [

@@ -11,7 +11,7 @@ from . import elementwise, indexing, operands, ufuncs
 from .containers import map_leaves
 from .elementwise import DType
 from .operands import Array, is_lazy
-from .table import FUNCTIONS, LEFT_TO_NUMPY, TAKE_LIKE, Unsupported, allows_fallback, name_of, refusal
+from .table import FUNCTIONS, LEFT_TO_NUMPY, TAKE_LIKE, Unsupported, allows_fallback, implement, name_of, refusal
 
 Same = TypeVar("Same", bound="LazyArray")
 
@@ -63,9 +63,7 @@ class LazyArray(_core.Array):
         if function in LEFT_TO_NUMPY:
             return self._in_numpy(function, arguments, keywords)
         try:
-            if function not in FUNCTIONS:
-                raise Unsupported
-            return FUNCTIONS[function](*arguments, **keywords)
+            return implement(function, arguments, keywords)
         except Unsupported as reason:
             return self._fall_back(name_of(function), reason, function, arguments, keywords)
 

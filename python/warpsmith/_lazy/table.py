@@ -1,5 +1,7 @@
 """The table from NumPy's functions to ours, and what happens to a call that is not in it."""
 
+import contextlib
+import inspect
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -40,6 +42,29 @@ def creates(*functions: object) -> Callable[[Function], Function]:
 
 class Unsupported(Exception):
     """We cannot take these arguments. The message, such as "with mode='wrap'", follows the call's name."""
+
+
+def _keywords_lacked(function: Any, keywords: dict[str, Any]) -> list[str]:
+    """A newer NumPy may have more parameters. A keyword that NumPy lacks too is the caller's mistake."""
+    ours = inspect.signature(FUNCTIONS[function]).parameters
+    if any(each.kind is each.VAR_KEYWORD for each in ours.values()):
+        return []
+    lacked = [name for name in keywords if name not in ours]
+    with contextlib.suppress(ValueError):  # Some functions in C have no signature.
+        lacked = [name for name in lacked if name in inspect.signature(function).parameters]
+    return lacked
+
+
+def implement(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Calls ours in place of one of NumPy's functions, or raises `Unsupported`."""
+    if (implementation := FUNCTIONS.get(function)) is None:
+        raise Unsupported
+    try:
+        return implementation(*arguments, **keywords)
+    except TypeError:
+        if keywords and (lacked := _keywords_lacked(function, keywords)):
+            raise Unsupported(f"with `{lacked[0]}`") from None
+        raise
 
 
 def name_of(function: Any) -> str:

@@ -1,0 +1,190 @@
+"""`reduce`, `accumulate`, `reduceat`, `outer` and `at`.
+
+A ufunc that the language cannot reduce by is applied in steps. On integers it is left to NumPy.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from .. import indexing, ufuncs
+from ..elementwise import DType, is_float
+from ..operands import (
+    Array,
+    as_array,
+    astype,
+    axis_order,
+    broadcast_to,
+    checked_dtype,
+    copy,
+    deliver,
+    iota,
+    reshape,
+)
+from ..operands import where as choose
+from ..table import Unsupported, implements, ops
+from ..ufuncs import apply
+from . import creation, joining, reductions, scans, selection
+from .steps import along, as_rows, in_numpy, known, miniature, moved
+
+_SCANNED = (np.add, np.multiply, np.maximum, np.minimum)
+_REDUCED = (*_SCANNED, np.logical_and, np.logical_or)
+_ASSOCIATIVE = (np.fmax, np.fmin, np.hypot, np.logaddexp, np.logaddexp2)
+_SCATTERS = {np.add: ops.scatter_add, np.maximum: ops.scatter_max, np.minimum: ops.scatter_min}
+
+
+def _only(out: Any) -> Any:
+    return out[0] if isinstance(out, tuple) else out
+
+
+def _type_of(example: Any) -> DType:
+    return checked_dtype(example.dtype)
+
+
+def _fold(ufunc: np.ufunc, rows: Array) -> Array:
+    """Along the last axis, which stays."""
+    if ufunc not in _ASSOCIATIVE:
+        total = rows[..., :1]
+        for place in range(1, rows.shape[-1]):
+            total = apply(ufunc, total, rows[..., place : place + 1])
+        return total
+    left_over = []
+    while (width := rows.shape[-1]) > 1:
+        if width % 2:
+            left_over.append(rows[..., -1:])
+        rows = apply(ufunc, rows[..., : width // 2], rows[..., width // 2 : width // 2 * 2])
+    for each in left_over:
+        rows = apply(ufunc, rows, each)
+    return rows
+
+
+@implements("reduce")
+def reduce(
+    ufunc: np.ufunc,
+    array: Array,
+    axis: Any = 0,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    **options: Any,
+) -> Any:
+    """The options are `initial` and `where`."""
+    out = _only(out)
+    if ufunc in _REDUCED:
+        return reductions.reduce(ufunc, array, axis, dtype, out, keepdims, **options)
+    checked = {name: np.array(True) if name == "where" else known(value) for name, value in options.items()}
+    dtype = _type_of(ufunc.reduce(miniature(array), axis, dtype, None, True, **checked))
+    if not is_float(dtype):
+        return in_numpy(ufunc.reduce, array, axis, dtype, out, keepdims, **options)
+    axes = reductions.axes_of(array, axis)
+    initial, array = options.get("initial", ufunc.identity), astype(array, dtype)
+    if options.get("where", True) is not True:
+        if ufunc not in _ASSOCIATIVE:
+            raise Unsupported("with `where`")
+        neutral = np.nan if ufunc.identity is None else float(ufunc.identity)
+        array = choose(broadcast_to(as_array(options["where"], array), array.shape), array, neutral)
+    rows = as_rows(array, axes)
+    if initial is not None:
+        start = creation.filled((*rows.shape[:-1], 1), initial, dtype, array)
+        if rows.shape[-1] == 0:
+            rows = start
+        elif ufunc in _ASSOCIATIVE:
+            rows = apply(ufunc, start, _fold(ufunc, rows))
+        else:
+            rows = joining.concatenate([start, rows], -1)
+    kept = [1 if each in axes else length for each, length in enumerate(array.shape)]
+    return reductions.finish(reshape(_fold(ufunc, rows), kept)._copy(axis_order(array, "K")), axes, keepdims, out)
+
+
+@implements("accumulate")
+def accumulate(ufunc: np.ufunc, array: Array, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
+    out = _only(out)
+    wanted = _type_of(ufunc.accumulate(miniature(array), axis, dtype))
+    axis = normalize_axis_index(np.ravel(axis or 0)[0], array.ndim)
+    if ufunc in _SCANNED:
+        return scans.accumulate(ufunc, array, axis, dtype, out)
+    if not is_float(wanted):
+        return in_numpy(ufunc.accumulate, array, axis, dtype, out)
+    result = copy(astype(array, wanted))
+    steps, length = moved(result, axis, 0), array.shape[axis]
+    if ufunc in _ASSOCIATIVE:
+        for distance in (1 << level for level in range(max(length - 1, 0).bit_length())):
+            steps[distance:] = apply(ufunc, steps[:-distance], steps[distance:])
+    else:
+        for place in range(1, length):
+            steps[place] = apply(ufunc, steps[place - 1], steps[place])
+    return deliver(result, out)
+
+
+@implements("reduceat")
+def reduceat(ufunc: np.ufunc, array: Array, indices: Any, axis: int = 0, dtype: Any = None, out: Any = None) -> Any:
+    out = _only(out)
+    wanted = _type_of(ufunc.reduceat(miniature(array), np.empty(0, int), axis, dtype))
+    if not is_float(wanted):
+        return in_numpy(ufunc.reduceat, array, indices, axis, dtype, out)
+    axis, array = normalize_axis_index(axis, array.ndim), astype(array, wanted)
+    starts, length = known(indices), array.shape[axis]
+    # The sums of ones are the lengths of the segments, and NumPy checks the indices on the way.
+    lengths = np.add.reduceat(np.broadcast_to(1, length), starts)
+    starts = np.asarray(starts, int)
+    combine = _scatter_segments if ufunc in _SCATTERS and starts.size > 0 else _walk_segments
+    return deliver(combine(ufunc, array, axis, starts, lengths)._copy(axis_order(array, "K")), out)
+
+
+def _walk_segments(ufunc: np.ufunc, array: Array, axis: int, starts: Any, lengths: Any) -> Array:
+    total = selection.take(array, starts, axis)
+    for step in range(1, lengths.max(initial=0)):
+        goes_on = (step < lengths).reshape(-1, *[1] * (array.ndim - axis - 1))
+        following = selection.take(array, np.minimum(starts + step, array.shape[axis] - 1), axis)
+        total = choose(goes_on, apply(ufunc, total, following), total)
+    return total
+
+
+def _scatter_segments(ufunc: np.ufunc, array: Array, axis: int, starts: Any, lengths: Any) -> Array:
+    segments = np.repeat(np.arange(starts.size), lengths)
+    if np.all(starts[1:] > starts[:-1]):
+        values = along(array, axis, slice(starts[0], None))
+    else:
+        values = selection.take(array, np.arange(segments.size) + (starts + lengths - lengths.cumsum())[segments], axis)
+    firsts = selection.take(array, starts, axis)
+    if ufunc is np.add:
+        firsts = creation.filled(firsts.shape, -0.0, array.dtype, array)
+    return astype(_SCATTERS[ufunc](firsts, as_array(segments, array), values, axis=axis), array.dtype)
+
+
+@implements("outer")
+def outer(ufunc: np.ufunc, a: Array, b: Any, /, **options: Any) -> Any:
+    b = as_array(b, a)
+    return ufuncs.call(ufunc, (a[(..., *[None] * b.ndim)], b), a, **options)
+
+
+@implements("at")
+def at(ufunc: np.ufunc, a: Array, indices: Any, b: Any = None, /) -> None:
+    if (b is None) != (ufunc.nin == 1):
+        raise ValueError(f"{ufunc.__name__}.at needs a second operand only if the ufunc takes two")
+    others = [] if b is None else [as_array(b, a)]
+    loop = ufunc.resolve_dtypes((a.dtype, *(each.dtype for each in others), None))
+    # Rounding or wrapping the values first gives what doing so after each step would, or all but the last bit.
+    commutes = is_float(a.dtype) or (loop[-1].kind in "iu" and (loop[-1] == a.dtype or ufunc not in _SCANNED[2:]))
+    if commutes and a.dtype != bool and (ufunc in _SCATTERS or ufunc is np.subtract):
+        values = astype(others[0], a.dtype)
+        indexing.accumulate_at(
+            a, indices, -values if ufunc is np.subtract else values, _SCATTERS.get(ufunc, ops.scatter_add)
+        )
+    elif not any(map(is_float, loop)):
+        in_numpy(ufunc.at, a, indices, *others)
+    else:
+        _at_in_rounds(ufunc, a, indices, others)
+
+
+def _at_in_rounds(ufunc: np.ufunc, a: Array, indices: Any, others: list[Array]) -> None:
+    """Each round takes the first remaining use of every element."""
+    picked = reshape(iota(a.size, a), a.shape)[indices]
+    others = [reshape(broadcast_to(each, picked.shape), -1) for each in others]
+    places, result = picked._peek().flatten(), reshape(copy(a, "C"), -1)
+    order = np.argsort(places, kind="stable")
+    ranks = np.arange(places.size) - np.searchsorted(places[order], places[order])
+    for uses in np.split(order[np.argsort(ranks, kind="stable")], np.bincount(ranks).cumsum()[:-1]):
+        result[places[uses]] = apply(ufunc, result[places[uses]], *(each[uses] for each in others))
+    a._assign(reshape(result, a.shape))
