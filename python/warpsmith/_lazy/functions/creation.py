@@ -158,6 +158,11 @@ def _count_steps(start: Any, stop: Any, step: Any) -> int:
     return max(math.ceil(steps), 1) if is_under_way else 0
 
 
+def range_type(*bounds: Any) -> DType:
+    """The type of an `arange` that is given none."""
+    return np.result_type(INT64, *(each.dtype if is_lazy(each) else np.asarray(each) for each in bounds))
+
+
 @creates(np.arange)
 def arange(
     start: Any = 0, stop: Any = None, step: Any = None, dtype: Any = None, *, device: Any = None, like: Array
@@ -165,8 +170,7 @@ def arange(
     _require_device(device, like)
     given = (*((0, start) if stop is None else (start, stop)), 1 if step is None else step)
     start, stop, step = (each._peek()[()] if is_lazy(each) else each for each in given)
-    widest = np.result_type(INT64, *(np.asarray(each) for each in (start, stop, step)))
-    dtype, count = checked_dtype(widest if dtype is None else dtype), _count_steps(start, stop, step)
+    dtype, count = checked_dtype(range_type(*given) if dtype is None else dtype), _count_steps(start, stop, step)
     head = np.array([start, start + step][:count], dtype)
     if count <= 2:
         return from_numpy(type(like), head, like.device)._copy(None, like.device)
