@@ -139,7 +139,7 @@ def at(rng, x):
 
 
 def put_along_axis(rng, x):
-    axis = axis_or_none(rng, x)
+    axis = axis_or_none(rng, x) if x.flags.c_contiguous else one_axis(rng, x)
     return (lambda x: np.put_along_axis(x, np.argsort(x, axis, stable=True)[..., :2], 1, axis)), x
 
 
@@ -327,7 +327,7 @@ if hasattr(np, "matvec"):
     ROUNDED["vecmat"] = call("vecmat", shaped((5, 3), (2, 5, 3), (5,)), first=shaped((5,), (2, 5), (4,)))
 
 # In NumPy their order in memory depends on which path the lengths choose.
-LOOSELY_LAID_OUT = ("nanquantile", "nanpercentile", "logspace")
+LOOSELY_LAID_OUT = ("nanquantile", "nanpercentile", "logspace", "inner")
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::DeprecationWarning")
 

@@ -30,7 +30,7 @@ def _outer_of_vectors(x1: Any, x2: Any, /) -> Any:
 @implements(np.inner)
 def inner(a: Any, b: Any, /) -> Array:
     a, b = arrays(a, b)
-    return as_scalar(products.tensordot(a, b, (-1, -1) if a.ndim and b.ndim else 0))
+    return a * b if a.ndim == 0 or b.ndim == 0 else as_scalar(products.tensordot(a, b, (-1, -1)))
 
 
 @implements(np.vdot)
