@@ -1,6 +1,8 @@
 """`warpsmith launch`, on kernels that nvcc compiles."""
 
 import json
+import os
+import pty
 import re
 import subprocess
 
@@ -110,6 +112,42 @@ def test_an_overrun_is_a_fault_that_names_the_buffer_and_thread(warpsmith, fatbi
     )
     assert "block (1,0,0), thread (36,0,0)" in error
     assert "byte 400 of 'x'" in error
+
+
+def test_a_run_goes_on_to_as_many_faults_as_are_asked_for(warpsmith, fatbin):
+    overruns = ("launch", fatbin, *AXPY, "y=f32[100]", "x=f32[90]", "f32:1", "i32:128")
+    result = warpsmith.attempt(*overruns, "--max-faults", 10)
+    assert result.returncode == 1
+    assert sorted(
+        re.findall(r"^error\[WS-EMU-010\].*: (\w+) 4 bytes at byte \d+ of '(\w)'", result.stderr, re.MULTILINE)
+    ) == [
+        ("reads", "x"),
+        ("reads", "y"),
+    ]
+    warpsmith.fails("WS-EMU-010", *overruns, "--max-faults", 1, status=1)
+    warpsmith.fails("WS-CLI-001", *overruns, "--max-faults", 0)
+
+
+def test_each_check_can_be_skipped_alone(warpsmith, fatbin):
+    mirror = ("launch", fatbin, "mirror", "--grid", 1, "--block", 64, "--shared", 256, "-o", "out.safetensors")
+    racy = ("out=i32[64]", "bool:0")
+    assert "in a race with the write" in warpsmith.fails("WS-EMU-012", *mirror, *racy, status=1)
+    warpsmith.fails("WS-EMU-013", *mirror, "--skip", "unwritten-shared", *racy, status=1)
+    warpsmith(*mirror, "--skip", "unwritten-shared,shared-races", *racy)
+    warpsmith(*mirror, *racy, "--skip", "unwritten-shared", "--skip", "shared-races")
+    assert "global-races" in warpsmith.fails("WS-EMU-005", *mirror, *racy, "--skip", "races")
+
+
+def test_a_long_run_shows_progress_on_a_terminal(warpsmith, fatbin):
+    ours, theirs = pty.openpty()
+    command = [warpsmith.program, "launch", fatbin, "spin", *ONE_THREAD, "flag=i32[1]", "--budget", 10**9]
+    with subprocess.Popen(list(map(str, command)), stderr=theirs) as process, open(ours, "rb", buffering=0) as terminal:
+        os.close(theirs)
+        shown = b""
+        while b"spin" not in shown:
+            shown += terminal.read(1000)
+        process.kill()
+    assert re.match(rb"\r\x1b\[K\d+ s: 0 of 1 blocks, \d+ million warp instructions, spin", shown)
 
 
 def test_a_missing_barrier_is_a_fault_unless_the_checks_are_off(warpsmith, fatbin):

@@ -51,13 +51,18 @@ void Barriers::settle(std::uint32_t number, const Warp& warp) {
   std::uint32_t result = barrier.ayes;
   if (barrier.reduction == sass::Mod::kAND) result = barrier.noes == 0 ? 1 : 0;
   if (barrier.reduction == sass::Mod::kOR) result = barrier.ayes != 0 ? 1 : 0;
+  Mask released = 0;
   for_lanes(barrier.warps, [&](int index) {
     if (!warps_[index].flow.release_from_barrier(number)) return;
+    released |= kLaneBit[index];
     warps_[index].barrier_result = result;
     if (ordering_ == nullptr) return;
     ordering_->learn(warps_[index].id, barrier.clock);
     if (barrier.threads == 0) ordering_->learn(warps_[index].id, exited_);
   });
+  if (ordering_ != nullptr && barrier.threads == 0 && released == live_warps_) {
+    ordering_->settle(static_cast<int>(warps_.size()));
+  }
   barrier = {.threads = barrier.threads, .lanes_arrived = barrier.lanes_arrived};
 }
 

@@ -7,6 +7,7 @@
 #include "sass/emulator/cluster.h"
 #include "sass/emulator/issue.h"
 #include "sass/emulator/profiler.h"
+#include "sass/emulator/semantics/addressing.h"
 
 namespace warpsmith::emulator {
 namespace {
@@ -50,6 +51,8 @@ Block::Block(Cluster& cluster, int rank, std::span<std::byte> shared)
       races_(cluster.races()),
       rank_(rank),
       warps_(grid_.block_warps()),
+      checks_control_codes_(grid_.options().has(Check::kControlCodes)),
+      checks_barriers_(grid_.options().has(Check::kDivergentBarriers)),
       shared_(shared),
       stack_bytes_(round_up_to_16(program().kernel().local_bytes) +
                    (program().grows_stack() ? round_up_to_16(grid_.options().stack_bytes) : 0)) {
@@ -75,6 +78,7 @@ void Block::start() {
   for (auto& stack : stacks_) stack.clear();
   Ordering* ordering = races_ != nullptr ? &races_->ordering() : nullptr;
   barriers_.reset(warps_, ordering);
+  divergence_.reset();
   for (Warp& warp : warps_) {
     const int threads = std::min(kWarpSize, static_cast<int>(grid_.shape().block.count()) - warp.index * kWarpSize);
     fill_with_garbage(warp);
@@ -85,7 +89,7 @@ void Block::start() {
     warp.calls.reset();
     warp.products.reset();
     warp.flow.reset(kAllLanes >> (kWarpSize - threads), warp.id, ordering);
-    if (races_ != nullptr) warp.hazards.reset(program());
+    if (races_ != nullptr) warp.hazards.reset(grid_, verified_, {&cluster_, warp.id * kWarpSize});
   }
 }
 
@@ -101,11 +105,11 @@ Progress Block::run_round() {
   return progress;
 }
 
-void Block::observe(const Issue& issue) {
+[[gnu::always_inline]] inline void Block::observe(Issue& issue) {
   Warp& warp = issue.warp;
   if (Profiler* profiler = grid_.profiler()) profiler->issue(warp.id, issue.decoded);
   if (races_ == nullptr) return;
-  if (issue.decoded.registers > warp.register_limit && issue.lanes != 0) {
+  if (issue.decoded.registers > warp.register_limit && issue.lanes != 0 && checks_control_codes_) {
     issue.fail(errors::kIllegalInstruction,
                "R{} needs {} registers, but the warp has {}; take more with setmaxnreg first",
                issue.decoded.registers - sass::kReservedRegisters - 1, issue.decoded.registers, warp.register_limit);
@@ -115,8 +119,45 @@ void Block::observe(const Issue& issue) {
       races_->finish(warp.id, stream, warp.hazards.finished(stream));
     }
   }
-  if (program().has_warpgroup_products() && issue.lanes != 0) warp.products.watch(issue);
-  if (Poison& poison = races_->poison(warp.id); poison.any()) poison.follow(issue);
+  if (program().has_warpgroup_products() && issue.lanes != 0 && checks_control_codes_) warp.products.watch(issue);
+  if (Poison& poison = races_->poison(warp.id); poison.any()) {
+    if (const Mask lost = poison.follow(issue)) leave_out(issue, lost);
+  }
+  const bool gathers = issue.opcode() == Opcode::kBAR || issue.opcode() == Opcode::kWARPSYNC;
+  if (gathers && issue.lanes != 0 && checks_barriers_) divergence_.watch(issue);
+}
+
+// Neither what the lanes would have loaded nor the lack of what they would have stored is a further fault.
+void Block::leave_out(Issue& issue, Mask lanes) {
+  const Opcode opcode = issue.opcode();
+  if (opcode == Opcode::kLDSM || opcode == Opcode::kSTSM) lanes = issue.lanes;
+  issue.lanes &= ~lanes;
+  if (races_ == nullptr) return;
+  races_->poison(issue.warp.id).leave_out(issue, lanes);
+  if (issue.decoded.instruction.result_count != 0) return;
+  const Space space = opcode == Opcode::kLDGSTS || opcode == Opcode::kSTSM ? Space::kShared : space_of(opcode);
+  if (space == Space::kShared || space == Space::kGeneric) grid_.faults().excuse(Check::kUnwrittenShared);
+  if (space == Space::kGlobal || space == Space::kGeneric) grid_.faults().excuse(Check::kUnwrittenGlobal);
+  if (space == Space::kLocal || space == Space::kGeneric) grid_.faults().excuse(Check::kUnwrittenLocal);
+}
+
+// An access proves all its addresses before it uses any, so it can be run again by the lanes whose addresses are good.
+void Block::go_on_after(Issue& issue, const LaneFault& fault) {
+  const Site site = issue.site(fault.lane);
+  if (fault.lanes == 0 || issue.decoded.instruction.find(Kind::kAddress) == nullptr) {
+    cluster_.report(site.thread, site.index, fault.code, fault.message);
+  }
+  // The store of an update fails just as its load did.
+  const Taints* data = carried_taints(issue);
+  const bool is_echo = issue.decoded.accumulates && data != nullptr && has_lane((*data)[0].lanes, fault.lane) &&
+                       (*data)[0].origins[fault.lane].kind == Origin::kFault;
+  if (!is_echo) grid_.faults().report(fault.code, site, site.index, [&] { return fault.message; });
+  leave_out(issue, fault.lanes);
+  try {
+    if (issue.lanes != 0) issue.decoded.run(issue);
+  } catch (const LaneFault& next) {
+    go_on_after(issue, next);
+  }
 }
 
 template <bool kTraced>
@@ -133,11 +174,14 @@ Progress Block::run_turn(Warp& warp) {
         fault(errors::kRunawayLoop, first_lane(active),
               "the block has issued {} warp instructions and not finished; end the loop, or raise the budget", budget);
       }
-      const Mask lanes = active & warp.predicate(decoded->instruction.guard);
-      const Issue issue{*this, warp, *decoded, lanes};
-      const auto execute = [&] {
+      Issue issue{*this, warp, *decoded, active & warp.predicate(decoded->instruction.guard)};
+      const auto execute = [&]() __attribute__((always_inline)) {
         if (observed) observe(issue);
-        if (lanes != 0) decoded->run(issue);
+        try {
+          if (issue.lanes != 0) decoded->run(issue);
+        } catch (const LaneFault& fault) {
+          go_on_after(issue, fault);
+        }
       };
       kTraced ? grid_.tracer()->step(issue, execute) : execute();
       warp.cycles += decoded->cycles;

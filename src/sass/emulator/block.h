@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sass/emulator/barriers.h"
+#include "sass/emulator/divergence.h"
 #include "sass/emulator/fault.h"
 #include "sass/emulator/grid.h"
 #include "sass/emulator/races.h"
@@ -53,7 +54,9 @@ class Block {
   int spare_registers = 0;
 
  private:
-  void observe(const Issue& issue);
+  void observe(Issue& issue);
+  void leave_out(Issue& issue, Mask lanes);
+  void go_on_after(Issue& issue, const LaneFault& fault);
   template <bool kTraced>
   Progress run_turn(Warp& warp);
 
@@ -66,6 +69,10 @@ class Block {
   bool has_exited_ = false;
   std::vector<Warp> warps_;
   Barriers barriers_;
+  Divergence divergence_;
+  VerifiedPaths verified_;
+  bool checks_control_codes_;
+  bool checks_barriers_;
   std::span<std::byte> shared_;
   std::size_t stack_bytes_ = 0;
   std::vector<std::vector<std::byte>> stacks_;  // Each is empty until it is used.

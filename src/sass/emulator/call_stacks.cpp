@@ -12,12 +12,12 @@ namespace {
 constexpr std::uint32_t kMostKeptCalls = 1024;
 constexpr std::size_t kMostShownCalls = 4;
 
+}  // namespace
+
 bool is_in_library(const Program& program, std::uint32_t index) {
   const std::optional<sass::SourceLine> line = program.kernel().source.line_at(index * sass::kWordBytes);
   return line ? line->file->is_library : !program.kernel().source.empty();
 }
-
-}  // namespace
 
 void CallStacks::call(Mask lanes, std::uint32_t index) {
   for_lanes(lanes, [&](int lane) {
@@ -30,6 +30,11 @@ void CallStacks::call(Mask lanes, std::uint32_t index) {
 
 void CallStacks::leave(Mask lanes) {
   for_lanes(lanes, [&](int lane) { depths_[lane] -= depths_[lane] > 0 ? 1 : 0; });
+}
+
+std::array<std::uint32_t, 2> CallStacks::innermost(int lane) const {
+  const std::uint32_t depth = std::min(depths_[lane], kMostKeptCalls);
+  return {depth > 0 ? calls_[depth - 1][lane] : 0, depth > 1 ? calls_[depth - 2][lane] : 0};
 }
 
 // A recursive call is shown once. So is a library, by the call that enters it.

@@ -2,12 +2,8 @@
 
 #include <algorithm>
 
-#include "core/fail.h"
 #include "core/rounding.h"
-#include "core/unicode.h"
 #include "sass/emulator/grid_barrier.h"
-#include "sass/emulator/source_notes.h"
-#include "sass/isa/demangle.h"
 
 namespace warpsmith::emulator {
 namespace {
@@ -30,7 +26,7 @@ Cluster::Cluster(Grid& grid)
       shared_stride_(round_up(bytes_for_block(grid), ShadowPage::kBytes)),
       shared_(grid.cluster_shape().count() * shared_stride_) {
   const auto blocks = static_cast<int>(grid.cluster_shape().count());
-  if (grid.options().checks) races_.emplace(grid, blocks, grid.block_warps(), shared_stride_);
+  if (grid.options().checks) races_.emplace(*this, blocks, grid.block_warps(), shared_stride_);
   const std::uint64_t bytes = bytes_for_block(grid);
   for (int rank = 0; rank < blocks; ++rank) {
     Block& block =
@@ -44,7 +40,7 @@ std::uint32_t Cluster::start_of(std::uint32_t rank, int lane) const {
     fault(errors::kAccessOutOfBounds, lane, "uses the shared memory of rank {}, but the cluster has {} block{}", rank,
           blocks_.size(), blocks_.size() == 1 ? "" : "s");
   }
-  if (races_ && blocks_[rank].has_exited()) {
+  if (grid_.options().has(Check::kSharedLifetime) && blocks_[rank].has_exited()) {
     fault(errors::kSharedLifetime, lane,
           "uses the shared memory of rank {}, which has exited; put a cluster barrier before that block's exit", rank);
   }
@@ -80,6 +76,7 @@ Progress Cluster::run_round() {
     progress = std::max(progress, block.run_round());
     if (block.has_exited()) retire(block);
   }
+  grid_.faults().end_round();
   idle_rounds_ = progress == Progress::kPolled ? idle_rounds_ + 1 : 0;
   if (progress == Progress::kNone || idle_rounds_ == kMostIdleRounds) {
     if (!abandon_joins()) report_deadlock();
@@ -99,14 +96,18 @@ void Cluster::retire(Block& block) {
   if (!visit) return;
   const Dim3& at = block.coordinates();
   const bool is_own = visit->thread / kWarpSize / grid_.block_warps() == block.rank();
-  report(visit->thread, visit->index, errors::kSharedLifetime,
-         strf("may still be using the shared memory of block ({},{},{}) when that block exits; {}", at.x, at.y, at.z,
-              is_own ? races_->wait_for(*visit) : "put a cluster barrier before its exit"));
+  grid_.faults().report(errors::kSharedLifetime, {this, visit->thread, visit->index}, visit->index, [&] {
+    return strf("may still be using the shared memory of block ({},{},{}) when that block exits; {}", at.x, at.y, at.z,
+                is_own ? races_->wait_for(*visit) : "put a cluster barrier before its exit");
+  });
 }
 
 bool Cluster::abandon_joins() {
   return std::ranges::any_of(blocks_, [](Block& block) {
-    return std::ranges::any_of(block.warps(), [](Warp& warp) { return warp.flow.abandon_joins(); });
+    return std::ranges::any_of(block.warps(), [&](Warp& warp) {
+      Divergence::watch_joins(block, warp);
+      return warp.flow.abandon_joins();
+    });
   });
 }
 
@@ -173,10 +174,7 @@ std::string Cluster::place_of(int thread, std::uint32_t index) const {
 }
 
 void Cluster::report(int thread, std::uint32_t index, const ErrorCode& code, std::string_view message) const {
-  const Program& program = grid_.program();
-  const std::string text = printable(strf("kernel '{}' at {}, {}: {}", sass::brief_name(program.kernel().name),
-                                          place_of(thread, index), grid_.describe(index_, thread), message));
-  throw Error{code, text + source_notes(program, text)};
+  grid_.faults().stop(code, {this, thread, index}, message);
 }
 
 }  // namespace warpsmith::emulator

@@ -60,7 +60,10 @@ class Cluster {
   // Called before an atomic or volatile access to global memory.
   void wait_for_earlier_clusters();
 
-  // The thread is numbered as in a Visit.
+  // The instruction, with the calls that led there. The thread is numbered as in a Visit.
+  std::string place_of(int thread, std::uint32_t index) const;
+
+  // For a fault that the launch cannot get past.
   [[noreturn]] void report(int thread, std::uint32_t index, const ErrorCode& code, std::string_view message) const;
 
  private:
@@ -72,7 +75,6 @@ class Cluster {
     std::string_view remedy;
   };
 
-  std::string place_of(int thread, std::uint32_t index) const;  // With the calls that led there.
   void retire(Block& block);
   bool abandon_joins();
   Waiter polling(const Block& block, const Warp& warp) const;

@@ -7,6 +7,7 @@ namespace warpsmith::emulator {
 
 void Convergence::reset(Mask lanes, int warp, Ordering* ordering) {
   live_ = active_ = lanes;
+  strays_ = 0;
   next_ = 0;
   yields_ = 0;
   warp_ = warp;
@@ -17,7 +18,7 @@ void Convergence::reset(Mask lanes, int warp, Ordering* ordering) {
 }
 
 void Convergence::note_meeting(Mask lanes) {
-  if (ordering_ != nullptr) ordering_->meet(warp_, lanes, live_);
+  if (ordering_ != nullptr) ordering_->meet(warp_, lanes, quorum());
 }
 
 void Convergence::park(const Group& group) {
@@ -38,6 +39,7 @@ void Convergence::exit(Mask lanes) {
   note_meeting(active_);
   active_ &= ~lanes;
   live_ &= ~lanes;
+  if (active_ == 0) strays_ |= lanes;
 }
 
 void Convergence::wait(Mask lanes, Wait reason, std::uint32_t key) { park({lanes, next_, reason, key}); }
@@ -69,6 +71,7 @@ bool Convergence::release_from_barrier(std::uint32_t barrier) {
     }
   }
   const bool any = first != nullptr;
+  if (any) await_strays();
   std::erase_if(parked_, [](const Group& group) { return group.lanes == 0; });
   return any;
 }
@@ -100,6 +103,7 @@ bool Convergence::release_if_complete(Group waiter) {
   std::erase_if(parked_, [](const Group& group) { return group.lanes == 0; });
   active_ = merged.lanes;
   next_ = merged.next;
+  await_strays();
   note_meeting(arrived);
   if (active_ == live_) yields_ = 0;
   return true;

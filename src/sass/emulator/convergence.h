@@ -31,6 +31,12 @@ class Convergence {
 
   Mask active() const { return active_; }
   Mask live() const { return live_; }
+
+  // The lanes that must run together for all that the warp has done to be behind each: those that are live, and those
+  // that exited apart from the rest and have not been waited for since.
+  Mask quorum() const { return live_ | strays_; }
+  void await_strays() { strays_ = 0; }
+
   std::span<const Group> parked() const { return parked_; }
 
   // The instruction that the running group issues now.
@@ -80,6 +86,7 @@ class Convergence {
 
   Mask live_ = 0;
   Mask active_ = 0;
+  Mask strays_ = 0;
   std::uint32_t next_ = 0;
   int yields_ = 0;
   bool paused_ = false;

@@ -36,6 +36,17 @@ const sass::Kernel& runnable(const sass::Kernel& kernel) {
   return kernel;
 }
 
+void require_valid(const Options& options, std::span<const Region> memory) {
+  if (options.max_faults < 1) {
+    fail(errors::kBadCheckOption, "the most faults to gather is {}, but it must be at least 1", options.max_faults);
+  }
+  for (const Region& region : memory) {
+    if (region.written.empty() || region.written.size() == region.bytes.size()) continue;
+    fail(errors::kBadCheckOption, "'{}' has {} bytes, but {} marks of which are written", region.name,
+         region.bytes.size(), region.written.size());
+  }
+}
+
 Error as_one(std::span<const Error> faults) {
   WS_CHECK(!faults.empty());
   std::string text{faults.front().message()};
@@ -59,6 +70,7 @@ struct Executable::Loaded {
   // With a `profile` to fill, it counts everything.
   Statistics run(const LaunchShape& shape, std::span<const std::byte> parameters, std::span<const Region> memory,
                  Options options, Profile* profile) const {
+    require_valid(options, memory);
     if (!options.cluster) options.cluster = program.kernel().required_cluster;
     require_launchable(program.kernel(), shape, options.cluster);
     require_resources(program.kernel(), shape, options);

@@ -34,6 +34,7 @@ struct Region {
 
   // For memory that starts undefined, as cudaMalloc's does: a byte for each of `bytes`, which is zero until that one
   // has been written. A launch with the checks on reads these and sets them. Without them, all counts as written.
+  // A region that has them must be writable, and may not overlap another that has.
   std::span<std::uint8_t> written{};
 };
 

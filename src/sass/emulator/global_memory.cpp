@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <thread>
 
 #include "core/format.h"
@@ -29,6 +30,9 @@ GlobalMemory::GlobalMemory(std::vector<Region> regions, const Options& options, 
   if (!arena_.empty()) regions_.push_back({"the heap", arena_});
   readable_ = merged(regions_, false);
   writable_ = merged(regions_, true);
+  std::ranges::copy_if(regions_, std::back_inserter(tracked_),
+                       [](const Region& each) { return !each.written.empty(); });
+  std::ranges::sort(tracked_, {}, begin_of);
 }
 
 // Regions that merely touch stay apart, so that an access across their border is still out of bounds.
@@ -66,7 +70,7 @@ void GlobalMemory::renew(std::uint64_t address, std::uint64_t size, bool is_reus
   std::fill_n(reinterpret_cast<std::byte*>(address), size, kGarbageByte);
   if (!is_reused) return;
   for (std::uint64_t base = address - address % ShadowPage::kBytes; base < address + size; base += ShadowPage::kBytes) {
-    if (const auto page = pages_.find(base); page != pages_.end()) page->second.shadow.clear();
+    page_of(base).shadow.clear();
   }
 }
 
@@ -94,12 +98,46 @@ std::string GlobalMemory::describe(std::uint64_t address) const {
               nearest->name, nearest->bytes.size());
 }
 
+// Calls `action` with the marks that each region has for a part of these bytes.
+template <typename Action>
+void GlobalMemory::for_marks(std::uint64_t address, std::uint64_t size, const Action& action) const {
+  const auto end_of = [](const Region& region) { return begin_of(region) + region.bytes.size(); };
+  for (auto region = std::ranges::upper_bound(tracked_, address, {}, end_of);
+       region != tracked_.end() && begin_of(*region) < address + size; ++region) {
+    const std::uint64_t begin = std::max(address, begin_of(*region));
+    const std::uint64_t end = std::min(address + size, end_of(*region));
+    if (begin < end) action(region->written.subspan(begin - begin_of(*region), end - begin));
+  }
+}
+
+bool GlobalMemory::was_unwritten(std::uint64_t address, std::uint32_t size) const {
+  std::uint64_t unwritten = 0;
+  for_marks(address, size, [&](std::span<std::uint8_t> marks) { unwritten += std::ranges::count(marks, 0); });
+  return unwritten >= size;
+}
+
+void GlobalMemory::mark_written() {
+  if (!tracks_writes()) return;
+  for (auto& group : pages_) {
+    for (Page& page : group.second) {
+      page.shadow.for_written([&](std::uint32_t offset, std::uint32_t size, bool is_defined) {
+        for_marks(page.base + offset, size,
+                  [&](std::span<std::uint8_t> marks) { std::ranges::fill(marks, is_defined); });
+      });
+    }
+  }
+}
+
 [[gnu::noinline]] GlobalMemory::Page& GlobalMemory::page_of(std::uint64_t address) {
-  const std::uint64_t base = address - address % ShadowPage::kBytes;
+  const std::uint64_t number = address / ShadowPage::kBytes;
   const std::scoped_lock lock{pages_mutex_};
-  const auto [entry, is_new] = pages_.try_emplace(base);
-  if (is_new) entry->second.base = base;
-  return entry->second;
+  Page& page = pages_[number / kPagesInGroup][number % kPagesInGroup];
+  if (page.base != 0) return page;
+  page.base = number * ShadowPage::kBytes;
+  for_marks(page.base, ShadowPage::kBytes, [&](std::span<std::uint8_t> marks) {
+    page.had_unwritten = page.had_unwritten || std::memchr(marks.data(), 0, marks.size()) != nullptr;
+  });
+  return page;
 }
 
 // The rest of a page is not the kernel's, and may not even be readable.
@@ -123,12 +161,13 @@ void GlobalMemory::keep_original(Page& page) const {
 }
 
 void GlobalMemory::undo() {
-  for (const auto& entry : pages_) {
-    const Page& page = entry.second;
-    if (page.original.empty()) continue;
-    for_writable_parts(page, [&](std::byte* memory, std::size_t offset, std::size_t size) {
-      std::memcpy(memory, &page.original[offset], size);
-    });
+  for (const auto& group : pages_) {
+    for (const Page& page : group.second) {
+      if (page.original.empty()) continue;
+      for_writable_parts(page, [&](std::byte* memory, std::size_t offset, std::size_t size) {
+        std::memcpy(memory, &page.original[offset], size);
+      });
+    }
   }
   pages_.clear();
 }

@@ -2,6 +2,7 @@
 // The threads that run blocks share it.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <mutex>
@@ -21,6 +22,7 @@ class GlobalMemory {
     std::uint64_t base = 0;
     ShadowPage shadow;
     std::vector<std::byte> original;  // Kept before the first write, if the launch may have to be undone.
+    bool had_unwritten = false;       // When the launch began.
     std::atomic_flag busy;
 
     void lock();
@@ -45,12 +47,21 @@ class GlobalMemory {
   // The reference stays valid until `undo`.
   Page& page_of(std::uint64_t address);
 
+  // Whether any region says which of its bytes are written; and whether none of these was when the launch began.
+  bool tracks_writes() const { return !tracked_.empty(); }
+  bool was_unwritten(std::uint64_t address, std::uint32_t size) const;
+
+  // Tells those regions what the launch has written.
+  void mark_written();
+
   void keep_original(Page& page) const;
 
   // Puts back the pages whose originals were kept, and forgets every access.
   void undo();
 
  private:
+  static constexpr std::uint64_t kPagesInGroup = 16;  // They are made together, which saves allocations.
+
   struct Extent {
     std::uint64_t begin = 0;
     std::uint64_t end = 0;
@@ -66,11 +77,15 @@ class GlobalMemory {
   const Options& options_;
   const Heap& heap_;
   const std::span<std::byte> arena_;
+  template <typename Action>
+  void for_marks(std::uint64_t address, std::uint64_t size, const Action& action) const;
+
   std::vector<Region> regions_;
   std::vector<Extent> readable_;  // Sorted and disjoint.
   std::vector<Extent> writable_;
+  std::vector<Region> tracked_;  // Sorted by address.
   std::mutex pages_mutex_;
-  std::unordered_map<std::uint64_t, Page> pages_;
+  std::unordered_map<std::uint64_t, std::array<Page, kPagesInGroup>> pages_;
 };
 
 }  // namespace warpsmith::emulator

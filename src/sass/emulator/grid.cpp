@@ -18,6 +18,12 @@ namespace {
 
 constexpr std::uint64_t kNoCluster = std::numeric_limits<std::uint64_t>::max();
 
+// Whether a run in order might find no such fault, or might say more about it.
+bool depends_on_order(const Error& error) {
+  return error.code() == errors::kGlobalRace.id || error.code() == errors::kUnwrittenGlobal.id ||
+         error.code() == errors::kUnwrittenShared.id;
+}
+
 }  // namespace
 
 Grid::Grid(const Program& program, const LaunchShape& shape, const Options& options, const ConstantBanks& constants,
@@ -35,20 +41,21 @@ Grid::Grid(const Program& program, const LaunchShape& shape, const Options& opti
 
 Statistics Grid::run() {
   // Whether a fence orders two accesses depends on which came first, so those are checked in order from the start.
-  // The heap cannot be put back.
+  // The heap cannot be put back, nor can anything without the checks, as gathering faults would need.
   const bool in_order = clusters_.count() == 1 || barrier_ != nullptr || program_.uses_heap() ||
-                        (options_.checks && program_.uses(sass::Opcode::kMEMBAR));
+                        (options_.checks ? program_.uses(sass::Opcode::kMEMBAR) : options_.max_faults > 1);
   const int wanted = in_order || profiler_ != nullptr || tracer_ != nullptr ? 1
                      : options_.threads > 0                                 ? options_.threads
                                                                             : default_thread_count();
   run_on(static_cast<int>(std::min<std::uint64_t>(std::min(wanted, kMaxThreads), clusters_.count())));
-  if (clusters_collided_ && is_parallel()) {
+  if (needs_order_ && is_parallel()) {
     memory_.undo();
     run_on(1);
   }
   progress_.finish();
   if (!held_output_.empty()) send_output(held_output_);
-  if (failure_) std::rethrow_exception(failure_);
+  memory_.mark_written();
+  faults_.throw_all(failure_);
   return statistics_;
 }
 
@@ -62,8 +69,12 @@ void Grid::run_on(int threads) {
   held_output_.clear();
   running_ = std::vector<std::atomic<std::uint64_t>>(threads);
   for (auto& running : running_) running = kNoCluster;
-  if (barrier_ != nullptr) return run_together();
-  parallel_for(threads, threads, [&](std::int64_t worker) { work(running_[worker]); });
+  try {
+    if (barrier_ != nullptr) return run_together();
+    parallel_for(threads, threads, [&](std::int64_t worker) { work(running_[worker]); });
+  } catch (...) {
+    note_failure(0);
+  }
 }
 
 void Grid::work(std::atomic<std::uint64_t>& running) {
@@ -110,7 +121,7 @@ void Grid::note_failure(std::uint64_t cluster) {
   try {
     throw;
   } catch (const Error& error) {
-    clusters_collided_ = clusters_collided_ || error.code() == errors::kGlobalRace.id;
+    needs_order_ = needs_order_ || options_.max_faults > 1 || depends_on_order(error);
   } catch (...) {
     // A lack of memory, or a cancellation, is thrown on to the caller like a fault.
   }

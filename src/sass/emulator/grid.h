@@ -2,8 +2,8 @@
 //
 // A launch means what it would if its clusters ran one after another, in order. Clusters that touch different memory
 // cannot tell, so they run at once. A cluster's first atomic or volatile access to global memory waits for all earlier
-// ones. And if clusters that ran at once turn out to have shared memory, the launch is undone and run again on one
-// thread.
+// ones. And if clusters that ran at once turn out to have shared memory, or faults are to be gathered, the launch is
+// undone and run again on one thread.
 #pragma once
 
 #include <array>
@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "sass/emulator/emulator.h"
+#include "sass/emulator/fault_log.h"
 #include "sass/emulator/fences.h"
 #include "sass/emulator/global_memory.h"
 #include "sass/emulator/program.h"
@@ -61,6 +62,7 @@ class Grid {
   const ConstantBanks& constants() const { return constants_; }
   GlobalMemory& memory() { return memory_; }
   Profiler* profiler() const { return profiler_; }  // Usually null.
+  FaultLog& faults() { return faults_; }
   ProgressMeter& progress() { return progress_; }
   Tracer* tracer() const { return tracer_.get(); }  // Likewise.
   bool is_parallel() const { return running_.size() > 1; }
@@ -99,6 +101,7 @@ class Grid {
   GlobalMemory memory_;
   Profiler* profiler_;
   ProgressMeter progress_;
+  FaultLog faults_{*this};
 
   std::atomic<std::uint64_t> next_cluster_ = 0;
   std::atomic<std::uint64_t> failed_cluster_ = 0;
@@ -109,7 +112,7 @@ class Grid {
 
   std::mutex mutex_;  // For the rest.
   std::exception_ptr failure_;
-  bool clusters_collided_ = false;
+  bool needs_order_ = false;
   Statistics statistics_;
 };
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "sass/emulator/fault.h"
+#include "core/format.h"
+#include "sass/emulator/errors.h"
+#include "sass/emulator/grid.h"
 #include "sass/isa/timing.h"
 
 namespace warpsmith::emulator {
@@ -13,10 +15,6 @@ using sass::Access;
 
 // A loop may store for ever without a wait. The hardware's queues are shorter than this, so the oldest are done.
 constexpr std::size_t kMaxInFlight = 256;
-
-Mask lanes_of(const Access& access, Mask active, Mask lanes) {
-  return access.operand == Access::kGuard ? active : lanes;
-}
 
 // For each queue, a bit for every queue that one of its instructions cannot overtake.
 struct QueuesAhead {
@@ -55,11 +53,13 @@ std::string remedy(const sass::Control& earlier, bool is_write) {
 
 }  // namespace
 
-void Hazards::reset(const Program& program) {
-  program_ = &program;
-  distances_ = &sass::Distances::of(program.target());
-  cycle_ += sass::kLongestDistance;  // Puts every recorded access out of reach.
-  slots_.resize(kFirstGeneralSlot + program.registers());
+void Hazards::reset(Grid& grid, VerifiedPaths& verified, const Site& warp) {
+  program_ = &grid.program();
+  faults_ = grid.options().has(Check::kControlCodes) ? &grid.faults() : nullptr;
+  verified_ = &verified;
+  verified.resize(program_->code().size());
+  warp_ = warp;
+  recent_.reset();
   in_flight_.clear();
   reuse_ = {};
   being_read_.reset();
@@ -67,20 +67,25 @@ void Hazards::reset(const Program& program) {
   finished_ = {};
 }
 
-bool Hazards::issue(const DecodedWord& decoded, Mask active, Mask lanes, Time now) {
-  const int lane = first_lane(active);
-  if (!decoded.legal_control) {
-    fault(errors::kStallTooShort, lane, "{}", sass::control_fault(program_->target(), decoded.instruction));
-  }
-  for_lanes(decoded.instruction.control.wait, [&](int scoreboard) { wait(decoded, scoreboard, 0, lane); });
-  if (may_clash(decoded)) check_in_flight(decoded, active, lanes);
-  if (decoded.is_runnable) check_distances(decoded, active, lanes);
-  if (decoded.instruction.opcode == sass::Opcode::kDEPBAR && lanes != 0) wait_for_count(decoded, lane);
-  if (decoded.instruction.opcode == sass::Opcode::kBAR) pass_barrier(decoded);
-  if (decoded.ports.reuse != 0 || !reuse_.is_empty()) pass_reuse_cache(decoded, lane);
-  record(decoded, active, lanes, now);
-  cycle_ += decoded.cycles;
-  return std::exchange(has_finished_group_, false);
+template <typename Message>
+[[gnu::noinline, gnu::cold]] void Hazards::report(const ErrorCode& code, const DecodedWord& decoded, Mask lanes,
+                                                  const DecodedWord& earlier, const Message& message) const {
+  if (faults_ == nullptr) return;
+  faults_->report(code, {warp_.cluster, warp_.thread + first_lane(lanes), decoded.index},
+                  {decoded.index, earlier.index}, message);
+}
+
+void Hazards::wait_for_mask(const DecodedWord& decoded, Mask active) {
+  for_lanes(decoded.instruction.control.wait, [&](int scoreboard) {
+    const Taker& taken = taken_[scoreboard];
+    if (recent_.cycle() - taken.cycle < sass::kScoreboardSetup && decoded.instruction.opcode != sass::Opcode::kDEPBAR) {
+      report(errors::kStallTooShort, decoded, active, *taken.decoded, [&] {
+        return strf("waits on scoreboard {} only 1 cycle after {} takes it; stall that for {}", scoreboard,
+                    program_->describe(taken.decoded->index), sass::kScoreboardSetup);
+      });
+    }
+    wait(scoreboard, 0);
+  });
 }
 
 void Hazards::finish_group(InFlight& commit) {
@@ -100,24 +105,19 @@ void Hazards::pass_barrier(const DecodedWord& decoded) {
 }
 
 // DEPBAR.LE SB0, n lets the newest n be. A further operand is a mask of scoreboards that must be free.
-void Hazards::wait_for_count(const DecodedWord& decoded, int lane) {
+void Hazards::wait_for_count(const DecodedWord& decoded) {
   std::span<const sass::Operand> sources = decoded.instruction.sources();
   if (sources.size() >= 2 && sources[0].is(sass::OperandKind::kScoreboard)) {
-    if (sources[0].index < sass::kScoreboards) wait(decoded, sources[0].index, sources[1].value, lane);
+    if (sources[0].index < sass::kScoreboards) wait(sources[0].index, sources[1].value);
     sources = sources.subspan(2);
   }
   if (sources.empty()) return;
   const Mask scoreboards = sources[0].value & ((1U << sass::kScoreboards) - 1);
-  for_lanes(scoreboards, [&](int scoreboard) { wait(decoded, scoreboard, 0, lane); });
+  for_lanes(scoreboards, [&](int scoreboard) { wait(scoreboard, 0); });
 }
 
 // Completes all but the newest `allowed` holders of the scoreboard, and whatever is ahead of them in their queues.
-void Hazards::wait(const DecodedWord& decoded, int scoreboard, unsigned allowed, int lane) {
-  const Touch& taken = taken_[scoreboard];
-  if (cycle_ - taken.cycle < sass::kScoreboardSetup && decoded.instruction.opcode != sass::Opcode::kDEPBAR) {
-    fault(errors::kStallTooShort, lane, "waits on scoreboard {} only 1 cycle after {} takes it; stall that for {}",
-          scoreboard, program_->describe(taken.decoded->index), sass::kScoreboardSetup);
-  }
+void Hazards::wait(int scoreboard, unsigned allowed) {
   static const QueueOrder order = make_queue_order();
   QueuesAhead done;
   bool any_over = false;
@@ -130,6 +130,7 @@ void Hazards::wait(const DecodedWord& decoded, int scoreboard, unsigned allowed,
     read = read || written || has_lane(done.reading, entry->queue);
     if (!read) continue;
 
+    if (written && entry->writing && !writers_overlap_) being_written_ &= ~entry->decoded->late_writes;
     if (written) entry->writing = false, done.writing |= order[entry->queue].writing;
     entry->reading = false, done.reading |= order[entry->queue].reading;
     any_over = any_over || entry->is_over();
@@ -137,13 +138,21 @@ void Hazards::wait(const DecodedWord& decoded, int scoreboard, unsigned allowed,
   if (any_over) std::erase_if(in_flight_, [](const InFlight& entry) { return entry.is_over(); });
 }
 
-// It also trims the two sets to what is still in flight, which a wait does not stop to do.
+// It also trims the two sets to what is still in flight, which a wait does only where that is easy.
 void Hazards::check_in_flight(const DecodedWord& decoded, Mask active, Mask lanes) {
-  being_read_.reset();
-  being_written_.reset();
+  SlotSet sources;
   for (const InFlight& entry : in_flight_) {
-    if (entry.reading) being_read_ |= entry.decoded->late_reads;
-    if (entry.writing) being_written_ |= entry.decoded->late_writes;
+    if (entry.reading) sources |= entry.decoded->late_reads;
+  }
+  being_read_ = sources;
+  if (decoded.touched.meets(being_written_)) {
+    being_written_.reset();
+    writers_overlap_ = false;
+    for (const InFlight& entry : in_flight_) {
+      if (!entry.writing) continue;
+      writers_overlap_ = writers_overlap_ || being_written_.meets(entry.decoded->late_writes);
+      being_written_ |= entry.decoded->late_writes;
+    }
   }
   if (!may_clash(decoded)) return;
   for (auto earlier = in_flight_.rbegin(); earlier != in_flight_.rend(); ++earlier) {
@@ -170,77 +179,50 @@ void Hazards::check_against(const InFlight& earlier, const DecodedWord& decoded,
                              (earlier.reading || !is_written_with_sources(*earlier.decoded, slot));
     const bool after_read = writes && still_reading && earlier.decoded->late_reads[slot];
     if (!after_write && !after_read) continue;
-    fault(errors::kUnwaitedScoreboard, first_lane(lanes), "{} {} while {} may still be {} it; {}",
-          writes ? "writes" : "reads", sass::register_name(access.file, access.first + i),
-          program_->describe(earlier.decoded->index), after_write ? "writing" : "reading",
-          remedy(earlier.decoded->instruction.control, after_write));
+    report(errors::kUnwaitedScoreboard, decoded, lanes, *earlier.decoded, [&] {
+      return strf("{} {} while {} may still be {} it; {}", writes ? "writes" : "reads",
+                  sass::register_name(access.file, access.first + i), program_->describe(earlier.decoded->index),
+                  after_write ? "writing" : "reading", remedy(earlier.decoded->instruction.control, after_write));
+    });
   }
 }
 
-void Hazards::check_distances(const DecodedWord& decoded, Mask active, Mask lanes) const {
-  const auto check = [&](const Access& access, Touch Slot::*kind, auto least_distance, const char* verb) {
-    for (int i = 0; i < access.count; ++i) {
-      const Touch& earlier = slots_[first_slot(access) + i].*kind;
-      const std::uint64_t distance = cycle_ - earlier.cycle;
-      if (distance >= earlier.horizon) continue;
-      const Mask both = lanes_of(access, active, lanes) & earlier.lanes;
-      if (both == 0) continue;
-      const int needed = least_distance(earlier, access);
-      if (static_cast<int>(distance) >= needed) continue;
-      fault(errors::kStallTooShort, first_lane(both),
-            "{} {} at a distance of {} from {}, which {} it, but needs {} cycles; raise the stalls between them", verb,
-            sass::register_name(access.file, access.first + i), distance, program_->describe(earlier.decoded->index),
-            kind == &Slot::write ? "writes" : "reads", needed);
-    }
-  };
-  const sass::Target& target = program_->target();
-  const auto read_after_write = [&](const Touch& first, const Access& second) {
-    return sass::read_after_write(target, *first.access, second);
-  };
-  const auto write_after_write = [&](const Touch& first, const Access& second) {
-    return sass::write_after_write(target, *first.access, second, first.decoded->instruction.is_guarded());
-  };
-  const auto write_after_read = [&](const Touch& first, const Access& second) {
-    return sass::write_after_read(target, *first.access, second);
-  };
-  for (const Access& read : decoded.footprint.reads()) check(read, &Slot::write, read_after_write, "reads");
-  for (const Access& write : decoded.footprint.writes()) {
-    check(write, &Slot::write, write_after_write, "writes");
-    check(write, &Slot::read, write_after_read, "writes");
+// True if the instruction is safe on this path, whatever the lanes.
+[[gnu::noinline]] bool Hazards::check_stalls(const DecodedWord& decoded, Mask active, Mask lanes) const {
+  if (!decoded.legal_control) {
+    report(errors::kStallTooShort, decoded, active, decoded,
+           [&] { return sass::control_fault(program_->target(), decoded.instruction); });
   }
+  const RecentIssues::Verdict verdict = recent_.examine(program_->target(), decoded, active, lanes);
+  if (verdict.clash) {
+    const RecentIssues::Clash& clash = *verdict.clash;
+    report(errors::kStallTooShort, decoded, clash.lanes, *clash.earlier, [&] {
+      return strf("{} {} at a distance of {} from {}, which {} it, but needs {} cycles; raise the stalls between them",
+                  clash.writes ? "writes" : "reads",
+                  sass::register_name(clash.access->file, clash.access->first + clash.offset), clash.distance,
+                  program_->describe(clash.earlier->index), clash.earlier_writes ? "writes" : "reads", clash.needed);
+    });
+  }
+  return !verdict.depends_on_lanes;
 }
 
-void Hazards::pass_reuse_cache(const DecodedWord& decoded, int lane) {
+void Hazards::pass_reuse_cache(const DecodedWord& decoded, Mask active) {
   if (const int stale = reuse_.stale_register(decoded.ports); stale != sass::kZeroRegister) {
-    fault(errors::kStallTooShort, lane,
+    report(errors::kStallTooShort, decoded, active, decoded, [&] {
+      return strf(
           "may read the R{0} that a reuse flag kept before it was written; remove .reuse from the last read of R{0}",
           stale);
+    });
   }
   reuse_.read(decoded.ports);
   reuse_.write(decoded.footprint);
 }
 
-void Hazards::record(const DecodedWord& decoded, Mask active, Mask lanes, Time now) {
-  const auto touch = [&](const Access& access, Touch Slot::*kind, int horizon) {
-    const Touch made{&decoded, &access, cycle_, lanes_of(access, active, lanes), static_cast<std::uint32_t>(horizon)};
-    if (made.lanes == 0) return;
-    for (Slot& slot : std::span{slots_}.subspan(first_slot(access), access.count)) slot.*kind = made;
-  };
-  if (decoded.is_runnable) {
-    for (const Access& read : decoded.footprint.reads()) touch(read, &Slot::read, sass::kLongestReadDistance);
-    for (const Access& write : decoded.footprint.writes()) {
-      touch(write, &Slot::write, distances_->longest(sass::Distances::row_of(write)));
-    }
-  }
-
+void Hazards::start(const DecodedWord& decoded, Mask lanes, Time now) {
   const sass::Control& control = decoded.instruction.control;
-  bool takes_scoreboard = false;
   for (const std::uint8_t scoreboard : {control.write_barrier, control.read_barrier}) {
-    if (scoreboard >= sass::kScoreboards) continue;
-    taken_[scoreboard] = {.decoded = &decoded, .cycle = cycle_};
-    takes_scoreboard = true;
+    if (scoreboard < sass::kScoreboards) taken_[scoreboard] = {&decoded, recent_.cycle()};
   }
-  if (!takes_scoreboard && !decoded.footprint.variable_latency) return;
   if (decoded.footprint.queue == sass::Queue::kWarpgroup) return;  // ProductGroups watches those.
   if (in_flight_.size() == kMaxInFlight) {
     for (InFlight& oldest : std::span{in_flight_}.first(kMaxInFlight / 2)) finish_group(oldest);
@@ -256,6 +238,7 @@ void Hazards::record(const DecodedWord& decoded, Mask active, Mask lanes, Time n
                         .writing = control.write_barrier != sass::kNoScoreboard || decoded.late_writes.any(),
                         .committed = commits ? now : 0});
   being_read_ |= decoded.late_reads;
+  writers_overlap_ = writers_overlap_ || being_written_.meets(decoded.late_writes);
   being_written_ |= decoded.late_writes;
 }
 

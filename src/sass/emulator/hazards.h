@@ -6,11 +6,14 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
+#include "sass/emulator/fault_log.h"
 #include "sass/emulator/lanes.h"
 #include "sass/emulator/ordering.h"
 #include "sass/emulator/program.h"
+#include "sass/emulator/recent_issues.h"
 #include "sass/emulator/stream.h"
 #include "sass/isa/timing.h"
 
@@ -18,9 +21,10 @@ namespace warpsmith::emulator {
 
 class Hazards {
  public:
-  void reset(const Program& program);
+  // `warp` names the cluster and the warp's first thread.
+  void reset(Grid& grid, VerifiedPaths& verified, const Site& warp);
 
-  // Faults if the instruction may not issue now. Its guard is read by the `active` lanes, and the rest by those in
+  // Reports the instruction if it may not issue now. Its guard is read by the `active` lanes, and the rest by those in
   // `lanes`. True if it has waited for a group of asynchronous copies.
   bool issue(const DecodedWord& decoded, Mask active, Mask lanes, Time now);
 
@@ -28,17 +32,10 @@ class Hazards {
   Time finished(Stream stream) const { return finished_[static_cast<int>(stream)]; }
 
  private:
-  // The latest access of one kind to a register.
-  struct Touch {
+  // The latest instruction to take a scoreboard.
+  struct Taker {
     const DecodedWord* decoded = nullptr;
-    const sass::Access* access = nullptr;
     std::uint64_t cycle = 0;
-    Mask lanes = 0;
-    std::uint32_t horizon = 0;  // From this distance on, nothing can clash with it.
-  };
-  struct Slot {
-    Touch write;
-    Touch read;
   };
 
   // A variable-latency instruction that no wait has covered yet.
@@ -55,31 +52,57 @@ class Hazards {
     bool is_over() const { return !reading && !writing && committed == 0; }
   };
 
-  void wait(const DecodedWord& decoded, int scoreboard, unsigned allowed, int lane);
-  void wait_for_count(const DecodedWord& decoded, int lane);
+  template <typename Message>
+  void report(const ErrorCode& code, const DecodedWord& decoded, Mask lanes, const DecodedWord& earlier,
+              const Message& message) const;
+  void wait_for_mask(const DecodedWord& decoded, Mask active);
+  void wait(int scoreboard, unsigned allowed);
+  void wait_for_count(const DecodedWord& decoded);
   void pass_barrier(const DecodedWord& decoded);
   bool may_clash(const DecodedWord& decoded) const {
-    return ((decoded.touched & being_written_) | (decoded.written & being_read_)).any();
+    return decoded.touched.meets(being_written_) || decoded.written.meets(being_read_);
   }
   void check_in_flight(const DecodedWord& decoded, Mask active, Mask lanes);
   void check_against(const InFlight& earlier, const DecodedWord& decoded, const sass::Access& access, bool writes,
                      Mask lanes) const;
-  void check_distances(const DecodedWord& decoded, Mask active, Mask lanes) const;
-  void pass_reuse_cache(const DecodedWord& decoded, int lane);
-  void record(const DecodedWord& decoded, Mask active, Mask lanes, Time now);
+  bool check_stalls(const DecodedWord& decoded, Mask active, Mask lanes) const;
+  void pass_reuse_cache(const DecodedWord& decoded, Mask active);
+  void start(const DecodedWord& decoded, Mask lanes, Time now);
   void finish_group(InFlight& commit);
 
   const Program* program_ = nullptr;
-  const sass::Distances* distances_ = nullptr;
-  std::uint64_t cycle_ = 0;
-  std::vector<Slot> slots_;
-  std::array<Touch, sass::kScoreboards> taken_;
+  FaultLog* faults_ = nullptr;  // Null if the check is off. Groups of copies are still counted.
+  VerifiedPaths* verified_ = nullptr;
+  Site warp_;
+  RecentIssues recent_;
+  std::array<Taker, sass::kScoreboards> taken_;
   std::vector<InFlight> in_flight_;  // Oldest first.
   SlotSet being_read_;               // At least the registers that those in flight still need.
   SlotSet being_written_;
+  bool writers_overlap_ = false;  // Two in flight may write one register.
   sass::ReuseCache reuse_;
   std::array<Time, kWarpStreams> finished_{};
   bool has_finished_group_ = false;
 };
+
+[[gnu::always_inline]] inline bool Hazards::issue(const DecodedWord& decoded, Mask active, Mask lanes, Time now) {
+  const sass::Instruction& instruction = decoded.instruction;
+  if (instruction.control.wait != 0) wait_for_mask(decoded, active);
+  if (faults_ != nullptr) {
+    if (may_clash(decoded)) check_in_flight(decoded, active, lanes);
+    const std::uint32_t path = recent_.path_to(decoded.index);
+    if (!verified_->has(decoded.index, path) && check_stalls(decoded, active, lanes))
+      verified_->add(decoded.index, path);
+    if (decoded.may_keep_stale || !reuse_.is_empty()) pass_reuse_cache(decoded, active);
+  }
+  if (instruction.opcode == sass::Opcode::kDEPBAR && lanes != 0) wait_for_count(decoded);
+  if (instruction.opcode == sass::Opcode::kBAR) pass_barrier(decoded);
+  if (decoded.footprint.variable_latency || instruction.control.write_barrier < sass::kScoreboards ||
+      instruction.control.read_barrier < sass::kScoreboards) {
+    start(decoded, lanes, now);
+  }
+  recent_.add(decoded, active, lanes);
+  return std::exchange(has_finished_group_, false);
+}
 
 }  // namespace warpsmith::emulator

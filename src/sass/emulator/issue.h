@@ -101,6 +101,9 @@ class Issue {
   // The host address of some bytes of a constant bank. Faults if they are misaligned, not there or not known.
   const std::byte* constant(int bank, std::uint32_t offset, std::uint32_t size, int lane) const;
 
+  FaultLog& faults() const { return block.grid().faults(); }
+  Site site(int lane) const { return {&block.cluster(), warp.id * kWarpSize + lane, decoded.index}; }
+
   // A fault of the whole instruction, laid to its first lane.
   template <typename... Values>
   [[noreturn]] void fail(const ErrorCode& code, fmt::format_string<Values...> pattern, Values&&... values) const {
@@ -137,6 +140,11 @@ class Issue {
     Words& row = warp.registers[result.index + word];
     const Mask written = lanes;
     const Words fresh = each(value);
+    if (written == kAllLanes) {
+#pragma GCC unroll 4
+      for (int lane = 0; lane < kWarpSize; ++lane) row[lane] = fresh[lane];
+      return;
+    }
 #pragma GCC unroll 4
     for (int lane = 0; lane < kWarpSize; ++lane) {
       row[lane] ^= (row[lane] ^ fresh[lane]) & -static_cast<std::uint32_t>(has_lane(written, lane));

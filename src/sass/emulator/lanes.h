@@ -35,7 +35,7 @@ inline constexpr std::byte kGarbageByte{0xFB};
 template <typename Value>
 constexpr auto each(const Value& value) {
   Lanes<decltype(value(0))> result;
-#pragma GCC unroll 4  // Four AVX2 vectors, which can then stay in registers.
+#pragma GCC unroll 8  // Four or eight AVX2 vectors, which can then stay in registers.
   for (int lane = 0; lane < kWarpSize; ++lane) result[lane] = value(lane);
   return result;
 }

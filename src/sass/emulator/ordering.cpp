@@ -1,6 +1,7 @@
 #include "sass/emulator/ordering.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace warpsmith::emulator {
 namespace {
@@ -31,21 +32,28 @@ void Clock::show_to(Proxy proxy) {
 
 void Ordering::reset(int warps) {
   now_ = 1;  // A warp that has touched no memory can then still be known to have started.
+  settled_ = 0;
+  turn_ = now_;
+  last_warp_ = 0;
   clocks_.resize(warps);
-  for (Clock& clock : clocks_) clock.clear();
+  for (Clock& clock : clocks_) {
+    clock.clear();
+    clock.advance(warps - 1, 0);
+  }
   fenced_.clear();
   meetings_.resize(warps);
   for (auto& meetings : meetings_) meetings.clear();
 }
 
-void Ordering::tick(int warp, Mask together, Mask live) {
-  meet(warp, together, live);
+void Ordering::tick(int warp, Mask together, Mask quorum) {
+  meet(warp, together, quorum);
   ++now_;
+  if (std::exchange(last_warp_, warp) != warp) turn_ = now_;
 }
 
-void Ordering::meet(int warp, Mask together, Mask live) {
+void Ordering::meet(int warp, Mask together, Mask quorum) {
   std::vector<Meeting>& meetings = meetings_[warp];
-  if ((live & ~together) == 0 || meetings.size() == kMaxMeetings) {
+  if ((quorum & ~together) == 0 || meetings.size() == kMaxMeetings) {
     clocks_[warp].advance(warp, now_);
     meetings.clear();
   } else if (!meetings.empty() && meetings.back().lanes == together) {

@@ -28,6 +28,8 @@ class Clock {
     return static_cast<std::size_t>(agent) < entries_.size() ? entries_[agent][static_cast<int>(proxy)] : 0;
   }
 
+  const std::array<Time, 4>* entries() const { return entries_.data(); }
+
   void advance(int agent, Time time) {
     if (static_cast<std::size_t>(agent) >= entries_.size()) entries_.resize(agent + 1);
     entries_[agent][0] = std::max(entries_[agent][0], time);
@@ -44,6 +46,15 @@ class Clock {
   std::vector<std::array<Time, 4>> entries_;  // For each agent, a time for each proxy.
 };
 
+// Times at which only warps' accesses were made that are all behind one warp, so that no clock need be asked.
+struct SettledTimes {
+  Time barrier = 0;     // All up to this,
+  Time turn = 0;        // and from this on,
+  Time turn_ticks = 0;  // so many.
+
+  bool has(Time time) const { return time <= barrier || time - turn < turn_ticks; }
+};
+
 class Ordering {
  public:
   void reset(int warps);
@@ -51,15 +62,25 @@ class Ordering {
   Time now() const { return now_; }
 
   // Starts a memory instruction of these lanes, which run together.
-  void tick(int warp, Mask together, Mask live);
+  void tick(int warp, Mask together, Mask quorum);
 
   // These lanes have run together up to now.
-  void meet(int warp, Mask together, Mask live);
+  void meet(int warp, Mask together, Mask quorum);
 
   // Adds to `clock` all that the warp has done or has seen done; and the reverse.
   void publish(int warp, Clock& clock) const;
   void learn(int warp, const Clock& clock) { clocks_[warp].join(clock); }
 
+  // A barrier has let go this many warps, with none still under way, and has put each behind all the rest.
+  void settle(int warps) { settled_ = warps == std::ssize(clocks_) ? now_ : settled_; }
+
+  // For the warp that ticked last.
+  SettledTimes settled() const {
+    const Time own = clocks_[last_warp_].of(last_warp_);
+    return {settled_, turn_, own >= turn_ ? own - turn_ + 1 : 0};
+  }
+
+  // It has an entry for every warp.
   const Clock& clock(int warp) const { return clocks_[warp]; }
 
   // The warp has waited for what the agent began up to this time.
@@ -88,6 +109,9 @@ class Ordering {
   bool have_met(int warp, int from, int to, Time since) const;
 
   Time now_ = 0;
+  Time settled_ = 0;
+  Time turn_ = 0;  // Since this time, only one warp has ticked.
+  int last_warp_ = 0;
   std::vector<Clock> clocks_;
   Clock fenced_;
   std::vector<std::vector<Meeting>> meetings_;  // Of parts of each warp, since the whole of it last ran together.

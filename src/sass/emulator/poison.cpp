@@ -1,6 +1,8 @@
 #include "sass/emulator/poison.h"
 
 #include <algorithm>
+#include <array>
+#include <string>
 
 #include "sass/emulator/issue.h"
 
@@ -13,31 +15,96 @@ bool is_one_of(Opcode opcode, std::initializer_list<Opcode> opcodes) {
 
 bool is_comparison(Opcode opcode) { return is_one_of(opcode, {Opcode::kISETP, Opcode::kFSETP, Opcode::kDSETP}); }
 
-bool stores_to_shared(const DecodedWord& decoded) {
-  return is_one_of(decoded.instruction.opcode, {Opcode::kSTS, Opcode::kSTSM});
+bool is_store(Opcode opcode) {
+  using enum Opcode;
+  return is_one_of(opcode, {kSTS, kSTSM, kSTL, kST, kSTG});
+}
+
+// The source that a store or a shuffle moves, or -1. A store of 256 bits has two, and is not followed.
+int carried_source(const Issue& issue) {
+  if (issue.opcode() == Opcode::kSHFL) return 0;
+  return is_store(issue.opcode()) && !issue.has(Mod::kBits256) ? 1 : -1;
+}
+
+bool only_moves(const Issue& issue) {
+  using enum Opcode;
+  const auto is_zero = [&](int n) {
+    return issue.source(n).is(Kind::kRegister) && issue.source(n).index == sass::kZeroRegister;
+  };
+  return is_one_of(issue.opcode(), {kMOV, kSEL, kFSEL, kPRMT}) ||
+         (issue.opcode() == kIMAD && (is_zero(0) || is_zero(1)));
 }
 
 // The source that a product adds to. Its factors come before it.
 int addend_of(const Issue& issue) { return issue.source(0).is(Kind::kMatrixDescriptors) ? 1 : 2; }
 
-// Whether the read is of data that a store to shared memory, or a product, only passes on.
+// Whether the read is of data that a store, a shuffle or a product only passes on.
 bool is_passed_on(const Issue& issue, const sass::Access& read) {
   if (read.file != sass::RegisterFile::kGeneral) return false;
-  return issue.decoded.matrix ? read.operand <= 1 + addend_of(issue)
-                              : stores_to_shared(issue.decoded) && read.operand == 1;
+  if (issue.decoded.matrix) return read.operand <= 1 + addend_of(issue);
+  const int source = carried_source(issue);
+  return source >= 0 && read.operand == issue.decoded.instruction.result_count + source;
+}
+
+std::string what_was_taken(const Issue& issue, const Origin& origin) {
+  switch (origin.kind) {
+    case Origin::kShared:
+      return strf(
+          "read from byte {} of shared memory, which the block had not written; write it first, with a barrier between "
+          "if by another warp",
+          origin.place);
+    case Origin::kGlobal:
+      return strf("read from {}, where nothing had been written; copy to it or clear it first",
+                  issue.block.grid().memory().describe(origin.place));
+    case Origin::kLocal:
+      return "read from local memory that the thread had not written; initialise that array or variable";
+    default:
+      return strf(
+          "took from lane {}, which had no part in that shuffle; every lane that is read must run it and be in its "
+          "mask",
+          origin.place);
+  }
 }
 
 }  // namespace
 
-void Poison::Slot::absorb(const Slot& other, Mask among) {
-  for_lanes(other.lanes & among & ~lanes, [&](int lane) { origins[lane] = other.origins[lane]; });
-  lanes |= other.lanes & among;
+void report_undefined(const Issue& issue, int lane, const Origin& origin) {
+  if (origin.kind == Origin::kFault) return;
+  static constexpr std::array kCodes{errors::kUnwrittenShared, errors::kUnwrittenGlobal, errors::kUnwrittenLocal,
+                                     errors::kInactiveLane};  // In the order of Origin::Kind.
+  const Program& program = issue.block.program();
+  std::uint32_t blamed = origin.index;
+  for (const std::uint32_t call : origin.calls) blamed = call != 0 && is_in_library(program, blamed) ? call : blamed;
+  issue.faults().report(kCodes[origin.kind], issue.site(lane), blamed, [&] {
+    const std::string caller = blamed != origin.index ? strf(", called from {},", program.describe(blamed)) : "";
+    return strf("depends on what {}{} {}", program.describe(origin.index), caller, what_was_taken(issue, origin));
+  });
 }
 
-void Poison::add(int slot, int lane, const Origin& origin) {
-  slots_.resize(SlotSet{}.size());
-  if (!has_lane(slots_[slot].lanes, lane)) slots_[slot].origins[lane] = origin;
-  slots_[slot].lanes |= kLaneBit[lane];
+void Poison::reset() {
+  for (std::size_t slot = 0; any_ && slot < slots_.size(); ++slot) slots_[slot].lanes = 0;
+  tainted_.reset();
+  any_ = carries_ = false;
+}
+
+Taint& Poison::slot_to_write(const Issue& issue, int slot) {
+  slots_.resize(std::min(kSlots, kFirstGeneralSlot + issue.warp.registers.size()));
+  tainted_.set(slot);
+  any_ = true;
+  return slots_[slot];
+}
+
+void Poison::add(const Issue& issue, int number, const Taint& taint) {
+  if (taint.lanes != 0) slot_to_write(issue, kFirstGeneralSlot + number).absorb(taint, issue.lanes);
+}
+
+void Poison::leave_out(const Issue& issue, Mask lanes) {
+  for (const sass::Access& write : issue.decoded.footprint.writes()) {
+    for (int i = 0; i < write.count; ++i) {
+      Taint& slot = slot_to_write(issue, first_slot(write) + i);
+      for_lanes(lanes, [&](int lane) { slot.add(lane, {.kind = Origin::kFault}); });
+    }
+  }
 }
 
 // Tries the instruction, which writes only predicates, with each value that its poisoned predicates could have.
@@ -85,22 +152,27 @@ Mask Poison::lanes_that_use(const Issue& issue, const sass::Access& read) const 
          (doubtful | (issue.has(Mod::kOR) ? ~issue.warp.predicate(joined) : issue.warp.predicate(joined)));
 }
 
-const Poison::Slot& Poison::slot_of(const Operand& operand, int word) const {
-  static constexpr Slot kClean{};
+const Taint& Poison::taint_of(const Operand& operand, int word) const {
+  static constexpr Taint kClean{};
   const bool is_register = operand.is(Kind::kRegister) && operand.index != sass::kZeroRegister;
   return is_register ? slots_[kFirstGeneralSlot + operand.index + word] : kClean;
 }
 
 // In stmatrix, eight lanes have the addresses of a register's rows. Four lanes hold a row, or two that are transposed.
-void Poison::follow_store(const Issue& issue) {
+void Poison::carry(const Issue& issue) {
+  for (Taint& taint : carried_) taint.lanes = 0;
   for (const sass::Access& read : issue.decoded.footprint.reads()) {
     for (int word = 0; is_passed_on(issue, read) && word < read.count; ++word) {
-      const Mask lanes = slot_of(issue.source(1), word).lanes;
-      if (issue.opcode() == Opcode::kSTS) {
-        stored_ |= lanes;
-      } else {
-        for_lanes(lanes, [&](int l) { stored_ |= (issue.has(Mod::kM88) ? 1U << l / 4 : 3U << l % 4 * 2) << 8 * word; });
+      const Taint& data = taint_of(issue.source(carried_source(issue)), word);
+      carries_ = carries_ || (data.lanes & issue.lanes) != 0;
+      if (issue.opcode() != Opcode::kSTSM) {
+        carried_[word].absorb(data, issue.lanes);
+        continue;
       }
+      for_lanes(data.lanes, [&](int l) {
+        const Mask rows = (issue.has(Mod::kM88) ? 1U << l / 4 : 3U << l % 4 * 2) << 8 * word;
+        for (Taint& part : carried_) for_lanes(rows, [&](int row) { part.add(row, data.origins[l]); });
+      });
     }
   }
 }
@@ -111,58 +183,79 @@ void Poison::follow_product(const Issue& issue) {
   if (issue.lanes == 0 || result.index == sass::kZeroRegister) return;
   const int halves = form.rows / 8;
   const int words = form.a == sass::Element::kF64 ? 2 : 1;
-  const auto spread = [](const Slot& from, int lane, Mask lanes, Slot& to) {
+  const auto spread = [](const Taint& from, int lane, Mask lanes, Taint& to) {
     for_lanes(lanes & ~to.lanes, [&](int l) { to.origins[l] = from.origins[lane]; });
     to.lanes |= lanes;
   };
-  std::array<Slot, 2> rows;     // The sums that are spoiled of the upper eight rows, and of the lower.
-  std::array<Slot, 2> columns;  // Of the even columns, and of the odd.
+  std::array<Taint, 2> rows;     // The sums that are spoiled of the upper eight rows, and of the lower.
+  std::array<Taint, 2> columns;  // Of the even columns, and of the odd.
   for (int word = 0; word < form.a_registers(); ++word) {
-    const Slot& a = slot_of(issue.source(0), word);
+    const Taint& a = taint_of(issue.source(0), word);
     for_lanes(a.lanes, [&](int l) { spread(a, l, 0xFU << l / 4 * 4, rows[word / words % halves]); });
   }
   for (int word = 0; issue.decoded.footprint.queue != sass::Queue::kWarpgroup && word < form.b_registers(); ++word) {
-    const Slot& b = slot_of(issue.source(1), word);
+    const Taint& b = taint_of(issue.source(1), word);
     for_lanes(b.lanes, [&](int l) { spread(b, l, 0x1111'1111U << l / 8, columns[l / 4 % 2]); });
   }
   const bool adds = issue.predicate(0, kAllLanes) != 0;
   const int bits = sass::bits_of(form.sum);
   for (int word = 0; word < form.sum_registers(); ++word) {
-    Slot sums = slot_of(adds ? issue.source(addend_of(issue)) : sass::kRZ, word);
+    Taint sums = taint_of(adds ? issue.source(addend_of(issue)) : sass::kRZ, word);
     for (int element = word * 32 / bits; element * bits < (word + 1) * 32; ++element) {
       sums.absorb(rows[element / 2 % halves], kAllLanes);
       sums.absorb(columns[element % 2], kAllLanes);
     }
-    slots_[kFirstGeneralSlot + result.index + word] = sums;
+    for_lanes(sums.lanes, [&](int l) { sums.origins[l].is_copy = false; });
+    slot_to_write(issue, kFirstGeneralSlot + result.index + word) = sums;
   }
 }
 
-void Poison::follow(const Issue& issue) {
-  stored_ = 0;
-  if (issue.decoded.touched.none()) return;
-  Slot result;
+Taint Poison::of_sources(const Issue& issue, Mask& bad_addresses) const {
+  Taint result;
+  const bool moves = only_moves(issue);
   for (const sass::Access& read : issue.decoded.footprint.reads()) {
     if (is_passed_on(issue, read)) continue;
-    for (const Slot& source : std::span{slots_}.subspan(first_slot(read), read.count)) {
-      if (source.lanes != 0) result.absorb(source, lanes_that_use(issue, read));
+    for (const Taint& source : std::span{slots_}.subspan(first_slot(read), read.count)) {
+      if (source.lanes == 0) continue;
+      const Mask lanes = source.lanes & lanes_that_use(issue, read);
+      result.absorb(source, lanes);
+      if (!moves || read.file != sass::RegisterFile::kGeneral) {
+        for_lanes(lanes, [&](int l) { result.origins[l].is_copy = false; });
+      }
+      if (read.operand != sass::Access::kGuard && issue.decoded.instruction.operands[read.operand].is(Kind::kAddress)) {
+        bad_addresses |= lanes;
+      }
     }
   }
-  if (result.lanes != 0 && !stays_in_lane(issue.decoded)) {
-    const Origin& origin = result.origins[first_lane(result.lanes)];
-    fault(errors::kUnwrittenShared, first_lane(result.lanes),
-          "depends on what {} read from byte {} of shared memory, which the block had not written; write it first, "
-          "with a "
-          "barrier between if by another warp",
-          issue.block.program().describe(origin.index), origin.byte);
+  return result;
+}
+
+Mask Poison::follow(const Issue& issue) {
+  const DecodedWord& decoded = issue.decoded;
+  carries_ = false;
+  if ((decoded.touched & tainted_).none()) {
+    any_ = tainted_.any();
+    return 0;
   }
-  if (issue.decoded.matrix) return follow_product(issue);
-  if (stores_to_shared(issue.decoded)) return follow_store(issue);
-  for (const sass::Access& write : issue.decoded.footprint.writes()) {
-    for (Slot& slot : std::span{slots_}.subspan(first_slot(write), write.count)) {
-      slot.lanes &= ~issue.lanes;
-      slot.absorb(result, kAllLanes);
+  Mask bad_addresses = 0;
+  const Taint result = of_sources(issue, bad_addresses);
+  if (result.lanes != 0 && !stays_in_lane(decoded)) {
+    for_lanes(result.lanes, [&](int lane) { report_undefined(issue, lane, result.origins[lane]); });
+    if (decoded.instruction.find(Kind::kAddress) == nullptr) issue.faults().note_astray(issue.block.cluster().index());
+  }
+  if (decoded.matrix) {
+    follow_product(issue);
+    return 0;
+  }
+  if (carried_source(issue) >= 0) carry(issue);
+  for (const sass::Access& write : decoded.footprint.writes()) {
+    for (int slot = first_slot(write); slot < first_slot(write) + write.count; ++slot) {
+      slots_[slot].lanes &= ~issue.lanes;
+      slots_[slot].absorb(result, kAllLanes);
+      tainted_.set(slot, slots_[slot].lanes != 0);
     }
   }
+  return bad_addresses;
 }
 
 }  // namespace warpsmith::emulator

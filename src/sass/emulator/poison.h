@@ -1,9 +1,10 @@
-// Follows the values that one warp has read from unwritten shared memory, to see whether they matter.
+// Follows the undefined values of one warp, to see whether they matter: those that it has read from unwritten memory,
+// and those that a shuffle took from a lane that had no part in it.
 //
-// Compilers widen and hoist shared loads, and libraries read past an end and then discard the value, so the read alone
-// is no fault. It becomes one when the value, or anything computed from it, is stored outside shared memory, forms an
-// address, decides a branch or passes to another lane. A matrix product passes it only to the sums of its row or
-// column.
+// Compilers widen and hoist loads, and libraries read past an end and then discard the value, so the read alone is no
+// fault. It becomes one when the value, or anything computed from it, is stored to global memory, forms an address,
+// decides a branch or goes into a vote. Shuffles, shared memory and local memory pass it on. A matrix product passes it
+// only to the sums of its row or column.
 #pragma once
 
 #include <cstdint>
@@ -11,46 +12,48 @@
 
 #include "sass/emulator/lanes.h"
 #include "sass/emulator/program.h"
+#include "sass/emulator/taint.h"
 
 namespace warpsmith::emulator {
 
 class Poison {
  public:
-  struct Origin {
-    std::uint32_t index = 0;  // Of the load.
-    std::uint32_t byte = 0;   // Of shared memory.
-  };
+  void reset();
 
-  void reset() { slots_.clear(), stored_ = 0; }
+  // If not, there is no need to follow the warp's instructions.
+  bool any() const { return any_; }
 
-  // False until the warp has read unwritten memory. There is then no need to follow its instructions.
-  bool any() const { return !slots_.empty(); }
+  // Taints lanes of a general register that the instruction has written.
+  void add(const Issue& issue, int number, const Taint& taint);
 
-  void add(int slot, int lane, const Origin& origin);
+  // Taints all that the instruction would have written in these lanes, which are left out of it.
+  void leave_out(const Issue& issue, Mask lanes);
 
-  // Called before an instruction runs, even if its guard lets no lane through.
-  void follow(const Issue& issue);
+  // Called before an instruction runs, even if its guard lets no lane through. Gives the lanes that cannot run it,
+  // since their addresses are undefined.
+  Mask follow(const Issue& issue);
 
-  // The lanes whose addresses the last instruction gave a poisoned value, if it was a store to shared memory.
-  Mask stored() const { return stored_; }
+  // The taints of the data, if the last instruction was a store or a shuffle and there are any. For `stmatrix` they are
+  // by the lanes that have the addresses.
+  const Taints* carried() const { return carries_ ? &carried_ : nullptr; }
 
  private:
-  struct Slot {
-    Mask lanes = 0;
-    Lanes<Origin> origins;
-
-    // Takes in those of the lanes that `other` has poisoned.
-    void absorb(const Slot& other, Mask among);
-  };
-
+  Taint& slot_to_write(const Issue& issue, int slot);
   Mask lanes_that_use(const Issue& issue, const sass::Access& read) const;
   Mask lanes_swayed_by_predicates(const Issue& issue) const;
-  void follow_store(const Issue& issue);
+  Taint of_sources(const Issue& issue, Mask& bad_addresses) const;
+  void carry(const Issue& issue);
   void follow_product(const Issue& issue);
-  const Slot& slot_of(const sass::Operand& operand, int word) const;
+  const Taint& taint_of(const sass::Operand& operand, int word) const;
 
-  std::vector<Slot> slots_;
-  Mask stored_ = 0;
+  std::vector<Taint> slots_;
+  SlotSet tainted_;  // At least the slots that have a tainted lane.
+  Taints carried_;
+  bool any_ = false;
+  bool carries_ = false;
 };
+
+// Reports that the lane's part in this instruction depends on an undefined value.
+void report_undefined(const Issue& issue, int lane, const Origin& origin);
 
 }  // namespace warpsmith::emulator

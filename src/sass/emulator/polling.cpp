@@ -16,8 +16,23 @@ constexpr std::size_t kDebugPollingReach = 8 * kPollingReach;
 // As atomicCAS calls __ullAtomicCAS in a debug build, and cuda::atomic has layers of its own.
 constexpr int kMostWrappers = 8;
 
-// A loop waits for another thread if it yields, or if it stores nothing and every load is from a fixed address: were
-// such a load not volatile, it would have been hoisted.
+// Whether anything that the loop reads from memory decides where it goes. A value may be carried round it once.
+bool is_steered_by_memory(std::span<const DecodedWord> loop) {
+  SlotSet loaded;
+  for (std::size_t step = 0; step < 2 * loop.size(); ++step) {
+    const DecodedWord& decoded = loop[step % loop.size()];
+    const sass::Instruction& instruction = decoded.instruction;
+    const bool takes_value = slots_read(decoded).meets(loaded);
+    const bool steers = instruction.find(Kind::kLabel) != nullptr || instruction.opcode == Opcode::kEXIT;
+    if (instruction.opcode == Opcode::kCALL || (steers && takes_value)) return true;
+    if (!instruction.is_guarded()) loaded &= ~decoded.written;
+    if (takes_value || instruction.find(Kind::kAddress) != nullptr) loaded |= decoded.written;
+  }
+  return false;
+}
+
+// Such a loop waits for another thread if it yields, or if it stores nothing and every load is from a fixed address:
+// were such a load not volatile, it would have been hoisted.
 bool waits_for_others(std::span<const DecodedWord> loop) {
   SlotSet written;
   SlotSet addresses;
@@ -103,7 +118,8 @@ void mark_polling_loads(std::span<DecodedWord> code, const CodeSpace& space) {
         --first;
     } else if (const std::size_t length = length_of_loop(code[last]); length != 0) {
       if (code[last].instruction.opcode != Opcode::kBRA || length > std::min(kPollingReach, last + 1)) continue;
-      if (waits_for_others(code.subspan(last + 1 - length, length))) first = last + 1 - length;
+      const std::span<const DecodedWord> loop = code.subspan(last + 1 - length, length);
+      if (is_steered_by_memory(loop) && waits_for_others(loop)) first = last + 1 - length;
     }
     for (; first < last; ++first) code[first].polls = true;
   }

@@ -35,7 +35,9 @@ void ProductGroups::start(const Issue& issue) {
   }
   // Products run in order, so only A must be ready, and not the sums.
   if (const Operand& a = issue.source(0); a.is(Kind::kRegister) && a.index != sass::kZeroRegister) {
-    require_finished(issue, SlotSet{0xF} << (kFirstGeneralSlot + a.index), {});
+    SlotSet fragment;
+    add_slots(fragment, {.first = a.index, .count = 4});
+    require_finished(issue, fragment, {});
   }
   std::erase_if(in_flight_, [&](const InFlight& earlier) { return earlier.product == &product; });
   in_flight_.push_back({&product, committed_ + 1});

@@ -6,7 +6,7 @@
 #include "sass/emulator/issue.h"
 #include "sass/emulator/polling.h"
 #include "sass/emulator/replicas.h"
-#include "sass/emulator/semantics/meaning.h"
+#include "sass/emulator/semantics/addressing.h"
 #include "sass/emulator/updates.h"
 #include "sass/isa/encoding.h"
 #include "sass/isa/resources.h"
@@ -64,6 +64,25 @@ std::optional<std::uint32_t> offset_in_bank_zero(std::span<const DecodedWord> co
   return constant->value + (sets_index ? before.source(0).value : 0);
 }
 
+// Nearly every kept register is let go within a few instructions, unchanged, and then need not be followed as a warp
+// runs.
+bool may_keep_stale(std::span<const DecodedWord> code, std::size_t index) {
+  sass::ReuseCache cache;
+  cache.read(code[index].ports);
+  cache.write(code[index].footprint);
+  while (!cache.is_empty()) {
+    const DecodedWord& next = code[++index];
+    const bool goes_straight_on = stays_in_lane(next) || next.matrix || next.instruction.opcode == Opcode::kLDS ||
+                                  next.instruction.opcode == Opcode::kLDG;
+    if (!next.is_runnable || !goes_straight_on || cache.stale_register(next.ports) != sass::kZeroRegister) return true;
+    sass::PortReads reads = next.ports;
+    reads.reuse = 0;
+    cache.read(reads);
+    cache.write(next.footprint);
+  }
+  return false;
+}
+
 void sort_results(DecodedWord& decoded) {
   std::size_t predicates = 0;
   for (const sass::Operand& result : decoded.instruction.results()) {
@@ -104,6 +123,9 @@ Program::Program(const sass::Kernel& kernel, const LoadedModule& module)
     if (decoded.is_known) prepare(decoded);
   }
   note_calls();
+  for (DecodedWord& decoded : code_) {
+    decoded.may_keep_stale = decoded.ports.reuse != 0 && may_keep_stale(code_, decoded.index);
+  }
   mark_polling_loads(code_, space_);
   mark_replicas(code_);
   mark_updates(code_);
@@ -120,6 +142,7 @@ void Program::prepare(DecodedWord& decoded) {
   decoded.matrix = sass::matrix_form(instruction);
   has_warpgroup_products_ = has_warpgroup_products_ || sass::is_warpgroup_product(instruction);
   decoded.cycles = static_cast<std::uint8_t>(sass::cycles(instruction.control));
+  decoded.access_bytes = static_cast<std::uint8_t>(access_size(instruction.modifiers));
   decoded.legal_control = sass::control_fault(target(), instruction).empty();
   decoded.footprint = sass::footprint(target(), instruction);
   decoded.ports = sass::port_reads(target(), instruction);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sass/emulator/code_space.h"
+#include "sass/emulator/slots.h"
 #include "sass/isa/footprint.h"
 #include "sass/isa/instruction.h"
 #include "sass/isa/kernel.h"
@@ -20,20 +21,7 @@ namespace warpsmith::emulator {
 class Issue;
 using Handler = void (*)(const Issue&);
 
-// The four register files are numbered as one: predicates, uniform predicates, uniform and then general registers.
-inline constexpr int kFirstGeneralSlot = 16 + sass::kMaxUniformRegisters;
-using SlotSet = std::bitset<kFirstGeneralSlot + 256>;
-
 inline constexpr int kStackPointer = 1;  // R1, by NVIDIA's calling convention.
-
-constexpr int first_slot(const sass::Access& access) {
-  constexpr std::array kBases{kFirstGeneralSlot, 16, 0, 8};  // In the order of RegisterFile.
-  return kBases[static_cast<int>(access.file)] + access.first;
-}
-
-inline void add_slots(SlotSet& slots, const sass::Access& access) {
-  for (int i = 0; i < access.count; ++i) slots.set(first_slot(access) + i);
-}
 
 struct DecodedWord {
   Handler run = nullptr;
@@ -43,13 +31,17 @@ struct DecodedWord {
   sass::MatrixForm matrix;
   std::uint32_t index = 0;
   std::uint8_t cycles = 0;
-  bool is_known = false;  // The word is in the instruction table.
+  std::uint8_t access_bytes = 0;  // That a load, a store or an atomic moves for each lane.
+  bool is_known = false;          // The word is in the instruction table.
 
   // A load that is meant to see the writes of others: it feeds a compare-and-swap, or a loop spins on it.
   bool polls = false;
 
   // A load whose races are all those of a later store too. See updates.h.
   bool starts_update = false;
+
+  // A store of arithmetic on what was just loaded from the same address. See updates.h.
+  bool accumulates = false;
 
   // For a store of what may be copies of one reduction. See replicas.h.
   struct Replicas {
@@ -60,8 +52,9 @@ struct DecodedWord {
 
   // For the checks alone.
   bool legal_control = true;
-  bool is_runnable = false;  // Its registers are all there, and are in the sets below.
-  int registers = 0;         // That a thread must have to run it.
+  bool is_runnable = false;     // Its registers are all there, and are in the sets below.
+  bool may_keep_stale = false;  // A register that a reuse flag keeps may be written before its port is done with it.
+  int registers = 0;            // That a thread must have to run it.
   sass::Footprint footprint;
   sass::PortReads ports;
   SlotSet touched;
@@ -69,6 +62,12 @@ struct DecodedWord {
   SlotSet late_reads;
   SlotSet late_writes;
 };
+
+inline SlotSet slots_read(const DecodedWord& decoded) {
+  SlotSet slots;
+  for (const sass::Access& read : decoded.footprint.reads()) add_slots(slots, read);
+  return slots;
+}
 
 // Whether all that it does is to write registers, each lane from its own sources.
 bool stays_in_lane(const DecodedWord& decoded);

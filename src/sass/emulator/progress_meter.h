@@ -4,16 +4,18 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <string>
 #include <string_view>
 
 #include "sass/emulator/progress.h"
+#include "sass/isa/demangle.h"
 
 namespace warpsmith::emulator {
 
 class ProgressMeter {
  public:
   ProgressMeter(const ProgressCallback& callback, std::string_view kernel, std::uint64_t blocks)
-      : callback_(callback), kernel_(kernel), blocks_(blocks) {}
+      : callback_(callback), kernel_(callback ? sass::brief_name(kernel) : ""), blocks_(blocks) {}
 
   void start() {
     finished_blocks_ = 0;
@@ -43,7 +45,7 @@ class ProgressMeter {
   }
 
   const ProgressCallback& callback_;
-  std::string_view kernel_;
+  std::string kernel_;
   std::uint64_t blocks_;
   std::atomic<std::uint64_t> finished_blocks_ = 0;
   std::atomic<std::uint64_t> instructions_ = 0;

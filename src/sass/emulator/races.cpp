@@ -3,18 +3,30 @@
 #include <algorithm>
 #include <mutex>
 
-#include "sass/emulator/block.h"
+#include "sass/emulator/cluster.h"
 #include "sass/emulator/fault.h"
 #include "sass/emulator/tensor_map.h"
+#include "sass/emulator/updates.h"
 
 namespace warpsmith::emulator {
+namespace {
 
-Races::Races(Grid& grid, int blocks, int block_warps, std::size_t shared_bytes)
-    : grid_(grid),
+// Whether the instruction puts what it reads in registers, where its use can be followed.
+bool is_plain_load(sass::Opcode opcode) {
+  using enum sass::Opcode;
+  return opcode == kLDS || opcode == kLD || opcode == kLDG || opcode == kLDSM || opcode == kLDGSTS;
+}
+
+}  // namespace
+
+Races::Races(const Cluster& owner, int blocks, int block_warps, std::size_t shared_bytes)
+    : owner_(owner),
+      grid_(owner.grid()),
       block_warps_(block_warps),
       shared_bytes_(shared_bytes),
       shared_(blocks * shared_bytes / ShadowPage::kBytes),
       poison_(static_cast<std::size_t>(blocks) * block_warps),
+      locals_(poison_.size()),
       agents_(poison_.size()),
       detached_(blocks) {}
 
@@ -24,6 +36,7 @@ void Races::reset(std::uint64_t cluster) {
   fences_seen_ = 0;
   for (ShadowPage& page : shared_) page.clear();
   for (Poison& poison : poison_) poison.reset();
+  for (LocalShadow& locals : locals_) locals.reset();
   streams_.clear();
   acquired_maps_.clear();
   for (auto& agents : agents_) agents = {};
@@ -72,8 +85,7 @@ bool Races::was_map_acquired(std::uint64_t address, Time written) const {
 
 [[gnu::always_inline]] inline bool Races::precedes(const Visit& earlier, const Visit& current) const {
   if (!earlier.happened()) return true;
-  if (earlier.cluster != current.cluster)
-    return fences_seen_ != 0 && grid_.fences().cover(earlier.cluster, earlier.time, fences_seen_);
+  if (earlier.cluster != current.cluster) return was_acquired(earlier);
   if (earlier.agent != 0) return earlier.time <= ordering_.clock(current.thread / kWarpSize).of(earlier.agent);
   return ordering_.precedes(earlier.thread, earlier.time, current.thread);
 }
@@ -82,81 +94,56 @@ inline bool Races::conflicts(const Visit& earlier, const Visit& current) const {
   return !(earlier.atomic && current.atomic) && !precedes(earlier, current);
 }
 
-// Keeps the two readers that are furthest apart: of different clusters, or else of different warps. One that is
-// asynchronous and still under way is the likeliest to be overtaken, so it gives way only to another such.
-[[gnu::always_inline]] inline Visit* Races::place_among(ShadowPage::Readers& readers, const Visit& visit) const {
-  auto& [first, second] = readers;
-  const bool own_cluster = first.cluster == visit.cluster;
-  if ((own_cluster && first.time == visit.time) || (visit.atomic && first.happened())) return nullptr;
-  if (first.atomic || (own_cluster && first.agent != 0 && first.agent == visit.agent) || precedes(first, visit))
-    return &first;
-  if (own_cluster && second.happened() && second.cluster != visit.cluster) return nullptr;
-  return second.agent == 0 || visit.agent != 0 || !own_cluster || precedes(second, visit) ? &second : nullptr;
-}
-
-inline GlobalMemory::Page& Races::global_page(std::uint64_t address) {
-  GlobalMemory::Page*& page = recent_pages_[address / ShadowPage::kBytes % recent_pages_.size()];
-  if (page == nullptr || address - page->base >= ShadowPage::kBytes) page = &grid_.memory().page_of(address);
-  return *page;
+// Calls `action` with the shadow of the probe's page, and whether that page began with unwritten bytes.
+template <typename Action>
+auto Races::with_page(const Probe& probe, const Action& action) {
+  if (probe.shared) return action(shared_[probe.address / ShadowPage::kBytes], true);
+  GlobalMemory::Page& page = global_page(probe.address);
+  const auto lock = grid_.is_parallel() ? std::unique_lock{page} : std::unique_lock<GlobalMemory::Page>{};
+  if (lock && probe.writes && page.original.empty()) grid_.memory().keep_original(page);
+  return action(page.shadow, page.had_unwritten);
 }
 
 [[gnu::noinline]] bool Races::check(const Probe& probe) {
   if (probe.detached) note_detached(probe);
-  if (probe.shared) return check_in(shared_[probe.address / ShadowPage::kBytes], probe);
-  GlobalMemory::Page& page = global_page(probe.address);
-  if (!grid_.is_parallel()) return check_in(page.shadow, probe);
-  const std::scoped_lock lock{page};
-  if (probe.writes && page.original.empty()) grid_.memory().keep_original(page);
-  return check_in(page.shadow, probe);
+  return with_page(probe, [&](ShadowPage& page, bool had_unwritten) { return check_in(page, probe, had_unwritten); });
 }
 
-template <bool kShared, bool kWrites>
-[[gnu::noinline, gnu::flatten]] Mask Races::check_plain_as(const Probe& probe, const Pairs& addresses, Mask lanes) {
-  const Visit visit = probe.visit;
-  const std::uint32_t size = probe.size;
-  const Proxy proxy = probe.proxy;
-  const Clock& clock = ordering_.clock(visit.thread / kWarpSize);
-  const auto is_behind = [&](const Visit& earlier) {
-    return earlier.time <= (earlier.agent != 0 ? clock.of(earlier.agent) : clock.of(earlier.thread / kWarpSize, proxy));
-  };
-  const auto is_plain = [&](ShadowPage& page, std::uint32_t cell) {
-    if constexpr (!kShared) return !page.has_writers();
-    if constexpr (!kWrites) return page.writer(cell).defines() && is_behind(page.writer(cell));
-    return is_behind(page.writer(cell)) && (!page.has_readers() || std::ranges::all_of(page.readers(cell), is_behind));
-  };
-  const auto try_lane = [&](ShadowPage& page, int lane) {
-    const ShadowPage::Cells cells = page.cells(addresses[lane] % ShadowPage::kBytes, size);
-    for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) {
-      if (!is_plain(page, cell)) return false;
-    }
-    Visit own = visit;
-    own.thread += lane;
-    for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) {
-      // Copying `own` whole would stall on the narrow store to it.
-      if (Visit* place = kWrites ? &page.writer(cell) : place_among(page.readers(cell), own)) {
-        *place = probe.visit;
-        place->thread = own.thread;
-      }
-    }
-    return true;
-  };
-  for (; lanes != 0; lanes &= lanes - 1) {
-    const int lane = first_lane(lanes);
-    if constexpr (kShared) {
-      if (!try_lane(shared_[addresses[lane] / ShadowPage::kBytes], lane)) break;
-    } else {
-      GlobalMemory::Page& page = global_page(addresses[lane]);
-      const auto lock = grid_.is_parallel() ? std::unique_lock{page} : std::unique_lock<GlobalMemory::Page>{};
-      if (!try_lane(page.shadow, lane)) break;
-    }
+// A word of global memory that is written in part may be a small member and its padding.
+bool Races::is_unwritten(ShadowPage& page, const Probe& probe) const {
+  const ShadowPage::Cells cells = page.cells(probe.address % ShadowPage::kBytes, probe.size);
+  std::uint32_t offset = 0;
+  std::uint32_t unwritten = 0;
+  for (std::uint32_t cell = cells.first; cell < cells.end; ++cell, offset += 1U << page.shift()) {
+    const Visit writer = page.has_writers() ? page.writer(cell) : Visit{};
+    const bool is_blank = probe.shared || grid_.memory().was_unwritten(probe.address + offset, 1U << page.shift());
+    unwritten += (writer.happened() ? writer.undefined : is_blank) ? 1 : 0;
   }
-  return lanes;
+  return probe.shared ? unwritten != 0 && !is_library_scratch(probe) : unwritten == cells.end - cells.first;
 }
 
-Mask Races::check_plain(const Probe& probe, const Pairs& addresses, Mask lanes) {
-  if (!probe.shared) return probe.writes ? lanes : check_plain_as<false, false>(probe, addresses, lanes);
-  return probe.writes ? check_plain_as<true, true>(probe, addresses, lanes)
-                      : check_plain_as<true, false>(probe, addresses, lanes);
+std::optional<Origin> Races::origin_of(const Probe& probe) {
+  return with_page(probe, [&](ShadowPage& page, bool) -> std::optional<Origin> {
+    if (!is_unwritten(page, probe)) return std::nullopt;
+    if (!probe.shared) {
+      if (!grid_.options().has(Check::kUnwrittenGlobal)) return std::nullopt;
+      return Origin{probe.address, probe.visit.index, Origin::kGlobal, true};
+    }
+    const ShadowPage::Cells cells = page.cells(probe.address % ShadowPage::kBytes, probe.size);
+    for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) {
+      if (page.writer(cell).undefined) return shared_origins_.at(probe.address / 4);
+    }
+    if (!grid_.options().has(Check::kUnwrittenShared)) return std::nullopt;
+    return Origin{probe.address % shared_bytes_, probe.visit.index, Origin::kShared};
+  });
+}
+
+void Races::taint(const Probe& probe, const Origin& origin) {
+  if (probe.shared) shared_origins_[probe.address / 4] = origin;
+  with_page(probe, [&](ShadowPage& page, bool) {
+    const ShadowPage::Cells cells = page.cells(probe.address % ShadowPage::kBytes, probe.size);
+    for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) page.writer(cell).undefined = true;
+  });
 }
 
 Mask Races::unwritten_bytes(const Probe& probe) {
@@ -187,8 +174,9 @@ void Races::note_detached(const Probe& probe) {
     has_started = ordering_.clock(warp).of(other) != Visit::kNever;
   }
   if (!has_started) {
-    fault(errors::kSharedLifetime, visit.thread % kWarpSize,
-          "uses {}, but that block may not have started; put a cluster barrier first", place_of(probe));
+    grid_.faults().report(errors::kSharedLifetime, site_of(visit), visit.index, [&] {
+      return strf("uses {}, but that block may not have started; put a cluster barrier first", place_of(probe));
+    });
   }
   std::vector<Visit>& visits = detached_[rank];
   const std::size_t agent = visit.agent != 0 ? visit.agent : warp;
@@ -211,11 +199,13 @@ void Races::require_proxy_fence(const Visit& writer, const Probe& probe) const {
   const bool fenced =
       writer.time <= ordering_.clock(visit.thread / kWarpSize).of(writer.thread / kWarpSize, probe.proxy);
   if (fenced && (!is_map || was_map_acquired(probe.address, writer.time))) return;
-  fault(errors::kMissingProxyFence, visit.thread % kWarpSize,
+  grid_.faults().report(errors::kMissingProxyFence, site_of(visit), {visit.index, writer.index}, [&] {
+    return strf(
         "reads {} {}, which may not see the write by {} at {}; put {} between them", place_of(probe),
         is_map ? "as a tensor map" : "through the asynchronous proxy", grid_.describe(writer.cluster, writer.thread),
         grid_.program().describe(writer.index),
         is_map ? "fence.proxy.tensormap::generic.acquire (UTMACCTL.IV)" : "fence.proxy.async (FENCE.VIEW.ASYNC)");
+  });
 }
 
 // Cooperative groups clear only the bits of it that they need, with atomics on whatever is there.
@@ -223,45 +213,59 @@ bool Races::is_library_scratch(const Probe& probe) const {
   return probe.address % shared_bytes_ >= library_shared_offset(grid_.program().kernel(), grid_.shape());
 }
 
-bool Races::check_in(ShadowPage& page, const Probe& probe) {
+bool Races::check_in(ShadowPage& page, const Probe& probe, bool had_unwritten) {
+  if (probe.reads && !is_plain_load(grid_.program().code()[probe.visit.index].instruction.opcode)) {
+    require_written(page, probe);
+  }
   const ShadowPage::Cells cells = page.cells(probe.address % ShadowPage::kBytes, probe.size);
   if (probe.proxy != Proxy::kGeneric && probe.reads && page.has_writers()) {
     for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) require_proxy_fence(page.writer(cell), probe);
   }
-  bool written = true;
+  bool defined = true;
   for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) {
-    if (probe.shared && probe.reads && !page.writer(cell).defines() && !is_library_scratch(probe)) {
-      const std::uint32_t bytes = probe.size / (cells.end - cells.first);
-      read_unwritten(probe, (cell - cells.first) * bytes, (cell - cells.first + 1) * bytes);
-      written = false;
-    }
+    const bool is_written = page.has_writers() && page.writer(cell).happened();
+    defined = defined && (is_written ? !page.writer(cell).undefined : !had_unwritten);
     if (probe.writes) {
       check_write(page, cell, probe);
     } else if (!probe.polls) {
       check_read(page, cell, probe);
     }
   }
-  return written;
+  return defined;
 }
 
-// The bytes from `first` to `end` of the access. A plain load only poisons the registers that they go to.
-void Races::read_unwritten(const Probe& probe, std::uint32_t first, std::uint32_t end) {
-  const DecodedWord& decoded = grid_.program().code()[probe.visit.index];
-  const int lane = probe.visit.thread % kWarpSize;
-  if (decoded.instruction.opcode == sass::Opcode::kLDSM) return;  // It knows which registers the bytes go to.
-  if (decoded.instruction.opcode != sass::Opcode::kLDS && decoded.instruction.opcode != sass::Opcode::kLD) {
-    fault(
-        errors::kUnwrittenShared, lane,
+// For an access whose value cannot be followed. A bulk copy from global memory is let be, as any other copy of it is.
+void Races::require_written(ShadowPage& page, const Probe& probe) const {
+  if (!probe.shared && (!probe.writes || !grid_.memory().tracks_writes())) return;
+  if (!is_unwritten(page, probe)) return;
+  const Visit& visit = probe.visit;
+  if (!probe.shared) {
+    return grid_.faults().report(errors::kUnwrittenGlobal, site_of(visit), visit.index, [&] {
+      return strf("updates {}, where nothing has been written; copy to it or clear it first", place_of(probe));
+    });
+  }
+  std::uint32_t cell = page.cells(probe.address % ShadowPage::kBytes, probe.size).first;
+  while (page.writer(cell).defines()) ++cell;
+  const std::uint64_t place = probe.address - probe.address % ShadowPage::kBytes + (cell << page.shift());
+  if (page.writer(cell).undefined && shared_origins_.at(place / 4).kind != Origin::kShared) return;
+  grid_.faults().report(errors::kUnwrittenShared, site_of(visit), visit.index, [&] {
+    return strf(
         "reads byte {} of shared memory, which the block has not written; write it first, with a barrier between if by "
         "another warp",
-        (probe.address + first) % shared_bytes_);
-  }
-  if (decoded.result.index == sass::kZeroRegister) return;
-  for (std::uint32_t byte = first; byte < end; byte += 4) {
-    poison(probe.visit.thread / kWarpSize)
-        .add(kFirstGeneralSlot + decoded.result.index + static_cast<int>(byte / 4), lane,
-             {decoded.index, static_cast<std::uint32_t>((probe.address + byte) % shared_bytes_)});
-  }
+        place % shared_bytes_);
+  });
+}
+
+// Lanes that run together read the same old value, so they write the same new one, and all updates but one are lost.
+bool Races::loses_update(ShadowPage& page, std::uint32_t cell, const Probe& probe) const {
+  const Visit& visit = probe.visit;
+  const std::span<const DecodedWord> code = grid_.program().code();
+  if (code[visit.index].accumulates) return true;
+  return page.has_readers() && std::ranges::any_of(page.readers(cell), [&](const Visit& reader) {
+           return reader.happened() && reader.cluster == visit.cluster &&
+                  reader.thread / kWarpSize == visit.thread / kWarpSize &&
+                  accumulates_into(code, reader.index, visit.index);
+         });
 }
 
 inline void Races::check_write(ShadowPage& page, std::uint32_t cell, const Probe& probe) {
@@ -270,7 +274,11 @@ inline void Races::check_write(ShadowPage& page, std::uint32_t cell, const Probe
   if (conflicts(writer, visit)) {
     // Between blocks that run at once, what is there is a matter of chance. The run in order will decide.
     const bool harmless = !probe.changes && (writer.cluster == visit.cluster || !grid_.is_parallel());
-    if (!harmless) report(probe, writer, true);
+    if (!harmless) {
+      report(probe, writer, true);
+    } else if (probe.repeats && loses_update(page, cell, probe)) {
+      report_lost_update(probe, writer);
+    }
   }
   if (page.has_readers()) {
     for (const Visit& reader : page.readers(cell)) {
@@ -283,7 +291,8 @@ inline void Races::check_write(ShadowPage& page, std::uint32_t cell, const Probe
 inline void Races::check_read(ShadowPage& page, std::uint32_t cell, const Probe& probe) {
   const Visit& visit = probe.visit;
   if (page.has_writers() && conflicts(page.writer(cell), visit)) report(probe, page.writer(cell), true);
-  if (Visit* place = place_among(page.readers(cell), visit)) *place = visit;
+  const auto is_behind = [&](const Visit& reader) { return precedes(reader, visit); };
+  if (Visit* place = ShadowPage::place_among(page.readers(cell), visit, is_behind)) *place = visit;
 }
 
 std::string Races::place_of(const Probe& probe) const {
@@ -318,10 +327,29 @@ const char* Races::remedy(const Visit& earlier, const Visit& current) const {
 }
 
 void Races::report(const Probe& probe, const Visit& earlier, bool earlier_writes) const {
-  fault(probe.shared ? errors::kSharedRace : errors::kGlobalRace, probe.visit.thread % kWarpSize,
-        "{} {}, in a race with the {} by {} at {}; {}", probe.writes ? "writes" : "reads", place_of(probe),
-        earlier_writes ? "write" : "read", grid_.describe(earlier.cluster, earlier.thread),
-        grid_.program().describe(earlier.index), remedy(earlier, probe.visit));
+  const Visit& visit = probe.visit;
+  FaultLog& faults = grid_.faults();
+  const auto side = [&](const Visit& one) {
+    return strf("by {} at {}", grid_.describe(one.cluster, one.thread), grid_.program().describe(one.index));
+  };
+  if (probe.shared && faults.awaits_writer(earlier.index)) {
+    faults.name_writer(earlier.index, ". That read is in a race with the write " + side(visit));
+  }
+  faults.report(probe.shared ? errors::kSharedRace : errors::kGlobalRace, site_of(visit), {visit.index, earlier.index},
+                [&] {
+                  return strf("{} {}, in a race with the {} {}; {}", probe.writes ? "writes" : "reads", place_of(probe),
+                              earlier_writes ? "write" : "read", side(earlier), remedy(earlier, visit));
+                });
+}
+
+void Races::report_lost_update(const Probe& probe, const Visit& earlier) const {
+  const Visit& visit = probe.visit;
+  grid_.faults().report(probe.shared ? errors::kSharedRace : errors::kGlobalRace, site_of(visit), visit.index, [&] {
+    return strf(
+        "updates {}, in a race with {}, which read the same old value, so one update is lost; use an atomic, or let "
+        "only one thread update it",
+        place_of(probe), grid_.describe(earlier.cluster, earlier.thread));
+  });
 }
 
 }  // namespace warpsmith::emulator

@@ -20,7 +20,7 @@ struct Butterfly {
   Step last = Step::kOther;
 };
 
-using Butterflies = std::array<Butterfly, SlotSet{}.size()>;
+using Butterflies = std::array<Butterfly, kSlots>;
 
 bool rounds(Opcode opcode) {
   using enum Opcode;

@@ -112,10 +112,11 @@ void Tracer::step(const Issue& issue, const std::function<void()>& execute) {
   issue_ = passes_guard ? &issue : nullptr;
   try {
     execute();
-  } catch (const LaneFault&) {
+  } catch (...) {
     finish(TraceStep::Outcome::kFaulted);
     throw;
   }
+  if (passes_guard && !has_lane(issue.lanes, lane_)) return finish(TraceStep::Outcome::kFaulted);  // It was left out.
   if (passes_guard) note_writes(issue);
   finish(passes_guard ? TraceStep::Outcome::kExecuted : TraceStep::Outcome::kSkipped);
 }

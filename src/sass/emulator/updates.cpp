@@ -1,5 +1,7 @@
 #include "sass/emulator/updates.h"
 
+#include <algorithm>
+#include <array>
 #include <optional>
 
 #include "sass/emulator/semantics/addressing.h"
@@ -24,11 +26,7 @@ SlotSet read_for(const DecodedWord& decoded, int operand) {
   return slots;
 }
 
-bool reads_any(const DecodedWord& decoded, const SlotSet& slots) {
-  SlotSet all;
-  for (const sass::Access& read : decoded.footprint.reads()) add_slots(all, read);
-  return (all & slots).any();
-}
+bool reads_any(const DecodedWord& decoded, const SlotSet& slots) { return slots_read(decoded).meets(slots); }
 
 // Follows one load's value along every path, until no register holds anything that came from it.
 class UpdateSearch {
@@ -121,10 +119,61 @@ class UpdateSearch {
   int steps_ = kUpdateSteps;
 };
 
+bool adds_or_scales(const sass::Instruction& instruction) {
+  using enum Opcode;
+  constexpr std::array kArithmetic{kIADD3, kIADD, kVIADD, kIMAD, kLEA,   kFADD,  kFMUL,
+                                   kFFMA,  kDADD, kDMUL,  kDFMA, kHADD2, kHMUL2, kHFMA2};
+  const bool is_move = instruction.opcode == kIMAD && instruction.source(0) == sass::kRZ;
+  return !is_move && std::ranges::find(kArithmetic, instruction.opcode) != kArithmetic.end();
+}
+
+// ptxas leaves a NOP where it drops a `__syncwarp`.
+bool brings_lanes_together(Opcode opcode) {
+  return opcode == Opcode::kBAR || opcode == Opcode::kWARPSYNC || opcode == Opcode::kNOP || opcode == Opcode::kSHFL;
+}
+
+// Looks back for the load with the store's own address.
+bool follows_own_load(std::span<const DecodedWord> code, const DecodedWord& store) {
+  constexpr std::uint32_t kReach = 64;
+  const SlotSet address = read_for(store, 0);
+  for (std::uint32_t index = store.index; index-- > 0 && store.index - index < kReach;) {
+    const DecodedWord& earlier = code[index];
+    const sass::Instruction& instruction = earlier.instruction;
+    if ((earlier.written & address).any()) return false;
+    if (instruction.result_count != 0 && instruction.operand_count > instruction.result_count &&
+        instruction.source(0) == store.instruction.source(0) &&
+        space_of(instruction.opcode) == space_of(store.instruction.opcode)) {
+      return accumulates_into(code, index, store.index);
+    }
+  }
+  return false;
+}
+
 }  // namespace
+
+bool accumulates_into(std::span<const DecodedWord> code, std::uint32_t load, std::uint32_t store) {
+  if (store <= load || store - load > kUpdateSteps) return false;
+  SlotSet loaded = code[load].written;
+  SlotSet computed;
+  for (const DecodedWord& decoded : code.subspan(load + 1, store - load - 1)) {
+    if (brings_lanes_together(decoded.instruction.opcode)) return false;
+    if (!decoded.touched.meets(loaded)) continue;
+    const bool takes_value = stays_in_lane(decoded) && reads_any(decoded, loaded);
+    const bool computes = takes_value && (adds_or_scales(decoded.instruction) || reads_any(decoded, computed));
+    if (!decoded.instruction.is_guarded()) loaded &= ~decoded.written, computed &= ~decoded.written;
+    if (takes_value) loaded |= decoded.written;
+    if (computes) computed |= decoded.written;
+  }
+  return (read_for(code[store], 1) & computed).any();
+}
 
 void mark_updates(std::span<DecodedWord> code) {
   for (DecodedWord& decoded : code) {
+    const Opcode opcode = decoded.instruction.opcode;
+    if (decoded.is_runnable &&
+        (opcode == Opcode::kSTG || opcode == Opcode::kSTS || opcode == Opcode::kST || opcode == Opcode::kSTL)) {
+      decoded.accumulates = follows_own_load(code, decoded);
+    }
     if (decoded.is_runnable && is_plain(decoded, Opcode::kLDG))
       decoded.starts_update = UpdateSearch{code, decoded}.run();
   }

@@ -32,7 +32,10 @@ sass::Kernel increment(sass::Control load, sass::Control add) {
 constexpr sass::Control kLoads{.stall = 2, .write_barrier = 3};
 constexpr sass::Control kWaits{.stall = 5, .wait = 1 << 3};
 
-TEST(ControlCodes, TheLeastThatAreEnoughPass) { EXPECT_EQ(run_sass(increment(kLoads, kWaits)), 6); }
+// All the lanes add to one word, so all but one of their updates are lost.
+TEST(ControlCodes, TheLeastThatAreEnoughPass) {
+  EXPECT_EQ(run_sass(increment(kLoads, kWaits), {.skipped = {emulator::Check::kGlobalRaces}}), 6);
+}
 
 TEST(ControlCodes, AMissingWaitNamesBothInstructionsAndTheThread) {
   EXPECT_TRUE(fails_with(

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <utility>
+#include <optional>
 
 #include "sass/emulator/grid_barrier.h"
 #include "sass/emulator/profiler.h"
@@ -20,6 +20,23 @@ std::uint32_t scale_of(const Operand& address) {
          : address.select == Select::kX8  ? 8
          : address.select == Select::kX16 ? 16
                                           : 1;
+}
+
+void fill_idle(Pairs& addresses, Mask lanes) {
+  if (lanes == kAllLanes) return;
+  const std::uint64_t first = addresses[first_lane(lanes)];
+  addresses = each([&](int l) { return first ^ ((first ^ addresses[l]) & -std::uint64_t{has_lane(lanes, l)}); });
+}
+
+// Those of the lanes whose address is this far past that of the lane before, which is among them too.
+Mask lanes_a_step_on(const Pairs& addresses, Mask lanes, std::uint64_t step) {
+  static constexpr auto kBits = each([](int l) { return std::uint64_t{1} << l; });
+  std::uint64_t stepping = 0;
+  // Lanes 1 to 28, and then 28 to 31, are whole vectors.
+#pragma GCC unroll 8
+  for (int l = 1; l < 29; ++l) stepping |= kBits[l] & -std::uint64_t{addresses[l] - addresses[l - 1] == step};
+  for (int l = 28; l < kWarpSize; ++l) stepping |= kBits[l] & -std::uint64_t{addresses[l] - addresses[l - 1] == step};
+  return static_cast<Mask>(stepping) & lanes & lanes << 1;
 }
 
 }  // namespace
@@ -76,28 +93,32 @@ Places::Places(const Issue& issue, Space space, const Pairs& addresses, Mask lan
       atomic_(use == Use::kUpdate || issue.has(Mod::kSTRONG) || issue.has(Mod::kMMIO)),
       host_(addresses) {
   if (lanes == 0) return;
-  for_lanes(~lanes, [&](int l) { host_[l] = addresses[first_lane(lanes)]; });
+  fill_idle(host_, lanes);
   const auto in = [&](Space part) {
     return space == Space::kGeneric ? lanes & lanes_in(part, addresses) : space == part ? lanes : 0;
   };
   const Mask global = in(Space::kGlobal);
   std::uint64_t any_bits = 0;
-  for (const std::uint64_t address : host_.values) any_bits |= address;
+#pragma GCC unroll 8
+  for (int l = 0; l < kWarpSize; ++l) any_bits |= host_[l];
   if ((any_bits & (size - 1)) != 0) {
-    const int lane = first_lane(lanes & lanes_where([&](int l) { return addresses[l] % size != 0; }));
+    const Mask misaligned = lanes & lanes_where([&](int l) { return (addresses[l] & (size - 1)) != 0; });
+    const int lane = first_lane(misaligned);
     const std::uint64_t address = addresses[lane];
-    fault(errors::kAccessMisaligned, lane, "{} at {}, but the address must be a multiple of {}", action(),
-          has_lane(global, lane)
-              ? issue.block.grid().memory().describe(address)
-              : strf("{} address {:#x}", has_lane(in(Space::kLocal), lane) ? "local" : "shared", address & kWindowMask),
-          size);
+    address_fault(
+        errors::kAccessMisaligned, misaligned, "{} at {}, but the address must be a multiple of {}", action(),
+        has_lane(global, lane)
+            ? issue.block.grid().memory().describe(address)
+            : strf("{} address {:#x}", has_lane(in(Space::kLocal), lane) ? "local" : "shared", address & kWindowMask),
+        size);
   }
   if (global != 0) locate_global(global);
   locate_shared(in(Space::kShared));
   if (space == Space::kGeneric && shared_ != 0)
     locate_remote(shared_ & lanes_in_other_blocks(issue, addresses), addresses);
   locate_local(in(Space::kLocal));
-  for_lanes(~lanes, [&](int l) { host_[l] = host_[first_lane(lanes)]; });
+  if (global != lanes && (shared_ != lanes || remote_ != 0)) fill_idle(host_, lanes);
+  follows_ = lanes_a_step_on(host_, lanes, size);
   if (Profiler* profiler = issue.block.grid().profiler()) count(*profiler, global);
   if (Tracer* tracer = issue.block.grid().tracer()) tracer->touch(space, addresses, host_, lanes, size, use);
 
@@ -107,9 +128,9 @@ Places::Places(const Issue& issue, Space space, const Pairs& addresses, Mask lan
     watched_ = 0;
   }
   Races* races = issue.block.races();
-  if (races == nullptr || issue.decoded.starts_update) watched_ = 0;
+  if (races == nullptr || (issue.decoded.starts_update && !issue.block.grid().memory().tracks_writes())) watched_ = 0;
   if (watched_ == 0) return;
-  races->ordering().tick(issue.warp.id, issue.warp.flow.active(), issue.warp.flow.live());
+  races->ordering().tick(issue.warp.id, issue.warp.flow.active(), issue.warp.flow.quorum());
   if (use != Use::kWrite && (atomic_ || issue.decoded.polls)) races->acquire(issue.warp.id, global != 0);
 }
 
@@ -132,18 +153,27 @@ void Places::locate_global(Mask lanes) {
     last += size_ - 1;  // An aligned access cannot wrap.
     return use_ == Use::kRead ? memory.is_readable(first, last) : memory.is_writable(first, last);
   };
-  std::uint64_t lowest = ~std::uint64_t{0};
-  std::uint64_t highest = 0;
-  for_lanes(lanes, [&](int l) {
-    lowest = std::min(lowest, host_[l]);
-    highest = std::max(highest, host_[l]);
-  });
-  if (!allows(lowest, highest)) {
-    for_lanes(lanes, [&](int l) {
-      if (allows(host_[l], host_[l])) return;
-      fault(errors::kAccessOutOfBounds, l, "{} at {}{}", action(), memory.describe(host_[l]),
-            memory.is_readable(host_[l], host_[l] + size_ - 1) ? " and is read-only" : ": out of bounds");
-    });
+  // Signed numbers compare faster in vectors, and no address with its top bit set is allowed either way.
+  auto lowest = static_cast<std::int64_t>(host_[first_lane(lanes)]);
+  std::int64_t highest = lowest;
+  const auto take = [&](int l) {
+    lowest = std::min(lowest, static_cast<std::int64_t>(host_[l]));
+    highest = std::max(highest, static_cast<std::int64_t>(host_[l]));
+  };
+  if (lanes == lanes_) {
+#pragma GCC unroll 8
+    for (int l = 0; l < kWarpSize; ++l) take(l);
+  } else {
+    for_lanes(lanes, take);
+  }
+  if (lowest < 0 || !allows(lowest, highest)) {
+    Mask outside = 0;
+    for_lanes(lanes, [&](int l) { outside |= allows(host_[l], host_[l]) ? 0 : kLaneBit[l]; });
+    if (outside != 0) {
+      const std::uint64_t address = host_[first_lane(outside)];
+      address_fault(errors::kAccessOutOfBounds, outside, "{} at {}{}", action(), memory.describe(address),
+                    memory.is_readable(address, address + size_ - 1) ? " and is read-only" : ": out of bounds");
+    }
   }
   if (issue_.block.races() != nullptr && memory.any_writable(lowest, highest + size_ - 1)) watched_ |= lanes;
 }
@@ -157,13 +187,13 @@ void Places::locate_shared(Mask lanes) {
   const auto is_outside = [&](int l) { return std::min(offsets[l], last - offsets[l]) < 0; };
   if (const Mask outside = lanes & lanes_where(is_outside)) {
     const std::int32_t offset = offsets[first_lane(outside)];
-    fault(errors::kAccessOutOfBounds, first_lane(outside),
-          "{} at byte {} of shared memory, which has {} bytes: out of bounds", action(), offset << 8 >> 8,
-          memory.size());
+    address_fault(errors::kAccessOutOfBounds, outside,
+                  "{} at byte {} of shared memory, which has {} bytes: out of bounds", action(), offset << 8 >> 8,
+                  memory.size());
   }
   const auto start = reinterpret_cast<std::uintptr_t>(memory.data());
   if (lanes == lanes_) {
-    for (int l = 0; l < kWarpSize; ++l) host_[l] = start + static_cast<std::uint32_t>(offsets[l]);
+    host_ = each([&](int l) { return std::uint64_t{start} + static_cast<std::uint32_t>(offsets[l]); });
   } else {
     for_lanes(lanes, [&](int l) { host_[l] = start + offsets[l]; });
   }
@@ -187,11 +217,14 @@ void Places::locate_local(Mask lanes) {
     const auto offset = static_cast<std::int64_t>((host_[l] & kWindowMask) - (kStackTop - stack.size()));
     if (offset < 0 || offset + size_ > std::ssize(stack)) {
       require_room_on_stack(issue_, l);
-      fault(errors::kAccessOutOfBounds, l, "{} at byte {} of its local memory, which has {} bytes: out of bounds",
-            action(), offset, stack.size());
+      address_fault(errors::kAccessOutOfBounds, kLaneBit[l],
+                    "{} at byte {} of its local memory, which has {} bytes: out of bounds", action(), offset,
+                    stack.size());
     }
     host_[l] = reinterpret_cast<std::uintptr_t>(&stack[offset]);
+    depths_[l] = static_cast<std::uint32_t>(std::ssize(stack) - offset + 3) / 4;
   });
+  if (issue_.block.races() != nullptr) local_ = lanes;
 }
 
 Probe Places::probe(int lane) const {
@@ -199,7 +232,7 @@ Probe Places::probe(int lane) const {
   Probe probe{.size = size_,
               .reads = use_ == Use::kRead || (use_ == Use::kUpdate && !issue_.has(Mod::kEXCH)),
               .writes = use_ != Use::kRead,
-              .polls = issue_.decoded.polls,
+              .polls = use_ == Use::kRead && (issue_.decoded.polls || issue_.decoded.starts_update),
               .visit = {.time = block.races()->ordering().now(),
                         .cluster = static_cast<std::uint32_t>(block.cluster().index()),
                         .index = issue_.decoded.index,
@@ -215,64 +248,144 @@ void Places::aim(Probe& probe, int lane) const {
   probe.visit.thread = static_cast<std::uint16_t>(issue_.warp.id * kWarpSize + lane);
 }
 
-// Gives the lanes that are left to be checked one at a time.
-Mask Places::check_plain(Probe probe, Mask lanes) const {
-  if (atomic_ || probe.polls || remote_ != 0 || (shared_ != 0 && shared_ != watched_)) return lanes;
-  probe.shared = shared_ != 0;
-  probe.visit.thread = static_cast<std::uint16_t>(issue_.warp.id * kWarpSize);
-  const auto start = probe.shared ? reinterpret_cast<std::uintptr_t>(issue_.block.cluster().shared()) : 0;
-  return issue_.block.races()->check_plain(probe, each([&](int l) { return host_[l] - start; }), lanes);
+Probe Places::probe_of_word(int lane, int word) const {
+  Probe access = probe(lane);
+  access.address += std::uint64_t{4} * word;
+  access.size = std::min(size_, 4U);
+  return access;
 }
 
-// Lanes that run together are ordered alike, so one stands for all that share its address, unless each must be
-// poisoned.
+// Gives the lanes that are left to be checked one at a time.
+Mask Places::check_plain(Probe& probe, Mask lanes) const {
+  if (probe.polls || remote_ != 0 || (shared_ != 0 && shared_ != watched_)) return lanes;
+  probe.shared = shared_ != 0;
+  probe.visit.thread = static_cast<std::uint16_t>(issue_.warp.id * kWarpSize);
+  probe.address = probe.shared ? -reinterpret_cast<std::uintptr_t>(issue_.block.cluster().shared()) : 0;
+  return issue_.block.races()->check_plain(probe, host_, lanes, follows_);
+}
+
+// Lanes that run together are ordered alike, so one stands for its neighbours that have the same address.
 Mask Places::watch() const {
-  if (watched_ == 0) return 0;
+  const Mask undefined = local_ != 0 ? undefined_locals() : 0;
+  if (watched_ == 0) return undefined;
   Probe access = probe(0);
+  const Mask left = check_plain(access, is_contiguous() ? watched_ : watched_ & ~lanes_a_step_on(host_, watched_, 0));
+  return left == 0 ? undefined : undefined | watch_each(access, watched_ & kAllLanes << first_lane(left));
+}
+
+[[gnu::noinline]] Mask Places::watch_each(Probe access, Mask lanes) const {
   std::array<std::uint64_t, 16> recent{};
   const int size_bits = std::countr_zero(size_);
-  Mask distinct = 0;
-  for_lanes(watched_, [&](int lane) {
-    std::uint64_t& seen = recent[(host_[lane] >> size_bits) % recent.size()];
-    distinct |= static_cast<Mask>(std::exchange(seen, host_[lane]) != host_[lane]) << lane;
-  });
-  const Mask left = check_plain(access, distinct);
-  if (left == 0) return 0;
-  recent = {};
-  Mask unwritten = 0;
-  for_lanes(watched_ & kAllLanes << first_lane(left), [&](int lane) {
+  Mask undefined = 0;
+  for_lanes(lanes, [&](int lane) {
     std::uint64_t& seen = recent[(host_[lane] >> size_bits) % recent.size()];
     if (seen == host_[lane]) return;
     aim(access, lane);
     if (issue_.block.races()->check(access)) {
       seen = host_[lane];
     } else {
-      unwritten |= kLaneBit[lane];
+      undefined |= kLaneBit[lane];
     }
   });
-  return unwritten;
+  return undefined;
 }
 
-void Places::store(const Lanes<Quad>& data, Agent agent) const {
-  const auto store_as = [&]<typename Value>(Value) {
-    Probe access = watched_ != 0 ? probe(0) : Probe{};
-    access.visit.agent = agent;
-    const Mask undefined = watched_ != 0 ? issue_.block.races()->poison(issue_.warp.id).stored() : 0;
-    const Mask left = watched_ != 0 && undefined == 0 ? check_plain(access, watched_) : watched_;
-    for_lanes(lanes_, [&](int lane) {
-      if (has_lane(left, lane)) {
-        aim(access, lane);
-        access.visit.undefined = has_lane(undefined, lane);
-        access.changes = std::memcmp((*this)[lane], &data[lane], sizeof(Value)) != 0;
-        issue_.block.races()->check(access);
-      }
-      std::memcpy((*this)[lane], &data[lane], sizeof(Value));
+Mask Places::undefined_locals() const {
+  const LocalShadow& locals = issue_.block.races()->locals(issue_.warp.id);
+  Mask undefined = 0;
+  for (int word = 0; word < words(); ++word) {
+    for_lanes(local_, [&](int l) { undefined |= locals.is_defined(depths_[l] - word, l) ? 0 : kLaneBit[l]; });
+  }
+  return undefined;
+}
+
+void Places::define_locals() const {
+  LocalShadow& locals = issue_.block.races()->locals(issue_.warp.id);
+  for (int word = 0; word < words(); ++word) {
+    for_lanes(local_, [&](int l) { locals.define(depths_[l] - word, kLaneBit[l]); });
+  }
+}
+
+std::optional<Origin> Places::origin_of(int lane, int word) const {
+  Races& races = *issue_.block.races();
+  if (!has_lane(local_, lane)) return races.origin_of(probe_of_word(lane, word));
+  const LocalShadow& locals = races.locals(issue_.warp.id);
+  if (locals.is_defined(depths_[lane] - word, lane)) return std::nullopt;
+  if (std::optional<Origin> stored = locals.origin_of(depths_[lane] - word, lane)) return stored;
+  if (!issue_.block.grid().options().has(Check::kUnwrittenLocal)) return std::nullopt;
+  // A debug build copies a struct and its padding in small pieces, through generic addresses.
+  const bool may_be_padding = size_ < 4 || issue_.opcode() == Opcode::kLD;
+  return Origin{.index = issue_.decoded.index, .kind = Origin::kLocal, .is_copy = may_be_padding};
+}
+
+// Unwritten words that are loaded along with a defined one may be a struct's padding.
+[[gnu::noinline]] Taints Places::taints_of(Mask lanes) const {
+  Taints taints;
+  Mask wholly = lanes;
+  for (int word = 0; word < words(); ++word) {
+    for_lanes(lanes, [&](int l) {
+      if (const std::optional<Origin> origin = origin_of(l, word)) taints[word].add(l, *origin);
     });
+    wholly &= taints[word].lanes;
+  }
+  for (Taint& taint : taints) {
+    for_lanes(taint.lanes & ~wholly,
+              [&](int l) { taint.origins[l].is_copy |= taint.origins[l].index == issue_.decoded.index; });
+  }
+  return taints;
+}
+
+[[gnu::noinline]] void Places::pass_on(const Taints& taints) const {
+  Races& races = *issue_.block.races();
+  for (int word = 0; word < words(); ++word) {
+    for_lanes(taints[word].lanes & lanes_, [&](int l) {
+      const Origin& origin = taints[word].origins[l];
+      if (has_lane(local_, l)) {
+        if (size_ >= 4) races.locals(issue_.warp.id).taint(depths_[l] - word, l, origin);
+      } else if (has_lane(shared_, l) || (origin.is_copy && issue_.block.grid().memory().tracks_writes())) {
+        races.taint(probe_of_word(l, word), origin);
+      } else if (!origin.is_copy) {
+        report_undefined(issue_, l, origin);
+      }
+    });
+  }
+}
+
+// Each lane is checked just before it writes, so that it can be told whether it changes anything.
+[[gnu::noinline]] void Places::store_each(const Lanes<Quad>& data, Probe access, Mask watched) const {
+  const auto differs = [&](int lane) { return std::memcmp((*this)[lane], &data[lane], size_) != 0; };
+  Mask changing = 0;
+  for_lanes(watched, [&](int lane) { changing |= differs(lane) ? kLaneBit[lane] : 0; });
+  for_lanes(lanes_, [&](int lane) {
+    if (has_lane(watched, lane)) {
+      aim(access, lane);
+      access.changes = differs(lane);
+      access.repeats = !access.changes && has_lane(changing, lane);
+      issue_.block.races()->check(access);
+    }
+    std::memcpy((*this)[lane], &data[lane], size_);
+  });
+}
+
+void Places::store(const Lanes<Quad>& data, const Taints* taints, Agent agent) const {
+  const auto store_as = [&]<typename Value>(Value) {
+    for_lanes(lanes_, [&](int lane) { std::memcpy((*this)[lane], &data[lane], sizeof(Value)); });
   };
-  if (size_ == 4) return store_as(std::uint32_t{});
-  if (size_ == 8) return store_as(std::uint64_t{});
-  if (size_ == 2) return store_as(std::uint16_t{});
-  return size_ == 1 ? store_as(std::uint8_t{}) : store_as(Quad{});
+  Probe access = watched_ != 0 ? probe(0) : Probe{};
+  access.visit.agent = agent;
+  if (const Mask left = watched_ != 0 ? check_plain(access, watched_) : 0) {
+    store_each(data, access, left);
+  } else if (size_ == 4) {
+    store_as(std::uint32_t{});
+  } else if (size_ == 8) {
+    store_as(std::uint64_t{});
+  } else if (size_ == 2) {
+    store_as(std::uint16_t{});
+  } else {
+    size_ == 1 ? store_as(std::uint8_t{}) : store_as(Quad{});
+  }
+  if (local_ != 0) define_locals();
+  if (taints != nullptr) pass_on(*taints);
 }
 
 void Places::store_word(int word, const Words& data) const {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "sass/emulator/semantics/meaning.h"
@@ -19,7 +20,7 @@ Space space_of(Opcode opcode);
 
 // The bytes that a load, a store or an atomic moves for each lane.
 std::uint32_t access_size(const sass::Modifiers& type);
-inline std::uint32_t access_size(const Issue& issue) { return access_size(issue.decoded.instruction.modifiers); }
+inline std::uint32_t access_size(const Issue& issue) { return issue.decoded.access_bytes; }
 
 Pairs addresses_of(const Issue& issue, const Operand& address, Space space);
 
@@ -43,8 +44,14 @@ class Places {
   // memory.
   Mask watch() const;
 
+  // Why the words that some of those lanes read are undefined, where they are.
+  Taints taints_of(Mask lanes) const;
+
+  // All 32 lanes take part, and each one's bytes follow those of the lane before.
+  bool is_contiguous() const { return lanes_ == kAllLanes && follows_ == kAllLanes << 1; }
+
   // Writes each lane's bytes, in sight of the race detector. An asynchronous write names its agent.
-  void store(const Lanes<Quad>& data, Agent agent = 0) const;
+  void store(const Lanes<Quad>& data, const Taints* taints, Agent agent = 0) const;
   void store_word(int word, const Words& data) const;
 
  private:
@@ -55,7 +62,15 @@ class Places {
   void count(Profiler& profiler, Mask global) const;
   std::string action() const;
   void aim(Probe& probe, int lane) const;
-  Mask check_plain(Probe probe, Mask lanes) const;
+  Probe probe_of_word(int lane, int word) const;
+  Mask check_plain(Probe& probe, Mask lanes) const;
+  Mask watch_each(Probe access, Mask lanes) const;
+  std::optional<Origin> origin_of(int lane, int word) const;
+  Mask undefined_locals() const;
+  void define_locals() const;
+  void store_each(const Lanes<Quad>& data, Probe access, Mask watched) const;
+  void pass_on(const Taints& taints) const;
+  int words() const { return static_cast<int>(size_ + 3) / 4; }
 
   const Issue& issue_;
   Mask lanes_;
@@ -65,8 +80,17 @@ class Places {
   Mask shared_ = 0;
   Mask remote_ = 0;
   Mask watched_ = 0;
+  Mask local_ = 0;
+  Mask follows_ = 0;  // The lanes whose bytes come right after those of the lane before.
   Pairs host_;
+  Words depths_;  // Of the first word of each local lane, as LocalShadow counts.
 };
+
+// The taints of the data that the instruction stores or shuffles, or null.
+inline const Taints* carried_taints(const Issue& issue) {
+  Races* races = issue.block.races();
+  return races != nullptr ? races->poison(issue.warp.id).carried() : nullptr;
+}
 
 inline constexpr sass::Modifiers kAccessSizes{Mod::kU8,     Mod::kS8,     Mod::kU16,    Mod::kS16,
                                               Mod::kBits32, Mod::kBits64, Mod::kBits128};

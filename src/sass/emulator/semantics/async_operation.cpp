@@ -42,7 +42,7 @@ void require_aligned(int lane, const char* what, std::uint64_t address, std::uin
 
 Visit next_visit(const Issue& issue, int lane) {
   Ordering& ordering = issue.block.races()->ordering();
-  ordering.tick(issue.warp.id, issue.warp.flow.active(), issue.warp.flow.live());
+  ordering.tick(issue.warp.id, issue.warp.flow.active(), issue.warp.flow.quorum());
   return {.time = ordering.now(),
           .cluster = static_cast<std::uint32_t>(issue.block.cluster().index()),
           .index = issue.decoded.index,

@@ -72,7 +72,7 @@ Lanes<Parts> parts_of(const Issue& issue, int n, std::uint32_t size) {
 }
 
 // The result is the old value; but that of CAST is whether it stored.
-Lanes<Parts> update(const Issue& issue, const Places& places, Mask lanes, std::uint32_t size) {
+[[gnu::noinline]] Lanes<Parts> update(const Issue& issue, const Places& places, Mask lanes, std::uint32_t size) {
   const Modifiers& how = issue.decoded.instruction.modifiers;
   const Lanes<Parts> operand = parts_of(issue, 1, size);
   const Lanes<Parts> replacement = parts_of(issue, 2, size);
@@ -92,6 +92,27 @@ Lanes<Parts> update(const Issue& issue, const Places& places, Mask lanes, std::u
   return results;
 }
 
+// Nearly all atomics add single words, and for those it pays to ask about the modifiers only once.
+bool adds_words(const Issue& issue, std::uint32_t size) {
+  const Mod other = issue.which(
+      {Mod::kMIN, Mod::kMAX, Mod::kINC, Mod::kDEC, Mod::kAND, Mod::kOR, Mod::kXOR, Mod::kEXCH, Mod::kCAS, Mod::kCAST});
+  return size == 4 && (other == Mod::kNone || issue.has(Mod::kPOPC)) && !is_half(issue.decoded.instruction.modifiers);
+}
+
+void add_words(const Issue& issue, const Places& places, Mask lanes) {
+  const Modifiers& how = issue.decoded.instruction.modifiers;
+  const bool is_float = is_f32(how);
+  const Words terms = how.has(Mod::kPOPC) ? each([](int) { return 1U; }) : issue.words(1);
+  Words old{};
+  for_lanes(lanes, [&](int l) {
+    std::memcpy(&old[l], places[l], sizeof old[l]);
+    const auto sum = is_float ? static_cast<std::uint32_t>(f32_sums(how, old[l], terms[l])) : old[l] + terms[l];
+    std::memcpy(places[l], &sum, sizeof sum);
+  });
+  issue.set_predicate(0, lanes);
+  issue.set(old);
+}
+
 }  // namespace
 
 void atomic(const Issue& issue) {
@@ -101,6 +122,7 @@ void atomic(const Issue& issue) {
   const Mask lanes = lanes_served(issue, addresses, size);
   const Places places{issue, space, addresses, lanes, size, Use::kUpdate};
   places.watch();
+  if (adds_words(issue, size)) return add_words(issue, places, lanes);
   const Lanes<Parts> results = update(issue, places, lanes, size);
   const bool says_stored = issue.opcode() == Opcode::kATOMS;  // Blackwell's CAST has only a predicate result.
   issue.set_predicate(0, says_stored ? lanes_where([&](int l) { return results[l][0] != 0; }) : lanes);
@@ -146,9 +168,9 @@ std::span<const Meaning> atomic_meanings() {
   constexpr Modifiers kTypes{Mod::kBits32, Mod::kBits64, Mod::kBits128, Mod::kS32, Mod::kS64, Mod::kFTZ, Mod::kRN};
   constexpr Modifiers kAtomic = kMemoryHints | kOperations | kTypes | kFloatTypes;
   static const Meaning meanings[] = {
-      {kATOM, kATOMG, atomic, kAtomic},
-      {kATOMS, kATOMS, atomic, kAtomic},
-      {kRED, kREDG, atomic, kAtomic},
+      {kATOM, kATOMG, vectorised<atomic>(), kAtomic},
+      {kATOMS, kATOMS, vectorised<atomic>(), kAtomic},
+      {kRED, kREDG, vectorised<atomic>(), kAtomic},
   };
   return meanings;
 }

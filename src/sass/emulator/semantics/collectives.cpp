@@ -1,10 +1,27 @@
 // Instructions that pass values between the lanes of a warp, and the barriers of a block.
 #include <algorithm>
 
+#include "sass/emulator/semantics/addressing.h"
 #include "sass/emulator/semantics/numbers.h"
 
 namespace warpsmith::emulator {
 namespace {
+
+[[gnu::noinline]] void taint_shuffled(const Issue& issue, const Lanes<int>& from) {
+  const Taints* carried = carried_taints(issue);
+  const bool checks_lanes = issue.block.grid().options().has(Check::kInactiveLanes);
+  Taint taint;
+  for_lanes(issue.lanes, [&](int l) {
+    if (carried != nullptr && has_lane((*carried)[0].lanes, from[l])) {
+      taint.add(l, (*carried)[0].origins[from[l]]);
+    } else if (checks_lanes && !has_lane(issue.lanes, from[l])) {
+      taint.add(l, {static_cast<std::uint64_t>(from[l]), issue.decoded.index, Origin::kLane, false,
+                    issue.warp.calls.innermost(l)});
+    }
+  });
+  const int result = issue.decoded.result.index;
+  if (result != sass::kZeroRegister) issue.block.races()->poison(issue.warp.id).add(issue, result, taint);
+}
 
 // As PTX's shfl: c holds the last lane of a segment, and from bit 8 the mask that tells segments apart.
 // What a lane that is not running would give is undefined, so it gives garbage.
@@ -12,21 +29,22 @@ void shfl(const Issue& issue) {
   const Words values = blend(issue.lanes, issue.words(0), each([](int) { return kGarbage; }));
   const Words b = issue.words(1);
   const Words c = issue.words(2);
-  const Mod mode = issue.which({Mod::kUP, Mod::kDOWN, Mod::kBFLY});
-  Mask in_range = 0;
-  issue.set(each([&](int l) {
-    const auto amount = static_cast<int>(b[l] & 31);
-    const auto segment = static_cast<int>(c[l] >> 8 & 31);
-    const int limit = (l & segment) | (static_cast<int>(c[l] & 31) & ~segment);
-    const int from = mode == Mod::kBFLY   ? l ^ amount
-                     : mode == Mod::kDOWN ? l + amount
-                     : mode == Mod::kUP   ? l - amount
-                                          : (l & segment) | (amount & ~segment);
-    if (mode == Mod::kUP ? from < limit : from > limit) return values[l];
-    in_range |= kLaneBit[l];
-    return values[from];
-  }));
+  const auto amount = [&](int l) { return static_cast<int>(b[l] & 31); };
+  const auto segment = [&](int l) { return static_cast<int>(c[l] >> 8 & 31); };
+  const auto limit = [&](int l) { return (l & segment(l)) | (static_cast<int>(c[l] & 31) & ~segment(l)); };
+  const Lanes<int> wanted = issue.has(Mod::kBFLY)   ? each([&](int l) { return l ^ amount(l); })
+                            : issue.has(Mod::kDOWN) ? each([&](int l) { return l + amount(l); })
+                            : issue.has(Mod::kUP)
+                                ? each([&](int l) { return l - amount(l); })
+                                : each([&](int l) { return (l & segment(l)) | (amount(l) & ~segment(l)); });
+  const int sign = issue.has(Mod::kUP) ? -1 : 1;
+  const Mask in_range = lanes_where([&](int l) { return (wanted[l] - limit(l)) * sign <= 0; });
+  const Lanes<int> from = each([&](int l) { return l ^ ((l ^ wanted[l]) & -int{has_lane(in_range, l)}); });
+  issue.set(each([&](int l) { return values[from[l]]; }));
   issue.set_predicate(0, in_range);
+  if (issue.block.races() != nullptr && (issue.lanes != kAllLanes || carried_taints(issue) != nullptr)) {
+    taint_shuffled(issue, from);
+  }
 }
 
 void vote(const Issue& issue) {
@@ -121,7 +139,7 @@ void b2r(const Issue& issue) {
 std::span<const Meaning> collective_meanings() {
   using enum Opcode;
   static const Meaning meanings[] = {
-      {kSHFL, kSHFL, shfl, {Mod::kIDX, Mod::kUP, Mod::kDOWN, Mod::kBFLY}},
+      {kSHFL, kSHFL, vectorised<shfl>(), {Mod::kIDX, Mod::kUP, Mod::kDOWN, Mod::kBFLY}},
       {kVOTE, kVOTEU, vote, {Mod::kALL, Mod::kANY, Mod::kEQ}},
       {kMATCH, kMATCH, match, {Mod::kALL, Mod::kANY, Mod::kU64}},
       {kREDUX, kREDUX, redux, {Mod::kSUM, Mod::kMIN, Mod::kMAX, Mod::kAND, Mod::kOR, Mod::kXOR, Mod::kS32}},

@@ -111,9 +111,16 @@ void warpsync(const Issue& issue) {
   const int mask_source = is_predicate(issue.source(0)) ? 1 : 0;
   const Words masks =
       issue.has(Mod::kALL) ? each([](int) { return kAllLanes; }) : lane_masks(issue, issue.source(mask_source));
+  if (const Mask absent = lanes & lanes_where([&](int l) { return !has_lane(masks[l], l); })) {
+    const int lane = first_lane(absent);
+    issue.faults().report(errors::kInactiveLane, issue.site(lane), issue.decoded.index, [&] {
+      return strf("gives the mask {:#010x}, which lacks its own lane, {}; name every lane that runs this", masks[lane],
+                  lane);
+    });
+  }
   const bool collective = issue.has(Mod::kCOLLECTIVE);
   const Mask waiting = lanes & lanes_where([&](int l) { return (masks[l] & flow.live() & ~lanes) != 0; });
-  if (waiting == 0 && !collective && !issue.has(Mod::kEXCLUSIVE)) return;
+  if (waiting == 0 && !collective && !issue.has(Mod::kEXCLUSIVE)) return flow.await_strays();
   if (collective && lanes != 0) {
     const std::uint32_t after = index_at(issue, labelled_address(issue), first_lane(lanes));
     for_lanes(lanes, [&](int l) { flow.continuations()[l] = after; });

@@ -12,12 +12,8 @@ constexpr std::uint64_t kQuietBit = std::uint64_t{1} << 51;
 
 void set_floats(const Issue& issue, Lanes<float> values, int word = 0) {
   if (issue.has(Mod::kSAT)) values = each([&](int l) { return saturated(values[l]); });
-  const std::uint32_t kept = flushes(issue) ? 0 : ~0U;
-  issue.set(each([&](int l) {
-              const std::uint32_t bits = canonical_bits(values[l]);
-              return flushed(bits) | (bits & kept);
-            }),
-            word);
+  if (flushes(issue)) return issue.set(each([&](int l) { return flushed(canonical_bits(values[l])); }), word);
+  issue.set(each([&](int l) { return canonical_bits(values[l]); }), word);
 }
 
 // .FMZ: a product with a zero is +0, even if the other factor is infinite or NaN.
@@ -214,12 +210,12 @@ std::span<const Meaning> float_meanings() {
       {kFFMA2, kFFMA2, rounded<on_float_pairs<FusedSum>>, kArithmetic},
       {kFHADD, kUFHADD, rounded<on_halves_and_a_float<FloatSum>>, kArithmetic | Modifiers{Mod::kBF16}},
       {kFHFMA, kUFHFMA, rounded<on_halves_and_a_float<FusedSum>>, kArithmetic | Modifiers{Mod::kBF16}},
-      {kFMNMX, kUFMNMX, fmnmx, {Mod::kFTZ, Mod::kNan, Mod::kXORSIGN}},
+      {kFMNMX, kUFMNMX, vectorised<fmnmx>(), {Mod::kFTZ, Mod::kNan, Mod::kXORSIGN}},
       {kFMNMX3, kFMNMX3, fmnmx, {Mod::kFTZ, Mod::kNan}},
       {kFSEL, kUFSEL, vectorised<fsel>(), {Mod::kFTZ}},
       {kFSETP, kUFSETP, vectorised<fsetp>(), kComparisons | Modifiers{Mod::kFTZ}},
       {kFSET, kUFSET, fset, kComparisons | Modifiers{Mod::kFTZ, Mod::kBF}},
-      {kFCHK, kFCHK, fchk},
+      {kFCHK, kFCHK, vectorised<fchk>()},
       {kDADD, kDADD, rounded<dadd>, kRoundings},
       {kDMUL, kDFMA, rounded<double_product>, kRoundings},
       {kDSETP, kDSETP, dsetp, kComparisons | Modifiers{Mod::kMIN, Mod::kMAX}},

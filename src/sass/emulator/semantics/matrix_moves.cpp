@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <optional>
 
 #include "sass/emulator/semantics/addressing.h"
 #include "sass/emulator/semantics/numbers.h"
@@ -68,20 +69,18 @@ void rows_to_fragments(const Issue& issue, MatrixRows& matrices) {
 [[gnu::noinline]] void poison_fragments(const Issue& issue, const Places& rows, Mask unwritten) {
   Races& races = *issue.block.races();
   MatrixRows marks{};
-  std::uint32_t first_byte = 0;
+  std::optional<Origin> origin;
   for_lanes(unwritten, [&](int row) {
-    const Probe probe = rows.probe(row);
-    const Mask bytes = races.unwritten_bytes(probe);
+    const Mask bytes = races.unwritten_bytes(rows.probe(row));
     for_lanes(bytes, [&](int byte) { marks[row / 8][row % 8 * 4 + byte / 4] |= 0xFFU << byte % 4 * 8; });
-    if (row == first_lane(unwritten))
-      first_byte = static_cast<std::uint32_t>(rows[row] - issue.block.shared().data()) + first_lane(bytes);
+    if (origin || bytes == 0) return;
+    const Taint first = rows.taints_of(kLaneBit[row])[first_lane(bytes) / 4];
+    if (first.lanes != 0) origin = first.origins[row], origin->is_copy = false;
   });
   rows_to_fragments(issue, marks);
-  for (int n = 0; n < registers_moved(issue); ++n) {
-    for_lanes(~lanes_equal_to(marks[n], 0U), [&](int lane) {
-      races.poison(issue.warp.id)
-          .add(kFirstGeneralSlot + issue.decoded.result.index + n, lane, {issue.decoded.index, first_byte});
-    });
+  for (int n = 0; origin && n < registers_moved(issue); ++n) {
+    const Taint taint{~lanes_equal_to(marks[n], 0U), each([&](int) { return *origin; })};
+    races.poison(issue.warp.id).add(issue, issue.decoded.result.index + n, taint);
   }
 }
 
@@ -119,7 +118,7 @@ void stsm(const Issue& issue) {
     if (issue.has(Mod::kMT168)) matrix = columns_of_bytes(matrix);
     for (int row = 0; row < 8; ++row) std::memcpy(&data[n * 8 + row], &matrix[row * 4], sizeof(Quad));
   }
-  rows.store(data);
+  rows.store(data, carried_taints(issue));
 }
 
 // .U4TO8 gives each of a row's 32 nibbles a byte. ptxas uses it only on both factors of a product, where any order of

@@ -140,7 +140,13 @@ Words thread_coordinate(const Issue& issue, std::uint32_t Dim3::*axis) {
   if (size.x == size.count()) {
     return each([&](int l) { return static_cast<std::uint32_t>(axis == &Dim3::x ? issue.thread(l) : 0); });
   }
-  return each([&](int l) { return coordinates(issue.thread(l), size).*axis; });
+  Dim3 at = coordinates(issue.thread(0), size);
+  return each([&](int) {
+    const std::uint32_t coordinate = at.*axis;
+    if (++at.x == size.x) at.x = 0, ++at.y;
+    if (at.y == size.y) at.y = 0, ++at.z;
+    return coordinate;
+  });
 }
 
 Words special_register(const Issue& issue, Special which) {
@@ -236,7 +242,7 @@ std::span<const Meaning> move_meanings() {
       {kP2R, kUP2UR, p2r, {Mod::kB1, Mod::kB2, Mod::kB3}},
       {kR2P, kUR2UP, r2p},
       {kR2UR, kR2UR, r2ur, {Mod::kOR, Mod::kBROADCAST, Mod::kFILL}},
-      {kS2R, kS2UR, s2r},
+      {kS2R, kS2UR, vectorised<s2r>()},
       {kCS2R, kCS2UR, cs2r, {Mod::kBits32}},
       {kLEPC, kLEPC, lepc},
       {kRPCMOV, kRPCMOV, rpcmov, {Mod::kBits32}},

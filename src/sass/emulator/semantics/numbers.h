@@ -123,7 +123,8 @@ void run_rounded(const Issue& issue, Handler body);
 template <Handler Body>
 void rounded(const Issue& issue) {
   static const Handler body = vectorised<Body>();
-  return rounding_of(issue) == Mod::kNone ? body(issue) : run_rounded(issue, body);
+  const bool is_directed = issue.has(Mod::kRM) || issue.has(Mod::kRP) || issue.has(Mod::kRZ);
+  return is_directed ? run_rounded(issue, body) : body(issue);
 }
 
 }  // namespace warpsmith::emulator

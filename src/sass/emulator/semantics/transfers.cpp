@@ -1,5 +1,6 @@
 // Loads, stores and copies. Each takes effect as it issues; Hazards and Races see to it that nothing can tell.
 #include <cstring>
+#include <optional>
 
 #include "sass/emulator/replicas.h"
 #include "sass/emulator/semantics/addressing.h"
@@ -9,11 +10,16 @@
 namespace warpsmith::emulator {
 namespace {
 
+template <typename Value>
+Value value_at(const std::byte* place) {
+  Value value{};
+  std::memcpy(&value, place, sizeof value);
+  return value;
+}
+
 template <typename Value, typename Where>
 Lanes<Value> gathered(const Where& where, std::size_t offset = 0) {
-  Lanes<Value> values;
-  for (int l = 0; l < kWarpSize; ++l) std::memcpy(&values[l], where[l] + offset, sizeof(Value));
-  return values;
+  return each([&](int l) { return value_at<Value>(where[l] + offset); });
 }
 
 template <typename Value, typename Where>
@@ -56,13 +62,27 @@ void set_loaded_256(const Issue& issue, const Places& places) {
   });
 }
 
+[[gnu::noinline]] void taint_loaded(const Issue& issue, const Places& places, Mask lanes, std::uint32_t size) {
+  const int first = issue.decoded.result.index;
+  const Taints taints = places.taints_of(lanes);
+  for (int word = 0; first != sass::kZeroRegister && 4 * word < static_cast<int>(size); ++word) {
+    issue.block.races()->poison(issue.warp.id).add(issue, first + word, taints[word]);
+  }
+}
+
 void load(const Issue& issue) {
   const Space space = space_of(issue.opcode());
   const std::uint32_t size = access_size(issue);
   const Places places{issue, space, addresses_of(issue, issue.source(0), space), issue.lanes, size, Use::kRead};
-  places.watch();
+  const Mask undefined = places.watch();
   if (issue.has(Mod::kBits256)) return set_loaded_256(issue, places);
-  set_loaded(issue, places, size);
+  if (undefined != 0) taint_loaded(issue, places, undefined, size);
+  if (places.is_contiguous() && size == 4) {
+    issue.set(
+        each([&, first = places[0]](int l) { return value_at<std::uint32_t>(first + l * sizeof(std::uint32_t)); }));
+  } else {
+    set_loaded(issue, places, size);
+  }
   issue.set_predicate(0, 0);  // No page is missing.
 }
 
@@ -80,7 +100,7 @@ void store(const Issue& issue) {
     const Words words = issue.words(1, static_cast<int>(word));
     for (int l = 0; l < kWarpSize; ++l) data[l][word] = words[l];
   }
-  places.store(data);
+  places.store(data, carried_taints(issue));
 }
 
 // ULDC and LDCU too.
@@ -112,9 +132,12 @@ void ldgsts(const Issue& issue) {
   from = each([&](int l) { return from[l] - unread[l]; });
 
   Lanes<Quad> data{};
+  std::optional<Taints> taints;
   const auto read = [&](Mask lanes, std::uint32_t offset, std::uint32_t bytes) {
     const Places source{issue, Space::kGlobal, each([&](int l) { return from[l] + offset; }), lanes, bytes, Use::kRead};
-    source.watch();
+    if (const Mask undefined = source.watch(); undefined != 0 && bytes == size) {
+      taints = source.taints_of(undefined);
+    }
     for_lanes(lanes, [&](int l) {
       std::byte* to = reinterpret_cast<std::byte*>(&data[l]) + offset;
       bytes == sizeof(Quad) ? std::memcpy(to, source[l], sizeof(Quad)) : std::memcpy(to, source[l], bytes);
@@ -129,7 +152,7 @@ void ldgsts(const Issue& issue) {
   const Pairs addresses = addresses_of(issue, issue.source(0), Space::kShared);
   Races* races = issue.block.races();
   Places{issue, Space::kShared, addresses, issue.lanes, size, Use::kWrite}.store(
-      data, races != nullptr ? races->agent_of(issue.warp.id, Stream::kCopies) : 0);
+      data, taints ? &*taints : nullptr, races != nullptr ? races->agent_of(issue.warp.id, Stream::kCopies) : 0);
 }
 
 // QSPC. The shared memory of a cluster (.D) includes the block's own (.S).
@@ -167,8 +190,8 @@ std::span<const Meaning> transfer_meanings() {
   static const Meaning meanings[] = {
       {kLDG, kLD, vectorised<load>(), kAccess},
       {kLDS, kLDL, vectorised<load>(), kAccess},
-      {kSTG, kST, store, kAccess},
-      {kSTS, kSTL, store, kAccess},
+      {kSTG, kST, vectorised<store>(), kAccess},
+      {kSTS, kSTL, vectorised<store>(), kAccess},
       {kLDC, kULDC, ldc, kAccessSizes},
       {kLDCU, kLDCU, ldc, kAccessSizes},
       {kLDGSTS, kLDGSTS, vectorised<ldgsts>(), kAccess | Modifiers{Mod::kZFILL}},
