@@ -18,6 +18,19 @@ sys.path.insert(0, str(BUILD / "python"))
 # makes a GPU misbehave needs a folder of its own.
 os.environ["WARPSMITH_CACHE_DIR"] = str(BUILD / "tests/fake_cuda/cache")
 
+# Every process of the cluster loads this, and stops before it binds or connects to anything but the loopback address.
+LOOPBACK_ONLY = """
+import os, sys
+
+def watch(event, arguments):
+    address = arguments[1] if event in ("socket.bind", "socket.connect") else None
+    if isinstance(address, tuple) and address[0] != "127.0.0.1":
+        print(event, address, file=sys.stderr, flush=True)
+        os._exit(3)
+
+sys.addaudithook(watch)
+"""
+
 
 class Warpsmith:
     """Runs the program in a scratch folder."""
@@ -66,6 +79,26 @@ def build():
 @pytest.fixture(scope="session")
 def root():
     return ROOT
+
+
+@pytest.fixture(scope="session")
+def run_python():
+    """Runs a new interpreter that can import the package, expects success, and gives its output."""
+
+    def run(*arguments, python=sys.executable, path=(), **variables):
+        env = os.environ | variables | {"PYTHONPATH": os.pathsep.join(map(str, [BUILD / "python", *path]))}
+        result = subprocess.run([python, *arguments], env=env, capture_output=True, text=True, check=False)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    return run
+
+
+@pytest.fixture
+def run_cluster(run_python, tmp_path):
+    """As `run_python`, for a script that starts a Dask cluster on this machine."""
+    (tmp_path / "sitecustomize.py").write_text(LOOPBACK_ONLY)
+    return functools.partial(run_python, path=[tmp_path], TMPDIR=str(tmp_path))
 
 
 @pytest.fixture(scope="session")

@@ -30,6 +30,7 @@ from ._sass import (
 from ._trace import Trace
 
 if TYPE_CHECKING:
+    from ._lazy.evaluate import evaluate as evaluate
     from ._lazy.fuse import fuse as fuse
 
 __version__ = _core.version
@@ -76,7 +77,7 @@ def __getattr__(name: str) -> Any:
     """Each of these waits until it is wanted. PyTorch takes seconds to import."""
     if name in ("array", "torch", "triton"):
         return importlib.import_module(f".{name}", __name__)
-    if name == "fuse":
+    if name in ("evaluate", "fuse"):
         return globals().setdefault(name, getattr(importlib.import_module(f"._lazy.{name}", __name__), name))
     raise AttributeError(f"module 'warpsmith' has no attribute {name!r}")
 

@@ -1,10 +1,15 @@
 """NumPy's functions beyond the Array API's, on random shapes, types and layouts."""
 
+import inspect
 import os
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 from random_calls import FLAG, any_axes, axis_or_none, call, check_cases, one_axis, one_of, pick, random_array
+
+from warpsmith._lazy.table import FUNCTIONS
 
 SEEDS = int(os.environ.get("WARPSMITH_SEEDS", 16))
 WIDE = (np.float64, np.float32, np.int64, np.int32)
@@ -247,6 +252,33 @@ EXACT = {
     **{case.__name__: case for case in (put_along_axis, piecewise, apply_along_axis)},
 }
 
+VIEWS = {
+    **{name: call(name) for name in ("atleast_1d", "atleast_2d", "atleast_3d", "fliplr", "flipud", "shape", "ndim")},
+    **{name: call(name) for name in ("matrix_transpose", "linalg.matrix_transpose", "linalg.diagonal", "squeeze")},
+    **{name: call(name, one_axis, one_axis) for name in ("moveaxis", "rollaxis", "swapaxes")},
+    **{name: call(name, axis=axis_or_none) for name in ("flip", "size")},
+    **{name: call(name, one_of(1, 2, [1, 2]), one_axis) for name in ("split", "array_split")},
+    **{
+        name: call(name, one_of(1, [1]), first=shaped((2, 3, 4), (2, 2), (3,)))
+        for name in ("hsplit", "vsplit", "dsplit")
+    },
+    **{name: call(name, one_of(0, 1, -1)) for name in ("diagonal", "rot90")},
+    "expand_dims": call("expand_dims", one_of(0, -1, (0, 2))),
+    "transpose": call("transpose", lambda rng, x: pick(rng, None, rng.permutation(x.ndim).tolist())),
+    "unstack": call("unstack", axis=one_axis),
+    "broadcast_to": call("broadcast_to", lambda rng, x: (2, *x.shape)),
+    "broadcast_arrays": call("broadcast_arrays", trailing),
+    "reshape": call("reshape", one_of(-1, (1, -1), (-1, 3), (2, 2, -1)), order=one_of("C", "F", "A")),
+    "ravel": call("ravel", one_of("C", "F", "A", "K")),
+    "astype": call("astype", one_of(np.float32, bool, np.int16), copy=FLAG),
+    "can_cast": call("can_cast", one_of(np.float32, np.int16), one_of("safe", "same_kind")),
+    **{name: call(name) for name in ("iscomplexobj", "isrealobj", "amax", "amin", "around", "array", "asanyarray")},
+    "cumulative_prod": call("cumulative_prod", first=typed(int), axis=axis_or_none, include_initial=FLAG),
+    "empty_like": lambda rng, x: ((lambda x: np.empty_like(x, np.uint8) * 0), x),
+    "unique_values": lambda rng, x: ((lambda x: np.sort(np.unique_values(x))), x),
+    "sliding_window_view": call("lib.stride_tricks.sliding_window_view", one_of(1, 3), one_axis),
+}
+
 ROUNDED = {
     **{name: call(name, first=holes, **OVER_AXES) for name in ("nansum", "nanprod", "nanmean")},
     **{name: call(name, first=holes, ddof=one_of(0, 1), **OVER_AXES) for name in ("nanvar", "nanstd")},
@@ -317,9 +349,13 @@ ROUNDED = {
     "masked reduce": ufunc_method("reduce", *COMBINING[3:], named={"initial": one_of(1), "where": MASK}),
     "accumulate": ufunc_method("accumulate", *COMBINING, named={"axis": one_axis}),
     "reduceat": ufunc_method(
-        "reduceat", *COMBINING, others=[one_of([0], [0, 2], [2, 0, 1, 1], [])], named={"axis": one_axis}
+        "reduceat",
+        *COMBINING,
+        others=[one_of([0], [0, 2], [2, 0, 1, 1], [0, 0, 0, 0, 0, 0], [])],
+        named={"axis": one_axis},
     ),
     "einsum": einsum,
+    "einsum_path": lambda rng, x: (np.einsum_path, "ij,jk,kl", *[random_array(rng, (4, 4))] * 3),
     "pad": pad,
 }
 if hasattr(np, "matvec"):
@@ -337,6 +373,33 @@ def test_an_exact_function_is_numpys(name):
     check_cases(name, EXACT[name], SEEDS)
 
 
+@pytest.mark.parametrize("name", VIEWS)
+def test_a_view_or_a_conversion_is_numpys(name):
+    check_cases(name, VIEWS[name], SEEDS)
+
+
 @pytest.mark.parametrize("name", ROUNDED)
 def test_a_rounded_function_is_numpys_but_for_the_last_bits(name):
     check_cases(name, ROUNDED[name], SEEDS, ulps=64, layout=name not in LOOSELY_LAID_OUT)
+
+
+def test_each_function_of_the_table_has_a_case():
+    words = set(re.findall(r"\w+", "".join(path.read_text() for path in Path(__file__).parent.glob("*_functions.py"))))
+    names = {getattr(each, "__name__", each) for each in FUNCTIONS if not isinstance(each, np.ufunc)}
+    assert names - words == set()
+
+
+def test_each_function_has_numpys_parameters_in_numpys_order():
+    def names(function, *kinds):
+        return [each.name for each in inspect.signature(function).parameters.values() if each.kind.name in kinds]
+
+    compared = 0
+    for theirs, ours in FUNCTIONS.items():
+        is_python = inspect.isfunction(getattr(theirs, "__wrapped__", None))
+        if is_python and not names(ours, "VAR_POSITIONAL", "VAR_KEYWORD"):
+            positions = names(ours, "POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
+            for place, name in enumerate(names(theirs, "POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")):
+                assert name in names(theirs, "POSITIONAL_ONLY") or positions[place] == name, theirs
+            assert set(names(theirs, "KEYWORD_ONLY")) <= set(inspect.signature(ours).parameters), theirs
+            compared += 1
+    assert compared > 100

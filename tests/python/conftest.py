@@ -1,7 +1,6 @@
 """Tests of the Python package, as -DWARPSMITH_PYTHON=ON leaves it in the build folder."""
 
 import os
-import subprocess
 import sys
 import sysconfig
 from pathlib import Path
@@ -10,19 +9,6 @@ import pytest
 
 PACKAGE_FOLDER = Path(os.environ.get("WARPSMITH_BUILD", Path(__file__).resolve().parents[2] / "build")) / "python"
 sys.path.append(str(Path(__file__).resolve().parents[1] / "random"))  # The random programs share their oracles.
-
-
-@pytest.fixture(scope="session")
-def run_python():
-    """Runs a new interpreter that can import the package, expects success, and gives its output."""
-
-    def run(*arguments, python=sys.executable, path=(), **variables):
-        env = os.environ | variables | {"PYTHONPATH": os.pathsep.join(map(str, [PACKAGE_FOLDER, *path]))}
-        result = subprocess.run([python, *arguments], env=env, capture_output=True, text=True, check=False)
-        assert result.returncode == 0, result.stdout + result.stderr
-        return result.stdout
-
-    return run
 
 
 @pytest.fixture(scope="session")

@@ -34,6 +34,14 @@ def test_one_huge_product_is_interrupted(device, depth):
     assert program.run({"a": ones(1, 3), "b": ones(3, 1)}, device=device)["y"].tolist() == [[3]]
 
 
+def test_a_fused_function_is_interrupted_and_gives_its_arguments_back():
+    fused, small = ws.fuse(lambda a, b, small: (small * 2, a @ b)), np.arange(3.0)
+    with interrupted():
+        fused(ones(2048, 1 << 24), ones(1 << 24, 2048), small)
+    assert small.flags.writeable
+    assert [each.tolist() for each in fused(ones(1, 3), ones(3, 1), small)] == [[0, 2, 4], [[3]]]
+
+
 def test_a_launch_is_interrupted():
     image = ws.Program("y = sum(tanh(f32(iota(4096)) + x))").compile({"x": "f32[65536,1]"})
     [kernel] = image.kernels

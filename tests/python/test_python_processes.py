@@ -9,19 +9,6 @@ import pytest
 
 STAND_INS = Path(__file__).with_name("stand_in_libraries")
 
-# Every process of the cluster loads this, and stops before it binds or connects to anything but the loopback address.
-LOOPBACK_ONLY = """
-import os, sys
-
-def watch(event, arguments):
-    address = arguments[1] if event in ("socket.bind", "socket.connect") else None
-    if isinstance(address, tuple) and address[0] != "127.0.0.1":
-        print(event, address, file=sys.stderr, flush=True)
-        os._exit(3)
-
-sys.addaudithook(watch)
-"""
-
 
 def require(path, remedy):
     if not path.exists():
@@ -52,9 +39,8 @@ def test_the_hardware_checks_cases_pass_with_a_stand_in_for_the_library(run_pyth
     assert outcomes["passed"] == len(outcomes["cases"]) >= 9
 
 
-def test_dask_gives_the_same_bits_for_any_split_of_the_rows(run_python, root, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(LOOPBACK_ONLY)
-    printed = run_python(root / "examples/python/dask_rows.py", path=[tmp_path], TMPDIR=str(tmp_path))
+def test_dask_gives_the_same_bits_for_any_split_of_the_rows(run_cluster, root):
+    printed = run_cluster(root / "examples/python/dask_rows.py")
     digests = re.findall(r"\b[0-9a-f]{64}\b", printed)
     assert len(digests) == 5
     assert len(set(digests)) == 1

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 
 from .. import _core
+from .._error import UNSUPPORTED_INPUT, Error
 from . import elementwise, indexing, operands, ufuncs
 from .containers import map_leaves
 from .elementwise import DType
@@ -38,7 +39,7 @@ class LazyArray(_core.Array):
             if method not in FUNCTIONS:
                 raise Unsupported
             return FUNCTIONS[method](ufunc, operands.as_array(inputs[0], like), *inputs[1:], **keywords)
-        except Unsupported as reason:
+        except (Unsupported, Error) as reason:
             name = name_of(ufunc) + ("" if is_call else f".{method}")
             return like._fall_back(name, reason, getattr(ufunc, method), inputs, keywords)
 
@@ -64,21 +65,31 @@ class LazyArray(_core.Array):
             return self._in_numpy(function, arguments, keywords)
         try:
             return implement(function, arguments, keywords)
-        except Unsupported as reason:
+        except (Unsupported, Error) as reason:
             return self._fall_back(name_of(function), reason, function, arguments, keywords)
 
-    def _fall_back(self, name: str, reason: Unsupported, function: Any, arguments: Any, keywords: Any) -> Any:
-        if not allows_fallback.get():
-            raise refusal(name, reason) from None
-        return self._in_numpy(function, arguments, keywords)
+    def _fall_back(self, name: str, reason: Unsupported | Error, function: Any, arguments: Any, keywords: Any) -> Any:
+        if isinstance(reason, Error) and reason.code != UNSUPPORTED_INPUT:
+            raise reason
+        if allows_fallback.get():
+            return self._in_numpy(function, arguments, keywords)
+        if isinstance(reason, Error):
+            reason._add_line(f"It was given to {name}.")
+            raise reason
+        raise refusal(name, reason) from None
 
     def _in_numpy(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        downloaded: list[tuple[Array, Any, bytes]] = []
+
         def leave(value: Any) -> Any:
             if not is_lazy(value):
                 return value
             if value._is_scalar:
                 return value._finish()
-            return (value._copy(None, "cpu") if value.device.startswith("cuda") else value)._export()
+            if not value.device.startswith("cuda"):
+                return value._export()
+            downloaded.append((value, host := value._copy(None, "cpu")._export(), host.tobytes()))
+            return host
 
         def enter(value: Any) -> Any:
             if type(value) is not np.ndarray or not elementwise.is_supported(value.dtype):
@@ -86,7 +97,11 @@ class LazyArray(_core.Array):
             return operands.from_numpy(type(self), value, self.device)
 
         arguments, keywords = map_leaves(leave, (arguments, keywords))
-        return map_leaves(enter, function(*arguments, **keywords))
+        result = function(*arguments, **keywords)
+        for array, host, before in downloaded:
+            if host.tobytes() != before:
+                array._assign(host)
+        return map_leaves(enter, result)
 
     def _item(self) -> Any:
         if self.size != 1:
@@ -168,6 +183,14 @@ class Flags(NamedTuple):
     @property
     def contiguous(self) -> bool:
         return self.c_contiguous
+
+    @property
+    def fnc(self) -> bool:
+        return self.f_contiguous and not self.c_contiguous
+
+    @property
+    def forc(self) -> bool:
+        return self.f_contiguous or self.c_contiguous
 
     def __getitem__(self, name: str) -> bool:  # type: ignore[override]
         short = {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable", "A": "aligned"}

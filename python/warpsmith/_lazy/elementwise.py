@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -116,6 +117,29 @@ RECIPES: dict[str, Recipe] = {
     "rint": ops.round,
 }
 
+
+def _times_logarithm(logarithm: Recipe) -> Recipe:
+    return lambda x, y: ops.where((x == 0) & ~ops.isnan(y), 0, x * logarithm(y))
+
+
+def _logit(p: Tree) -> Tree:
+    """Near a half, the quotient's logarithm would lose its digits."""
+    return ops.where(abs(p - 0.5) < 0.2, 2 * ops.atanh(2 * p - 1), ops.log(p / (1 - p)))
+
+
+# The ufuncs of `scipy.special` that NumPy programs most often borrow.
+SPECIAL_RECIPES: dict[str, Recipe] = {
+    **{name: getattr(ops, name) for name in ("erf", "erfc", "exp2", "expm1", "log1p")},
+    "cbrt": _cbrt,
+    "expit": ops.sigmoid,
+    "gammaln": lambda x: ops.where(ops.isinf(x), x, ops.lgamma(x)),
+    "log_expit": ops.log_sigmoid,
+    "logit": _logit,
+    "ndtr": lambda x: 0.5 * ops.erfc(x * -math.sqrt(0.5)),
+    "xlog1py": _times_logarithm(ops.log1p),
+    "xlogy": _times_logarithm(ops.log),
+}
+
 _FOR_INTEGERS: dict[str, Recipe] = {
     "fmod": _truncated_remainder,
     "reciprocal": lambda x: ops.where(abs(x) == 1, x, 0),
@@ -135,6 +159,8 @@ def unchecked_power() -> None:
 
 def _recipe(ufunc: np.ufunc, dtype: DType, follows_numpy: bool) -> Recipe | None:
     name = ufunc.__name__
+    if getattr(sys.modules.get("scipy.special"), name, None) is ufunc:
+        return SPECIAL_RECIPES.get(name)
     if getattr(np, name, None) is not ufunc or ufunc.signature or (name == "nextafter" and dtype.itemsize == 2):
         return None
     if name == "floor_divide" and follows_numpy and is_float(dtype):

@@ -2,9 +2,8 @@
 
 import contextlib
 import functools
-import operator
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from types import FunctionType, MethodType
 from typing import Any, Generic, ParamSpec, TypeVar, overload
@@ -14,7 +13,7 @@ import numpy as np
 from .. import _core
 from . import mirror
 from .base import Traced
-from .containers import map_leaves
+from .containers import NOTHING, are_same, contents, holding, is_mutable, map_leaves, refill
 from .elementwise import is_supported
 from .operands import is_lazy, is_ndarray, require_ordinary
 from .table import allows_fallback
@@ -37,22 +36,26 @@ def _setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
         variable.reset(token)
 
 
-def _finish(result: Any, kind: type[_core.Array] | None = None) -> Any:
+def _finish(result: Any, kind: type[_core.Array] | None = None, known: Mapping[int, Any] = NOTHING) -> Any:
     """The traced arrays in it become NumPy's, or arrays of `kind`. All are computed together."""
-    traced: list[Traced] = []
+    traced: dict[int, Traced] = {}
 
     def collect(value: Any) -> Any:
         if type(value) is Traced:
-            traced.append(value)
+            traced[id(value)] = value
         return value
 
-    map_leaves(collect, result)
+    restored = map_leaves(collect, result, known)
     if not traced:
-        return result
+        return restored
     if kind is None:
-        _core.settle(traced)
-    finished = {id(each): each._finish() if kind is None else _as_kind(each, kind) for each in traced}
-    return map_leaves(lambda value: finished.get(id(value), value), result)
+        _core.settle(list(traced.values()))
+    finished = {key: each._finish() if kind is None else _as_kind(each, kind) for key, each in traced.items()}
+    return map_leaves(_same, result, {**known, **finished})
+
+
+def _same(value: Any) -> Any:
+    return value
 
 
 def _as_kind(array: Traced, kind: type[_core.Array]) -> _core.Array:
@@ -66,21 +69,33 @@ class _Call:
         self._loan = loan
         self.like: Any = None  # An array of `warpsmith.array`, if one was given.
         self.is_nested = False
-        self._containers: list[tuple[Any, Any]] = []  # The caller's list or dict, and what the function was given.
+        self._given: dict[int, Any] = {}  # What the function has in place of each container, by the caller's id.
+        self._originals: dict[int, Any] = {}  # The other way round, for arrays too.
+        self._lent: list[Any] = []  # It keeps those ids from being used again.
+        self._containers: list[tuple[Any, list[Any]]] = []  # Those that the function may change, and what they held.
         self._copies: list[tuple[Any, Any]] = []  # An array that kernels cannot use where it is, and its copy.
 
     def lend(self, value: Any) -> Any:
-        kind = type(value)
-        if kind is list or kind is dict:
-            items = [self.lend(item) for item in (value if kind is list else value.values())]
-            is_same = all(map(operator.is_, items, value if kind is list else value.values()))
-            given = value if is_same else items if kind is list else dict(zip(value, items, strict=True))
-            self._containers.append((value, given))
-            return given
-        if issubclass(kind, tuple):
-            items = [self.lend(item) for item in value]
-            return value if all(map(operator.is_, items, value)) else getattr(kind, "_make", kind)(items)
-        if kind is Traced:
+        if id(value) in self._given:
+            return self._given[id(value)]
+        if (before := contents(value)) is None:
+            given = self._lend_leaf(value)
+            if given is value:
+                return value
+        else:
+            self._given[id(value)] = value  # A container may lead back to itself.
+            items = [self.lend(item) for item in before]
+            given = self._given[id(value)] = value if are_same(items, before) else holding(value, items)
+            if is_mutable(value):
+                self._containers.append((given, items))
+                self._originals[id(value)] = value
+        if before is None or is_mutable(value):
+            self._originals[id(given)] = value
+        self._lent.append(given)
+        return given
+
+    def _lend_leaf(self, value: Any) -> Any:
+        if type(value) is Traced:
             self.is_nested = self._loan.is_nested()
         elif is_lazy(value):
             self.like = value
@@ -101,28 +116,21 @@ class _Call:
         return self._loan.lend(plain)
 
     def give_back(self, result: Any) -> Any:
-        return result if self.is_nested else _finish(result, None if self.like is None else type(self.like))
-
-    def write_back(self) -> None:
-        """What the function did to its lists, its dicts and our copies reaches the caller."""
-        originals = {id(given): original for original, given in self._containers}
-        for original, given in self._containers:
-            is_list = type(given) is list
-            items = [
-                originals[id(item)] if id(item) in originals else self.give_back(item)
-                for item in (given if is_list else given.values())
-            ]
-            before = original if is_list else original.values()
-            is_same = len(items) == len(original) and all(map(operator.is_, items, before))
-            if is_list and not is_same:
-                original[:] = items
-            elif not is_list and not (is_same and list(given) == list(original)):
-                after = dict(zip(given, items, strict=True))
-                original.clear()
-                original.update(after)
+        """What the function did to its containers and to our copies also reaches the caller."""
         for array, plain in self._copies:
             if array.flags.writeable and array.astype(plain.dtype).tobytes() != plain.tobytes():
                 array[...] = plain
+        changed = [
+            (given, now) for given, items in self._containers if not are_same(now := contents(given) or [], items)
+        ]
+        outcome = result, [now for _, now in changed]
+        if self.is_nested:
+            result, held = map_leaves(_same, outcome, self._originals)
+        else:
+            result, held = _finish(outcome, None if self.like is None else type(self.like), self._originals)
+        for (given, _), items in zip(changed, held, strict=True):
+            refill(self._originals[id(given)], items)
+        return result
 
 
 class Fused(Generic[Parameters, Result]):
@@ -170,9 +178,11 @@ class Fused(Generic[Parameters, Result]):
             args, kwargs = call.lend(args), {name: call.lend(value) for name, value in kwargs.items()}
             try:
                 with _setting(mirror.device, mirror.device.get() if call.like is None else call.like.device):
-                    return call.give_back(function(*args, **kwargs))
-            finally:
-                call.write_back()
+                    result = function(*args, **kwargs)
+            except BaseException:
+                call.give_back(None)
+                raise
+            return call.give_back(result)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+import numpy as np
+
 from .. import expr
 from .._error import UNSUPPORTED_CALL, Error
 
@@ -68,7 +70,10 @@ def implement(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any
 
 
 def name_of(function: Any) -> str:
-    return f"{getattr(function, '__module__', 'numpy')}.{function.__name__}"
+    """Another library's ufunc does not say whose it is."""
+    name = function.__name__
+    module = getattr(function, "__module__", "numpy" if getattr(np, name, None) is function else None)
+    return f"{module}.{name}" if module else f"the ufunc {name}"
 
 
 def refusal(call: str, detail: object = "") -> Error:

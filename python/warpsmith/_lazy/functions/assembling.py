@@ -19,7 +19,7 @@ from ..operands import (
 )
 from ..table import implements
 from . import creation, joining, selection
-from .steps import flat, known, laid_out_as, moved, with_rank
+from .steps import along, flat, known, laid_out_as, moved, with_rank
 
 
 @implements(np.hstack)
@@ -78,10 +78,22 @@ def _along_or_flat(arr: Array, axis: int | None) -> tuple[Array, int]:
     return (flat(arr), 0) if axis is None else (arr, normalize_axis_index(axis, arr.ndim))
 
 
+def _is_one_place(obj: Any) -> bool:
+    return type(obj) is int or isinstance(obj, np.integer)
+
+
+def _spliced(arr: Array, axis: int, start: int, stop: int, *values: Array) -> Array:
+    pieces = [along(arr, axis, slice(start)), *values, along(arr, axis, slice(stop, None))]
+    return laid_out_as(joining.concatenate(pieces, axis), arr)
+
+
 @implements(np.delete)
 def delete(arr: Any, obj: Any, axis: int | None = None) -> Array:
     arr, axis = _along_or_flat(as_array(arr, first_lazy((arr, obj))), axis)
     obj = known(obj)
+    if _is_one_place(obj):
+        place = range(arr.shape[axis])[obj]
+        return _spliced(arr, axis, place, place + 1)
     result = arr[(*[slice(None)] * axis, np.delete(np.arange(arr.shape[axis]), obj))]
     return laid_out_as(result, arr) if np.size(obj) == 1 else result
 
@@ -97,6 +109,8 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Array:
     count = np.insert(np.empty(length, bool), obj, False).size - length
     count = values.shape[axis] if count == 1 else count
     values = broadcast_to(values, (*arr.shape[:axis], count, *arr.shape[axis + 1 :]))
+    if _is_one_place(obj):
+        return _spliced(arr, axis, obj, obj, values)
     places = np.insert(np.arange(length), obj, np.arange(length, length + count))
     return laid_out_as(selection.take(joining.concatenate([arr, values], axis), places, axis), arr)
 

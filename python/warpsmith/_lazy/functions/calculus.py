@@ -21,10 +21,10 @@ from ..operands import (
     where,
 )
 from ..table import implements, ops
-from . import joining, reductions, scans, sorting
+from . import joining, products, reductions, scans, sorting
 from .steps import FLOAT32, FLOAT64, along, flat, floating, moved, promoted, with_rank
 
-# Up to this many taps, a sum of shifted slices is faster than a reduction of each window.
+# Up to this many taps, a sum of shifted slices is faster than a product with the windows.
 _MOST_UNROLLED_TAPS = 32
 
 
@@ -105,8 +105,8 @@ def _sliding_products(signal: Array, taps: Array, mode: Any, is_swapped: bool = 
     dtype, count = signal.dtype, taps.size
     if mode not in ("valid", "same", "full", 0, 1, 2):
         raise ValueError(f"mode must be one of 'valid', 'same', or 'full' (got {mode!r})")
-    if is_float(dtype) and dtype.itemsize == 2:
-        signal, taps = astype(signal, FLOAT32), astype(taps, FLOAT32)
+    if dtype.itemsize < 4:  # A product would widen every window.
+        signal, taps = (astype(each, FLOAT32 if is_float(dtype) else np.dtype(np.int32)) for each in (signal, taps))
     if mode in ("same", 1):
         signal = ops.pad(signal, (count // 2, (count - 1) // 2)[:: -1 if is_swapped else 1])
     elif mode in ("full", 2):
@@ -114,7 +114,7 @@ def _sliding_products(signal: Array, taps: Array, mode: Any, is_swapped: bool = 
     length = signal.size - count + 1
     if count > _MOST_UNROLLED_TAPS:
         windows = signal._view(sliding_window_view(signal._phantom(), count))
-        return astype(reductions.sum(windows * taps, -1, signal.dtype), dtype)
+        return astype(products.matmul(windows, taps), dtype)
     total = signal[:length] * taps[0]
     for place in range(1, count):
         total = total + signal[place : place + length] * taps[place]

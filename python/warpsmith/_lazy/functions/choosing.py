@@ -29,7 +29,7 @@ from ..operands import (
 )
 from ..table import implements
 from . import creation, joining, selection
-from .steps import as_ids, flat
+from .steps import as_ids, flat, write_flat
 
 _BOOL = np.dtype(bool)
 
@@ -124,13 +124,6 @@ def _repeated(values: Any, count: int, target: Array) -> Array:
     if values.size == 1:
         return values[0]
     return values[:count] if values.size >= count or values.size == 0 else values[iota(count, target) % values.size]
-
-
-def write_flat(target: Array, index: Any, values: Array) -> None:
-    elements = reshape(target, -1)
-    elements[index] = values
-    if not elements._shares_storage(target):
-        target._assign(reshape(elements, target.shape))
 
 
 @implements(np.put)

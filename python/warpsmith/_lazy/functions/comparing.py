@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ..elementwise import is_float, is_supported
@@ -23,7 +22,7 @@ from ..operands import (
 from ..table import implements, ops
 from ..ufuncs import apply
 from . import creation
-from .steps import FLOAT64, floating, in_numpy
+from .steps import FLOAT64, floating, in_numpy, limits_of
 
 
 @implements(np.isclose)
@@ -104,7 +103,7 @@ def angle(z: Array, deg: bool = False) -> Array:
 def nan_to_num(x: Array, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Array:
     result = x
     if is_float(x.dtype):
-        largest = float(ml_dtypes.finfo(x.dtype).max)
+        largest = float(limits_of(x.dtype).max)
         for is_met, value in [
             (ops.isnan(x), nan),
             (x == math.inf, largest if posinf is None else posinf),

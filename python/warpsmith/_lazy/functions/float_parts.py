@@ -4,7 +4,6 @@ import functools
 import math
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ... import _core
@@ -21,7 +20,7 @@ from ..operands import (
 )
 from ..table import implements, ops
 from ..ufuncs import apply
-from .steps import FLOAT64, in_numpy
+from .steps import FLOAT64, in_numpy, limits_of
 
 _BIAS, _FRACTION_BITS, _EXPONENT_MASK = 1023, 52, 0x7FF
 
@@ -83,7 +82,7 @@ def _nextafter(a: Any, b: Any) -> Array:
         return _core.elementwise(np.nextafter, (a, b))
     bits = ops.bit_cast(a, "i16")
     stepped = astype(ops.bit_cast(where((a < b) == (a > 0), bits + 1, bits - 1), type_name(a.dtype)), a.dtype)
-    least = apply(np.copysign, float(ml_dtypes.finfo(a.dtype).smallest_subnormal), b)
+    least = apply(np.copysign, float(limits_of(a.dtype).smallest_subnormal), b)
     return where(ops.isnan(a) | ops.isnan(b), math.nan, where(a == b, a, where(a == 0, least, stepped)))
 
 

@@ -89,7 +89,7 @@ def _bin_of(x: Array, edges: Any, is_even: bool) -> tuple[Array, Array]:
 
 
 def _counts(columns: list[Array], edges: list[Any], are_even: list[bool], weights: Any) -> Array:
-    shape = [max(each.size - 1, 0) for each in edges]
+    shape = tuple(max(each.size - 1, 0) for each in edges)
     size = math.prod(shape)
     if size == 0:
         return creation.filled(shape, 0, INT64, columns[0])

@@ -131,7 +131,7 @@ def multi_dot(arrays: Any, *, out: Any = None) -> Any:
     if len(chain) < 2:
         raise ValueError("Expecting at least two arrays.")
     if len(chain) == 2:
-        return products.dot(*chain, out)
+        return products.dot(chain[0], chain[1], out)
     if any(each.ndim != 2 for each in chain[1:-1]) or any(each.ndim not in (1, 2) for each in chain):
         raise np.linalg.LinAlgError("Each array must be two-dimensional, though the first and the last may be vectors")
     lengths = [math.prod(chain[0].shape[:-1]), *(each.shape[0] for each in chain[1:]), math.prod(chain[-1].shape[1:])]

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ... import _core
 from ..base import Traced
 from ..elementwise import DType
 from ..operands import Array, as_scalar, astype, checked_dtype, copy, is_contiguous, permute, reshape
-from ..table import Unsupported, implements
+from ..table import Unsupported, implements, refusal
+from .steps import write_flat
 
 
 def _method(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -140,6 +142,21 @@ for _name in ("conj", "conjugate"):
     setattr(Traced, _name, lambda self: self)
 
 
+def _of_value(name: str) -> Callable[..., Any]:
+    return lambda self, *arguments, **keywords: getattr(self._finish(), name)(*arguments, **keywords)
+
+
+for _name in ("__dlpack__", "__dlpack_device__", "__trunc__", "as_integer_ratio", "bit_count", "hex", "is_integer"):
+    setattr(Traced, _name, _of_value(_name))
+
+
+@_method("to_device")
+def _to_device(x: Array, device: Any, /, *, stream: Any = None) -> Array:
+    if device not in ("cpu", x.device):
+        raise ValueError(f"Unsupported device: {device}. Only 'cpu' is accepted.")
+    return x
+
+
 class _Flat:
     """`x.flat`."""
 
@@ -159,10 +176,7 @@ class _Flat:
         return reshape(self._x, -1)[index].copy()
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        flat = reshape(self._x, -1)
-        flat[index] = value
-        if not flat._shares_storage(self._x):
-            self._x._assign(reshape(flat, self._x.shape))
+        write_flat(self._x, index, value)
 
 
 _ATTRIBUTES: dict[str, Callable[[Array], Any]] = {
@@ -170,10 +184,20 @@ _ATTRIBUTES: dict[str, Callable[[Array], Any]] = {
     "nbytes": lambda x: x.size * x.dtype.itemsize,
     "real": lambda x: x,
     "imag": np.zeros_like,
-    "flat": _Flat,
     "T": lambda x: x if x._is_scalar else permute(x),
     "ctypes": lambda x: x._export().ctypes,
     "data": lambda x: x._export().data,
 }
 for _name, _get in _ATTRIBUTES.items():
     setattr(Traced, _name, property(_get))
+
+
+def _refuse_shape(x: Array, shape: Any) -> None:
+    raise refusal("assigning to numpy.ndarray.shape, in place of calling reshape,")
+
+
+for _name, _get, _set in [
+    ("flat", _Flat, lambda x, values: np.put(x, np.arange(x.size), values)),
+    ("shape", vars(_core.Array)["shape"].fget, _refuse_shape),
+]:
+    setattr(Traced, _name, property(_get, _set))

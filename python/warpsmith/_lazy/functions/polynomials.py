@@ -59,7 +59,9 @@ def polysub(a1: Any, a2: Any) -> Any:
 @implements(np.polymul)
 def polymul(a1: Any, a2: Any) -> Array:
     """NumPy drops leading zeros first."""
-    return calculus.convolve(*(each[min(np.flatnonzero(each._peek()), default=-1) :] for each in _coefficients(a1, a2)))
+    return calculus.convolve(
+        *(each[min(np.flatnonzero(each._peek()).tolist(), default=-1) :] for each in _coefficients(a1, a2))
+    )
 
 
 @implements(np.polyder)

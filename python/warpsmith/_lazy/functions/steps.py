@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from ..containers import map_leaves
-from ..elementwise import is_float
+from ..elementwise import DType, is_float
 from ..operands import INT64, Array, astype, common_type, copy, first_lazy, is_contiguous, is_lazy, permute, reshape
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
@@ -26,6 +27,11 @@ def miniature(x: Array, limit: int = 2) -> Any:
 def promoted(*operands: Array) -> list[Array]:
     dtype = common_type(*operands)
     return [astype(each, dtype) for each in operands]
+
+
+def limits_of(dtype: DType) -> Any:
+    """As `numpy.finfo`, which does not know bfloat16."""
+    return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
 
 
 def floating(x: Array) -> Array:
@@ -73,3 +79,10 @@ def in_numpy(function: Any, *arguments: Any, **keywords: Any) -> Any:
 def laid_out_as(result: Array, x: Array) -> Array:
     """A copy in columns if `x` is only so, and otherwise in rows."""
     return copy(result, "F" if is_contiguous(x, "F") and not is_contiguous(x, "C") else "C")
+
+
+def write_flat(target: Array, index: Any, values: Any) -> None:
+    elements = reshape(target, -1)
+    elements[index] = values
+    if not elements._shares_storage(target):
+        target._assign(reshape(elements, target.shape))

@@ -31,7 +31,10 @@ from .steps import along, as_rows, in_numpy, known, miniature, moved
 _SCANNED = (np.add, np.multiply, np.maximum, np.minimum)
 _REDUCED = (*_SCANNED, np.logical_and, np.logical_or)
 _ASSOCIATIVE = (np.fmax, np.fmin, np.hypot, np.logaddexp, np.logaddexp2)
-_SCATTERS = {np.add: ops.scatter_add, np.maximum: ops.scatter_max, np.minimum: ops.scatter_min}
+_SCATTERS: dict[np.ufunc, Any] = {np.add: ops.scatter_add, np.maximum: ops.scatter_max, np.minimum: ops.scatter_min}
+
+# Segments are padded to one length, unless that would multiply their elements by more than this.
+_MOST_PADDING = 3
 
 
 def _only(out: Any) -> Any:
@@ -128,8 +131,17 @@ def reduceat(ufunc: np.ufunc, array: Array, indices: Any, axis: int = 0, dtype: 
     # The sums of ones are the lengths of the segments, and NumPy checks the indices on the way.
     lengths = np.add.reduceat(np.broadcast_to(1, length), starts)
     starts = np.asarray(starts, int)
-    combine = _scatter_segments if ufunc in _SCATTERS and starts.size > 0 else _walk_segments
+    combine = _walk_segments
+    if ufunc in _SCATTERS and starts.size > 0:
+        combine = _pad_segments if lengths.max() <= _MOST_PADDING * lengths.mean() else _scatter_segments
     return deliver(combine(ufunc, array, axis, starts, lengths)._copy(axis_order(array, "K")), out)
+
+
+def _pad_segments(ufunc: np.ufunc, array: Array, axis: int, starts: Any, lengths: Any) -> Array:
+    """Each becomes a row of the same length. An extreme is not changed if the row's last element is repeated."""
+    steps, last = iota(int(lengths.max()), array), as_array(lengths[:, None] - 1, array)
+    rows = selection.take(moved(array, axis, -1), apply(np.minimum, steps, last) + starts[:, None], -1)
+    return moved(reductions.reduce(ufunc, choose(steps <= last, rows, -0.0) if ufunc is np.add else rows, -1), -1, axis)
 
 
 def _walk_segments(ufunc: np.ufunc, array: Array, axis: int, starts: Any, lengths: Any) -> Array:
