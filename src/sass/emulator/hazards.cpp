@@ -118,6 +118,8 @@ void Hazards::wait_for_count(const DecodedWord& decoded) {
 
 // Completes all but the newest `allowed` holders of the scoreboard, and whatever is ahead of them in their queues.
 void Hazards::wait(int scoreboard, unsigned allowed) {
+  if (!has_lane(held_, scoreboard)) return;
+  if (allowed == 0) held_ &= ~kLaneBit[scoreboard];
   static const QueueOrder order = make_queue_order();
   QueuesAhead done;
   bool any_over = false;
@@ -221,7 +223,9 @@ void Hazards::pass_reuse_cache(const DecodedWord& decoded, Mask active) {
 void Hazards::start(const DecodedWord& decoded, Mask lanes, Time now) {
   const sass::Control& control = decoded.instruction.control;
   for (const std::uint8_t scoreboard : {control.write_barrier, control.read_barrier}) {
-    if (scoreboard < sass::kScoreboards) taken_[scoreboard] = {&decoded, recent_.cycle()};
+    if (scoreboard >= sass::kScoreboards) continue;
+    taken_[scoreboard] = {&decoded, recent_.cycle()};
+    held_ |= kLaneBit[scoreboard];
   }
   if (decoded.footprint.queue == sass::Queue::kWarpgroup) return;  // ProductGroups watches those.
   if (in_flight_.size() == kMaxInFlight) {
@@ -230,13 +234,15 @@ void Hazards::start(const DecodedWord& decoded, Mask lanes, Time now) {
   }
   const bool commits =
       (decoded.instruction.opcode == sass::Opcode::kLDGDEPBAR || is_bulk_commit(decoded)) && lanes != 0;
-  in_flight_.push_back({.decoded = &decoded,
-                        .lanes = lanes,
-                        .queue = static_cast<std::uint8_t>(decoded.footprint.queue),
-                        .write_barrier = control.write_barrier,
-                        .read_barrier = control.read_barrier,
-                        .writing = control.write_barrier != sass::kNoScoreboard || decoded.late_writes.any(),
-                        .committed = commits ? now : 0});
+  // It is filled in place, since a copy would stall on the narrow stores that made it.
+  InFlight& entry = in_flight_.emplace_back();
+  entry.decoded = &decoded;
+  entry.lanes = lanes;
+  entry.queue = static_cast<std::uint8_t>(decoded.footprint.queue);
+  entry.write_barrier = control.write_barrier;
+  entry.read_barrier = control.read_barrier;
+  entry.writing = control.write_barrier != sass::kNoScoreboard || decoded.late_writes.any();
+  entry.committed = commits ? now : 0;
   being_read_ |= decoded.late_reads;
   writers_overlap_ = writers_overlap_ || being_written_.meets(decoded.late_writes);
   being_written_ |= decoded.late_writes;

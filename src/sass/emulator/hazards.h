@@ -76,6 +76,7 @@ class Hazards {
   Site warp_;
   RecentIssues recent_;
   std::array<Taker, sass::kScoreboards> taken_;
+  Mask held_ = 0;                    // At least the scoreboards that those in flight hold.
   std::vector<InFlight> in_flight_;  // Oldest first.
   SlotSet being_read_;               // At least the registers that those in flight still need.
   SlotSet being_written_;

@@ -82,9 +82,12 @@ class Races::PlainAccess {
         if constexpr (kWrites) {
           if (readers != nullptr && !(is_safe(readers[i][0]) && is_safe(readers[i][1]))) return lanes;
         } else {
-          place = ShadowPage::place_among(
-              readers[i], visit, [&](const Visit& reader) { return settled.has(reader.time) || is_behind(reader, 0); });
-          if (place == nullptr) continue;
+          place = readers[i].data();
+          if (!settled.has(place->time) || visit.atomic) {
+            place =
+                ShadowPage::place_among(readers[i], visit, [&](const Visit& reader) { return is_behind(reader, 0); });
+            if (place == nullptr) continue;
+          }
         }
         *place = visit;
         place->thread = static_cast<std::uint16_t>(first_thread + lane);

@@ -352,8 +352,10 @@ std::optional<Origin> Places::origin_of(int lane, int word) const {
 }
 
 // Each lane is checked just before it writes, so that it can be told whether it changes anything.
-[[gnu::noinline]] void Places::store_each(const Lanes<Quad>& data, Probe access, Mask watched) const {
-  const auto differs = [&](int lane) { return std::memcmp((*this)[lane], &data[lane], size_) != 0; };
+template <typename Data>
+[[gnu::noinline]] void Places::store_each(const Lanes<Data>& data, Probe access, Mask watched) const {
+  const std::size_t size = std::min<std::size_t>(size_, sizeof(Data));
+  const auto differs = [&](int lane) { return std::memcmp((*this)[lane], &data[lane], size) != 0; };
   Mask changing = 0;
   for_lanes(watched, [&](int lane) { changing |= differs(lane) ? kLaneBit[lane] : 0; });
   for_lanes(lanes_, [&](int lane) {
@@ -363,13 +365,20 @@ std::optional<Origin> Places::origin_of(int lane, int word) const {
       access.repeats = !access.changes && has_lane(changing, lane);
       issue_.block.races()->check(access);
     }
-    std::memcpy((*this)[lane], &data[lane], size_);
+    std::memcpy((*this)[lane], &data[lane], size);
   });
 }
 
-void Places::store(const Lanes<Quad>& data, const Taints* taints, Agent agent) const {
+template <typename Data>
+void Places::store_lanes(const Lanes<Data>& data, const Taints* taints, Agent agent) const {
   const auto store_as = [&]<typename Value>(Value) {
-    for_lanes(lanes_, [&](int lane) { std::memcpy((*this)[lane], &data[lane], sizeof(Value)); });
+    if constexpr (sizeof(Value) <= sizeof(Data)) {
+      const auto store_lane = [&](int lane) { std::memcpy((*this)[lane], &data[lane], sizeof(Value)); };
+      if (lanes_ != kAllLanes) return for_lanes(lanes_, store_lane);
+      if (sizeof(Value) == sizeof(Data) && is_contiguous()) return void(std::memcpy((*this)[0], &data, sizeof data));
+#pragma GCC unroll 8
+      for (int lane = 0; lane < kWarpSize; ++lane) store_lane(lane);
+    }
   };
   Probe access = watched_ != 0 ? probe(0) : Probe{};
   access.visit.agent = agent;
@@ -387,6 +396,11 @@ void Places::store(const Lanes<Quad>& data, const Taints* taints, Agent agent) c
   if (local_ != 0) define_locals();
   if (taints != nullptr) pass_on(*taints);
 }
+
+void Places::store(const Lanes<Quad>& data, const Taints* taints, Agent agent) const {
+  store_lanes(data, taints, agent);
+}
+void Places::store(const Words& data, const Taints* taints) const { store_lanes(data, taints, 0); }
 
 void Places::store_word(int word, const Words& data) const {
   const std::size_t offset = word * sizeof data[0];

@@ -52,6 +52,7 @@ class Places {
 
   // Writes each lane's bytes, in sight of the race detector. An asynchronous write names its agent.
   void store(const Lanes<Quad>& data, const Taints* taints, Agent agent = 0) const;
+  void store(const Words& data, const Taints* taints) const;  // Of a word or less.
   void store_word(int word, const Words& data) const;
 
  private:
@@ -68,7 +69,10 @@ class Places {
   std::optional<Origin> origin_of(int lane, int word) const;
   Mask undefined_locals() const;
   void define_locals() const;
-  void store_each(const Lanes<Quad>& data, Probe access, Mask watched) const;
+  template <typename Data>
+  void store_lanes(const Lanes<Data>& data, const Taints* taints, Agent agent) const;
+  template <typename Data>
+  void store_each(const Lanes<Data>& data, Probe access, Mask watched) const;
   void pass_on(const Taints& taints) const;
   int words() const { return static_cast<int>(size_ + 3) / 4; }
 

@@ -95,6 +95,7 @@ void store(const Issue& issue) {
     return for_words_of_256(
         issue, [&](int word, int half, int place) { places.store_word(word, issue.words(1 + half, place)); });
   }
+  if (size <= 4) return places.store(issue.words(1), carried_taints(issue));
   Lanes<Quad> data;
   for (std::uint32_t word = 0; word * 4 < size; ++word) {
     const Words words = issue.words(1, static_cast<int>(word));
