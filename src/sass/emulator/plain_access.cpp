@@ -46,6 +46,7 @@ class Races::PlainAccess {
  private:
   bool is_behind(const Visit& earlier, int proxy) const {
     if (!kShared && earlier.cluster != visit_.cluster) return !earlier.happened() || races_.was_acquired(earlier);
+    if (kShared && settled_.has(earlier.time)) return true;
     if (earlier.agent != 0) [[unlikely]]
       return earlier.time <= clock_.of(earlier.agent);
     return earlier.time <= warps_[earlier.thread / kWarpSize][proxy];

@@ -120,6 +120,20 @@ TEST(ControlCodes, AHazardIsFoundAcrossABackEdge) {
   EXPECT_TRUE(fails_with([&] { run_sass(kernel); }, "WS-EMU-017", {"at 0x0040", "while 0x0050"}));
 }
 
+// The first warp passes, since the two instructions have no lane in common there.
+TEST(ControlCodes, AStallThatIsEnoughForOneWarpsLanesIsStillHeldToTheNexts) {
+  const sass::Kernel kernel = sass_kernel({{"S2R R0, SR_TID.X", {.stall = 15, .write_barrier = 0}},
+                                           {"ISETP.GE.AND P0, PT, R0, 0x10, PT", {.stall = 15, .wait = 1}},
+                                           {"ISETP.GE.AND P1, PT, R0, 0x28, PT"},
+                                           {"@!P1 ISETP.LT.AND P1, PT, R0, 0x10, PT"},
+                                           {"@P0 MOV R2, 0x1", {.stall = 1}},
+                                           {"@P1 IADD3 R3, R2, 0x1, RZ"},
+                                           {"EXIT"}});
+  const Tensor unused = Tensor::zeros(DType::kI32, {1});
+  EXPECT_NO_THROW(emulate(kernel, {.block = {32}}, {unused}));
+  EXPECT_TRUE(fails_with([&] { emulate(kernel, {.block = {64}}, {unused}); }, "WS-EMU-018", {"thread (40,0,0)", "R2"}));
+}
+
 TEST(Registers, StartAsGarbage) {
   const Tensor buffer = Tensor::zeros(DType::kF32, {1});
   emulate(sass_kernel({kAddressLow, kAddressHigh, kDescriptor, {"STG.E desc[UR4][R2.64], R9", {}}, {"EXIT"}}), {},
