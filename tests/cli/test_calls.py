@@ -178,9 +178,9 @@ def test_a_failed_assertion_gives_its_text_and_line_after_what_was_printed(warps
 
 def test_the_heap_reuses_freed_blocks_and_gives_null_when_full(warpsmith, some):
     launch = ("launch", some, "heap", "out=i32[128]", "i32:20", "--grid", 2, "--block", 64, "-o", "out.safetensors")
-    warpsmith(*launch, "i32:100", "--heap", 8192)
+    warpsmith(*launch, "i32:100", "--heap", 8400)
     assert output().tolist() == [sum(range(21))] * 128
-    warpsmith(*launch, "i32:10000", "--heap", 8192)
+    warpsmith(*launch, "i32:10000", "--heap", 8400)
     assert not output().any()
 
 
@@ -192,6 +192,7 @@ def test_the_heap_reuses_freed_blocks_and_gives_null_when_full(warpsmith, some):
         (2, "WS-EMU-042", "frees byte 0 of 'out'"),
         (3, "WS-EMU-010", "reads 4 bytes at byte 0 of a heap block of 20 bytes, which has been freed"),
         (4, "WS-EMU-042", "frees byte 0 of a heap block of 20 bytes, which has been freed"),
+        (5, "WS-EMU-024", "byte 4 of a heap block of 20 bytes"),
     ],
 )
 def test_a_misuse_of_the_heap_is_reported(warpsmith, some, mistake, code, text):

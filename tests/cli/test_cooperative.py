@@ -1,5 +1,6 @@
 """`warpsmith launch --cooperative`, and `grid.sync()`."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,12 @@ def test_what_no_barrier_separates_is_a_race(warpsmith, cubin):
     for mistake in (1, 2):
         warpsmith.fails("WS-EMU-014", *rotate(cubin, mistake), "--cooperative", status=1)
     warpsmith.fails("WS-EMU-014", "launch", cubin, "between_barriers", "v=i32[2]", *SHAPE, "--cooperative", status=1)
+
+
+def test_a_launch_can_go_on_past_a_race(warpsmith, cubin):
+    result = warpsmith.attempt(*rotate(cubin, 2), "--cooperative", "--max-faults", 5)
+    assert result.returncode == 1
+    assert set(re.findall(r"WS-EMU-\d+", result.stderr)) == {"WS-EMU-014"}
 
 
 def test_a_block_that_never_arrives_is_a_deadlock(warpsmith, cubin):

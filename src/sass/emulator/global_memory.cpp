@@ -26,8 +26,11 @@ void GlobalMemory::Page::lock() {
 }
 
 GlobalMemory::GlobalMemory(std::vector<Region> regions, const Options& options, bool uses_heap)
-    : options_(options), heap_(*options.heap), arena_(options.heap->arena(uses_heap)), regions_(std::move(regions)) {
-  if (!arena_.empty()) regions_.push_back({"the heap", arena_});
+    : options_(options),
+      heap_(*options.heap),
+      arena_(options.heap->arena(uses_heap).bytes),
+      regions_(std::move(regions)) {
+  if (!arena_.empty()) regions_.push_back(options.heap->arena(uses_heap));
   readable_ = merged(regions_, false);
   writable_ = merged(regions_, true);
   std::ranges::copy_if(regions_, std::back_inserter(tracked_),
@@ -65,13 +68,29 @@ bool GlobalMemory::allows(const std::vector<Extent>& extents, std::uint64_t firs
   return extent != nullptr && extent->begin <= first && last < extent->end;
 }
 
+// Calls `action` with the marks that each region has for a part of these bytes.
+template <typename Action>
+void GlobalMemory::for_marks(std::uint64_t address, std::uint64_t size, const Action& action) const {
+  const auto end_of = [](const Region& region) { return begin_of(region) + region.bytes.size(); };
+  for (auto region = std::ranges::upper_bound(tracked_, address, {}, end_of);
+       region != tracked_.end() && begin_of(*region) < address + size; ++region) {
+    const std::uint64_t begin = std::max(address, begin_of(*region));
+    const std::uint64_t end = std::min(address + size, end_of(*region));
+    if (begin < end) action(region->written.subspan(begin - begin_of(*region), end - begin));
+  }
+}
+
 // Forgetting whole pages can hide a race in a neighbouring block, but never invents one.
 void GlobalMemory::renew(std::uint64_t address, std::uint64_t size, bool is_reused) {
   std::fill_n(reinterpret_cast<std::byte*>(address), size, kGarbageByte);
-  if (!is_reused) return;
   for (std::uint64_t base = address - address % ShadowPage::kBytes; base < address + size; base += ShadowPage::kBytes) {
-    page_of(base).shadow.clear();
+    Page& page = page_of(base);
+    page.had_unwritten = true;
+    if (!is_reused) continue;
+    mark_written(page);
+    page.shadow.clear();
   }
+  for_marks(address, size, [&](std::span<std::uint8_t> marks) { std::ranges::fill(marks, !options_.checks); });
 }
 
 bool GlobalMemory::any_writable(std::uint64_t first, std::uint64_t last) const {
@@ -98,18 +117,6 @@ std::string GlobalMemory::describe(std::uint64_t address) const {
               nearest->name, nearest->bytes.size());
 }
 
-// Calls `action` with the marks that each region has for a part of these bytes.
-template <typename Action>
-void GlobalMemory::for_marks(std::uint64_t address, std::uint64_t size, const Action& action) const {
-  const auto end_of = [](const Region& region) { return begin_of(region) + region.bytes.size(); };
-  for (auto region = std::ranges::upper_bound(tracked_, address, {}, end_of);
-       region != tracked_.end() && begin_of(*region) < address + size; ++region) {
-    const std::uint64_t begin = std::max(address, begin_of(*region));
-    const std::uint64_t end = std::min(address + size, end_of(*region));
-    if (begin < end) action(region->written.subspan(begin - begin_of(*region), end - begin));
-  }
-}
-
 bool GlobalMemory::was_unwritten(std::uint64_t address, std::uint32_t size) const {
   std::uint64_t unwritten = 0;
   for_marks(address, size, [&](std::span<std::uint8_t> marks) { unwritten += std::ranges::count(marks, 0); });
@@ -119,13 +126,14 @@ bool GlobalMemory::was_unwritten(std::uint64_t address, std::uint32_t size) cons
 void GlobalMemory::mark_written() {
   if (!tracks_writes()) return;
   for (auto& group : pages_) {
-    for (Page& page : group.second) {
-      page.shadow.for_written([&](std::uint32_t offset, std::uint32_t size, bool is_defined) {
-        for_marks(page.base + offset, size,
-                  [&](std::span<std::uint8_t> marks) { std::ranges::fill(marks, is_defined); });
-      });
-    }
+    for (Page& page : group.second) mark_written(page);
   }
+}
+
+void GlobalMemory::mark_written(Page& page) {
+  page.shadow.for_written([&](std::uint32_t offset, std::uint32_t size, bool is_defined) {
+    for_marks(page.base + offset, size, [&](std::span<std::uint8_t> marks) { std::ranges::fill(marks, is_defined); });
+  });
 }
 
 [[gnu::noinline]] GlobalMemory::Page& GlobalMemory::page_of(std::uint64_t address) {

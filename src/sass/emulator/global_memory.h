@@ -74,12 +74,13 @@ class GlobalMemory {
   template <typename Action>
   void for_writable_parts(const Page& page, const Action& action) const;
 
+  template <typename Action>
+  void for_marks(std::uint64_t address, std::uint64_t size, const Action& action) const;
+  void mark_written(Page& page);
+
   const Options& options_;
   const Heap& heap_;
   const std::span<std::byte> arena_;
-  template <typename Action>
-  void for_marks(std::uint64_t address, std::uint64_t size, const Action& action) const;
-
   std::vector<Region> regions_;
   std::vector<Extent> readable_;  // Sorted and disjoint.
   std::vector<Extent> writable_;

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <memory>
 
+#include "core/errors.h"
 #include "core/fail.h"
 #include "sass/emulator/emulator.h"
 #include "sass/emulator/errors.h"
@@ -32,16 +33,20 @@ std::shared_ptr<Heap> make_heap(std::uint64_t bytes) {
   return std::make_shared<Heap>(bytes);
 }
 
-std::span<std::byte> Heap::arena(bool needed) {
+Region Heap::arena(bool needed) {
   const std::scoped_lock lock{mutex_};
   if (needed && begin_ == 0) {
     // A large heap has less to spare, since the system may refuse addresses that it has no memory for.
     const std::uint64_t spare = std::min((kArenaFactor - 1) * capacity_, std::uint64_t{1} << 30);
-    storage_ = Tensor::uninitialized(DType::kU8, {static_cast<std::int64_t>(capacity_ + spare + 4 * kHeapGap)});
-    next_ = begin_ = reinterpret_cast<std::uintptr_t>(storage_.data());
-    end_ = begin_ + storage_.size_bytes();
+    const std::uint64_t size = capacity_ + spare + 4 * kHeapGap;
+    storage_.reset(std::calloc(size, 2));
+    if (storage_ == nullptr) fail(errors::kOutOfMemory, "a heap of {} bytes is more than there is room for", capacity_);
+    next_ = begin_ = reinterpret_cast<std::uintptr_t>(storage_.get());
+    end_ = begin_ + size;
   }
-  return {reinterpret_cast<std::byte*>(begin_), end_ - begin_};
+  return {.name = "the heap",
+          .bytes = {reinterpret_cast<std::byte*>(begin_), end_ - begin_},
+          .written = {reinterpret_cast<std::uint8_t*>(end_), end_ - begin_}};
 }
 
 std::optional<std::uint64_t> Heap::first_fit(std::uint64_t from, std::uint64_t size, std::uint64_t alignment) const {

@@ -5,13 +5,14 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
-#include <span>
 #include <string>
 
-#include "core/tensor.h"
+#include "sass/emulator/emulator.h"
 
 namespace warpsmith::emulator {
 
@@ -24,8 +25,8 @@ class Heap {
 
   explicit Heap(std::uint64_t bytes) : capacity_(bytes) {}
 
-  // The arena, which is made only when a kernel that may allocate asks for it.
-  std::span<std::byte> arena(bool needed);
+  // The arena, which is made only when a kernel that may allocate asks for it. It says which bytes are written.
+  Region arena(bool needed);
 
   Allocation allocate(std::uint64_t size, std::uint64_t alignment);
 
@@ -45,7 +46,7 @@ class Heap {
 
   const std::uint64_t capacity_;
   mutable std::mutex mutex_;
-  Tensor storage_;
+  std::unique_ptr<void, decltype(&std::free)> storage_{nullptr, &std::free};  // The arena, and then its marks.
   std::uint64_t begin_ = 0;
   std::uint64_t end_ = 0;
   std::uint64_t next_ = 0;

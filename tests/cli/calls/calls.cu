@@ -164,7 +164,8 @@ KERNEL assertion(int* out, int limit) {
 }
 
 KERNEL heap(int* out, int rounds, int bytes) {
-  int sum = 0;
+  int* const lasting = new int{0};  // Its neighbours come and go.
+  int& sum = *lasting;
   for (int round = 0; round < rounds; ++round) {
     volatile int* block = static_cast<int*>(malloc(bytes));
     if (block == nullptr) continue;
@@ -176,11 +177,13 @@ KERNEL heap(int* out, int rounds, int bytes) {
   void* aligned = __nv_aligned_device_malloc(8, 256);
   out[blockIdx.x * blockDim.x + threadIdx.x] = sum + reinterpret_cast<size_t>(aligned) % 256;
   free(aligned);
+  delete lasting;
 }
 
 KERNEL heap_mistake(int* out, int mistake) {
   int* volatile block = new int[5];
   block[mistake == 0 ? 5 : 0] = 1;
+  if (mistake == 5) out[0] = 2 * block[1];
   delete[](mistake == 1 ? block + 1 : mistake == 2 ? out : block);
   if (mistake == 3) out[0] = block[0];
   if (mistake == 4) delete[] block;

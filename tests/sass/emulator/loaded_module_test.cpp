@@ -62,7 +62,7 @@ TEST(LoadedModule, KernelsShareItsVariablesItsFunctionsAndItsHeap) {
 TEST(Heap, BlocksAreAlignedAndApartAndFitWheneverThereIsRoom) {
   constexpr std::uint64_t kBytes = 1 << 14;
   emulator::Heap heap{kBytes};
-  const auto arena = reinterpret_cast<std::uintptr_t>(heap.arena(true).data());
+  const auto arena = reinterpret_cast<std::uintptr_t>(heap.arena(true).bytes.data());
   std::map<std::uint64_t, std::uint64_t> live;
   std::uint64_t used = 0;
   std::mt19937 random{19};
@@ -73,7 +73,7 @@ TEST(Heap, BlocksAreAlignedAndApartAndFitWheneverThereIsRoom) {
     ASSERT_EQ(address != 0, used + size <= kBytes);
     if (address != 0) {
       ASSERT_EQ(address % std::max<std::uint64_t>(alignment, 16), 0);
-      ASSERT_TRUE(address >= arena && address + size <= arena + heap.arena(true).size());
+      ASSERT_TRUE(address >= arena && address + size <= arena + heap.arena(true).bytes.size());
       const auto after = live.lower_bound(address);
       ASSERT_TRUE(after == live.end() || address + size < after->first);
       ASSERT_TRUE(after == live.begin() || std::prev(after)->first + std::prev(after)->second < address);
