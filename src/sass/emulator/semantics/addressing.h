@@ -87,7 +87,7 @@ class Places {
   Mask local_ = 0;
   Mask follows_ = 0;  // The lanes whose bytes come right after those of the lane before.
   Pairs host_;
-  Words depths_;  // Of the first word of each local lane, as LocalShadow counts.
+  Words depths_{};  // Of the first word of each local lane, as LocalShadow counts.
 };
 
 // The taints of the data that the instruction stores or shuffles, or null.
