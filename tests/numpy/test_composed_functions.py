@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from like_numpy import check
 from random_calls import FLAG, any_axes, axis_or_none, call, check_cases, one_axis, one_of, pick, random_array
 
 from warpsmith._lazy.table import FUNCTIONS
@@ -381,6 +382,13 @@ def test_a_view_or_a_conversion_is_numpys(name):
 @pytest.mark.parametrize("name", ROUNDED)
 def test_a_rounded_function_is_numpys_but_for_the_last_bits(name):
     check_cases(name, ROUNDED[name], SEEDS, ulps=64, layout=name not in LOOSELY_LAID_OUT)
+
+
+@pytest.mark.parametrize("taps", [1, 2, 5, 40])
+def test_a_long_signal_has_numpys_ends(taps):
+    rng = np.random.default_rng(taps)
+    signal, kernel = random_array(rng, (70_000,), "d"), random_array(rng, (taps,), "d")
+    check(lambda a, v: (np.convolve(a, v), np.convolve(a, v, "same"), np.correlate(v, a, "same")), signal, kernel)
 
 
 def test_each_function_of_the_table_has_a_case():

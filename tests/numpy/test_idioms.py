@@ -18,6 +18,12 @@ ARGUMENTS = (
 G, W = RNG.standard_normal(12), RNG.standard_normal((5, 5))
 
 IDIOMS = [
+    lambda x, v, i, u: np.nanmax(W, 0, out=v[:5]),
+    lambda x, v, i, u: np.percentile(x[:0], 50, axis=1),
+    lambda x, v, i, u: np.pad(u, 1, constant_values=-1),
+    lambda x, v, i, u: np.histogram(np.arange(11) * (v[0] * 0 + 0.1), 10),
+    lambda x, v, i, u: np.interp(v, [0, 1, 2], [np.inf, 1, -np.inf]),
+    lambda x, v, i, u: (np.ldexp(v, -1074), np.ldexp(v * 1e-310, 1100), np.frexp(v * 1e-310)),
     lambda x, v, i, u: np.r_[v, 0, v[:2]],
     lambda x, v, i, u: np.c_[v, v * 2],
     lambda x, v, i, u: np.mgrid[0:6, 0:5][0] * x,

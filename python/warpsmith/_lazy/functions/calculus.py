@@ -27,6 +27,9 @@ from .steps import FLOAT32, FLOAT64, along, flat, floating, moved, promoted, wit
 # Up to this many taps, a sum of shifted slices is faster than a product with the windows.
 _MOST_UNROLLED_TAPS = 32
 
+# Only the ends of a longer signal are padded, so that it is not copied.
+_MOST_PADDED = 1 << 16
+
 
 def _even_derivative(f: Array, step: Any, edge_order: int) -> list[Array]:
     """The first element, those inside and the last, along the last axis."""
@@ -107,18 +110,23 @@ def _sliding_products(signal: Array, taps: Array, mode: Any, is_swapped: bool = 
         raise ValueError(f"mode must be one of 'valid', 'same', or 'full' (got {mode!r})")
     if dtype.itemsize < 4:  # A product would widen every window.
         signal, taps = (astype(each, FLOAT32 if is_float(dtype) else np.dtype(np.int32)) for each in (signal, taps))
-    if mode in ("same", 1):
-        signal = ops.pad(signal, (count // 2, (count - 1) // 2)[:: -1 if is_swapped else 1])
-    elif mode in ("full", 2):
-        signal = ops.pad(signal, count - 1, count - 1)
-    length = signal.size - count + 1
-    if count > _MOST_UNROLLED_TAPS:
-        windows = signal._view(sliding_window_view(signal._phantom(), count))
-        return astype(products.matmul(windows, taps), dtype)
+    if mode in ("valid", 0) or count == 1:
+        return astype(_whole_windows(signal, taps), dtype)
+    widths = (count - 1,) * 2 if mode in ("full", 2) else (count // 2, (count - 1) // 2)[:: -1 if is_swapped else 1]
+    if signal.size <= _MOST_PADDED:
+        return astype(_whole_windows(ops.pad(signal, widths), taps), dtype)
+    pieces = ops.pad(signal[: count - 1], widths[0], 0), signal, ops.pad(signal[1 - count :], 0, widths[1])
+    return astype(ops.concat([_whole_windows(each, taps) for each in pieces if each.size >= count]), dtype)
+
+
+def _whole_windows(signal: Array, taps: Array) -> Array:
+    if taps.size > _MOST_UNROLLED_TAPS:
+        return products.matmul(signal._view(sliding_window_view(signal._phantom(), taps.size)), taps)
+    length = signal.size - taps.size + 1
     total = signal[:length] * taps[0]
-    for place in range(1, count):
+    for place in range(1, taps.size):
         total = total + signal[place : place + length] * taps[place]
-    return astype(total, dtype)
+    return total
 
 
 def _signals(a: Any, v: Any) -> list[Array]:

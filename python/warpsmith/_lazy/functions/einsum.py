@@ -19,6 +19,7 @@ from ..operands import (
     common_type,
     copy,
     deliver,
+    first_lazy,
     permute,
     reshape,
 )
@@ -158,7 +159,7 @@ def einsum(
     *operands: Any, out: Any = None, optimize: Any = False, dtype: Any = None, order: str = "K", casting: Any = "safe"
 ) -> Any:
     text, values = _as_text(operands)
-    *given, _ = arrays(*values, values[0] if out is None else out)
+    given = arrays(*values, like=first_lazy((values, out)))
     inputs, output, layout = _parse(text, tuple(tuple(axis_order(each, "K")) for each in given))
     terms = list(map(_diagonals, inputs, given))
     if len(terms) == 1 and len(terms[0].labels) == len(output) and out is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import operands
 from ..elementwise import is_float
-from ..operands import Array, arrays, as_scalar, astype, broadcast_to, count_true, deliver
+from ..operands import Array, as_array, as_scalar, astype, broadcast_to, count_true, deliver, first_lazy
 from ..table import implements, ops
 from ..ufuncs import apply
 from . import reductions, scans
@@ -19,13 +19,13 @@ def _replaced(a: Array, value: float) -> Array:
 
 
 def _counted(a: Array, mask: Any) -> Array:
-    return ~ops.isnan(a) if mask is True else ~ops.isnan(a) & broadcast_to(operands.as_array(mask, a), a.shape)
+    return ~ops.isnan(a) if mask is True else ~ops.isnan(a) & broadcast_to(as_array(mask, a), a.shape)
 
 
 def _with_identity(function: Callable[..., Any], identity: float) -> Callable[..., Any]:
     def skipping(a: Any, *arguments: Any, **keywords: Any) -> Any:
-        like = operands.first_lazy((a, arguments, tuple(keywords.values())))
-        return function(_replaced(operands.as_array(a, like), identity), *arguments, **keywords)
+        like = first_lazy((a, arguments, tuple(keywords.values())))
+        return function(_replaced(as_array(a, like), identity), *arguments, **keywords)
 
     return skipping
 
@@ -37,8 +37,9 @@ implements(np.nancumprod)(_with_identity(scans.cumprod, 1))
 
 
 def _extreme(function: Callable[..., Any], worst: float) -> Callable[..., Any]:
-    def extreme(a: Array, axis: Any = None, out: Any = None, keepdims: bool = False, **options: Any) -> Any:
+    def extreme(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, **options: Any) -> Any:
         """The options are `initial` and `where`."""
+        a = as_array(a, first_lazy((a, out)))
         if not is_float(a.dtype):
             return function(a, axis, out, keepdims, **options)
         if options.get("initial") is not None and not math.isnan(options["initial"]):
@@ -53,7 +54,8 @@ def _extreme(function: Callable[..., Any], worst: float) -> Callable[..., Any]:
 
 
 def _place_of_extreme(function: Callable[..., Any], worst: float) -> Callable[..., Any]:
-    def place(a: Array, axis: Any = None, out: Any = None, *, keepdims: bool = False) -> Any:
+    def place(a: Any, axis: Any = None, out: Any = None, *, keepdims: bool = False) -> Any:
+        a = as_array(a, first_lazy((a, out)))
         if is_float(a.dtype) and a.size > 0 and count_true(reductions.all(ops.isnan(a), axis)):
             raise ValueError("All-NaN slice encountered")
         return function(_replaced(a, worst), axis, out, keepdims=keepdims)
@@ -83,7 +85,7 @@ def _average(a: Array, mask: Array, axis: Any, dtype: Any, keepdims: bool, ddof:
 def nanmean(
     a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False, *, where: Any = True
 ) -> Any:
-    a, _ = arrays(a, a if out is None else out)
+    a = as_array(a, first_lazy((a, out)))
     if not is_float(a.dtype):
         return reductions.mean(a, axis, dtype, out, keepdims, where=where)
     return deliver(_average(a, _counted(a, where), axis, _float_type(a, dtype), keepdims), out)
@@ -102,7 +104,7 @@ def nanvar(
     mean: Any = None,
     correction: Any = None,
 ) -> Any:
-    a, _ = arrays(a, a if out is None else out)
+    a = as_array(a, first_lazy((a, out)))
     if correction is not None and ddof != 0:
         raise ValueError("ddof and correction can't be provided simultaneously.")
     ddof = ddof if correction is None else correction

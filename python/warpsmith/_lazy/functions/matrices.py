@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import operands
-from ..operands import Array, arrays, as_ndarray, as_scalar, copy, deliver, iota, reshape, where
+from ..operands import Array, arrays, as_array, as_ndarray, as_scalar, copy, deliver, first_lazy, iota, reshape, where
 from ..table import Unsupported, implements
 from . import creation, joining, products, reductions
 from .steps import flat, miniature, moved, promoted, with_rank
@@ -15,7 +15,7 @@ from .steps import flat, miniature, moved, promoted, with_rank
 
 @implements(np.outer)
 def outer(a: Any, b: Any, out: Any = None) -> Any:
-    a, b, _ = arrays(a, b, a if out is None else out)
+    a, b = arrays(a, b, like=first_lazy((a, b, out)))
     return deliver(copy(flat(a)[:, None] * flat(b), "C"), out)
 
 
@@ -100,7 +100,7 @@ def _cross_in_space(x1: Any, x2: Any, /, *, axis: int = -1) -> Array:
 
 @implements(np.trace)
 def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None) -> Any:
-    a, _ = arrays(a, a if out is None else out)
+    a = as_array(a, first_lazy((a, out)))
     return reductions.sum(a._view(a._phantom().diagonal(offset, axis1, axis2)), -1, dtype, out)
 
 

@@ -116,6 +116,7 @@ def pad(array: Array, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> 
     if kwargs:
         raise ValueError(f"unsupported keyword arguments for mode '{mode}': {set(kwargs)}")
     is_single = option is None or isinstance(option, int | float | str | np.generic) and np.ndim(option) == 0
+    option = np.asarray(option)[()] if type(option) is int else option  # NumPy wraps one that is out of range.
     result, border = array, _BORDERS[mode]
     if border is not _constant and any(sum(pair) and not n for pair, n in zip(widths, array.shape, strict=True)):
         raise ValueError("can't extend an empty axis using modes other than 'constant' or 'empty'")

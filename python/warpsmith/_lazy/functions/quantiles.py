@@ -12,10 +12,12 @@ from ..operands import (
     INT64,
     Array,
     arrays,
+    as_array,
     as_scalar,
     astype,
     copy,
     deliver,
+    first_lazy,
     number,
     reshape,
     where,
@@ -84,7 +86,7 @@ class _Rows(NamedTuple):
 
 def _median(skips_nan: bool) -> Callable[..., Any]:
     def median(a: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False, keepdims: bool = False) -> Any:
-        a, _ = arrays(a, a if out is None else out)
+        a = as_array(a, first_lazy((a, out)))
         rows = _Rows.of(a, axis, keepdims, skips_nan)
         low, high = floating(rows.at((rows.count - 1) >> 1)), floating(rows.at(rows.count >> 1))
         total = (astype(low, FLOAT32) if low.dtype.itemsize == 2 else low) + high
@@ -118,10 +120,11 @@ def _quantile(function: Callable[..., Any], whole: int, skips_nan: bool) -> Call
     ) -> Any:
         if weights is not None:
             raise Unsupported("with `weights`")
-        a, fractions, _ = arrays(a, q, a if out is None else out)
+        a, fractions = arrays(a, q, like=first_lazy((a, q, out)))
         method = interpolation or method
-        dtype = np.asarray(function(np.ones(min(a.size, 1), a.dtype), known(q), method=method)).dtype
         rows = _Rows.of(a, axis, keepdims, skips_nan)
+        example = np.ones(int(a.size > 0 or rows.values.size == 0), a.dtype)
+        dtype = np.asarray(function(example, known(q), method=method)).dtype
         places = _PLACES[method](astype(rows.count, FLOAT64), astype(reshape(fractions, -1), FLOAT64) / whole)
         is_discrete = method in _DISCRETE or not is_float(dtype)
         picked = astype(rows.at(places), dtype) if is_discrete else _interpolate(rows, places, dtype)

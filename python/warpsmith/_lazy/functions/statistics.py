@@ -18,6 +18,7 @@ from ..operands import (
     copy,
     count_true,
     deliver,
+    first_lazy,
     permute,
     reshape,
 )
@@ -28,7 +29,8 @@ from .steps import FLOAT64, with_rank
 
 
 @implements(np.ptp)
-def ptp(a: Array, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
+def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
+    a = as_array(a, first_lazy((a, out)))
     return deliver(reductions.max(a, axis, keepdims=keepdims) - reductions.min(a, axis, keepdims=keepdims), out)
 
 
@@ -98,8 +100,7 @@ def cov(
     if ddof is not None and ddof != int(ddof):
         raise ValueError("ddof must be integer")
     ddof = int(not bias) if ddof is None else int(ddof)
-    like = next(filter(lambda each: each is not None, (fweights, aweights, m)))
-    x = _variables(arrays(m, y if y is not None else m, like)[0], y, rowvar, dtype)
+    x = _variables(as_array(m, first_lazy((m, y, fweights, aweights))), y, rowvar, dtype)
     if fweights is None and aweights is None:
         x = weighted = x - reductions.mean(x, 1, keepdims=True)
         freedom = max(x.shape[1] - ddof, 0)

@@ -140,14 +140,14 @@ def reduceat(ufunc: np.ufunc, array: Array, indices: Any, axis: int = 0, dtype: 
 def _pad_segments(ufunc: np.ufunc, array: Array, axis: int, starts: Any, lengths: Any) -> Array:
     """Each becomes a row of the same length. An extreme is not changed if the row's last element is repeated."""
     steps, last = iota(int(lengths.max()), array), as_array(lengths[:, None] - 1, array)
-    rows = selection.take(moved(array, axis, -1), apply(np.minimum, steps, last) + starts[:, None], -1)
+    rows = selection.take(moved(array, axis, -1), apply(np.minimum, steps, last) + as_array(starts[:, None], array), -1)
     return moved(reductions.reduce(ufunc, choose(steps <= last, rows, -0.0) if ufunc is np.add else rows, -1), -1, axis)
 
 
 def _walk_segments(ufunc: np.ufunc, array: Array, axis: int, starts: Any, lengths: Any) -> Array:
     total = selection.take(array, starts, axis)
     for step in range(1, lengths.max(initial=0)):
-        goes_on = (step < lengths).reshape(-1, *[1] * (array.ndim - axis - 1))
+        goes_on = as_array((step < lengths).reshape(-1, *[1] * (array.ndim - axis - 1)), array)
         following = selection.take(array, np.minimum(starts + step, array.shape[axis] - 1), axis)
         total = choose(goes_on, apply(ufunc, total, following), total)
     return total
