@@ -145,8 +145,10 @@ def _struct(members: Iterable[tuple[str, object]]) -> _Value:
 
 def _buffer(name: str, array: object) -> Buffer:
     """A kernel sees only bytes, so an array may have a type that programs do not take, such as fp8 or a record."""
-    if type(array) is numpy.ndarray and array.flags.c_contiguous and array.dtype.kind in "cfV":
-        array = array.reshape(-1).view(numpy.uint8) if array.dtype.isnative and not array.dtype.hasobject else array
+    if isinstance(array, numpy.ndarray) and array.flags.c_contiguous:
+        dtype = array.dtype
+        if (dtype.kind == "c" or dtype.isbuiltin != 1) and dtype.isnative and not dtype.hasobject:
+            array = array.reshape(-1).view(numpy.uint8)
     return array, is_writable(array), name
 
 
