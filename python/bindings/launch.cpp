@@ -46,6 +46,16 @@ class LaunchArguments {
     for (const nb::handle buffer : memory) add_region(buffer);
   }
 
+  void mark_unwritten(std::string_view name) {
+    const auto region = std::ranges::find(regions, name, &emulator::Region::name);
+    if (region == regions.end()) {
+      fail(errors::kBadKernelArguments, "`unwritten` has '{}', but the arrays are: {}", name,
+           join(regions, ", ", [](const emulator::Region& each) { return each.name; }));
+    }
+    const Tensor& marks = buffers_.emplace_back(Tensor::zeros(DType::kU8, {std::ssize(region->bytes)}));
+    region->written = {reinterpret_cast<std::uint8_t*>(marks.data()), region->bytes.size()};
+  }
+
   Bytes parameters;
   std::vector<emulator::Region> regions;
 
@@ -129,7 +139,8 @@ nb::tuple launch(const nb::bytes& cubin, std::string_view name, const OptionalNa
                  const nb::list& memory, Axes grid, Axes block, std::uint32_t shared, const nb::dict& given) {
   const std::span<const std::byte> file = span_of(cubin);
   const sass::Kernel kernel = without_gil([&] { return sass::read_kernel(file, name, target_or_any(target)); });
-  const LaunchArguments arguments{kernel, values, memory};
+  LaunchArguments arguments{kernel, values, memory};
+  for (const nb::handle array : given["unwritten"]) arguments.mark_unwritten(nb::cast<std::string_view>(array));
   const LaunchShape shape{to_dim3(grid), to_dim3(block), shared};
   const emulator::Options options = options_from(given);
   if (options.trace) emulator::require_thread(shape, options.trace->thread);

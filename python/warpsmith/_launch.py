@@ -30,6 +30,7 @@ def launch(
     shared: int = 0,
     cooperative: bool = False,
     memory: Arrays = (),
+    unwritten: str | Iterable[str] = (),
     target: str | None = None,
     checks: bool = True,
     static_check: bool = True,
@@ -48,7 +49,8 @@ def launch(
 
     Each argument is a contiguous array, which the kernel uses in place, None for a null pointer, a NumPy scalar, a
     `TensorMap`, or bytes. A struct is a tuple or a dict of those. `memory` has the arrays that the kernel reaches in
-    other ways. Either may be a dict, whose keys are then the names in reports.
+    other ways. Either may be a dict, whose keys are then the names in reports. `unwritten` has the names of arrays
+    whose contents are undefined, so that it is a fault to use an element before writing it.
 
     The options are the command line's, which docs/emulator.md describes. Without `checks`, only bounds, alignment and
     deadlock are watched, and `skip` names single checks to leave out. The kernel's `printf` writes to `sys.stdout`.
@@ -63,7 +65,8 @@ def launch(
         "cooperative": bool(cooperative),
         "checks": bool(checks),
         "static_check": bool(static_check),
-        "skip": skip.split(",") if isinstance(skip, str) else [*map(str, skip)],
+        "skip": listed(skip),
+        "unwritten": listed(unwritten),
         "max_faults": _count("max_faults", max_faults, 1, 31),
         "profile": bool(profile),
         "trace": as_trace(trace),
@@ -87,6 +90,10 @@ def named_memory(memory: Arrays) -> list[tuple[str, object]]:
     if hasattr(memory, "dtype"):
         raise Error(BAD_KERNEL_ARGUMENTS, "`memory` is one array; give a list of them")
     return [(f"memory[{index}]", array) for index, array in enumerate(memory)]
+
+
+def listed(names: str | Iterable[str]) -> list[str]:
+    return names.split(",") if isinstance(names, str) else [*map(str, names)]
 
 
 def _numbered(arguments: Iterable[object]) -> list[tuple[str, object]]:

@@ -115,7 +115,7 @@ def test_a_launch_can_gather_several_faults_or_skip_a_check(run):
     assert faults() == ["WS-EMU-014"]
     assert set(faults(max_faults=9)) == {"WS-EMU-014", "WS-EMU-010"}
     assert faults(skip=["global-races"]) == faults(skip="shared-races,global-races") == ["WS-EMU-010"]
-    assert faults(skip="nothing") == faults(max_faults=0) == faults(budget=-1) == []
+    assert faults(skip="nothing") == faults(max_faults=0) == faults(budget=-1) == faults(unwritten="x") == []
 
 
 def test_printf_writes_to_pythons_stdout_and_the_heap_has_the_size_given(run, capsys):

@@ -182,6 +182,19 @@ def test_a_lost_update_names_its_lines():
     assert line_of(lose_updates, "write") in error.message and "'total'" in error.message
 
 
+def test_an_unwritten_array_may_be_overwritten_but_not_added_to():
+    launch(scale, (3,), np.empty_like(X), X, 320, unwritten=["out"])
+    error = refusal("WS-EMU-024", launch, add_up, (3,), np.empty(1, np.float32), X, 320, BLOCK=128, unwritten="total")
+    assert "'total'" in error.message
+    refusal("WS-EMU-002", launch, scale, (3,), np.empty_like(X), X, 320, unwritten=["total"])
+
+
+def test_a_launch_can_go_on_to_report_each_faulty_line():
+    error = refusal("WS-EMU-010", launch, scale, (3,), X.copy(), X, 336, max_faults=5)
+    lines = [re.search(r"triton_kernels.py:\d+", fault.message)[0] for fault in error.faults]
+    assert lines == [line_of(scale, "load"), line_of(scale, "store")]
+
+
 @triton.jit
 def poke(x, step):
     tl.store(x + tl.program_id(0) * step, 1)

@@ -18,11 +18,12 @@ from triton.runtime.autotuner import Autotuner
 from triton.runtime.jit import KernelInterface
 
 from .. import _core
-from .._error import BAD_CONFIG, NO_SUCH_THREAD, NO_TRITON, NOT_EMULATED, Error
+from .._error import BAD_CONFIG, BAD_KERNEL_ARGUMENTS, NO_SUCH_THREAD, NO_TRITON, NOT_EMULATED, Error
+from .._launch import listed
 from . import _autotune, _lines, _session
 from ._arrays import as_triton_takes
 from ._launcher import WARP_SIZE, Launcher
-from ._session import Launch
+from ._session import Launch, Session
 
 _kernel_resources = functools.lru_cache(maxsize=256)(_core.kernel_resources)
 
@@ -148,14 +149,21 @@ _installation = _Installation()
 @contextlib.contextmanager
 def emulating(options: Mapping[str, Any]) -> Iterator[list[Launch]]:
     config = options.get("config")
-    is_one_config = isinstance(config, triton.Config)
-    if not is_one_config and config not in (None, _autotune.EVERY_CONFIG):
+    if not isinstance(config, triton.Config) and config not in (None, _autotune.EVERY_CONFIG):
         raise Error(BAD_CONFIG, f"the config is {config!r}; give one of a kernel's .configs, or 'all'")
     with _session.opened(options) as session, _installation:
         _core.target_limits(session.target)  # A wrong name is refused even if nothing is launched.
         yield session.launches
-    if is_one_config and "config" not in session.used:
+    _require_used(options, session)
+
+
+def _require_used(options: Mapping[str, Any], session: Session) -> None:
+    """An option that suited no launch is a mistake, and a test with it would pass for the wrong reason."""
+    if isinstance(config := options.get("config"), triton.Config) and "config" not in session.used:
         raise Error(BAD_CONFIG, f"no kernel that was launched has this among its configs: {config}")
+    for name in listed(options.get("unwritten", ())):
+        if f"unwritten {name}" not in session.used:
+            raise Error(BAD_KERNEL_ARGUMENTS, f"`unwritten` has '{name}', but no launch had an array of that name")
     if options.get("trace") is not None and "trace" not in session.used:
         shapes = ", ".join(f"{each.grid} of {WARP_SIZE * each.metadata.num_warps} threads" for each in session.launches)
         raise Error(NO_SUCH_THREAD, f"no launch had the thread to trace; the grids were: {shapes or 'none'}")

@@ -74,6 +74,10 @@ class Launcher:
             elif hasattr(metadata, f"{kind}_scratch_size"):
                 packed.append(scalar("u64", 0))
 
+        options["unwritten"] = [name for name in _launch.listed(options.get("unwritten", ())) if name in regions]
+        for name in options["unwritten"]:
+            session.note_use(f"unwritten {name}")
+
         saved = [] if keeps_results else [(original, original.copy()) for original in memory.originals_at_risk()]
         try:
             return _launch.launch(
