@@ -103,6 +103,14 @@ def test_a_trace_outlives_a_fault_and_keeps_its_last_steps(run):
     assert trace.steps[-1].instruction in caught.value.message
 
 
+@pytest.mark.parametrize(("thread", "faults"), [(35, 0), (36, 1)])
+def test_a_trace_goes_on_with_a_launch_that_gathers_faults(run, thread, faults):
+    trace = ws.Trace(1, thread)
+    with pytest.raises(ws.Error, match="WS-EMU-010"):
+        axpy(run, 101, trace=trace, max_faults=9)
+    assert [step.outcome for step in trace.steps].count("faulted") == faults and trace.steps[-1].instruction == "EXIT"
+
+
 def test_the_command_prints_what_python_does(warpsmith, fatbin, capsys):
     def without_addresses(text):
         return [re.sub(r"=\S+", "", line) for line in text.splitlines()]

@@ -48,7 +48,7 @@ struct TraceStep {
   enum class Outcome : std::uint8_t {
     kExecuted,
     kSkipped,  // Its guard was false, and is all that it read.
-    kFaulted,  // In this thread or in another of its warp, so that nothing was written.
+    kFaulted,  // The launch ended here, perhaps for another thread of the warp; or it went on without this access.
   };
 
   std::string_view kernel;

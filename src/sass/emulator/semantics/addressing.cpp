@@ -290,7 +290,8 @@ Mask Places::watch() const {
   return undefined;
 }
 
-Mask Places::undefined_locals() const {
+// Inlined at -O1, it would draw a false warning from GCC about the depths of lanes that are not local.
+[[gnu::noinline]] Mask Places::undefined_locals() const {
   const LocalShadow& locals = issue_.block.races()->locals(issue_.warp.id);
   Mask undefined = 0;
   for (int word = 0; word < words(); ++word) {
