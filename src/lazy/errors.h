@@ -4,7 +4,7 @@
 
 namespace warpsmith::errors {
 
-// No kernel of ours does this NumPy call with these arguments, and `fallback` does not allow NumPy's own.
+// No kernel of ours does this call of NumPy or the Array API, and `fuse(fallback=True)` does not allow NumPy's own.
 inline constexpr ErrorCode kUnsupportedCall{"WS-NUMPY-001"};
 
 }  // namespace warpsmith::errors

@@ -141,6 +141,8 @@ CREATIONS = [
     ),
     lambda: (np.zeros(2, like=np.arange(3)), np.asarray([1, 2], like=np.arange(3))),
     lambda: np.asarray(np.arange(3), float, copy=False),
+    lambda: np.arange(np.datetime64("2020-01"), np.datetime64("2020-04")),
+    lambda: np.linspace(0, 1j, 3),
     lambda: np.zeros(-1),
     lambda: np.zeros(2.0),
     lambda: np.arange(0, 1, 0),

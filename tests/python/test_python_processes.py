@@ -32,6 +32,20 @@ def test_gpu_arrays(run_cases, two_gpus):
     run_cases("gpu_cases.py", path=[STAND_INS], **two_gpus)
 
 
+def test_standard_arrays_on_a_gpu(run_cases, two_gpus):
+    run_cases("array_gpu_cases.py", path=[STAND_INS], **two_gpus)
+
+
+def test_scipy_and_scikit_learn_on_standard_arrays(run_cases):
+    run_cases("array_client_cases.py", SCIPY_ARRAY_API="1")
+
+
+def test_a_long_loop_on_standard_arrays_keeps_flat_memory(run_python):
+    """Were each step to keep one node, 40,000 would take over 8 MiB."""
+    printed = run_python(Path(__file__).with_name("array_loop.py"), "40000")
+    assert [int(kib) < 2048 for kib in printed.split()] == [True] * 3, printed
+
+
 @pytest.mark.parametrize("part", ["pytorch_arrays", "cupy_arrays"])
 def test_the_hardware_checks_cases_pass_with_a_stand_in_for_the_library(run_python, root, two_gpus, part):
     path = [STAND_INS, root / "scripts", root / "benchmarks", root / "examples/python"]

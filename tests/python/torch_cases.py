@@ -145,3 +145,14 @@ def test_a_tensor_whose_storage_was_freed_is_refused():
 def test_a_tensor_that_is_not_plain_elements_is_refused(x):
     with pytest.raises(ws.Error, match="input 'x'"):
         ws.Program("y = x").run({"x": x})
+
+
+@pytest.mark.parametrize("name", TYPES)
+def test_a_tensor_and_a_standard_array_share_memory_through_dlpack(name):
+    tensor = X.to(TYPES[name]).clone().T
+    before, shared, copied = tensor.clone(), ws.array.from_dlpack(tensor), ws.array.asarray(tensor)
+    shared[0] = shared[1]
+    assert_same(tensor[0], before[1])
+    assert_same(torch.from_dlpack(copied), before)
+    torch.from_dlpack(copied).zero_()
+    assert not ws.array.any(copied)

@@ -220,6 +220,9 @@ def resolve(
     """`function` is a ufunc, `numpy.where`, or a dtype for a cast. `exponent` is one to compile in."""
     if isinstance(function, np.dtype):
         return _operands(types, (function,))[0], function, (function,)
+    if not follows_numpy and BFLOAT16 in types:
+        # In NumPy a Python float widens a bfloat16, but in the standard it takes any float array's type.
+        types = tuple(BFLOAT16 if each is float else each for each in types)
     if function is np.where:
         dtype = np.result_type(*(each if isinstance(each, np.dtype) else each() for each in types[1:]))
         loop = (np.dtype(bool), dtype, dtype)

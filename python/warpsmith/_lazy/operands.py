@@ -188,4 +188,7 @@ def whole_number(value: int, like: Array) -> Any:
 
 def common_type(*values: Any) -> DType:
     """Of lazy arrays and Python's numbers."""
-    return checked_dtype(np.result_type(*(each if is_weak(each) else each.dtype for each in values)))
+    types = [each if is_weak(each) else each.dtype for each in values]
+    if not is_weak(first := types[0]) and all(each is first for each in types):
+        return first  # type: ignore[no-any-return]
+    return checked_dtype(np.result_type(*types))

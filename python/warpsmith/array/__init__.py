@@ -13,10 +13,13 @@ from math import e as e
 from math import inf as inf
 from math import nan as nan
 from math import pi as pi
+from typing import TYPE_CHECKING
 
 from .. import __version__ as __version__
+from . import linalg as linalg
 from ._array import API_VERSION as _API_VERSION
 from ._array import Array as Array
+from ._array import lacking as _lacking
 from ._creation import *
 from ._dtypes import *
 from ._elementwise import *
@@ -27,3 +30,6 @@ from ._statistics import *
 
 __array_api_version__ = _API_VERSION
 newaxis = None
+
+if not TYPE_CHECKING:
+    __getattr__ = _lacking(__name__, "fft")

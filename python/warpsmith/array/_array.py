@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -17,14 +18,30 @@ from .._libraries import GPU_KINDS, HOST_KINDS
 
 API_VERSION = "2025.12"
 _API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", API_VERSION)
+_USE_NUMPY = "convert the arrays with numpy.asarray and call NumPy, whose arithmetic is its own"
 
 
 class CopyNeeded(BufferError, ValueError):
     """`copy=False` cannot be met. In different places the standard asks for each of these classes."""
 
 
-def refusal(call: str, advice: str = "give numpy.asarray of the arrays to NumPy, whose arithmetic is its own") -> Error:
-    return Error(UNSUPPORTED_CALL, f"{call} is not supported by warpsmith.array; {advice}")
+class Absent(Error, AttributeError):
+    """The standard has this name and we do not. Portable code asks with `hasattr`."""
+
+
+def refusal(call: str, advice: str = _USE_NUMPY, kind: type[Error] = Error) -> Error:
+    return kind(UNSUPPORTED_CALL, f"{call} is not supported by warpsmith.array; {advice}")
+
+
+def lacking(module: str, *names: str) -> Callable[[str], NoReturn]:
+    """The `__getattr__` of a module that lacks these names of the standard's."""
+
+    def refuse(name: str) -> NoReturn:
+        if name in names:
+            raise refusal(f"{module}.{name}".removeprefix("warpsmith.array."), kind=Absent)
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+    return refuse
 
 
 def device_named(device: object) -> str:
@@ -112,6 +129,9 @@ class Array(LazyArray):
     def __str__(self) -> str:
         return str(self._peek())
 
-    def _fall_back(self, name: str, reason: Unsupported, function: Any, arguments: Any, keywords: Any) -> NoReturn:
-        types = " and ".join(str(getattr(each, "dtype", type(each).__name__)) for each in arguments)
-        raise refusal(f"{name.removeprefix('numpy.')} of {types}") from None
+    def _fall_back(
+        self, name: str, reason: Unsupported | Error, function: Any, arguments: Any, keywords: Any
+    ) -> NoReturn:
+        if isinstance(reason, Error):
+            raise reason
+        raise refusal(f"{name.removeprefix('numpy.')} {reason}".rstrip()) from None

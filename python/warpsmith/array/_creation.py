@@ -62,6 +62,7 @@ def _shared_by_numpy(obj: Any, dtype: DType | None, copy: bool | None) -> Array:
         operands.require_ordinary(obj)
     # Python's numbers go straight to the type, and so lose nothing on the way. An array is cast by our own kernels.
     is_of_numbers = isinstance(obj, int | float | list | tuple | range)
+    obj = memoryview(obj) if isinstance(obj, bytes) else obj  # NumPy would take it for a string.
     host = np.asarray(obj, dtype if is_of_numbers else None, copy=False if copy is False else None)
     usable(host.dtype.newbyteorder("="))
     if copy is False and not (host.dtype.isnative and host.flags.aligned):

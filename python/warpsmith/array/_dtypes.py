@@ -4,12 +4,12 @@ import builtins
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from .._lazy.elementwise import BFLOAT16, DType, is_float
 from .._lazy.functions import types
-from .._lazy.operands import checked_dtype, is_lazy
+from .._lazy.functions.steps import limits_of
+from .._lazy.operands import checked_dtype, is_lazy, is_weak
 from .._lazy.table import Unsupported
 from ._array import Array, refusal
 
@@ -87,7 +87,7 @@ class IntegerInfo:
 
 
 def finfo(type: DType | Array, /) -> FloatInfo:
-    limits: Any = ml_dtypes.finfo(_dtype_of(type))  # type: ignore[no-untyped-call]
+    limits = limits_of(_dtype_of(type))
     eps, most, least, smallest = map(float, (limits.eps, limits.max, limits.min, limits.smallest_normal))
     return FloatInfo(limits.bits, eps, most, least, smallest, limits.dtype)
 
@@ -113,4 +113,6 @@ def can_cast(from_: DType | Array, to: DType, /) -> builtins.bool:
 
 
 def result_type(*arrays_and_dtypes: Array | DType | float) -> DType:
-    return types.result_type(*arrays_and_dtypes)
+    given = arrays_and_dtypes
+    typed = types.result_type(*[each for each in given if not is_weak(each)] or given)
+    return typed if typed == bfloat16 else types.result_type(*given)

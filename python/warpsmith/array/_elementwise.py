@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core import elementwise
 from .._lazy import operands
+from .._lazy.elementwise import BFLOAT16, is_float
 from .._lazy.functions import selection
 from ._array import Array
 from ._creation import asarray, own, zeros_like
@@ -44,7 +45,10 @@ def beside_an_array(*values: Any) -> list[Any]:
 
 
 def _in_full(ufunc: np.ufunc, *values: Any) -> Array:
-    return Array._ufunc(ufunc, "__call__", tuple(beside_an_array(*values)), {})
+    given = beside_an_array(*values)
+    if (like := operands.first_lazy(given)).dtype == BFLOAT16:  # type: ignore[union-attr]
+        given = [operands.number(each, BFLOAT16, like) if type(each) is float else each for each in given]
+    return Array._ufunc(ufunc, "__call__", tuple(given), {})
 
 
 def _named(function: Function, name: str) -> Function:
@@ -145,7 +149,7 @@ trunc = _unary("trunc")
 def clip(x: Array, /, min: Array | float | None = None, max: Array | float | None = None) -> Array:
     x = own(x)
     clipped = selection.clip(x, min, max)
-    return operands.astype(clipped, x.dtype) if clipped.dtype.kind == x.dtype.kind else clipped
+    return operands.astype(clipped, x.dtype) if is_float(clipped.dtype) == is_float(x.dtype) else clipped
 
 
 def round(x: Array, /) -> Array:

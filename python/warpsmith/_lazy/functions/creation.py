@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ... import _core
-from ..elementwise import DType
+from ..elementwise import DType, is_supported
 from ..operands import (
     INT64,
     Array,
@@ -59,7 +59,8 @@ def _require_device(device: Any, like: Array) -> None:
 def filled(shape: Shape, value: Any, dtype: DType, like: Array, order: Sequence[int] | None = None) -> Array:
     """The value is cast as `numpy.full` casts it. `order` has the axes from the outermost in memory."""
     if isinstance(value, int | float | np.generic) and not is_lazy(value):
-        one = number(np.full((), value, dtype).item(), dtype, like)
+        fits_any_type = type(value) is int and 0 <= value <= 1
+        one = number(value if fits_any_type else np.full((), value, dtype).item(), dtype, like)
         repeated = one._reinterpret(dtype, shape, [0] * len(shape))
     else:
         values = astype(as_array(value, like), dtype)
@@ -160,7 +161,9 @@ def _count_steps(start: Any, stop: Any, step: Any) -> int:
 
 def range_type(*bounds: Any) -> DType:
     """The type of an `arange` that is given none."""
-    return np.result_type(INT64, *(each.dtype if is_lazy(each) else np.asarray(each) for each in bounds))
+    types = [(each if is_lazy(each) else np.asarray(each)).dtype for each in bounds]
+    others = [each for each in types if not is_supported(each)]
+    return others[0] if others else np.result_type(INT64, *types)
 
 
 @creates(np.arange)

@@ -83,7 +83,8 @@ def _nextafter(a: Any, b: Any) -> Array:
     bits = ops.bit_cast(a, "i16")
     stepped = astype(ops.bit_cast(where((a < b) == (a > 0), bits + 1, bits - 1), type_name(a.dtype)), a.dtype)
     least = apply(np.copysign, float(limits_of(a.dtype).smallest_subnormal), b)
-    return where(ops.isnan(a) | ops.isnan(b), math.nan, where(a == b, a, where(a == 0, least, stepped)))
+    result = where(ops.isnan(a) | ops.isnan(b), math.nan, where(a == b, a, where(a == 0, least, stepped)))
+    return astype(result, a.dtype)
 
 
 @implements(np.spacing)
