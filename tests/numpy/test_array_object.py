@@ -204,6 +204,7 @@ def test_repr_shows_the_values_and_what_they_do_not_tell():
         (lambda: xp.asarray([1j]), "complex128"),
         (lambda: xp.asarray(["text"]), "<U4"),
         (lambda: xp.full(2, 1j), "complex128"),
+        (lambda: xp.linspace(0, 1j, 2), "complex128"),
         (lambda: xp.ones(2) * 1j, "complex"),
         (lambda: xp.sum(xp.ones(2), dtype=np.longdouble), "float128"),
         (lambda: xp.linalg.matrix_norm(xp.eye(2), ord=2), "matrix_norm"),

@@ -83,3 +83,13 @@ def test_assignments_convert_and_refuse_as_in_numpy():
         check(write, np.zeros(3, np.uint8), slice(None), value)
     check(lambda x: write(x.view(np.uint8), 1, 9), np.zeros(3, np.uint32))
     check(lambda x: write(x[0], (), 1), np.zeros(3))
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 4), (2, 0, 4)])
+@pytest.mark.parametrize("mask_shape", [(0,), (2, 0), (0, 3), (0, 0, 0), (0, 5)])
+def test_a_masks_empty_axis_fits_any_length(shape, mask_shape):
+    def read_and_write(x, mask):
+        x[mask] = 7
+        return x[mask]
+
+    check(read_and_write, np.ones(shape), np.zeros(mask_shape, bool))

@@ -48,7 +48,8 @@ class _Selection(NamedTuple):
 
     @property
     def mask(self) -> Array | None:
-        return self.picks[0] if len(self.picks) == 1 and self.picks[0].dtype == bool else None
+        first = self.picks[0]
+        return first if len(self.picks) == 1 and first.dtype == bool and first.size > 0 else None
 
 
 def _axes_covered(item: Any) -> int:
@@ -123,8 +124,9 @@ def _lengths_of_picks(selection: _Selection) -> list[tuple[int, ...]]:
 
 
 def _require_masks_fit(selection: _Selection) -> None:
+    """A mask's axis of length 0 fits any."""
     for pick, lengths in zip(selection.picks, _lengths_of_picks(selection), strict=True):
-        if pick.dtype == bool and pick.shape != lengths:
+        if pick.dtype == bool and any(own not in (0, length) for own, length in zip(pick.shape, lengths, strict=True)):
             raise IndexError(
                 f"boolean index did not match indexed array; the axes are {lengths} but it is {pick.shape}"
             )

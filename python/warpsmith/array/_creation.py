@@ -10,7 +10,7 @@ from .._exchange import Exchange
 from .._lazy import operands
 from .._lazy.elementwise import DType
 from .._lazy.functions import creation, selection
-from .._lazy.operands import INT64, first_lazy, is_lazy, is_ndarray
+from .._lazy.operands import INT64, first_lazy, is_lazy, is_ndarray, is_weak
 from .._libraries import DEFAULT_STREAM
 from ._array import Array, CopyNeeded, device_named
 from ._dtypes import usable
@@ -128,6 +128,8 @@ def linspace(
     device: str | None = None,
     endpoint: bool = True,
 ) -> Array:
+    for end in (start, stop):
+        usable(None if is_weak(end) else creation.range_type(end))
     return creation.linspace(start, stop, num, endpoint, dtype=usable(dtype), like=_on(device))
 
 

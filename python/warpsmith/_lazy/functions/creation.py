@@ -30,7 +30,7 @@ from ..operands import (
     reshape,
     where,
 )
-from ..table import creates, implements, ops
+from ..table import Unsupported, creates, implements, ops
 from ..ufuncs import apply
 from .methods import convert
 
@@ -208,6 +208,8 @@ def linspace(
     _require_device(device, like)
     if (num := operator.index(num)) < 0:
         raise ValueError(f"Number of samples, {num}, must be non-negative.")
+    if any(first_lazy((each,)) is None and np.iscomplexobj(each) for each in (start, stop)):
+        raise Unsupported("of complex numbers")
     ends = [each if is_weak(each) else as_array(each, like) for each in (start, stop)]
     real = common_type(*ends, 0.0)
     start, stop = (number(float(each), real, like) if is_weak(each) else astype(each, real) for each in ends)
