@@ -117,6 +117,14 @@ def test_the_code_is_clean_and_still_runs_after_a_round_trip(warpsmith, every):
     assert output().tolist() == [through_pointers(t) for t in range(64)]
 
 
+def test_what_cub_discards_in_a_debug_build_is_no_fault_but_what_it_returns_is(warpsmith, cuda_cubin):
+    launch = ("launch", cuda_cubin([FOLDER / "scans.cu"], "sm_86", "-G"), "runs", "out=i64[128,2]")
+    shape = ("--grid", 1, "--block", 128, "-o", "out.safetensors")
+    warpsmith(*launch, "bool:false", *shape)
+    assert output()[:, 1].tolist() == [sum(range(t - t % 50, t + 1)) for t in range(128)]
+    warpsmith.fails("WS-EMU-025", *launch, "bool:true", *shape, status=1)
+
+
 def test_a_stack_overflow_is_reported_and_more_stack_mends_it(warpsmith, some):
     for kernel in ("deep", "large_array"):
         launch = ("launch", some, kernel, "out=i32[64]", "i32:400", *ONE_BLOCK)

@@ -4,6 +4,7 @@
 #include <array>
 #include <string>
 
+#include "sass/emulator/debug_builds.h"
 #include "sass/emulator/issue.h"
 
 namespace warpsmith::emulator {
@@ -69,7 +70,7 @@ std::string what_was_taken(const Issue& issue, const Origin& origin) {
 }  // namespace
 
 void report_undefined(const Issue& issue, int lane, const Origin& origin) {
-  if (origin.kind == Origin::kFault) return;
+  if (origin.kind == Origin::kFault || is_harmless_in_debug_build(issue, lane, origin)) return;
   static constexpr std::array kCodes{errors::kUnwrittenShared, errors::kUnwrittenGlobal, errors::kUnwrittenLocal,
                                      errors::kInactiveLane};  // In the order of Origin::Kind.
   const Program& program = issue.block.program();

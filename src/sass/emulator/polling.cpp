@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "sass/emulator/debug_builds.h"
 #include "sass/emulator/issue.h"
 
 namespace warpsmith::emulator {
@@ -95,13 +96,6 @@ class Swaps {
   std::map<std::uint32_t, bool> wrappers_;  // By their first instructions.
 };
 
-// A debug build stalls for as long as it can after every instruction.
-std::size_t polling_reach(std::span<const DecodedWord> code, const CodeSpace::Function& function) {
-  const auto start = code.subspan(function.first, std::min<std::size_t>(function.count, kPollingReach / 2));
-  const bool is_debug = std::ranges::all_of(start, [](const DecodedWord& decoded) { return decoded.cycles == 15; });
-  return is_debug ? kDebugPollingReach : kPollingReach;
-}
-
 }  // namespace
 
 void mark_polling_loads(std::span<DecodedWord> code, const CodeSpace& space) {
@@ -110,7 +104,7 @@ void mark_polling_loads(std::span<DecodedWord> code, const CodeSpace& space) {
     std::size_t first = last;
     if (swaps.has(code[last])) {
       const CodeSpace::Function& function = space.function_of(code[last].index);
-      const std::size_t reach = polling_reach(code, function);
+      const std::size_t reach = is_from_debug_build(code[function.first]) ? kDebugPollingReach : kPollingReach;
       const auto is_boundary = [](Opcode opcode) { return opcode == Opcode::kBAR || opcode == Opcode::kMEMBAR; };
       // An atomic that releases has its fence inside the loop.
       first = start_of_retries(code.first(function.first + function.count), last, reach);
