@@ -69,6 +69,7 @@ EXPECTED = {
     "variables": lambda t: 900_04_60_03,
     "retries": lambda t: {0: 63, 2: sum(range(64))}.get(t, 0),
     "products": lambda t: 3 * 2**8,
+    "padded_structs": lambda t: t % 8 + 3 + 2 * t,
     "named_barrier": lambda t: 1,
     "takes_address": lambda t: 1,
     "by_pointer_and_by_name": lambda t: fibonacci(4) + (t ^ 1) + weighted(fibonacci(4)),

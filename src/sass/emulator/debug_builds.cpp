@@ -1,6 +1,7 @@
 #include "sass/emulator/debug_builds.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "sass/emulator/issue.h"
 
@@ -13,7 +14,34 @@ sass::InlineStack lines_of(const Program& program, std::uint32_t index) {
   return program.kernel().source.stack_at(index * sass::kWordBytes);
 }
 
+// Of an AND with an immediate.
+std::optional<std::uint32_t> mask_in_debug_build(const DecodedWord& decoded) {
+  constexpr std::uint32_t kAnd = 0xC0;
+  const sass::Instruction& instruction = decoded.instruction;
+  if (instruction.opcode != Opcode::kLOP3 || !is_from_debug_build(decoded)) return std::nullopt;
+  if (!instruction.source(1).is(Kind::kImmediate) || instruction.source(3).value != kAnd) return std::nullopt;
+  return instruction.source(1).value;
+}
+
+bool narrows(const DecodedWord& decoded) {
+  const std::optional<std::uint32_t> mask = mask_in_debug_build(decoded);
+  return mask == 0xFFU || mask == 0xFFFFU;
+}
+
 }  // namespace
+
+bool repacks_bytes(const DecodedWord& decoded) {
+  constexpr std::uint32_t kMerge = 0xE2;  // The first source where the second has ones, and elsewhere the third.
+  const sass::Instruction& instruction = decoded.instruction;
+  const bool shifts = instruction.opcode == Opcode::kSHF;
+  if (!is_from_debug_build(decoded) || (!shifts && instruction.opcode != Opcode::kLOP3)) return false;
+  if (!instruction.source(1).is(Kind::kImmediate)) return false;
+  return shifts ? instruction.source(1).value % 8 == 0 : instruction.source(3).value == kMerge || narrows(decoded);
+}
+
+bool clears_bit_field(const DecodedWord& decoded) {
+  return mask_in_debug_build(decoded).value_or(1) != 1 && !narrows(decoded);
+}
 
 // CUB applies an operator, its own or the user's, to values that it then discards. Optimised, that is a selection, and
 // here it is a branch. It also packs structs into words, padding and all, and those pass through the stack.

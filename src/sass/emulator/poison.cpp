@@ -32,7 +32,7 @@ bool only_moves(const Issue& issue) {
   const auto is_zero = [&](int n) {
     return issue.source(n).is(Kind::kRegister) && issue.source(n).index == sass::kZeroRegister;
   };
-  return is_one_of(issue.opcode(), {kMOV, kSEL, kFSEL, kPRMT}) ||
+  return is_one_of(issue.opcode(), {kMOV, kSEL, kFSEL, kPRMT}) || repacks_bytes(issue.decoded) ||
          (issue.opcode() == kIMAD && (is_zero(0) || is_zero(1)));
 }
 
@@ -137,7 +137,7 @@ Mask Poison::lanes_swayed_by_predicates(const Issue& issue) const {
 // A selection does not use what it passes over, and logic does not use what cannot change its outcome.
 Mask Poison::lanes_that_use(const Issue& issue, const sass::Access& read) const {
   if (read.operand == sass::Access::kGuard) return issue.warp.flow.active();
-  if (issue.lanes == 0) return 0;
+  if (issue.lanes == 0 || clears_bit_field(issue.decoded)) return 0;
   const Opcode opcode = issue.opcode();
   const int source = read.operand - issue.decoded.instruction.result_count;
   if ((opcode == Opcode::kSEL || opcode == Opcode::kFSEL) && source < 2) {

@@ -232,3 +232,24 @@ KERNEL named_barrier(int* out) {
   asm volatile("barrier.sync 2, 64;");
   out[threadIdx.x] = 1;
 }
+
+struct Padded {
+  char small;
+  double large;
+  unsigned low : 3, high : 9;
+};
+
+__device__ Padded padded_of(int t) {
+  Padded made;
+  made.small = t, made.large = t, made.low = t, made.high = 3;
+  return made;
+}
+
+__device__ Padded all_padded[64];
+
+// A debug build copies the padding, and reads a word to write its first bit field.
+KERNEL padded_structs(int* out) {
+  all_padded[threadIdx.x] = padded_of(threadIdx.x);
+  const Padded copy = all_padded[threadIdx.x];
+  out[threadIdx.x] = copy.low + copy.high + copy.small + copy.large;
+}
