@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "sass/emulator/cluster.h"
+#include "sass/emulator/debug_builds.h"
 #include "sass/emulator/fault.h"
 #include "sass/emulator/tensor_map.h"
 #include "sass/emulator/updates.h"
@@ -119,7 +120,11 @@ bool Races::is_unwritten(ShadowPage& page, const Probe& probe) const {
     const bool is_blank = probe.shared || grid_.memory().was_unwritten(probe.address + offset, 1U << page.shift());
     unwritten += (writer.happened() ? writer.undefined : is_blank) ? 1 : 0;
   }
-  return probe.shared ? unwritten != 0 && !is_library_scratch(probe) : unwritten == cells.end - cells.first;
+  const bool wholly = unwritten == cells.end - cells.first;
+  if (!probe.shared) return wholly;
+  // A debug build may write a struct by its members, and then read them with the padding between.
+  return unwritten != 0 && !is_library_scratch(probe) &&
+         (wholly || !is_from_debug_build(grid_.program().code()[probe.visit.index]));
 }
 
 std::optional<Origin> Races::origin_of(const Probe& probe) {
@@ -134,7 +139,9 @@ std::optional<Origin> Races::origin_of(const Probe& probe) {
       if (page.writer(cell).undefined) return shared_origins_.at(probe.address / 4);
     }
     if (!grid_.options().has(Check::kUnwrittenShared)) return std::nullopt;
-    return Origin{probe.address % shared_bytes_, probe.visit.index, Origin::kShared};
+    const DecodedWord& load = grid_.program().code()[probe.visit.index];
+    const bool may_be_padding = probe.size < 4 && is_from_debug_build(load);
+    return Origin{probe.address % shared_bytes_, probe.visit.index, Origin::kShared, may_be_padding};
   });
 }
 

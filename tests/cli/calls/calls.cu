@@ -245,11 +245,21 @@ __device__ Padded padded_of(int t) {
   return made;
 }
 
+struct alignas(8) Small {
+  char first;
+  short second;
+  int third;
+};
+
 __device__ Padded all_padded[64];
+__device__ Small all_small[64];
 
 // A debug build copies the padding, and reads a word to write its first bit field.
 KERNEL padded_structs(int* out) {
   all_padded[threadIdx.x] = padded_of(threadIdx.x);
+  __shared__ Small smalls[64];
+  smalls[threadIdx.x].first = 1, smalls[threadIdx.x].second = 2, smalls[threadIdx.x].third = 3;
+  all_small[threadIdx.x] = smalls[threadIdx.x];
   const Padded copy = all_padded[threadIdx.x];
   out[threadIdx.x] = copy.low + copy.high + copy.small + copy.large;
 }
