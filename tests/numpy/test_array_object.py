@@ -229,3 +229,14 @@ def test_the_manuals_examples_run(root):
     blocks = re.findall(r"^```python\n(.*?)^```", (root / "docs/array-api.md").read_text(), re.MULTILINE | re.DOTALL)
     assert blocks
     exec("\n".join(blocks), {})
+
+
+def test_an_in_place_operator_writes_to_numpys_array():
+    host = np.zeros(4)
+    part = host[1:]
+    part += xp.arange(3.0) + 1
+    assert type(part) is np.ndarray and host.tolist() == [0, 1, 2, 3]
+
+    x = xp.zeros(4)
+    assert np.sqrt(host * host, out=x) is x and x.tolist() == [0, 1, 2, 3]
+    assert type(np.float64(2) * x) is xp.Array and type(np.sin(x)) is np.ndarray

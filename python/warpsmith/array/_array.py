@@ -12,6 +12,7 @@ from .. import _core
 from .._error import UNSUPPORTED_CALL, Error
 from .._exchange import GpuArray
 from .._lazy.base import LazyArray
+from .._lazy.containers import map_leaves
 from .._lazy.elementwise import BFLOAT16
 from .._lazy.table import Unsupported
 from .._libraries import GPU_KINDS, HOST_KINDS
@@ -19,6 +20,12 @@ from .._libraries import GPU_KINDS, HOST_KINDS
 API_VERSION = "2025.12"
 _API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", API_VERSION)
 _USE_NUMPY = "convert the arrays with numpy.asarray and call NumPy, whose arithmetic is its own"
+
+_OPERATORS = {
+    *(np.add, np.subtract, np.multiply, np.divide, np.floor_divide, np.remainder, np.power, np.matmul),
+    *(np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.left_shift, np.right_shift),
+    *(np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal),
+}
 
 
 class CopyNeeded(BufferError, ValueError):
@@ -55,6 +62,10 @@ def _device_of_dlpack(kind: int, number: int) -> str:
     return "cpu" if kind == HOST_KINDS[0] else f"cuda:{number}"
 
 
+def _converted(value: Any) -> Any:
+    return np.asarray(value) if isinstance(value, Array) else value
+
+
 class Array(LazyArray):
     """Its operations are recorded, and are fused and run when a value is needed. `asarray` makes one."""
 
@@ -62,8 +73,17 @@ class Array(LazyArray):
     __module__ = "warpsmith.array"
     __hash__ = None  # type: ignore[assignment]
 
-    # NumPy's operators then leave `ndarray + array` to us.
-    __array_priority__ = 100
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        """`ndarray + array` and `ndarray += array` arrive here, and are ours. Any other call is NumPy's own."""
+        is_operator = ufunc in _OPERATORS and method == "__call__" and keywords.keys() <= {"out"}
+        if is_operator and isinstance(inputs[0], np.ndarray | np.generic):
+            return self._ufunc(ufunc, method, inputs, keywords)
+        plain_inputs, plain_keywords = map_leaves(_converted, (inputs, keywords))
+        result = getattr(ufunc, method)(*plain_inputs, **plain_keywords)
+        given = {
+            id(plain): out for plain, out in zip(plain_keywords.get("out", ()), keywords.get("out", ()), strict=True)
+        }
+        return map_leaves(lambda value: given.get(id(value), value), result)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None and api_version not in _API_VERSIONS:
