@@ -50,7 +50,6 @@ IDIOMS = [
     lambda x, v, i, u: np.random.default_rng(0).permutation(v),
     lambda x, v, i, u: np.random.default_rng(0).choice(v, 3),
     lambda x, v, i, u: np.random.default_rng(0).normal(v, abs(v)),
-    lambda x, v, i, u: np.random.default_rng(0).shuffle(v),
     lambda x, v, i, u: np.random.default_rng(0).choice(12, 3, p=abs(v) / abs(v).sum()),
     lambda x, v, i, u: np.random.default_rng(0).integers(i.max(), size=i.max()),
     lambda x, v, i, u: G[i],

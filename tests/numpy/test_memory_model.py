@@ -188,3 +188,12 @@ def test_threads_may_share_an_argument():
         thread.join()
     gc.collect()
     assert wrong == [] and x.flags.writeable
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("generator", [np.random.default_rng(0), np.random.RandomState(0)])
+def test_a_shuffle_is_refused_and_loses_no_row(generator):
+    x = np.arange(12).reshape(6, 2)
+    with pytest.raises(warpsmith.Error, match="shuffle"):
+        warpsmith.fuse(lambda x: generator.shuffle(x))(x)
+    assert x.ravel().tolist() == list(range(12))

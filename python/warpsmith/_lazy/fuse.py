@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from types import FunctionType, MethodType
@@ -11,6 +12,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, overload
 import numpy as np
 
 from .. import _core
+from .._error import UNSUPPORTED_CALL, Error
 from . import mirror
 from .base import Traced
 from .containers import NOTHING, are_same, contents, holding, is_mutable, map_leaves, refill
@@ -25,6 +27,13 @@ _LOCK_NOTE = (
     "An argument of a fused function is read-only under its other names until the call ends. "
     "Write to it through the parameter."
 )
+
+# NumPy swaps the rows of anything but a real ndarray through views, which loses some of them, and only warns.
+_SHUFFLE_WARNING = "you are shuffling a 'Traced' object"
+
+
+def _forbid_shuffles() -> None:
+    warnings.filterwarnings("error", _SHUFFLE_WARNING, UserWarning)
 
 
 @contextlib.contextmanager
@@ -142,13 +151,16 @@ class Fused(Generic[Parameters, Result]):
         self._fallback = fallback
         self._scope: tuple[dict[str, Any], tuple[str, ...], tuple[Any, ...]] | None = None
         self._mirror: mirror.Mirror | None = None
+        self._may_shuffle = False
 
     def _find_scope(self) -> tuple[dict[str, Any], tuple[str, ...], tuple[Any, ...]]:
         """It waits for the first call, by when the module's other functions exist."""
         function = self._function
+        _forbid_shuffles()
         if type(function) is not FunctionType:
             return {}, (), ()
         names = mirror.names_used(function)
+        self._may_shuffle = "shuffle" in names
         if mirror.needs_mirror(names):
             self._mirror = mirror.Mirror(function.__globals__)
         return function.__globals__, names, function.__closure__ or ()
@@ -156,6 +168,8 @@ class Fused(Generic[Parameters, Result]):
     def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         if self._scope is None:
             self._scope = self._find_scope()
+        if self._may_shuffle:  # The filters may have changed since.
+            _forbid_shuffles()
         function = self._function if self._mirror is None else self._mirror.reflect(self._function)
         try:
             if not (kwargs or self._fallback):
@@ -171,6 +185,11 @@ class Fused(Generic[Parameters, Result]):
             if "read-only" in str(error) and sys.version_info >= (3, 11):
                 error.add_note(_LOCK_NOTE)
             raise
+        except UserWarning as warning:
+            if not str(warning).startswith(_SHUFFLE_WARNING):
+                raise
+            advice = "write x[:] = x[rng.permutation(len(x))]"
+            raise Error(UNSUPPORTED_CALL, f"numpy.random's shuffle is not supported; {advice}") from warning
 
     def _call_in_full(self, function: Any, loan: _core.Loan, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         call = _Call(loan)
