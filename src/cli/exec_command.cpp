@@ -91,6 +91,7 @@ void add_exec_command(CLI::App& app) {
       ->capture_default_str();
   command->add_flag("--return-errors", settings.returns_errors,
                     "Let a misused call, such as a double free, give its CUDA error and not end the run");
+  command->add_flag("--check-copies", settings.checks_copies, "Report a copy of unwritten device memory to the host");
   add_emulator_flags(*command, settings.options);
   command->add_flag("--stubs", flags->prints_stubs, "Print the folder of a libcuda.so to link with, and run nothing");
   command->callback([flags] { execute_program(*flags); });

@@ -17,5 +17,7 @@ inline constexpr ErrorCode kCallMisused{"WS-EXEC-010", ErrorKind::kKernelFault};
 inline constexpr ErrorCode kHostTouchedDevice{"WS-EXEC-011", ErrorKind::kKernelFault};
 // A `<<<...>>>` launch was refused, so its kernel never ran, and the program never asked for the error.
 inline constexpr ErrorCode kLaunchIgnored{"WS-EXEC-012", ErrorKind::kKernelFault};
+// Under `exec --check-copies`, the program copied device memory that nothing had written to the host.
+inline constexpr ErrorCode kUnwrittenCopied{"WS-EXEC-013", ErrorKind::kKernelFault};
 
 }  // namespace warpsmith::errors

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "exec/cudart/errors.h"
 #include "sass/emulator/bank_zero.h"
 
 namespace warpsmith::exec {
@@ -52,16 +53,18 @@ Copy copy_of(const Copy3d& parameters) {
   return copy_of(rows_at(to, extent), rows_at(from, extent), extent, direction);
 }
 
-// Programs copy whole buffers of which they have filled a part, and structs with padding, so that is only a remark.
+// Programs copy whole buffers of which they have filled a part, and structs with padding, so by default that is a
+// remark.
 Operation operation_for(Session& session, const Copy& copy) {
   check(session.device.memory, copy);
   const auto work = [&session, copy, name = call_name(), stack = CallStack::here()] {
     const Memory& memory = session.device.memory;
-    if (const std::size_t unwritten = perform(memory, copy)) {
-      session.reporter.keep(strf("{} copied {} bytes that nothing had written, from '{}'", name, unwritten,
-                                 memory.find(copy.from.start)->name),
-                            stack);
-    }
+    const std::size_t unwritten = perform(memory, copy);
+    if (unwritten == 0) return;
+    std::string remark = strf("{} copied {} bytes that nothing had written, from '{}'", name, unwritten,
+                              memory.find(copy.from.start)->name);
+    if (session.settings.checks_copies) throw Error{errors::kUnwrittenCopied, remark};
+    session.reporter.keep(std::move(remark), stack);
   };
   return {NodeKind::kCopy, {session.step("the call", work)}};
 }

@@ -1,10 +1,12 @@
 #include "exec/cudart/watchers.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <thread>
 
@@ -75,6 +77,9 @@ void finish_at_exit(int /*status*/, void* argument) {
 
 void watch_for_the_end(Session& session) {
   on_exit(at_last, &session);
+  // A child that inherited the lock from another thread could never exit.
+  const auto unlock = [] { Session::get().mutex.unlock(); };
+  pthread_atfork([] { Session::get().mutex.lock(); }, unlock, unlock);
   struct sigaction action {};
   action.sa_sigaction = on_signal;
   action.sa_flags = SA_SIGINFO;

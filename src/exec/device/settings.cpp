@@ -18,6 +18,7 @@ void for_each_setting(Settings& settings, const Visit& visit) {
   plain("sm", settings.sm);
   plain("memory", settings.memory_mebibytes);
   plain("return-errors", settings.returns_errors);
+  plain("check-copies", settings.checks_copies);
   plain("checks", options.checks);
   plain("threads", options.threads);
   plain("budget", options.instruction_budget);

@@ -16,6 +16,7 @@ struct Settings {
   int sm = 0;  // With 0, what the program holds.
   std::uint64_t memory_mebibytes = 16 << 10;
   bool returns_errors = false;  // A misused call gives its CUDA error, and the run goes on.
+  bool checks_copies = false;   // A copy of unwritten bytes to the host is a fault.
 
   // Programs size their grids by the multiprocessors, so few are quickest. Sixteen hold the largest cluster.
   emulator::Options options{.multiprocessors = 16};
