@@ -71,6 +71,7 @@ struct Executable::Loaded {
   Statistics run(const LaunchShape& shape, std::span<const std::byte> parameters, std::span<const Region> memory,
                  Options options, Profile* profile) const {
     require_valid(options, memory);
+    if (const std::optional<Check> check = program.excuse().skipped) options.skipped.add(*check);
     if (!options.cluster) options.cluster = program.kernel().required_cluster;
     require_launchable(program.kernel(), shape, options.cluster);
     require_resources(program.kernel(), shape, options);

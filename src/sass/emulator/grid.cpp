@@ -65,7 +65,7 @@ void Grid::run_on(int threads) {
   failure_ = nullptr;
   statistics_ = {};
   progress_.start();
-  fences_ = {};
+  fences_ = flags_ = {};
   held_output_.clear();
   running_ = std::vector<std::atomic<std::uint64_t>>(threads);
   for (auto& running : running_) running = kNoCluster;

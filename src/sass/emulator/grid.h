@@ -72,6 +72,7 @@ class Grid {
   void wait_for_earlier_clusters(std::uint64_t cluster) const;
 
   Fences& fences() { return fences_; }
+  Fences& flags() { return flags_; }  // Atomic writes, which order only reads. They wait for all earlier clusters.
 
   // All the clusters then run at once, taking turns on one thread.
   void cooperate(GridBarrier& barrier) { barrier_ = &barrier; }
@@ -107,6 +108,7 @@ class Grid {
   std::atomic<std::uint64_t> failed_cluster_ = 0;
   std::vector<std::atomic<std::uint64_t>> running_;  // For each worker, no later than the cluster that it is on.
   Fences fences_;
+  Fences flags_;
   GridBarrier* barrier_ = nullptr;
   std::string held_output_;  // Of a run that may yet be undone.
 

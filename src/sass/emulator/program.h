@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sass/emulator/code_space.h"
+#include "sass/emulator/excuses.h"
 #include "sass/emulator/slots.h"
 #include "sass/isa/footprint.h"
 #include "sass/isa/instruction.h"
@@ -80,6 +81,7 @@ class Program {
   const sass::Target& target() const { return *kernel_.target; }
   const std::vector<DecodedWord>& code() const { return code_; }
   const CodeSpace& space() const { return space_; }
+  const Excuse& excuse() const { return excuse_; }
 
   // One more than the highest general register that any runnable instruction touches.
   int registers() const { return registers_; }
@@ -104,6 +106,7 @@ class Program {
   void note_calls();
 
   sass::Kernel kernel_;
+  Excuse excuse_ = excuse_for(kernel_.name);
   CodeSpace space_;
   std::vector<DecodedWord> code_;
   int registers_ = 0;

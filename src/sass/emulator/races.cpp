@@ -34,7 +34,7 @@ Races::Races(const Cluster& owner, int blocks, int block_warps, std::size_t shar
 void Races::reset(std::uint64_t cluster) {
   ordering_.reset(static_cast<int>(agents_.size()));
   cluster_ = static_cast<std::uint32_t>(cluster);
-  fences_seen_ = 0;
+  fences_seen_ = flags_seen_ = 0;
   for (ShadowPage& page : shared_) page.clear();
   for (Poison& poison : poison_) poison.reset();
   for (LocalShadow& locals : locals_) locals.reset();
@@ -289,7 +289,7 @@ inline void Races::check_write(ShadowPage& page, std::uint32_t cell, const Probe
   }
   if (page.has_readers()) {
     for (const Visit& reader : page.readers(cell)) {
-      if (conflicts(reader, visit)) report(probe, reader, false);
+      if (conflicts(reader, visit) && !was_flagged(reader)) report(probe, reader, false);
     }
   }
   writer = visit;
@@ -297,7 +297,10 @@ inline void Races::check_write(ShadowPage& page, std::uint32_t cell, const Probe
 
 inline void Races::check_read(ShadowPage& page, std::uint32_t cell, const Probe& probe) {
   const Visit& visit = probe.visit;
-  if (page.has_writers() && conflicts(page.writer(cell), visit)) report(probe, page.writer(cell), true);
+  if (page.has_writers() && conflicts(page.writer(cell), visit)) {
+    const Visit& writer = page.writer(cell);
+    if (writer.cluster == cluster_ || !grid_.program().excuse().reads_behind_blocks) report(probe, writer, true);
+  }
   const auto is_behind = [&](const Visit& reader) { return precedes(reader, visit); };
   if (Visit* place = ShadowPage::place_among(page.readers(cell), visit, is_behind)) *place = visit;
 }

@@ -86,6 +86,12 @@ class Races {
 
   void fence(int warp);
   void acquire(int warp, bool global);
+
+  // A read cannot see a write that depends on what came after it, so it takes no fence to put it behind another
+  // cluster: an atomic write of a flag will do, which the other has then loaded.
+  void raise_flag() { grid_.flags().add(cluster_, ordering_.now(), grid_.barrier() != nullptr); }
+  void load_flags() { flags_seen_ = grid_.flags().count(); }
+
   void acquire_fences(std::uint64_t count) { fences_seen_ = std::max(fences_seen_, count); }
 
   // The proxy fence for one tensor map.
@@ -111,6 +117,10 @@ class Races {
   void check_read(ShadowPage& page, std::uint32_t cell, const Probe& probe);
   int first_of_warpgroup(int warp) const { return warp - warp % block_warps_ % kWarpgroupWarps; }
   GlobalMemory::Page& global_page(std::uint64_t address);
+  bool was_flagged(const Visit& read) const {
+    return flags_seen_ != 0 && read.cluster != cluster_ && read.agent == 0 &&
+           grid_.flags().cover(read.cluster, read.time, flags_seen_);
+  }
   bool was_acquired(const Visit& foreign) const {
     return fences_seen_ != 0 && grid_.fences().cover(foreign.cluster, foreign.time, fences_seen_);
   }
@@ -127,6 +137,7 @@ class Races {
   std::size_t shared_bytes_;
   std::uint32_t cluster_ = 0;
   std::uint64_t fences_seen_ = 0;  // Of the grid.
+  std::uint64_t flags_seen_ = 0;
   std::vector<ShadowPage> shared_;
   std::vector<Poison> poison_;
   std::vector<LocalShadow> locals_;

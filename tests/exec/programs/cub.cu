@@ -36,6 +36,17 @@ void sort_and_encode(int count) {
   EXPECT(decoded == x);
 }
 
+void find_long_runs(int count) {
+  const std::vector<int> x = random_values<int>(count, 0, 1);
+  const Buffer<int> input{x}, starts(count), lengths(count), runs(1);
+  RUN(DeviceRunLengthEncode::NonTrivialRuns, input.data(), starts.data(), lengths.data(), runs.data(), count);
+  std::vector<int> expected;
+  for (int i = 0; i + 1 < count; ++i) {
+    if (x[i] == x[i + 1] && (i == 0 || x[i - 1] != x[i])) expected.push_back(i);
+  }
+  EXPECT(starts.read(runs.read()[0]) == expected);
+}
+
 void scan_and_reduce(int count) {
   const std::vector<double> x = random_values<double>(count, -1000, 1000);
   const Buffer<double> input{x}, sums(count), total(1);
@@ -67,6 +78,7 @@ void histogram(int count) {
 int main() {
   for (const int count : {1, 1001, 20011}) {
     sort_and_encode(count);
+    find_long_runs(count);
     scan_and_reduce(count);
     histogram(count);
   }

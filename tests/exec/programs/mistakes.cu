@@ -14,6 +14,21 @@ __global__ void increment(int* x) {
 
 __global__ void smear(int* x) { x[0] = threadIdx.x + blockIdx.x; }
 
+// The second block overwrites what the first has read. Only a load of the first one's flag makes that safe.
+__global__ void overtake(int* x, bool waits) {
+  volatile int* flag = x + 1;
+  if (blockIdx.x == 0) {
+    *flag = x[0] + 1;
+    return;
+  }
+  if (waits) {
+    while (*flag == 0) continue;
+  } else {
+    atomicAdd(x + 2, 1);
+  }
+  x[0] = 5;
+}
+
 int main(int, char** arguments) {
   const auto is = [&](const char* name) { return std::strcmp(arguments[1], name) == 0; };
   std::vector<int> host(64);
@@ -29,7 +44,9 @@ int main(int, char** arguments) {
   if (is("host-pointer")) increment<<<1, 32>>>(host.data());                            // host-pointer
   if (is("null-pointer")) increment<<<1, 32>>>(nullptr);                                // null-pointer
   if (is("race")) smear<<<2, 1>>>(x);                                                   // race
-  if (is("ignored-launch")) increment<<<1, 2000>>>(x);                                  // ignored-launch
+  if (is("overtaking")) overtake<<<2, 1>>>(x, false);                                   // overtaking
+  if (is("following")) overtake<<<2, 1>>>(x, true);
+  if (is("ignored-launch")) increment<<<1, 2000>>>(x);  // ignored-launch
   if (is("empty-launch")) increment<<<0, 32>>>(x);
   if (is("double-free")) std::puts(cudaGetErrorName(cudaFree(x)));                     // double-free
   if (is("inner-free")) cudaFree(x + 1);                                               // inner-free

@@ -2,8 +2,11 @@
 #include <thrust/copy.h>
 #include <thrust/device_vector.h>
 #include <thrust/reduce.h>
+#include <thrust/remove.h>
 #include <thrust/scan.h>
+#include <thrust/set_operations.h>
 #include <thrust/sort.h>
+#include <thrust/unique.h>
 
 #include <algorithm>
 #include <map>
@@ -54,6 +57,29 @@ void scan_and_select(const std::vector<int>& x) {
   EXPECT(on_host(output) == expected);
 }
 
+// Each block writes over what earlier ones have read. The first half has no duplicate, so it is written back as it was.
+void select_in_place(std::vector<int> x) {
+  std::iota(x.begin(), x.begin() + x.size() / 2, 1000);
+  thrust::device_vector<int> values(x.begin(), x.end());
+  values.erase(thrust::unique(values.begin(), values.end()), values.end());
+  values.erase(thrust::remove_if(values.begin(), values.end(), IsOdd{}), values.end());
+  x.erase(std::unique(x.begin(), x.end()), x.end());
+  std::erase_if(x, IsOdd{});
+  EXPECT(on_host(values) == x);
+}
+
+void intersect(std::vector<int> a, std::vector<int> b) {
+  for (std::vector<int>* keys : {&a, &b}) std::sort(keys->begin(), keys->end());
+  const thrust::device_vector<int> first(a.begin(), a.end());
+  const thrust::device_vector<int> second(b.begin(), b.end());
+  thrust::device_vector<int> both(a.size());
+  both.erase(thrust::set_intersection(first.begin(), first.end(), second.begin(), second.end(), both.begin()),
+             both.end());
+  std::vector<int> expected;
+  std::set_intersection(a.begin(), a.end(), b.begin(), b.end(), std::back_inserter(expected));
+  EXPECT(on_host(both) == expected);
+}
+
 void sort_and_reduce_by_key(const std::vector<int>& k, const std::vector<int>& v) {
   thrust::device_vector<int> keys(k.begin(), k.end());
   thrust::device_vector<int> values(v.begin(), v.end());
@@ -90,6 +116,8 @@ int main() {
     const std::vector<int> keys = random_values<int>(count, -300, 300);
     scan_and_select(keys);
     sort_and_reduce_by_key(keys, random_values<int>(count, 0, 99));
+    select_in_place(keys);
+    intersect(keys, random_values<int>(count, 0, 5));
     merge_sort(keys);
   }
   std::puts("passed");

@@ -132,6 +132,7 @@ Places::Places(const Issue& issue, Space space, const Pairs& addresses, Mask lan
   if (watched_ == 0) return;
   races->ordering().tick(issue.warp.id, issue.warp.flow.active(), issue.warp.flow.quorum());
   if (use != Use::kWrite && (atomic_ || issue.decoded.polls)) races->acquire(issue.warp.id, global != 0);
+  if (atomic_ && global != 0) use == Use::kRead ? races->load_flags() : races->raise_flag();
 }
 
 void Places::count(Profiler& profiler, Mask global) const {
