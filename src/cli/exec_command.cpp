@@ -63,6 +63,7 @@ void execute_program(ExecFlags flags) {
   preload_exec_libraries();
   std::signal(SIGXFSZ, SIG_DFL);
   std::vector<char*> arguments;
+  arguments.reserve(flags.command.size() + 1);
   for (std::string& argument : flags.command) arguments.push_back(argument.data());
   arguments.push_back(nullptr);
   execvp(arguments[0], arguments.data());

@@ -69,6 +69,7 @@ void Registry::add_managed(Handle image, void** pointer, std::string name) {
 const GpuModel& Registry::gpu(std::span<const std::byte> code) {
   if (gpu_) return *gpu_;
   std::vector<std::span<const std::byte>> images;
+  images.reserve(images_.all().size() + 1);
   for (const auto& [handle, image] : images_.all()) images.push_back(image.code);
   if (!code.empty()) images.push_back(code);
   const sass::Target* named = sass::find_target(settings_.sm);

@@ -29,6 +29,7 @@ struct Synonym<Status(Parameters...)> {
 
 }  // namespace warpsmith::exec::detail
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define WS_PARAMETER(function, index) detail::Synonym<decltype(function)>::Parameter<index> a##index
 
 // Defines the entry point `name` as `function` by another name.
@@ -46,3 +47,4 @@ struct Synonym<Status(Parameters...)> {
 
 // A synonym with both its forms.
 #define WS_STREAM_SYNONYM(name, function) WS_SYNONYM(name, function) WS_SYNONYM(name##_ptsz, function)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -77,6 +77,7 @@ Status copy_from_variable(const char* name, std::optional<Handle> stream, void* 
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 // The driver has a function for each direction, and for each size of element.
 #define WS_DRIVER_COPY(name, async_name, direction)                                \
   Status name(void* to, const void* from, std::size_t size) {                      \
@@ -95,6 +96,7 @@ Status copy_from_variable(const char* name, std::optional<Handle> stream, void* 
     return fill_rows(__func__, stream, {to}, {count * sizeof value}, value, sizeof value);   \
   }                                                                                          \
   WS_PTDS(name) WS_PTSZ(async_name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 extern "C" {
 

@@ -101,24 +101,26 @@ UpdateResult compare_graphs(const TaskGraph& old, const TaskGraph& newer) {
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 // The calls that add a node of one type, change it in its graph, and change it in an executable graph.
-#define WS_NODE_CALLS(Type, Parameters)                                                                             \
-  Status cudaGraphAdd##Type##Node(Handle* node, Handle graph, const Handle* after, std::size_t count,               \
-                                  const Parameters* given) { /* NOLINT(bugprone-macro-parentheses) */               \
-    return enter(__func__, [&](Session& session) {                                                                  \
-      add_node(session, node, graph, {after, count}, node_operation(session, at(given)));                           \
-    });                                                                                                             \
-  }                                                                                                                 \
-  Status cudaGraph##Type##NodeSetParams(Handle node, const Parameters* given) { /* NOLINT */                        \
-    return enter(__func__, [&](Session& session) {                                                                  \
-      replace_operation(node_in_any_graph(session, node), node_operation(session, at(given)));                      \
-    });                                                                                                             \
-  }                                                                                                                 \
-  Status cudaGraphExec##Type##NodeSetParams(Handle executable, Handle node, const Parameters* given) { /* NOLINT */ \
-    return enter(__func__, [&](Session& session) {                                                                  \
-      replace_operation(node_in_executable(session, executable, node), node_operation(session, at(given)));         \
-    });                                                                                                             \
+#define WS_NODE_CALLS(Type, Parameters)                                                                     \
+  Status cudaGraphAdd##Type##Node(Handle* node, Handle graph, const Handle* after, std::size_t count,       \
+                                  const Parameters* given) {                                                \
+    return enter(__func__, [&](Session& session) {                                                          \
+      add_node(session, node, graph, {after, count}, node_operation(session, at(given)));                   \
+    });                                                                                                     \
+  }                                                                                                         \
+  Status cudaGraph##Type##NodeSetParams(Handle node, const Parameters* given) {                             \
+    return enter(__func__, [&](Session& session) {                                                          \
+      replace_operation(node_in_any_graph(session, node), node_operation(session, at(given)));              \
+    });                                                                                                     \
+  }                                                                                                         \
+  Status cudaGraphExec##Type##NodeSetParams(Handle executable, Handle node, const Parameters* given) {      \
+    return enter(__func__, [&](Session& session) {                                                          \
+      replace_operation(node_in_executable(session, executable, node), node_operation(session, at(given))); \
+    });                                                                                                     \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 extern "C" {
 
