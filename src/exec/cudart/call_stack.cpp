@@ -39,8 +39,9 @@ std::optional<CodePlace> place_of(void* return_address) {
 
 // Nobody who reads a report wants the line of CUDA's, Thrust's or the standard library's headers.
 bool is_in_library(std::string_view line) {
-  constexpr std::array kMarks{"/usr/include/", "/include/c++/", "/cuda_runtime.h", "/crt/", "/cccl/",    "/thrust/",
-                              "/cub/",         "/cutlass/",     "/include/cuda/",  "/csu/", "/sysdeps/", "/nptl/"};
+  constexpr std::array kMarks{"/usr/include/", "/include/c++/", "/cuda_runtime.h", "/crt/",          "/cccl/",
+                              "/thrust/",      "/cub/",         "/cutlass/",       "/include/cuda/", "/csu/",
+                              "/sysdeps/",     "/nptl/",        "/libsanitizer/"};
   return std::ranges::any_of(kMarks, [&](std::string_view mark) { return line.find(mark) != std::string_view::npos; });
 }
 
