@@ -1,5 +1,8 @@
 #include "runtime/loop_backend.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/cancellation.h"
 #include "runtime/locks.h"
 #include "runtime/splitting.h"
@@ -8,9 +11,9 @@ namespace warpsmith::runtime {
 
 std::unique_ptr<const Prepared> LoopBackend::prepare(ops::Graph graph, ops::PlanOptions options, ops::ShapeEnv& shapes,
                                                      int threads) {
-  const int budget = std::min(limits_.budget, options.limits.budget);
-  options.limits = limits_;
-  options.limits.budget = budget;
+  const ops::LoopLimits asked = std::exchange(options.limits, limits_);
+  options.limits.budget = std::min(limits_.budget, asked.budget);
+  options.limits.few_elements = asked.few_elements;
   return plan_and_compile(std::move(graph), std::move(options), [&](ops::Plan& plan) {
     CompiledLoops loops = loops_of(plan, threads);
     return prepare_plan(std::move(plan), std::move(loops), shapes);

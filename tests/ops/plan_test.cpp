@@ -52,6 +52,29 @@ TEST(Plan, FusesEachProgramIntoTheFewestLoops) {
   }
 }
 
+TEST(Plan, AShortAxisOfALargeBroadcastIsWrittenOut) {
+  const Plan plan = plan_of("let p = m[:, :3]; y = sum(square(p[:, None] - p))");
+  const Loop& loop = plan.steps.back().loop;
+  EXPECT_EQ(std::ranges::count(loop.nodes, NodeKind::kReduce, &Node::kind), 0);
+  EXPECT_TRUE(loop.extents.back().is(576));
+  for (const Access& access : loop.accesses) EXPECT_TRUE(access.is_per_row() || access.strides.back().is(1));
+}
+
+TEST(Plan, WorkThatEachRowWouldRepeatIsDoneOnceOnTheCpu) {
+  EXPECT_EQ(plan_of("y = m * cos(w)").steps.size(), 2);
+  EXPECT_EQ(plan_of("y = x * cos(w)").steps.size(), 1);
+  EXPECT_EQ(plan_of("y = m * cos(w)", {.limits = {.runs_in_blocks = true}}).steps.size(), 1);
+}
+
+TEST(Plan, ALargeRollHasNoMaskAwayFromItsBorders) {
+  const Plan plan = plan_of("y = roll(m, 1, axis=0) + roll(m, -2, axis=1)");
+  ASSERT_EQ(plan.steps.size(), 3);
+  const Loop& inside = plan.steps.back().loop;
+  EXPECT_EQ(inside.extents, (std::vector<Size>{{575}, {574}}));
+  EXPECT_EQ(inside.accesses.size(), 2);
+  EXPECT_TRUE(std::ranges::all_of(inside.accesses, &Access::is_affine));
+}
+
 std::int64_t scratch_elements(const Plan& plan) {
   std::int64_t count = 0;
   for (const Buffer& buffer : plan.buffers) {

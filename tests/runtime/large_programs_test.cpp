@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include "core/format.h"
+#include "ops/plan/verify.h"
 #include "runtime/backend.h"
 #include "runtime/devices.h"
 #include "runtime/plan_cache.h"
@@ -92,29 +93,48 @@ TEST(LargeProgram, AProductWithMuchWorkAfterIt) {
   expect_to_run_everywhere(text, {16, 16});
 }
 
+testing::AssertionResult has_the_reference_bits(const test::RandomProgram& made, ops::Graph graph, const Device& device,
+                                                const ops::LoopLimits& limits) {
+  const Program program{made.text};
+  const std::vector<const Input*> inputs = made.inputs_of(program);
+  std::pmr::memory_resource& heap = *std::pmr::get_default_resource();
+  const std::vector<const Tensor*> none(program.outputs().size());
+  const runtime::Destinations nowhere{none, {program.inputs(), program.outputs()}, inputs, Place::kHost, heap};
+  ops::ShapeEnv shapes;
+  auto prepared = device.backend().prepare(std::move(graph), {.limits = limits}, shapes, 1);
+  const runtime::GuardedPlan plan{std::move(prepared), {}, std::move(shapes)};
+  runtime::Slots slots;
+  plan.evaluate({inputs, nowhere}, slots);
+  const auto outputs = plan.prepared().run({inputs, nowhere.on_device, slots, 1, device.memory(), heap});
+  const Tensors expected = program.run(made.inputs, {.device = Device::reference()});
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (auto same = test::has_bits_of(outputs[i], expected.at(program.outputs()[i])); !same) return same;
+  }
+  return testing::AssertionSuccess();
+}
+
 // Splitting ends at a budget of 1, so every budget on the way must give the same bits.
 TEST(LargeProgram, AnyBudgetGivesTheSameBits) {
   for (std::uint64_t seed = 0; seed < 600; ++seed) {
     const test::RandomProgram made(seed, {3, 1 + static_cast<std::int64_t>(seed % 40)}, {true, true, true, true});
-    const Program program{made.text};
-    const std::vector<const Input*> inputs = made.inputs_of(program);
-    ops::Graph graph = made.graph_of(program);
     // As after a refusal, the graph has been planned once already.
-    graph = ops::make_plan(std::move(graph), {}).graph;
+    ops::Graph graph = ops::make_plan(made.graph_of(Program{made.text}), {}).graph;
     const Device device = seed % 4 == 0 ? Device::emulator() : Device::cpu();
-    std::pmr::memory_resource& heap = *std::pmr::get_default_resource();
-    const runtime::Destinations nowhere{{}, {program.inputs(), program.outputs()}, inputs, Place::kHost, heap};
     const int budget = std::array{1, 2, 4, 8, 32, 64, 128}[seed % 7];
-    ops::ShapeEnv shapes;
-    auto prepared = device.backend().prepare(std::move(graph), {.limits = {.budget = budget}}, shapes, 1);
-    const runtime::GuardedPlan plan{std::move(prepared), {}, std::move(shapes)};
-    runtime::Slots slots;
-    plan.evaluate({inputs, nowhere}, slots);
-    const auto outputs = plan.prepared().run({inputs, nowhere.on_device, slots, 1, device.memory(), heap});
-    const Tensors expected = program.run(made.inputs, {.device = Device::reference()});
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      ASSERT_TRUE(test::has_bits_of(outputs[i], expected.at(program.outputs()[i]))) << seed << ": " << made.text;
-    }
+    ASSERT_TRUE(has_the_reference_bits(made, std::move(graph), device, {.budget = budget}))
+        << seed << ": " << made.text;
+  }
+}
+
+TEST(LargeProgram, ThePlansForLargeTensorsGiveTheSameBits) {
+  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+    const auto number = static_cast<std::int64_t>(seed);
+    const test::RandomProgram made(seed, {8 + number % 11, 2 + number % 23},
+                                   {.all_types = true, .rows = true, .views = true, .indexing = seed % 3 == 0});
+    const ops::Graph graph = made.graph_of(Program{made.text});
+    const ops::LoopLimits limits{.few_elements = 0};
+    ASSERT_EQ(ops::verify(ops::make_plan(graph, {.limits = limits})), ops::Problems{}) << seed << ": " << made.text;
+    ASSERT_TRUE(has_the_reference_bits(made, graph, Device::cpu(), limits)) << seed << ": " << made.text;
   }
 }
 

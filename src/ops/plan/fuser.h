@@ -23,6 +23,7 @@ class Fuser {
   // In fusion.cpp: where each kind of value is computed.
   void place(ValueId id);
   void place_pointwise(ValueId id);
+  void store_if_repeated_in_each_row(ValueId operand, const Lengths& shape);
   void place_view(ValueId id);
   void place_concat(ValueId id);
   void place_reduction(ValueId id);

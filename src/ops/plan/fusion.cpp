@@ -1,11 +1,25 @@
 #include "ops/plan/fusion.h"
 
 #include <algorithm>
+#include <cstdlib>
 
+#include "numeric/properties.h"
 #include "ops/plan/fuser.h"
 #include "ops/plan/repetition.h"
 
 namespace warpsmith::ops {
+namespace {
+
+// Views and casts cost a loop next to nothing.
+bool is_mere_load(const Graph& graph, ValueId id) {
+  const auto is_free = [](const Value& value) {
+    return value.is_view() || (value.is<kind::Apply>() && is_cast(value.as<kind::Apply>().op));
+  };
+  while (is_free(graph[id])) id = graph[id].operands[0];
+  return graph[id].shape.empty() || !graph[id].is<kind::Apply, kind::Concat, kind::Gather>();
+}
+
+}  // namespace
 
 Fuser::Fuser(Plan& plan, const FusionChoices& choices)
     : plan_{plan},
@@ -57,8 +71,28 @@ void Fuser::place_pointwise(ValueId id) {
   if (!graph_.gathers.empty() && is_empty(value.shape)) {
     for (const ValueId operand : value.operands) put_in_memory(operand);
   }
+  for (const ValueId operand : value.operands) store_if_repeated_in_each_row(operand, value.shape);
   placement(id) = join_within_budget(id, value.shape);
   if (value.is_view()) placement(id).concat = placement(value.operands[0]).concat;
+}
+
+// In `x * cos(w)`, a loop would compute the cosines again for each row of x, and it would gather a strided w as often.
+void Fuser::store_if_repeated_in_each_row(ValueId operand, const Lengths& shape) {
+  constexpr std::int64_t kFewestRows = 8;
+  const Lengths& own = graph_[operand].shape;
+  if (own.empty() || 2 * likely_count(own) > likely_count(shape)) return;
+  std::size_t row = 1;
+  while (row < shape.size() && shape.end()[-row].hint() == 1) ++row;
+  if (row > own.size() || own.end()[-row].hint() == 1) return;
+
+  Placement& given = placement(operand);
+  const bool is_slow = given.view ? given.is_alias && given.view->buffer.exists() &&
+                                        std::abs(given.view->strides.end()[-row].hint().value_or(1)) > 1
+                                  : !given.anchor && !is_mere_load(graph_, operand);
+  if (!is_slow || !choices_.options.limits.is_large(shape)) return;
+  if (!(product_of(own) * kFewestRows).is_at_most(product_of(shape))) return;
+  if (given.view) return copy_alias(operand);
+  given.stage = put_in_memory(operand);
 }
 
 // An anchor's loop visits every element once, so it can follow a reshape or a permutation, but not a slice.

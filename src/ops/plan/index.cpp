@@ -28,6 +28,16 @@ bool Affine::operator==(const Affine& other) const {
   return offset.has_formula_of(other.offset) && std::ranges::equal(steps, other.steps, &Length::has_formula_of);
 }
 
+std::optional<std::pair<Length, Length>> Affine::range(const Lengths& extents) const {
+  std::pair ends{offset, offset};
+  for (std::size_t axis = 0; axis < steps.size(); ++axis) {
+    if (!steps[axis].is_fixed()) return std::nullopt;
+    Length& end = steps[axis].is_at_most(-1) ? ends.first : ends.second;
+    end = end + steps[axis] * (extents[axis] - 1);
+  }
+  return ends;
+}
+
 Index::Index(const Lengths* extents, const Lengths& shape, std::vector<Condition> mask)
     : extents_{extents}, shape_{shape}, coordinates_(shape.size()), mask_{std::move(mask)} {
   for (Affine& coordinate : coordinates_) coordinate.steps.resize(extents->size());
@@ -76,10 +86,15 @@ Index Index::after_permute(const kind::Permute& permute) const {
 }
 
 Index Index::before_concat(std::size_t axis, const Length& start, const Length& length) const {
+  Index index = within_piece(axis, start, length);
+  index.mask_.push_back({index.coordinates_[axis], length});
+  return index;
+}
+
+Index Index::within_piece(std::size_t axis, const Length& start, const Length& length) const {
   Index index = *this;
   index.shape_[axis] = length;
   index.coordinates_[axis].offset = coordinates_[axis].offset - start;
-  index.mask_.push_back({index.coordinates_[axis], length});
   return index;
 }
 

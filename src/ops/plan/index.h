@@ -6,6 +6,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -21,6 +22,9 @@ struct Affine {
 
   void add(const Affine& other, const Length& times);
   bool operator==(const Affine& other) const;
+
+  // The least and the greatest value over these extents. Nothing unless the steps are fixed.
+  std::optional<std::pair<Length, Length>> range(const Lengths& extents) const;
 };
 
 // Holds where `0 <= position < limit`.
@@ -59,6 +63,7 @@ class Index {
   Index before_slice(const kind::Slice& slice, const Lengths& operand) const;
   Index before_permute(const kind::Permute& permute) const;
   Index before_concat(std::size_t axis, const Length& start, const Length& length) const;
+  Index within_piece(std::size_t axis, const Length& start, const Length& length) const;  // It adds no condition.
   Index along(Axes axes) const;
 
   Index after_permute(const kind::Permute& permute) const;

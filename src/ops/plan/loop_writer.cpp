@@ -24,9 +24,10 @@ LoopWriter::LoopWriter(const Plan& plan, const Fusion& fusion, Math math)
   operands_.reserve(2 * graph_.values.size());
 }
 
-LoopWriter::Result LoopWriter::write(const Group& group, Stage stage) {
+LoopWriter::Result LoopWriter::write(const Group& group, Stage stage, const Box* box) {
   stage_ = stage;
-  extents_ = group.domain;
+  box_ = box;
+  extents_ = box != nullptr ? box->extents : group.domain;
   if (extents_.empty()) extents_.emplace_back(1);
   reduced_ = group.reduced;
   refined_for_ = {};
@@ -54,7 +55,7 @@ std::vector<ValueId> LoopWriter::computed_values() const {
 
 // Splitting an axis changes no order, and axes that turn out to follow on are joined again when the loop is finished.
 bool LoopWriter::refine_extents(const Group& group, const Failure& failure) {
-  if (group.product.exists()) return false;
+  if (group.product.exists() || box_ != nullptr) return false;
   if (failure.misfit.split && extents_.size() < kMaxRank) {
     const auto& [axis, inner] = *failure.misfit.split;
     const std::size_t back = extents_.size() - 1 - axis;
@@ -82,6 +83,10 @@ void LoopWriter::attempt(const Group& group, Result& result) {
   }
   failure_.reset();
   of_domain_ = !refined_for_.exists() ? kOwnIndex : intern(Index{extents_, extents_}, refined_for_);
+  if (box_ != nullptr)
+    of_domain_ =
+        intern(Index{extents_, extents_}.before_slice({box_->starts, Shape(extents_.size(), 1)}, group.domain));
+  seams_.clear();
 
   std::vector<std::pair<ContextId, int>> stored;
   for (const Write& write : group.writes) {
@@ -195,21 +200,14 @@ void LoopWriter::want_operands(Use use, const Lengths& domain) {
     for (const ValueId operand : value.operands) add(operand, broadcast(context, graph_[operand].shape, shape));
   };
   const auto index = [&] { return index_in(use.context, value.shape); };
-  const auto add_pieces = [&](const kind::Concat& concat) {
-    Length start = 0;
-    for (const ValueId piece : value.operands) {
-      const Length& length = graph_[piece].shape[concat.axis];
-      if (!length.equals(0)) add(piece, intern(index().before_concat(concat.axis, start, length)));
-      start = start + length;
-    }
-  };
   const ValueId first = value.operands.empty() ? ValueId{} : value.operands[0];
   value.match([&](const kind::Apply&) { add_all(use.context, value.shape); },
               [&](const kind::Broadcast&) { add_all(use.context, value.shape); },
               [&](const kind::Slice& slice) { add(first, intern(index().before_slice(slice, graph_[first].shape))); },
               [&](const kind::Permute& permute) { add(first, intern(index().before_permute(permute))); },
               [&](const kind::Reshape&) { add(first, across_reshape(use.context, value.shape, use.value)); },
-              add_pieces, [&](const kind::Reduce&) { add_all(of_domain_, domain); },
+              [&](const kind::Concat&) { want_pieces(value, index()); },
+              [&](const kind::Reduce&) { add_all(of_domain_, domain); },
               [&](const kind::Gather& gather) {
                 const ValueId ids = value.operands[1];
                 add(ids, intern(index().along(gather.id_axes).before_broadcast(graph_[ids].shape)));
@@ -219,6 +217,34 @@ void LoopWriter::want_operands(Use use, const Lengths& domain) {
               [](const kind::Matmul&) {}, [](const kind::Convolution&) {}, [](const kind::Number&) {},
               [](const kind::Constant&) {}, [](const kind::Input&) {}, [](const kind::Iota&) {},
               [](const kind::Update&) {}, [](const kind::Call&) {});
+}
+
+void LoopWriter::want_pieces(const Value& concat, const Index& index) {
+  const std::size_t axis = concat.as<kind::Concat>().axis;
+  const std::vector<Piece> pieces = pieces_of(concat, index.coordinate(axis));
+  // Under a mask, the position may lie outside every piece.
+  const bool is_sure = box_ != nullptr && pieces.size() == 1 && index.mask().empty();
+  for (const auto& [piece, start, length] : pieces) {
+    if (!start.is(0)) seams_.push_back({index.coordinate(axis), start});
+    operands_.push_back(want(
+        piece, intern(is_sure ? index.within_piece(axis, start, length) : index.before_concat(axis, start, length))));
+  }
+}
+
+std::vector<LoopWriter::Piece> LoopWriter::pieces_of(const Value& concat, const Affine& position) const {
+  std::vector<Piece> pieces;
+  Length start = 0;
+  for (const ValueId piece : concat.operands) {
+    const Length& length = graph_[piece].shape[concat.as<kind::Concat>().axis];
+    if (!length.equals(0)) pieces.push_back({piece, start, length});
+    start = start + length;
+  }
+  const auto range = box_ != nullptr ? position.range(extents_) : std::nullopt;
+  if (!range) return pieces;
+  // One is always left, since a position outside them all is not wanted.
+  while (pieces.size() > 1 && range->second.is_at_most(pieces.back().start - 1)) pieces.pop_back();
+  while (pieces.size() > 1 && pieces[1].start.is_at_most(range->first)) pieces.erase(pieces.begin());
+  return pieces;
 }
 
 int LoopWriter::emit(StepBuilder& builder, const Use& use) {
@@ -267,13 +293,10 @@ int LoopWriter::emit_concat(StepBuilder& builder, const Use& use) {
   const Affine position = index_in(use.context, value.shape).coordinate(axis);
   int result = -1;
   std::size_t place = 0;
-  Length start = 0;
-  for (const ValueId piece : value.operands) {
-    const Length& length = graph_[piece].shape[axis];
-    if (length.equals(0)) continue;
+  for (const Piece& piece : pieces_of(value, position)) {
     const int next = operand_node(use, place++);
     if (result >= 0) {
-      const View distance{View::kNoBuffer, position.offset - start, extents_, position.steps};
+      const View distance{View::kNoBuffer, position.offset - piece.start, extents_, position.steps};
       const DType type = distance.is_wide() ? DType::kI64 : DType::kI32;
       const std::array compared{builder.load(distance, type), builder.node({.type = type}), -1};
       const int is_before =
@@ -283,7 +306,6 @@ int LoopWriter::emit_concat(StepBuilder& builder, const Use& use) {
     } else {
       result = next;
     }
-    start = start + length;
   }
   return result;
 }

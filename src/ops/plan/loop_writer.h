@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "ops/plan/borders.h"
 #include "ops/plan/groups.h"
 #include "ops/plan/index.h"
 #include "ops/plan/step_builder.h"
@@ -20,11 +21,15 @@ class LoopWriter {
     std::optional<StepBuilder> builder;  // Nothing if `obstacle` is in the way.
     ValueId obstacle;                    // A reshape that no choice of extents can follow.
   };
-  Result write(const Group& group, Stage stage);
+  // With a box, the loop covers only that part of the domain, and leaves out the pieces that it cannot reach.
+  Result write(const Group& group, Stage stage, const Box* box = nullptr);
 
   // Of the loop that was last written: how many values it loads or computes, and which it computes.
   std::int64_t work() const { return std::ssize(uses_); }
   std::vector<ValueId> computed_values() const;
+
+  // Where that loop passes from one piece of a concatenation to another. None if its axes are not the domain's.
+  std::vector<Seam> seams() const { return refined_for_.exists() ? std::vector<Seam>{} : seams_; }
 
  private:
   // An index, whose shape may differ from its value's if `reshape` was crossed and nothing has needed the coordinates
@@ -51,6 +56,13 @@ class LoopWriter {
     Misfit misfit;
   };
 
+  // One that the loop may reach.
+  struct Piece {
+    ValueId value;
+    Length start;
+    Length length;
+  };
+
   void attempt(const Group& group, Result& result);
   bool refine_extents(const Group& group, const Failure& failure);
 
@@ -63,6 +75,8 @@ class LoopWriter {
 
   int want(ValueId value, ContextId context);
   void want_operands(Use use, const Lengths& domain);
+  void want_pieces(const Value& concat, const Index& index);
+  std::vector<Piece> pieces_of(const Value& concat, const Affine& position) const;
   const View* view_of(ValueId id) const { return fusion_.placements[id].view_at(stage_); }
   ValueId value_to_store(const Write& write) const;
 
@@ -85,6 +99,8 @@ class LoopWriter {
   bool is_replaced_ = false;
   ContextId of_domain_ = kOwnIndex;
   std::optional<Failure> failure_;
+  const Box* box_ = nullptr;
+  std::vector<Seam> seams_;
 
   std::vector<Context> contexts_;
   std::unordered_multimap<std::size_t, ContextId> contexts_by_hash_;

@@ -16,6 +16,7 @@
 #include "ops/plan/lower/algorithms.h"
 #include "ops/plan/lower/integers.h"
 #include "ops/plan/lower/products.h"
+#include "ops/plan/lower/short_axes.h"
 
 namespace warpsmith::ops {
 namespace {
@@ -183,17 +184,21 @@ void lower_anchors(Graph& graph, const LoopLimits& limits) {
   };
   if (std::ranges::none_of(graph.values, may_change)) return;
 
-  graph.values_by_hash.clear();
   Lowering lowering{graph, limits};
-  std::vector<ValueId> renamed;
-  for (Value& value : std::exchange(graph.values, {})) {
-    for (ValueId& operand : value.operands) operand = renamed[operand];
-    renamed.push_back(lowering.add(std::move(value)));
-  }
-  for (Output& output : graph.outputs) output.value = renamed[output.value];
+  rewrite(graph, [&](Value value) { return lowering.add(std::move(value)); });
 }
 
 }  // namespace
+
+void rewrite(Graph& graph, const std::function<ValueId(Value)>& add) {
+  graph.values_by_hash.clear();
+  std::vector<ValueId> renamed;
+  for (Value& value : std::exchange(graph.values, {})) {
+    for (ValueId& operand : value.operands) operand = renamed[operand];
+    renamed.push_back(add(std::move(value)));
+  }
+  for (Output& output : graph.outputs) output.value = renamed[output.value];
+}
 
 void require_narrow_row(Graph& graph, const Length& width) {
   if (width.is_known()) return;
@@ -226,6 +231,7 @@ ValueId add_lowered(Graph& graph, const LoopLimits& limits, const std::function<
 }
 
 Graph lower(Graph graph, const LoopLimits& limits) {
+  unroll_short_axes(graph, limits);
   lower_anchors(graph, limits);
   if (limits.runs_in_blocks) drop_unused_positions(graph);
   lower_integers(graph);

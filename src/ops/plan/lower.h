@@ -12,6 +12,9 @@ namespace warpsmith::ops {
 // nothing.
 Graph lower(Graph graph, const LoopLimits& limits);
 
+// Makes the graph anew. `add` is given each value in turn, with its operands renamed, and gives what stands for it.
+void rewrite(Graph& graph, const std::function<ValueId(Value)>& add);
+
 // For a lowering that is made of other operations. It calls `add`, lowers the values that this adds, and gives what
 // has become of its result.
 ValueId add_lowered(Graph& graph, const LoopLimits& limits, const std::function<ValueId()>& add);

@@ -136,9 +136,34 @@ class StepWriter {
     for (const Write& write : group.writes) {
       if (writes_input(write)) note_if_unchecked(write.destination);
     }
+    const auto is_read = [&](const Write& write) {
+      return std::ranges::any_of(step.loop.accesses, [&](const Access& access) {
+        return access.buffer >= 0 && step.buffers[access.buffer] == write.destination.buffer;
+      });
+    };
+    const bool can_be_cut = step.loop.lookups.empty() && std::ranges::none_of(group.writes, is_anchored) &&
+                            std::ranges::none_of(group.writes, is_read);
+    name_values(step, group);
+    std::vector<Step> steps = can_be_cut ? peel_borders(group, step.loop.guard >= 0) : std::vector<Step>{};
+    if (steps.empty()) steps.push_back(std::move(step));
+    for (Step& each : steps) add_step(std::move(each), initial_reads, group.writes);
+  }
+
+  void name_values(Step& step, const Group& group) const {
     step.values = loop_writer_.computed_values();
     for (const Write& write : group.writes) step.values.push_back(write.value);
-    add_step(std::move(step), initial_reads, group.writes);
+  }
+
+  // Loops to run in place of the one that was last written, or none.
+  std::vector<Step> peel_borders(const Group& group, bool is_guarded) {
+    std::vector<Step> steps;
+    for (const Box& box : boxes_between(loop_writer_.seams(), group.domain, options_.limits)) {
+      LoopWriter::Result written = loop_writer_.write(group, group.writes[0].stage, &box);
+      if (!written.builder) return {};
+      if (is_guarded) written.builder->guard();
+      name_values(steps.emplace_back(std::move(*written.builder).finish()), group);
+    }
+    return steps;
   }
 
   void add_call_step(const PlacedCall& call) {

@@ -28,6 +28,14 @@ struct LoopLimits {
 
   // A loop is a grid of blocks that cannot wait for one another, so an algorithm on a long row takes several loops.
   bool runs_in_blocks = false;
+
+  // Work on more elements than this is worth more loops or more code, if each element then costs less.
+  std::int64_t few_elements = 1 << 14;
+
+  // A GPU's threads index and choose for themselves, so it would gain nothing. The answer becomes a guard.
+  bool is_large(const Lengths& shape) const {
+    return !runs_in_blocks && Length{few_elements + 1}.is_at_most(product_of(shape));
+  }
 };
 
 struct PlanOptions {

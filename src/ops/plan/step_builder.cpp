@@ -49,7 +49,20 @@ int StepBuilder::number(DType type, int result) {
 
 int StepBuilder::load(const View& view, DType type, std::span<const Condition> mask) {
   const bool has_buffer = view.buffer != View::kNoBuffer;
-  Load& added = loads_.emplace_back(Load{add_walk(view, view.strides_over(extents_))});
+  Lengths strides = view.strides_over(extents_);
+  if (has_buffer && mask.empty()) {
+    // Different views may lead to the same elements.
+    const std::size_t hash = mixed_hash(view.buffer, view.offset.hash_of_formula());
+    for (auto [known, last] = known_loads_.equal_range(hash); known != last; ++known) {
+      const Walk& walk = walks_[loads_[known->second].walk];
+      if (walk.buffer == use_view(view) && walk.offset.has_formula_of(view.offset) &&
+          std::ranges::equal(walk.strides, strides, &Length::has_formula_of)) {
+        return node({.kind = NodeKind::kLoad, .type = type, .item = known->second});
+      }
+    }
+    known_loads_.emplace(hash, static_cast<int>(loads_.size()));
+  }
+  Load& added = loads_.emplace_back(Load{add_walk(view, std::move(strides))});
   for (const auto& [position, limit] : has_buffer ? mask : mask.first(0)) {
     step_.loop.wide |= View::whole(View::kNoBuffer, {limit}).is_wide();
     added.mask.emplace_back(add_walk({View::kNoBuffer, position.offset, extents_, position.steps}, position.steps),

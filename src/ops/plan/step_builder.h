@@ -106,6 +106,7 @@ class StepBuilder {
   Lengths tile_strides_;  // By store.
 
   std::unordered_map<Node, int, NodeHash> known_nodes_;
+  std::unordered_multimap<std::size_t, int> known_loads_;
   std::unordered_map<BufferId, int> known_buffers_;
   std::unordered_map<Length, int, ByFormula, ByFormula> known_sizes_;
   std::vector<BufferId> initial_reads_;
