@@ -29,7 +29,8 @@ Tensor BlockPool::take(DType dtype, Shape shape) {
   const auto loan = std::make_shared<Loan>();
   loan->pool = shared_from_this();
   loan->block = std::move(block);
-  return Tensor::view(loan->block.front().data(), dtype, std::move(shape), {}, loan, Place::kGpu);
+  const Tensor& lent = loan->block.front();
+  return Tensor::view(lent.data(), dtype, std::move(shape), {}, loan, lent.place());
 }
 
 // The newest of its size is taken, so that any surplus grows old and is freed.

@@ -1,5 +1,5 @@
-// Keeps freed blocks of a GPU's memory for the next run, since the driver's own free waits for the GPU. Reuse is safe
-// because a pool serves one stream, whose work is in order. Any thread may use it.
+// Keeps freed blocks of memory for the next run, since a driver's own free waits for the GPU, and the host's system
+// clears each new page. Reuse is safe because a pool serves one stream, whose work is in order. Any thread may use it.
 #pragma once
 
 #include <functional>

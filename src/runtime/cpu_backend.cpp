@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "runtime/block_pool.h"
 #include "runtime/huge_pages.h"
 #include "runtime/loop_backend.h"
 
@@ -59,10 +60,31 @@ class CpuLoop final : public CompiledLoop {
   std::shared_ptr<HugePages> pages_;
 };
 
+// malloc gives a large block back to the system, and faulting it in again takes longer than most loops over it.
+class RecycledMemory final : public Memory {
+ public:
+  Tensor allocate(DType dtype, Shape shape) override {
+    const std::int64_t bytes = element_count(shape) * size_of(dtype);
+    const bool is_kept = bytes >= kFewestBytes && bytes <= kMostIdleBytes;
+    return is_kept ? pool_->take(dtype, std::move(shape)) : Memory::allocate(dtype, std::move(shape));
+  }
+
+ private:
+  static constexpr std::int64_t kFewestBytes = 128 << 10;
+#if defined(__SANITIZE_ADDRESS__)
+  static constexpr std::int64_t kMostIdleBytes = 0;  // A pool would hide overruns and stale pointers.
+#else
+  static constexpr std::int64_t kMostIdleBytes = 128 << 20;
+#endif
+
+  std::shared_ptr<BlockPool> pool_ = std::make_shared<BlockPool>(
+      [](std::int64_t bytes) { return Tensor::uninitialized(DType::kU8, {bytes}); }, kMostIdleBytes);
+};
+
 class CpuBackend final : public LoopBackend {
  public:
   CpuBackend(cpu::VectorWidth width, JitUse jit)
-      : LoopBackend{strf("cpu ({})", name_of(width)), std::make_unique<Memory>(), ops::LoopLimits{}},
+      : LoopBackend{strf("cpu ({})", name_of(width)), std::make_unique<RecycledMemory>(), ops::LoopLimits{}},
         width_{width},
         jit_{jit} {}
 

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include <atomic>
+#include <cmath>
 #include <fstream>
 #include <sstream>
 #include <thread>
@@ -152,6 +153,24 @@ TEST_P(Jit, KnownOperandsChangeNoBit) {
                          inputs, {1}));
     }
   }
+}
+
+// The interpreter uses the processor's own casts, one value at a time.
+TEST_P(Jit, CastsOfWideIntegersRoundAndSaturateAroundEveryPowerOfTwo) {
+  std::vector<double> reals{std::nan(""), HUGE_VAL, -HUGE_VAL};
+  std::vector<std::uint64_t> integers;
+  for (int exponent = 0; exponent < 66; ++exponent) {
+    const double power = std::ldexp(1, exponent);
+    for (const double near : {power, std::nextafter(power, 0), power - 1, power - 0.5, power + 0.5, power * 1.37})
+      reals.insert(reals.end(), {near, -near});
+    for (const int step : {-1025, -513, -512, -1, 0, 1, 3, 1024, 1536}) {
+      const std::uint64_t near = (std::uint64_t{1} << exponent % 64) + step;
+      integers.insert(integers.end(), {near, -near});
+    }
+  }
+  const Tensor x = Tensor::from_bytes(DType::kF64, {std::ssize(reals)}, std::as_bytes(std::span{reals}));
+  const Tensor n = Tensor::from_bytes(DType::kI64, {std::ssize(integers)}, std::as_bytes(std::span{integers}));
+  EXPECT_TRUE(agrees_with_interpreter("a = i64(x); b = i32(x); c = i64(f32(x)); d = f64(n)", {{"x", x}, {"n", n}}));
 }
 
 TEST_P(Jit, ALoneNanIsMadeCanonicalInAnyColumn) {

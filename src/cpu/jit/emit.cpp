@@ -168,14 +168,24 @@ class Emitter : Xbyak::CodeGenerator {
       add(rsi, bytes);
       add(rdi, bytes);
     };
-    Label pieces;
+    Label blocks, pieces;
     L(start);
+    if (!is_streaming) {
+      cmp(ecx, vectors_.bytes);
+      jb(blocks);
+      vmovups(vector(0), ptr[rsi]);
+      vmovups(ptr[rdi], vector(0));
+      advance(vectors_.bytes);
+      sub(ecx, vectors_.bytes);
+      jmp(start);
+    }
+    L(blocks);
     sub(ecx, kBlockBytes);  // The low bits stay as they are.
     jb(pieces);
     vmovups(xmm0, ptr[rsi]);
     is_streaming ? vmovntps(ptr[rdi], xmm0) : vmovups(ptr[rdi], xmm0);
     advance(kBlockBytes);
-    jmp(start);
+    jmp(blocks);
     L(pieces);
     for (int bytes = kBlockBytes / 2; bytes > 0; bytes /= 2) {
       Label done;

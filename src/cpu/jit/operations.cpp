@@ -140,6 +140,40 @@ Lanes saturated_to_i32(Builder& b, const Lanes& x) {
   return b.apply(Opcode::kAnd, saturated, b.compare(Predicate::kOrdered, x, x));
 }
 
+// AVX2 has no cast between 64-bit integers and floats. But the last bits of 2^52 + n are those of n, so an integer can
+// be moved in two halves. Only the last sum rounds.
+Lanes i64_to_f64(Builder& b, const Lanes& x) {
+  const Lanes low = b.apply(Opcode::kOr, with_bits(b, Opcode::kAnd, x, kAllOnes >> 32), real(b, 0x1p52, x));
+  const Lanes high = b.apply(Opcode::kXor, high_words(b, x), real(b, 0x1p84 + 0x1p63, x));
+  return b.apply(Opcode::kAdd, b.apply(Opcode::kSubtract, high, real(b, 0x1p84 + 0x1p63 + 0x1p52, x)), low);
+}
+
+// An f64 between the bounds, without its fraction. A NaN gives zero.
+Lanes whole_within(Builder& b, const Lanes& x, double lowest, double highest) {
+  const Lanes number = b.apply(Opcode::kAnd, x, b.compare(Predicate::kOrdered, x, x));
+  const Lanes raised = b.apply(Opcode::kGreater, number, real(b, lowest, x));
+  return b.apply(Opcode::kRound, b.apply(Opcode::kLesser, raised, real(b, highest, x)),
+                 static_cast<int>(Direction::kToZero));
+}
+
+// The low word of each lane becomes that of the whole number in it, which is below 2^51 in magnitude.
+Lanes in_last_bits(Builder& b, const Lanes& whole) { return b.apply(Opcode::kAdd, whole, real(b, 0x1.8p52, whole)); }
+
+Lanes f64_to_i32(Builder& b, const Lanes& x) {
+  return low_words(b, in_last_bits(b, whole_within(b, x, -0x1p31, 0x1p31 - 1)));
+}
+
+// 2^63 wraps to the lowest integer, whose complement is the highest.
+Lanes f64_to_i64(Builder& b, const Lanes& x) {
+  const Lanes whole = whole_within(b, x, -0x1p63, 0x1p63);
+  const Lanes scaled = b.apply(Opcode::kMultiply, whole, real(b, 0x1p-32, x));
+  const Lanes high = b.apply(Opcode::kRound, scaled, static_cast<int>(Direction::kDown));
+  const Lanes low = b.apply(Opcode::kFma, high, real(b, -0x1p32, x), whole);
+  const Lanes wrapped = b.apply(Opcode::kOr, b.apply(Opcode::kShiftLeft, in_last_bits(b, high), 32),
+                                with_bits(b, Opcode::kAnd, in_last_bits(b, low), kAllOnes >> 32));
+  return b.apply(Opcode::kXor, wrapped, b.compare(Predicate::kGreaterEqual, x, real(b, 0x1p63, x)));
+}
+
 // A mask is as wide as the values that it was made from, or is to choose between.
 template <typename T>
 class LanesProvider {
@@ -158,7 +192,7 @@ class LanesProvider {
     return fitting_bf16(b_.apply(Opcode::kSelect, mask, yes, no), yes.fits_bf16 && no.fits_bf16);
   }
 
-  // The casts that are refused here are those of is_scalar_only.
+  // The casts that are refused here are those of has_no_straight_code.
   template <typename To>
   Lanes convert(const Lanes& x) const {
     if constexpr (std::is_same_v<T, To>) {
@@ -168,8 +202,11 @@ class LanesProvider {
       return with_bits(b_, Opcode::kAnd, mask, Scalar::of(To{1}).bits);
     } else if constexpr (!kIsWide && sizeof(To) == 4) {
       return kIsFloat ? saturated_to_i32(b_, x) : b_.apply(Opcode::kIntToFloat, x);
+    } else if constexpr (kIsFloat && std::is_integral_v<To>) {
+      return sizeof(To) == 4 ? f64_to_i32(b_, x) : f64_to_i64(b_, convert<double>(x));
+    } else if constexpr (kIsWide && std::is_same_v<To, double>) {
+      return i64_to_f64(b_, x);
     } else if constexpr (!kIsWide) {
-      static_assert(!kIsFloat || std::is_floating_point_v<To>);
       return b_.split(kIsFloat                       ? Opcode::kFloatToDouble
                       : std::is_floating_point_v<To> ? Opcode::kIntToDouble
                                                      : Opcode::kSignExtend,

@@ -52,7 +52,9 @@ SweepMode mode_for(const Run& run, int vector_bytes) {
   mode.has_tails = mode.whole_rows ? has_product || run.whole.columns % mode.stride() != 0 : mode.stride() > kGroup;
   if (mode.whole_rows && !has_product && run.whole.rows * run.whole.columns >= kValuesWorthPrefetching) {
     mode.prefetches = true;
-    mode.streamed_alignment = streamed_alignment(run, vector_bytes);
+    // A tail goes around the caches in small pieces, which is slow if it is much of the row.
+    if (!mode.has_tails || run.whole.columns >= kWideRow)
+      mode.streamed_alignment = streamed_alignment(run, vector_bytes);
   }
   return mode;
 }

@@ -170,6 +170,27 @@ void copy_every_other(const std::byte* first, std::int64_t count, std::byte* out
   store(hn::ConcatOdd(Tag<T>(), load(from + 2 * last - 1 + kLanes<T>), load(from + 2 * last - 1)), to + last);
 }
 
+// One channel of a picture, or one coordinate of some points. The last vector is read as in copy_every_other.
+template <typename T, int kStride>
+void copy_channel(const std::byte* first, std::int64_t count, std::byte* out) {
+  const hn::CappedTag<T, kGroup> tag;
+  const auto copy = [tag](const T* from, bool is_last, T* to) HWY_ATTR {
+    hn::Vec<decltype(tag)> front, second, third, back;
+    if constexpr (kStride == 3) {
+      hn::LoadInterleaved3(tag, from, front, second, back);
+    } else {
+      hn::LoadInterleaved4(tag, from, front, second, third, back);
+    }
+    hn::StoreU(is_last ? back : front, tag, to);
+  };
+  const T* from = reinterpret_cast<const T*>(first);
+  T* to = reinterpret_cast<T*>(out);
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(tag));
+  const std::int64_t last = count - lanes;
+  for (std::int64_t i = 0; i < last; i += lanes) copy(from + kStride * i, false, to + i);
+  copy(from + kStride * last - (kStride - 1), true, to + last);
+}
+
 template <typename T>
 void copy_repeated(const std::byte* first, std::int64_t count, std::byte* out) {
   const Vector<T> values = splat(*reinterpret_cast<const T*>(first));
@@ -181,15 +202,20 @@ void copy_repeated(const std::byte* first, std::int64_t count, std::byte* out) {
 
 inline StridedCopy strided_copy_routine(int size, std::int64_t stride) {
   const auto routine = [&]<typename T>(T) -> StridedCopy {
-    return stride == -1  ? copy_backwards<T>
-           : stride == 2 ? copy_every_other<T>
-           : stride == 0 ? copy_repeated<T>
-                         : nullptr;
+    if (stride == 3) return copy_channel<T, 3>;
+    if (stride == 4) return copy_channel<T, 4>;
+    // A vector of bytes may be longer than a group.
+    if constexpr (sizeof(T) > 1) {
+      if (stride == -1) return copy_backwards<T>;
+      if (stride == 2) return copy_every_other<T>;
+      if (stride == 0) return copy_repeated<T>;
+    }
+    return nullptr;
   };
   return size == 8   ? routine(std::uint64_t{})
          : size == 4 ? routine(std::uint32_t{})
          : size == 2 ? routine(std::uint16_t{})
-                     : nullptr;
+                     : routine(std::uint8_t{});
 }
 
 #endif
