@@ -96,7 +96,8 @@ const Meaning& meaning_of(nb::handle function, nb::handle type, std::span<const 
 }
 
 // It gives an invalid object for what Python must do. With a target, the result goes there.
-nb::object try_elementwise(nb::handle function, std::span<const nb::handle> values, nb::handle target = {}) {
+nb::object try_elementwise(nb::handle function, std::span<const nb::handle> values, nb::handle target = {},
+                           lazy::Array* spent = nullptr) {
   const nb::handle leader = leading_array(values);
   if (!leader.is_valid() || values.size() > kMostOperands) return {};
   std::array<Operand, kMostOperands> operands;
@@ -121,12 +122,13 @@ nb::object try_elementwise(nb::handle function, std::span<const nb::handle> valu
 
   const BoundArray* out = as_lazy_array(target);
   if (out == nullptr || !out->is_writable || out->array.dtype != meaning.result) return {};
-  engine().map_into(out->array, meaning.formula, given);
+  engine().map_into(out->array, meaning.formula, given, spent);
   return nb::borrow(target);
 }
 
 nb::object call_ufunc(nb::handle ufunc, std::span<const nb::handle> operands, nb::handle target = {}) {
-  if (nb::object result = try_elementwise(ufunc, operands, target); result.is_valid()) return result;
+  lazy::Array* spent = target.is_valid() && !target.is(operands.back()) ? if_spent(operands.back()) : nullptr;
+  if (nb::object result = try_elementwise(ufunc, operands, target, spent); result.is_valid()) return result;
   nb::list inputs;
   for (const nb::handle operand : operands) inputs.append(operand);
   nb::dict keywords;

@@ -68,11 +68,11 @@ nb::object get_item(nb::pointer_and_handle<BoundArray> self, nb::handle index) {
 }
 
 // Anything but an array of the target's type, or a number that needs no cast, is converted in Python.
-void assign_to(nb::handle type, const BoundArray& target, nb::handle value) {
+void assign_to(nb::handle type, const BoundArray& target, nb::handle value, lazy::Array* spent = nullptr) {
   require_writable(target);
   const DType dtype = target.array.dtype;
   if (const BoundArray* given = as_lazy_array(value); given != nullptr && given->array.dtype == dtype)
-    return engine().assign(target.array, given->array);
+    return engine().assign(target.array, given->array, spent);
   if (PyLong_CheckExact(value.ptr()) || (PyFloat_CheckExact(value.ptr()) && is_float(dtype))) {
     const Number number = as_number(value).value();
     if (number.as(arithmetic_type(dtype))) return engine().assign(target.array, lazy::Array::of_number(number, dtype));
@@ -87,10 +87,11 @@ void set_item(nb::pointer_and_handle<BoundArray> self, nb::handle index, nb::han
   require_writable(*self.p);
   const IndexKind kind = kind_of_index(index);
   if (kind == IndexKind::kAdvanced) {
-    self.h.attr("_set_advanced")(index, value);
+    const bool is_spent = if_spent(value) != nullptr;
+    self.h.attr("_set_advanced")(index, value, is_spent);
     return;
   }
-  assign_to(self.h.type(), view_like(*self.p, indexed_phantom(*self.p, index, kind)).value(), value);
+  assign_to(self.h.type(), view_like(*self.p, indexed_phantom(*self.p, index, kind)).value(), value, if_spent(value));
 }
 
 // The last axis is contiguous if the sizes differ, and the caller has checked that the lengths divide.
@@ -104,8 +105,22 @@ nb::object reinterpreted(nb::pointer_and_handle<BoundArray> self, nb::handle dty
 
 }  // namespace
 
+// A count of one is not enough: a tuple of arguments may hold that reference, and from Python 3.14 a variable may.
+lazy::Array* if_spent(nb::handle value) {
+  constexpr std::int64_t kFewElements = 1 << 13;
+  BoundArray* own = Py_REFCNT(value.ptr()) == 1 && PY_VERSION_HEX < 0x030E0000 ? as_lazy_array(value) : nullptr;
+  if (own == nullptr || own->array.layout->size < kFewElements || own->array.storage->is_settled()) return nullptr;
+  return nb::cast<bool>(value.type().attr("_is_in_statement")()) ? &own->array : nullptr;
+}
+
 void bind_views(nb::class_<BoundArray>& type) {
   type.def("_phantom", phantom_of)
+      .def("_assign_where",
+           [](const BoundArray& self, const BoundArray& mask, const BoundArray& flat, BoundArray& packed,
+              bool is_spent) {
+             return engine().assign_where(self.array, mask.array, flat.array, packed.array,
+                                          is_spent ? &packed.array : nullptr);
+           })
       .def("_view", as_view)
       .def("_reinterpret", reinterpreted)
       .def("_shares_storage",

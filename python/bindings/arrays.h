@@ -51,6 +51,10 @@ void bind_loan(nb::module_& module);
 // What a fused function returns for it.
 nb::object finished(const BoundArray& self);
 
+// The value's array if it is large, and an assignment is using it up, as it does the product in `x += a * x`. Else
+// null.
+lazy::Array* if_spent(nb::handle value);
+
 void require_writable(const BoundArray& target);
 
 }  // namespace warpsmith::python

@@ -9,6 +9,7 @@
 #include "core/fail.h"
 #include "core/float_mode.h"
 #include "language/functions.h"
+#include "lazy/masks.h"
 #include "lazy/snapshots.h"
 #include "lazy/views.h"
 #include "numeric/properties.h"
@@ -70,6 +71,52 @@ const Number* number_in(const Array& array) {
   const Storage& storage = *array.storage;
   return !storage.is_settled() && array.is_whole() ? storage.value->number() : nullptr;
 }
+
+// Where a view starts along an axis of its storage, which is dense.
+std::int64_t first_along(const Array& array, std::size_t axis) {
+  const Layout& whole = *array.storage->layout;
+  return whole.shape[axis] == 1 ? 0 : array.offset / size_of(array.dtype) / whole.strides[axis] % whole.shape[axis];
+}
+
+// It is a box within its storage, with the same axes, and leaves little of it out.
+bool is_nearly_whole(const Array& array) {
+  const Layout& whole = *array.storage->layout;
+  const Layout& part = *array.layout;
+  if (array.dtype != array.storage->dtype || part.strides != whole.strides || part.size < whole.size - whole.size / 8)
+    return false;
+  for (std::size_t axis = 0; axis < whole.shape.size(); ++axis) {
+    if (first_along(array, axis) + part.shape[axis] > whole.shape[axis]) return false;
+  }
+  return true;
+}
+
+// Copies all but such a box. Both tensors are laid out as its storage is.
+void copy_border(const Tensor& to, const Tensor& from, const Array& box) {
+  Shape shape = from.shape();
+  std::int64_t offset = 0;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const std::int64_t first = first_along(box, axis);
+    const std::int64_t end = first + box.shape()[axis];
+    for (const auto& [start, length] : {std::pair{std::int64_t{0}, first}, {end, from.shape()[axis] - end}}) {
+      shape[axis] = length;
+      const std::int64_t at = offset + start * from.strides()[axis];
+      if (length > 0) to.restrided(shape, from.strides(), at).copy_from(from.restrided(shape, from.strides(), at));
+    }
+    shape[axis] = box.shape()[axis];
+    offset += first * from.strides()[axis];
+  }
+}
+
+class Writing {
+ public:
+  explicit Writing(Buffer& buffer) : buffer_{buffer} { ++buffer_.writes; }
+  Writing(const Writing&) = delete;
+  Writing& operator=(const Writing&) = delete;
+  ~Writing() { --buffer_.writes; }
+
+ private:
+  Buffer& buffer_;
+};
 
 }  // namespace
 
@@ -181,7 +228,7 @@ Array Engine::map(FormulaPtr formula, Operands operands, DType dtype) {
   return Array::of(std::move(node), std::move(layout), home);
 }
 
-void Engine::map_into(const Array& target, FormulaPtr formula, Operands operands) {
+void Engine::map_into(const Array& target, FormulaPtr formula, Operands operands, Array* spent) {
   const Venue& venue = find_venue_(joint_home(operands));
   LayoutPtr layout = elementwise_layout(operands);
   if (layout->shape != target.shape()) {
@@ -195,6 +242,7 @@ void Engine::map_into(const Array& target, FormulaPtr formula, Operands operands
     layout = target.layout;
   }
   NodePtr value = express(std::move(formula), operands, target.dtype, std::move(layout), venue);
+  if (spent != nullptr) *spent = target;
   write(target, broadcast_node(std::move(value), target.shape(), venue), venue);
 }
 
@@ -205,11 +253,30 @@ Array Engine::copy(const Array& array, LayoutPtr layout, Home home) {
   return Array::of(std::move(node), std::move(layout), home);
 }
 
-void Engine::assign(const Array& target, const Array& value) {
+void Engine::assign(const Array& target, const Array& value, Array* spent) {
   WS_CHECK(target.dtype == value.dtype);
   if (target.has_elements_of(value)) return;  // Python ends `x[i] += y` with this.
   const Venue& venue = find_venue_(joint_home(std::array{&target, &value}));
-  write(target, broadcast_node(read(value, venue), target.shape(), venue), venue);
+  NodePtr node = broadcast_node(read(value, venue), target.shape(), venue);
+  if (spent != nullptr) *spent = target;
+  write(target, std::move(node), venue);
+}
+
+bool Engine::assign_where(const Array& target, const Array& mask, const Array& flat, const Array& packed,
+                          Array* spent) {
+  static const FormulaPtr kWhere = std::make_shared<const Formula>(
+      Expr{Op::kWhere, {Formula::placeholder(0), Formula::placeholder(1), Formula::placeholder(2)}});
+  WS_CHECK(target.dtype == packed.dtype);
+  const Venue& venue = find_venue_(joint_home(std::array{&target, &mask, &packed}));
+  NodePtr value = unpacked(read(packed, venue), *read(flat, venue), venue);
+  if (value == nullptr || value->layout->size != target.layout->size) return false;
+  const LayoutPtr rows = row_major_layout(value->layout->shape);
+  value = view_node(std::move(value), *rows, row_major_layout(target.shape()), 0, venue);
+  if (value == nullptr) return false;
+  std::vector operands{read(mask, venue), std::move(value), read(target, venue)};
+  if (spent != nullptr) *spent = target;
+  write(target, pending_node(kWhere, std::move(operands), target.dtype, dense_like(target.layout), venue), venue);
+  return true;
 }
 
 void Engine::write(const Array& target, NodePtr value, const Venue& venue) {
@@ -233,8 +300,10 @@ void Engine::write(const Array& target, NodePtr value, const Venue& venue) {
     }
   }
 
+  if (write_elsewhere(target, value, venue)) return;
   InputPtr region = peek(target);
   const Target update{std::move(value), std::move(region), storage.buffer};
+  const Writing writing{*update.buffer};
   // A value that lasts must not be left in memory that others can write.
   const bool lends_memory = !storage.is_volatile() || update.node.use_count() == 1;
   if (!lends_memory && update.node->is_pending()) evaluator_.store(update.node);
@@ -246,6 +315,30 @@ void Engine::write(const Array& target, NodePtr value, const Venue& venue) {
   wait_for_runs(*update.buffer);
   while (!evaluator_.overwrite(update, venue))
     prepare_to_write(*update.buffer, std::get<Tensor>(*update.tensor), venue);
+}
+
+// A step of a stencil reads what it replaces, so in place it would take two passes. If nobody else sees the memory, the
+// new values go to other memory instead, and the thin border around them follows.
+bool Engine::write_elsewhere(const Array& target, const NodePtr& value, const Venue& venue) {
+  constexpr std::int64_t kFewBytes = 64 << 10;
+  Storage& storage = *target.storage;
+  if (value->bytes() < kFewBytes || venue.place != Place::kHost || !storage.is_private() || !is_nearly_whole(target))
+    return false;
+  if (!value->is_pending() || value->formula->is_scatter()) return false;
+  const InputPtr region = peek(target);
+  const InputPtr before = storage.memory;
+  const BufferPtr buffer = storage.buffer;
+  if (!value->is_pending() || evaluator_.can_overwrite_in_one_pass({value, region, buffer})) return false;
+
+  const InputPtr after = share(allocate(venue, storage.dtype, *storage.layout));
+  const Target moved{value, target.part_of(after), std::make_shared<Buffer>()};
+  evaluator_.evaluate({&moved, 1}, venue);
+  // Another thread may have used the storage meanwhile. The value is stored now, and so is soon copied into it.
+  if (storage.memory != before || !storage.is_private() || buffer->writes > 0) return false;
+  copy_border(std::get<Tensor>(*after), std::get<Tensor>(*before), target);
+  storage.release_memory();
+  storage.settle(after, moved.buffer);
+  return true;
 }
 
 void Engine::prepare_to_write(Buffer& buffer, const Tensor& region, const Venue& venue) {

@@ -27,13 +27,20 @@ class Engine {
 
   // For a formula that works element by element. Its result is converted to `dtype`.
   Array map(FormulaPtr formula, Operands operands, DType dtype);
-  void map_into(const Array& target, FormulaPtr formula, Operands operands);
+
+  // Each write can be told of an operand that is `spent`: nobody will use it again, so its value need not outlast the
+  // write. It is left as a view of the target.
+  void map_into(const Array& target, FormulaPtr formula, Operands operands, Array* spent = nullptr);
 
   // `layout` is dense, and has the array's shape. Both homes are on the host, or are the same GPU.
   Array copy(const Array& array, LayoutPtr layout, Home home);
 
   // The value has the target's type, and is broadcast to it.
-  void assign(const Array& target, const Array& value);
+  void assign(const Array& target, const Array& value, Array* spent = nullptr);
+
+  // `target[mask] = packed`, if that can be one loop; see masks.h. The mask has the target's rank, and broadcasts along
+  // its last axes. `flat` has the same elements in one axis.
+  bool assign_where(const Array& target, const Array& mask, const Array& flat, const Array& packed, Array* spent);
 
   // Gives each its memory. Those that are pending are computed together.
   void settle(Operands arrays);
@@ -61,6 +68,7 @@ class Engine {
   Type type_of(const Formula& formula, Operands operands);
   void make_lasting(const NodePtr& node, const Venue& venue);
   void write(const Array& target, NodePtr value, const Venue& venue);
+  bool write_elsewhere(const Array& target, const NodePtr& value, const Venue& venue);
   void prepare_to_write(Buffer& buffer, const Tensor& region, const Venue& venue);
   void wait_for_runs(const Buffer& buffer) const;
 

@@ -70,6 +70,16 @@ bool Evaluator::overwrite(const Target& target, const Venue& venue) {
   return true;
 }
 
+bool Evaluator::can_overwrite_in_one_pass(const Target& target) {
+  const std::shared_ptr<Site> site = site_for({&target, 1});
+  const auto& written = std::get<Tensor>(*target.tensor);
+  return !leaves_a_reader(*site, target) && std::ranges::none_of(target.buffer->readers, [&](const Node* reader) {
+    const Tensor& read = *reader->tensor();
+    return (read.data() != written.data() || read.shape() != written.shape() || read.strides() != written.strides()) &&
+           runtime::overlap(read, written);
+  });
+}
+
 void Evaluator::store(const NodePtr& node) {
   const Target target = in_own_memory(node, *node->venue);
   evaluate({&target, 1}, *node->venue);
@@ -144,7 +154,10 @@ void Evaluator::choose(std::uint32_t place) {
     earlier.is_wanted[node.skipped_as] = true;
   }
   if (choice.fate != Fate::kTarget && step.outside_uses > 0) {
-    choice.fate = work >= Formula::kWorthStoring ? Fate::kStored : Fate::kSkipped;
+    // One that is far larger than its leaves, such as the distances between all pairs, waits until it is seen to be
+    // wanted.
+    const bool is_costly = work >= Formula::kWorthStoring && (node.skipped_by != nullptr || !node.is_expansion());
+    choice.fate = is_costly ? Fate::kStored : Fate::kSkipped;
     if (choice.fate == Fate::kSkipped && is_never_worth_storing(node)) choice.fate = Fate::kDropped;
   }
   if (choice.fate == Fate::kDropped || choice.fate == Fate::kSkipped)

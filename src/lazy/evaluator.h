@@ -42,6 +42,9 @@ class Evaluator {
   // The same for a tensor that leaves may read. It does nothing and gives false if one of those would outlast the run.
   bool overwrite(const Target& target, const Venue& venue);
 
+  // Whether that would succeed, and read no element of the tensor but the one that it is about to write.
+  bool can_overwrite_in_one_pass(const Target& target);
+
   // Stores it in memory of its own.
   void store(const NodePtr& node);
 

@@ -62,6 +62,7 @@ void Formula::note(const Expr::Head& head) {
     work_ += properties_of(*op).cost.cpu;
   } else {
     append_bytes(key_, std::get<TensorOp>(head));
+    is_elementwise_ = false;
     work_ += only_moves(std::get<TensorOp>(head)) ? 0 : kWorthStoring;
   }
   work_ = std::min(work_, kWorthStoring);
@@ -78,6 +79,14 @@ Expr Formula::on(std::span<const Expr> operands) const {
 bool Formula::is_scatter() const {
   using enum TensorOp;
   return tree_.is(kScatter) || tree_.is(kScatterAdd) || tree_.is(kScatterMax) || tree_.is(kScatterMin);
+}
+
+bool Formula::is_compress() const {
+  const auto is_operand = [&](std::size_t place) {
+    const auto* name = std::get_if<std::string>(&tree_.operands()[place].head());
+    return name != nullptr && operand_named(*name) == place;
+  };
+  return tree_.is(TensorOp::kCompress) && is_operand(0) && is_operand(1);
 }
 
 }  // namespace warpsmith::lazy

@@ -31,6 +31,12 @@ class Formula {
   // In the place of its first operand, it costs only the elements that it touches.
   bool is_scatter() const;
 
+  // Each element comes from the same element of each operand, as broadcasting gives it.
+  bool is_elementwise() const { return is_elementwise_; }
+
+  // It is `compress` of its first operand by its second.
+  bool is_compress() const;
+
  private:
   void note(const Expr::Head& head);
 
@@ -38,6 +44,7 @@ class Formula {
   std::string key_;
   std::size_t operand_count_ = 0;
   int work_ = 0;
+  bool is_elementwise_ = true;
 };
 
 using FormulaPtr = std::shared_ptr<const Formula>;

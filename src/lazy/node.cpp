@@ -77,8 +77,9 @@ NodePtr pending_node(FormulaPtr formula, std::vector<NodePtr> operands, DType dt
 }
 
 Tensor allocate(const Venue& venue, DType dtype, const Layout& layout) {
-  Tensor tensor = venue.place == Place::kGpu ? venue.device.memory().allocate(dtype, layout.shape)
-                                             : Tensor::uninitialized(dtype, layout.shape);
+  runtime::Memory& memory = venue.device.memory();
+  Tensor tensor =
+      memory.place() == venue.place ? memory.allocate(dtype, layout.shape) : Tensor::uninitialized(dtype, layout.shape);
   if (layout.has_strides(tensor.strides())) return tensor;
   return tensor.restrided(layout.shape, layout.strides);
 }

@@ -32,6 +32,7 @@ struct Venue {
 struct Buffer {
   std::vector<Node*> readers;
   int runs = 0;            // Those that are reading it now, on other threads.
+  int writes = 0;          // Those that have begun and not ended.
   bool has_owner = false;  // If not, only its readers keep it.
 };
 

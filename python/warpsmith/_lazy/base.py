@@ -1,6 +1,8 @@
 """The classes of lazy arrays: what both doors share, and the stand-in for an ndarray in a fused function."""
 
+import dis
 import operator
+import sys
 from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -21,7 +23,7 @@ class LazyArray(_core.Array):
     __slots__ = ()
     _follows_numpy: ClassVar[bool] = False
 
-    # `_core.Array` calls the next five.
+    # `_core.Array` calls the next six.
 
     @classmethod
     def _resolve(cls, function: Any, types: tuple[Any, ...], exponent: float | None) -> elementwise.Meaning | None:
@@ -55,6 +57,13 @@ class LazyArray(_core.Array):
             else:
                 value = operands.from_numpy(cls, np.asarray(value, dtype), device)
         return operands.astype(value, dtype)
+
+    @staticmethod
+    def _is_in_statement() -> bool:
+        """Whether the caller is at `x += y` or `x[i] = y`, whose operands the interpreter itself holds."""
+        frame = sys._getframe().f_back
+        name = "" if frame is None else dis.opname[frame.f_code.co_code[frame.f_lasti]]
+        return name.startswith(("BINARY_OP", "INPLACE_", "STORE_SUBSCR", "STORE_SLICE"))
 
     _get_advanced = indexing.get
     _set_advanced = indexing.put

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from .. import _core
+from .powers import small_power
 from .table import ops
 
 DType = np.dtype[Any]
@@ -22,20 +22,23 @@ OperandType = DType | type[int] | type[float]
 # The formula, the type of its result, and the type that each Python number takes.
 Meaning = tuple[Tree, DType, tuple[DType, ...]]
 
-BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
+
+def is_bfloat16(dtype: OperandType) -> bool:
+    """It goes by name, since importing ml_dtypes can take over half a second."""
+    return isinstance(dtype, np.dtype) and dtype.kind == "V" and dtype.type.__name__ == "bfloat16"
 
 
 def is_supported(dtype: DType) -> bool:
-    return (dtype.kind in "biuf" and dtype.itemsize <= 8 and dtype.isbuiltin != 2) or dtype == BFLOAT16
+    return (dtype.kind in "biuf" and dtype.itemsize <= 8 and dtype.isbuiltin != 2) or is_bfloat16(dtype)
 
 
 def is_float(dtype: DType) -> bool:
-    return dtype.kind == "f" or dtype == BFLOAT16
+    return dtype.kind == "f" or is_bfloat16(dtype)
 
 
 def type_name(dtype: DType) -> str:
     """As the language spells it."""
-    return "bool" if dtype.kind == "b" else "bf16" if dtype == BFLOAT16 else f"{dtype.kind}{8 * dtype.itemsize}"
+    return "bool" if dtype.kind == "b" else "bf16" if is_bfloat16(dtype) else f"{dtype.kind}{8 * dtype.itemsize}"
 
 
 def cast(x: Tree, source: DType, target: DType) -> Tree:
@@ -179,7 +182,9 @@ def _compare_mixed(ufunc: np.ufunc, recipe: Recipe, loop: tuple[DType, ...], a: 
 def _power(x: Tree, exponent: float, dtype: DType, follows_numpy: bool) -> Tree | None:
     if not is_float(dtype):
         return x ** int(exponent) if exponent >= 0 else None
-    return x if exponent == 1 else ops.sqrt(x) if exponent == 0.5 and follows_numpy else x**exponent
+    if exponent in (0, 2, 3, 4, -1, 0.5, -0.5):  # The language has short forms of these.
+        return ops.sqrt(x) if exponent == 0.5 and follows_numpy else x**exponent
+    return x if exponent == 1 else small_power(ops.f32(x) if dtype.itemsize == 2 else x, exponent)
 
 
 def _operands(types: tuple[OperandType, ...], loop: tuple[DType, ...]) -> list[Tree]:
@@ -220,9 +225,9 @@ def resolve(
     """`function` is a ufunc, `numpy.where`, or a dtype for a cast. `exponent` is one to compile in."""
     if isinstance(function, np.dtype):
         return _operands(types, (function,))[0], function, (function,)
-    if not follows_numpy and BFLOAT16 in types:
+    if not follows_numpy and (bfloat16 := next(filter(is_bfloat16, types), None)) is not None:
         # In NumPy a Python float widens a bfloat16, but in the standard it takes any float array's type.
-        types = tuple(BFLOAT16 if each is float else each for each in types)
+        types = tuple(bfloat16 if each is float else each for each in types)
     if function is np.where:
         dtype = np.result_type(*(each if isinstance(each, np.dtype) else each() for each in types[1:]))
         loop = (np.dtype(bool), dtype, dtype)

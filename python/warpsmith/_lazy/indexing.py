@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import _core
 from .operands import (
     INT64,
     Array,
@@ -27,6 +28,9 @@ from .operands import (
 from .table import ops
 
 _WHOLE = slice(None)
+
+# With more elements than this to each that a mask picks, it is better to work on those alone.
+_SPARSE = 64
 
 
 class _Selection(NamedTuple):
@@ -165,6 +169,8 @@ def get(x: Array, index: Any) -> Array:
     selection = _select(x, items)
     table, axis = reshape(selection.view, selection.table_shape), selection.axis
     if (mask := selection.mask) is not None:
+        # It is needed twice, and an assignment can then recognise it.
+        _core.settle([mask])
         result = ops.compress(table, reshape(mask, -1), number(count_true(mask), INT64, x), axis=axis)
     else:
         result = ops.take(table, _flat_ids(selection), axis=axis)
@@ -198,7 +204,24 @@ def _scatter(selection: _Selection, values: Array, scatter: Callable[..., Array]
         view._assign(reshape(updated, view.shape))
 
 
-def put(x: Array, index: Any, value: Any) -> None:
+def _put_in_one_loop(selection: _Selection, values: Array, is_spent: bool) -> bool:
+    """It can if the values are elementwise work on what the same mask has picked, as in `x[mask] *= 2`."""
+    view, mask = selection.view, selection.mask
+    if mask is None or selection.axis > 0 or values.shape[1:] != view.shape[selection.end :]:
+        return False
+    _core.settle([mask])
+    count = count_true(mask)
+    if count != len(values) or count * _SPARSE < mask.size:
+        return False
+    return bool(view._assign_where(_lined_up(selection, mask), reshape(mask, -1), values, is_spent))
+
+
+def _lined_up(selection: _Selection, mask: Array) -> Array:
+    return mask[(..., *[None] * (selection.view.ndim - selection.end))]
+
+
+def put(x: Array, index: Any, value: Any, is_spent: bool = False) -> None:
+    """If the value `is_spent`, nobody will use it again."""
     items = _read_items(index, x)
     if not any(map(is_lazy, items)):
         x[items] = value
@@ -208,8 +231,8 @@ def put(x: Array, index: Any, value: Any) -> None:
     view, mask = selection.view, selection.mask
     if mask is not None and values.ndim == 0:
         # One value needs no count of the mask, so this fuses.
-        view._assign(where(mask[(..., *[None] * (view.ndim - selection.end))], values, view))
-    else:
+        view._assign(where(_lined_up(selection, mask), values, view))
+    elif not _put_in_one_loop(selection, values, is_spent):
         _scatter(selection, values, ops.scatter)
 
 

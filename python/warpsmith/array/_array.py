@@ -13,7 +13,7 @@ from .._error import UNSUPPORTED_CALL, Error
 from .._exchange import GpuArray
 from .._lazy.base import LazyArray
 from .._lazy.containers import map_leaves
-from .._lazy.elementwise import BFLOAT16
+from .._lazy.elementwise import is_bfloat16
 from .._lazy.table import Unsupported
 from .._libraries import GPU_KINDS, HOST_KINDS
 
@@ -121,7 +121,7 @@ class Array(LazyArray):
         if is_on_host and stream not in (None, -1):
             raise ValueError("an array on the host has no streams")
         # Only NumPy's capsules, and only those of DLPack 1, can say that they are read-only.
-        is_for_numpy = is_on_host and self.dtype != BFLOAT16
+        is_for_numpy = is_on_host and not is_bfloat16(self.dtype)
         can_be_shared = place == own and (self._is_writable or (is_for_numpy and (max_version or (0, 0))[0] >= 1))
         if copy is False and not can_be_shared:
             raise CopyNeeded(f"this {'read-only ' * (place == own)}array on {self.device} cannot be given uncopied")

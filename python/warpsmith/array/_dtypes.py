@@ -4,9 +4,10 @@ import builtins
 from dataclasses import dataclass
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
-from .._lazy.elementwise import BFLOAT16, DType, is_float
+from .._lazy.elementwise import DType, is_float
 from .._lazy.functions import types
 from .._lazy.functions.steps import limits_of
 from .._lazy.operands import checked_dtype, is_lazy, is_weak
@@ -36,7 +37,7 @@ STANDARD = (bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, floa
 
 # The standard lacks these two.
 float16: DType = np.dtype(np.float16)
-bfloat16: DType = BFLOAT16
+bfloat16: DType = np.dtype(ml_dtypes.bfloat16)
 
 # No array has these two. Portable code names them to ask whether one does.
 complex64: DType = np.dtype(np.complex64)

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core import elementwise
 from .._lazy import operands
-from .._lazy.elementwise import BFLOAT16, is_float
+from .._lazy.elementwise import is_bfloat16, is_float
 from .._lazy.functions import selection
 from ._array import Array
 from ._creation import asarray, own, zeros_like
@@ -46,8 +46,8 @@ def beside_an_array(*values: Any) -> list[Any]:
 
 def _in_full(ufunc: np.ufunc, *values: Any) -> Array:
     given = beside_an_array(*values)
-    if (like := operands.first_lazy(given)).dtype == BFLOAT16:  # type: ignore[union-attr]
-        given = [operands.number(each, BFLOAT16, like) if type(each) is float else each for each in given]
+    if (like := operands.first_lazy(given)) is not None and is_bfloat16(like.dtype):
+        given = [operands.number(each, like.dtype, like) if type(each) is float else each for each in given]
     return Array._ufunc(ufunc, "__call__", tuple(given), {})
 
 

@@ -4,6 +4,7 @@ A histogram's edges are NumPy's own for the least and greatest value. They take 
 which have the same bits everywhere.
 """
 
+import contextlib
 import math
 import operator
 from typing import Any
@@ -55,6 +56,13 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
         raise ValueError("'minlength' must not be negative")
     ids = x if x.dtype.kind in "iu" else as_ids(x)
     if x.size > 0 and not (x.dtype.kind == "u" and count > np.iinfo(x.dtype).max):
+        if count > 0 and not x.device.startswith("cuda"):
+            # The least length is nearly always the length, and the scatter checks that by itself. Unsigned ids do not
+            # count from the end.
+            with contextlib.suppress(IndexError):
+                totals = _totals(astype(ids, np.dtype(np.uint64)), None if weights is None else given, count)
+                _core.settle([totals])
+                return totals
         least, greatest = _extremes(ids)[0].tolist()
         if least < 0:
             raise ValueError("'list' argument must have no negative elements")

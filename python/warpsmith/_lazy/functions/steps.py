@@ -4,11 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ..containers import map_leaves
-from ..elementwise import DType, is_float
+from ..elementwise import DType, is_bfloat16, is_float
 from ..operands import INT64, Array, astype, common_type, copy, first_lazy, is_contiguous, is_lazy, permute, reshape
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
@@ -31,6 +30,10 @@ def promoted(*operands: Array) -> list[Array]:
 
 def limits_of(dtype: DType) -> Any:
     """As `numpy.finfo`, which does not know bfloat16."""
+    if not is_bfloat16(dtype):
+        return np.finfo(dtype)
+    import ml_dtypes
+
     return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
 
 
