@@ -1,0 +1,1 @@
+"""Plain NumPy programs under `warpsmith.fuse`, beside NumPy itself, numba's parallel loops and JAX."""
