@@ -130,6 +130,21 @@ TEST_P(EveryDevice, ManyThreadsMayRunOneProgram) {
   }
 }
 
+TEST(Program, TakesItsInputsAndOutputsInOrder) {
+  const Program program{"d = a - b; a = a * 2"};
+  const Tensor first = Tensor::from<float>({2}, {5, 7});
+  const Tensor difference = Tensor::zeros(DType::kF32, {2});
+  const Input a = first;
+  const Input b = Number{1};
+  const std::vector inputs{&a, &b};
+  const std::vector outputs{&difference, &first};
+  program.run_into(inputs, outputs, {.device = Device::cpu()});
+  EXPECT_TRUE(has_bits_of(difference, Tensor::from<float>({2}, {4, 6})));
+  EXPECT_TRUE(has_bits_of(first, Tensor::from<float>({2}, {10, 14})));
+  EXPECT_TRUE(fails_with([&] { program.run_into(std::span{inputs}.first(1), outputs); }, "WS-INPUT-001"));
+  EXPECT_TRUE(fails_with([&] { program.run_into(inputs, {}); }, "WS-RUN-003"));
+}
+
 TEST(Program, CanBeBuiltInCpp) {
   using namespace expr;
   const Program program{{let("h", name("x") * 2), assign("y", DType::kF64, name("h") + 0.5)}};
