@@ -74,7 +74,7 @@ class Emitter : Xbyak::CodeGenerator {
   }
 
   void write_rows(const BySection<MachineInstruction>& code) {
-    Label row, stride, tail;
+    Label row, stride, tail, row_end;
     L(row);
     write(code[Section::kRowStart]);
     load_bases();
@@ -88,8 +88,17 @@ class Emitter : Xbyak::CodeGenerator {
     cmp(column_, whole_strides_);
     jb(stride);
 
+    if (!code[Section::kTail].empty() && routine_.may_repeat_columns) {
+      // The flags are still those of the comparison, which finds them equal only the first time.
+      jne(row_end, T_NEAR);
+      mov(eax, dword[tail_length()]);
+      lea(column_, ptr[column_ + rax - vectors_.stride()]);
+      test(eax, eax);
+      jnz(stride);
+    }
     L(tail);
     if (!code[Section::kTail].empty()) write_tail(code[Section::kTail]);
+    L(row_end);
     write(code[Section::kRowEnd]);
     for (const LateNans& late : routine_.late_nans) mend_nans(late);
     add(table_, static_cast<std::uint32_t>(streams_.size() * sizeof(std::byte*)));

@@ -193,6 +193,8 @@ struct Routine {
   BySection<int> sections;
   std::vector<VectorBits> constants;
   std::vector<Place> tail_copies;  // By stream: room for a stride, for those that must not be overrun.
+  // No column changes by being done twice, so a row can end with a whole stride that overlaps the one before it.
+  bool may_repeat_columns = false;
   std::vector<LateNans> late_nans;
   int frame_bytes = vectors.bytes;
 };

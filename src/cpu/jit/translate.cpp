@@ -282,6 +282,13 @@ Routine translate(const Schedule& schedule, std::span<const Sweep> sweeps) {
     Translator(schedule, sweep, routine, builder, first_stream).translate();
     first_stream += static_cast<int>(sweep.streams.size());
   }
+  const auto is_repeatable = [&](const Stream& stream) {
+    if (stream.kind != StreamKind::kStore)
+      return !is_reduction(schedule.steps[stream.step]) || stream.kind == StreamKind::kRowValue;
+    return stream.streamed_alignment == 0 && !schedule.accesses[schedule.steps[stream.step].access].is_read;
+  };
+  routine.may_repeat_columns =
+      sweeps.size() == 1 && routine.late_nans.empty() && std::ranges::all_of(sweeps[0].streams, is_repeatable);
   return routine;
 }
 
