@@ -21,8 +21,10 @@ from .program import Program, all_programs
 PARTS = ("speed", "first", "call")
 TURNS = 5
 
+Clock = Callable[[], float]
 
-def best_times(functions: list[Function], arguments: tuple[Any, ...], clock: Callable[[], float]) -> list[float]:
+
+def best_times(functions: list[Function], arguments: tuple[Any, ...], clock: Clock) -> list[float]:
     """They take turns, so that a busy machine disturbs all alike. A turn's first call wakes its threads."""
     best = [float("inf")] * len(functions)
     for _ in range(TURNS):
@@ -36,16 +38,15 @@ def best_times(functions: list[Function], arguments: tuple[Any, ...], clock: Cal
     return best
 
 
-def report_speed(programs: list[Program], peers: list[str], threads: int) -> None:
+def report_speed(programs: list[Program], peers: list[str], clock: Clock) -> None:
     names = ["NumPy", *(each for each in peers if each != "jax")]
-    print(f"{f'With {threads} threads':18}{'Warpsmith':>12}" + "".join(f"{name:>22}" for name in names))
+    print(f"{'Speed':18}{'Warpsmith':>12}" + "".join(f"{name:>22}" for name in names))
     ratios = []
     for program in programs:
         arguments = program.arguments(np.random.default_rng(0), program.size)
         forms = {name: FORMS[name](program) for name in ["warpsmith", *names[1:]]}
         for name, form in forms.items():
             require_close(form(*copies(arguments)), program.numpy, arguments, name)
-        clock = time.process_time if threads == 1 else time.perf_counter
         times = best_times([program.numpy, *forms.values()], arguments, clock)
         ours = times.pop(1)
         ratios.append([each / ours for each in times])
@@ -55,30 +56,25 @@ def report_speed(programs: list[Program], peers: list[str], threads: int) -> Non
         print(f"{label:30}" + "".join(f"{summary(column):21.2f}x" for column in zip(*ratios, strict=True)))
 
 
-def first_result(contender: str, program: Program) -> tuple[float, float]:
-    command = [sys.executable, "-m", f"{__package__}.first_result", contender, program.name]
+def first_result(contender: str, program: Program, clock: Clock) -> list[float]:
+    command = [sys.executable, "-m", f"{__package__}.first_result", contender, program.name, clock.__name__]
     # An installed package has its bytecode.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    importing, running = map(float, subprocess.check_output(command, env=environment).split())
-    return importing, running
+    return [float(each) for each in subprocess.check_output(command, env=environment).split()]
 
 
-def report_first_results(programs: list[Program], peers: list[str]) -> None:
+def report_first_results(programs: list[Program], peers: list[str], clock: Clock) -> None:
     """Each figure is from a process of its own, which has imported NumPy and made a small input."""
     print(f"{'First result':18}{'Warpsmith':>12}" + "".join(f"{name:>22}" for name in peers))
     rows = []
     for program in programs:
-        rows.append([first_result(contender, program) for contender in ["warpsmith", *peers]])
-        ours, *theirs = (running for _, running in rows[-1])
+        rows.append([first_result(contender, program, clock) for contender in ["warpsmith", *peers]])
+        ours, *theirs = (times[-1] for times in rows[-1])
         cells = "".join(f"{each * 1e3:11.0f} ms {each / ours:6.0f}x" for each in theirs)
         print(f"{program.name:18}{ours * 1e3:9.2f} ms{cells}", flush=True)
-    measures: dict[str, Callable[[tuple[float, float]], float]] = {
-        "geometric mean": lambda times: times[1],
-        "imports alone": lambda times: times[0],
-        "with imports": sum,
-    }
-    for label, measure in measures.items():
-        ours, *theirs = (statistics.geometric_mean(map(measure, column)) for column in zip(*rows, strict=True))
+    for label, first in ("geometric mean", 2), ("with lazy imports", 1), ("with all imports", 0):
+        columns = zip(*rows, strict=True)
+        ours, *theirs = (statistics.geometric_mean(sum(times[first:]) for times in column) for column in columns)
         print(f"{label:18}{ours * 1e3:9.2f} ms" + "".join(f"{t * 1e3:11.0f} ms {t / ours:6.0f}x" for t in theirs))
 
 
@@ -109,11 +105,12 @@ def main() -> None:
     if not programs:
         parser.error(f"the programs are {', '.join(each.name for each in all_programs())}")
     os.environ["NUMBA_NUM_THREADS"] = str(options.threads)
+    clock = time.process_time if options.threads == 1 else time.perf_counter
     if "speed" in options.parts:
         with warpsmith.use(threads=options.threads):
-            report_speed(programs, options.peers, options.threads)
+            report_speed(programs, options.peers, clock)
     if "first" in options.parts:
-        report_first_results(programs, options.peers)
+        report_first_results(programs, options.peers, clock)
     if "call" in options.parts:
         report_small_calls()
 

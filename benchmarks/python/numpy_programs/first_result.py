@@ -1,4 +1,4 @@
-"""Prints the seconds that one contender takes to import, and then to give its first result of one program."""
+"""Prints the seconds that one contender takes to be imported, to give its decorator, and to give a first result."""
 
 import importlib
 import sys
@@ -10,21 +10,24 @@ from .checks import copies, require_close
 from .peers import FORMS
 from .program import all_programs
 
-# `warpsmith.fuse` is imported at its first use, so it is asked for here, where that is counted as importing.
+# `warpsmith.fuse` is imported at its first use, so that has a time of its own.
 DECORATORS = {"warpsmith": "fuse", "numba": "njit", "jax": "jit"}
 
 
-def main(contender: str, name: str) -> None:
+def main(contender: str, name: str, clock_name: str) -> None:
+    clock = getattr(time, clock_name)
     program = next(each for each in all_programs() if each.name == name)
     arguments = program.arguments(np.random.default_rng(0), program.small_size)
     given = copies(arguments)
-    start = time.perf_counter()
-    getattr(importlib.import_module(contender), DECORATORS[contender])
-    imported = time.perf_counter()
+    start = clock()
+    module = importlib.import_module(contender)
+    imported = clock()
+    getattr(module, DECORATORS[contender])
+    loaded = clock()
     result = FORMS[contender](program)(*given)
-    finished = time.perf_counter()
+    finished = clock()
     require_close(result, program.numpy, arguments, contender)
-    print(imported - start, finished - imported)
+    print(imported - start, loaded - imported, finished - loaded)
 
 
 if __name__ == "__main__":

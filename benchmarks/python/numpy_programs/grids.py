@@ -17,10 +17,10 @@ def heat_1d(u: Array, rate: float, steps: int) -> Array:
 def heat_1d_loops(u: Array, rate: float, steps: int) -> Array:
     old, new = u.copy(), u.copy()
     for _ in range(steps):
-        # With `old[i + 1]`, numba would allow for a negative index, and not use vectors.
-        left, middle, right, out = old[:-2], old[1:-1], old[2:], new[1:-1]
-        for i in prange(len(out)):
-            out[i] = middle[i] + rate * (right[i] - 2 * middle[i] + left[i])
+        for i in prange(len(u) - 2):
+            # With signed indices, numba would allow for negative ones, and take several times as long.
+            middle, right = np.uint64(i + 1), np.uint64(i + 2)
+            new[middle] = old[middle] + rate * (old[right] - 2 * old[middle] + old[i])
         old, new = new, old
     return old
 
