@@ -19,7 +19,10 @@ void Storage::settle(InputPtr tensor, BufferPtr holder) {
 }
 
 void Storage::release_memory() {
-  if (buffer != nullptr && tenure == Tenure::kOwned) buffer->has_owner = false;
+  if (buffer != nullptr && tenure == Tenure::kOwned) {
+    buffer->has_owner = false;
+    buffer->abandoned_bytes = bytes();
+  }
   buffer.reset();
   memory.reset();
 }

@@ -41,6 +41,7 @@ struct Storage {
   Storage& operator=(const Storage&) = delete;
   ~Storage() { release_memory(); }
 
+  std::int64_t bytes() const { return layout->size * size_of(dtype); }
   bool is_settled() const { return memory != nullptr; }
   bool is_private() const { return tenure == Tenure::kOwned && exported.expired(); }
   bool is_volatile() const { return tenure == Tenure::kShared || !exported.expired() || (loan && loan->has_ended); }

@@ -151,8 +151,15 @@ NodePtr Engine::read(const Array& array, const Venue& venue) {
 NodePtr Engine::express(FormulaPtr formula, Operands operands, DType dtype, LayoutPtr layout, const Venue& venue) {
   std::vector<NodePtr> nodes;
   nodes.reserve(operands.size());
-  for (const Array* operand : operands) nodes.push_back(read(*operand, venue));
-  return pending_node(std::move(formula), std::move(nodes), dtype, std::move(layout), venue);
+  summaries_.release_memory(evaluator_);
+  std::int64_t largest = 0;
+  for (const Array* operand : operands) {
+    nodes.push_back(read(*operand, venue));
+    largest = std::max(largest, operand->storage->bytes());
+  }
+  NodePtr node = pending_node(std::move(formula), std::move(nodes), dtype, std::move(layout), venue);
+  summaries_.watch(node, largest);
+  return node;
 }
 
 // What reads memory that others may write is either given a copy of it, or computed now, whichever moves less.
@@ -248,8 +255,13 @@ void Engine::map_into(const Array& target, FormulaPtr formula, Operands operands
 
 Array Engine::copy(const Array& array, LayoutPtr layout, Home home) {
   const Venue& venue = find_venue_(home);
+  summaries_.release_memory(evaluator_);
   NodePtr node = read(array, venue);
   make_lasting(node, venue);
+  summaries_.watch(node, array.storage->bytes());
+  // A copy of a small part must not keep the whole.
+  if (node->tensor() != nullptr && array.storage->is_private() && is_far_smaller(*node, array.storage->bytes()))
+    take_snapshot(evaluator_, node, venue);
   return Array::of(std::move(node), std::move(layout), home);
 }
 

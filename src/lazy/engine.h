@@ -8,6 +8,7 @@
 
 #include "lazy/array.h"
 #include "lazy/evaluator.h"
+#include "lazy/summaries.h"
 
 namespace warpsmith::lazy {
 
@@ -75,6 +76,7 @@ class Engine {
   FindVenue find_venue_;
   RunUnlocked unlocked_;
   Evaluator evaluator_;
+  Summaries summaries_;
   LruCache<Type> types_{1024};
 };
 

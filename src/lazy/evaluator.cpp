@@ -59,6 +59,10 @@ Target in_own_memory(NodePtr node, const Venue& venue) {
 
 }  // namespace
 
+bool is_too_much_idle(std::int64_t bytes, std::int64_t largest) {
+  return bytes > kMostIdleBytes && bytes / 8 > largest;
+}
+
 void Evaluator::evaluate(std::span<const Target> targets, const Venue& venue) {
   run(site_for(targets), targets, venue);
 }
@@ -90,12 +94,10 @@ void Evaluator::bound_backlog(const NodePtr& node) {
   const int most_nodes = node->is_expansion() && node->backlog.bytes > 0 ? 2 * kMostPendingNodes : kMostPendingNodes;
   if (node->backlog.nodes <= most_nodes && node->backlog.bytes <= kMostIdleBytes) return;
 
-  walk_.restart();
-  walk_.add(node);
   std::int64_t bytes = 0;
   std::int64_t idle_bytes = 0;
   std::int64_t largest = 0;
-  for (const Walk::Step& step : walk_.steps()) {
+  for (const Walk::Step& step : walk_from(node)) {
     if (step.node->tensor() == nullptr) continue;
     bytes += step.node->backlog.bytes;
     largest = std::max(largest, step.node->backlog.bytes);
@@ -103,7 +105,13 @@ void Evaluator::bound_backlog(const NodePtr& node) {
   }
   node->backlog = {static_cast<int>(walk_.steps().size()), bytes};
   // Just under the limit, every operation would take a walk.
-  if (node->backlog.nodes > most_nodes * 3 / 4 || idle_bytes > std::max(kMostIdleBytes, 8 * largest)) store(node);
+  if (node->backlog.nodes > most_nodes * 3 / 4 || is_too_much_idle(idle_bytes, largest)) store(node);
+}
+
+std::span<const Walk::Step> Evaluator::walk_from(const NodePtr& node) {
+  walk_.restart();
+  walk_.add(node);
+  return walk_.steps();
 }
 
 std::shared_ptr<Site> Evaluator::site_for(std::span<const Target> targets) {

@@ -32,6 +32,9 @@ struct Target {
   BufferPtr buffer;
 };
 
+// Whether pending work keeps too much memory that nothing else needs, given the largest array in it.
+bool is_too_much_idle(std::int64_t bytes, std::int64_t largest);
+
 class Evaluator {
  public:
   explicit Evaluator(RunUnlocked unlocked) : unlocked_{unlocked} {}
@@ -50,6 +53,9 @@ class Evaluator {
 
   // Stores it if it holds up too much: a long chain of work, or many large leaves that nothing else needs.
   void bound_backlog(const NodePtr& node);
+
+  // All that a node needs, to read before the next call.
+  std::span<const Walk::Step> walk_from(const NodePtr& node);
 
   // How many structures have been made into a program.
   std::uint64_t programs_made() const { return programs_made_; }

@@ -1,6 +1,7 @@
 #include "lazy/node.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "numeric/scalar.h"
 #include "runtime/memory.h"
@@ -17,7 +18,8 @@ std::int64_t distinct_bytes(const Tensor& tensor) {
 
 void Node::store(InputPtr stored, BufferPtr memory) {
   leave_buffer();
-  input = std::move(stored);
+  // To free what it read may run another library's code, which must find the node whole.
+  const InputPtr earlier = std::exchange(input, std::move(stored));
   buffer = std::move(memory);
   place_in_buffer_ = buffer->readers.size();
   if (place_in_buffer_ == 0) buffer->readers.reserve(4);

@@ -31,9 +31,10 @@ struct Venue {
 // Memory that may be written: one allocation, or all that a caller has lent.
 struct Buffer {
   std::vector<Node*> readers;
-  int runs = 0;            // Those that are reading it now, on other threads.
-  int writes = 0;          // Those that have begun and not ended.
-  bool has_owner = false;  // If not, only its readers keep it.
+  int runs = 0;                      // Those that are reading it now, on other threads.
+  int writes = 0;                    // Those that have begun and not ended.
+  bool has_owner = false;            // If not, only its readers keep it.
+  std::int64_t abandoned_bytes = 0;  // Its size, once an owner has left it.
 };
 
 using BufferPtr = std::shared_ptr<Buffer>;

@@ -40,5 +40,6 @@ def growth(loop, steps):
     return resident_kib() - early
 
 
-for kind in (never_read, in_place, written_in_part):
-    print(growth(kind(), int(sys.argv[1])))
+if __name__ == "__main__":
+    for kind in (never_read, in_place, written_in_part):
+        print(growth(kind(), int(sys.argv[1])))

@@ -46,6 +46,12 @@ def test_a_long_loop_on_standard_arrays_keeps_flat_memory(run_python):
     assert [int(kib) < 2048 for kib in printed.split()] == [True] * 3, printed
 
 
+def test_a_history_of_small_values_does_not_keep_each_steps_array(run_python):
+    """Those would take 400 MiB."""
+    printed = run_python(Path(__file__).with_name("array_history.py"))
+    assert [int(mib) < 200 for mib in printed.split()] == [True] * 3, printed
+
+
 @pytest.mark.parametrize("part", ["pytorch_arrays", "cupy_arrays"])
 def test_the_hardware_checks_cases_pass_with_a_stand_in_for_the_library(run_python, root, two_gpus, part):
     path = [STAND_INS, root / "scripts", root / "benchmarks", root / "examples/python"]
