@@ -133,7 +133,7 @@ nb::object call_ufunc(nb::handle ufunc, std::span<const nb::handle> operands, nb
   for (const nb::handle operand : operands) inputs.append(operand);
   nb::dict keywords;
   if (target.is_valid()) keywords["out"] = nb::make_tuple(target);
-  return leading_array(operands).type().attr("_ufunc")(ufunc, "__call__", nb::tuple{inputs}, keywords);
+  return leading_array(operands).type().attr("_operator")(ufunc, nb::tuple{inputs}, keywords);
 }
 
 // NumPy's `__array_ufunc__`, for a call with no keywords.

@@ -232,6 +232,22 @@ std::optional<PhantomView> read_phantom(nb::handle value) {
                      PyArray_ISWRITEABLE(array) != 0};
 }
 
+bool may_share_memory(nb::handle a, nb::handle b) {
+  const auto ends_of = [](PyArrayObject* array) {
+    auto low = reinterpret_cast<std::intptr_t>(PyArray_DATA(array));
+    std::intptr_t high = low + PyArray_ITEMSIZE(array);
+    for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
+      const std::intptr_t reach = (PyArray_DIM(array, axis) - 1) * PyArray_STRIDE(array, axis);
+      (reach < 0 ? low : high) += reach;
+    }
+    return std::pair{low, high};
+  };
+  if (PyArray_NBYTES(as_array(a)) == 0 || PyArray_NBYTES(as_array(b)) == 0) return false;
+  const auto [a_low, a_high] = ends_of(as_array(a));
+  const auto [b_low, b_high] = ends_of(as_array(b));
+  return a_low < b_high && b_low < a_high;
+}
+
 WriteLock::WriteLock(nb::handle array, Holder holder) : holder_{holder} {
   // A larger base has other parts, which its owner may go on changing.
   const auto is_same_size = [&](PyObject* other) {

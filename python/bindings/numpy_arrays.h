@@ -27,6 +27,9 @@ bool is_plain(nb::handle array);
 // A loan's lock does not count, since it is there to send writes through lazy arrays.
 bool is_writable(nb::handle array);
 
+// Whether what lies between the ends of one meets that of the other, as in `numpy.may_share_memory`.
+bool may_share_memory(nb::handle a, nb::handle b);
+
 // From and to a `numpy.dtype`.
 DType dtype_from_numpy(nb::handle dtype);
 nb::object to_numpy(DType dtype);

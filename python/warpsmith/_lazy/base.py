@@ -23,7 +23,7 @@ class LazyArray(_core.Array):
     __slots__ = ()
     _follows_numpy: ClassVar[bool] = False
 
-    # `_core.Array` calls the next six.
+    # `_core.Array` calls the next seven.
 
     @classmethod
     def _resolve(cls, function: Any, types: tuple[Any, ...], exponent: float | None) -> elementwise.Meaning | None:
@@ -46,11 +46,15 @@ class LazyArray(_core.Array):
             return like._fall_back(name, reason, getattr(ufunc, method), inputs, keywords)
 
     @classmethod
+    def _operator(cls, ufunc: np.ufunc, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        return cls._ufunc(ufunc, "__call__", inputs, keywords)
+
+    @classmethod
     def _convert(cls, value: Any, dtype: DType, device: str) -> Array:
         """As an assignment converts its right side."""
         if not is_lazy(value):
-            if (inner := operands.first_lazy((value,))) is not None:
-                value = operands.as_array(value, inner)
+            if operands.first_lazy((value,)) is not None:
+                value = operands.stacked([cls._convert(item, dtype, device) for item in value])
             elif operands.is_ndarray(value):
                 operands.require_ordinary(value)
                 value = operands.from_numpy(cls, value, device)
@@ -80,7 +84,7 @@ class LazyArray(_core.Array):
     def _fall_back(self, name: str, reason: Unsupported | Error, function: Any, arguments: Any, keywords: Any) -> Any:
         if isinstance(reason, Error) and reason.code != UNSUPPORTED_INPUT:
             raise reason
-        if allows_fallback.get():
+        if allows_fallback.get() or isinstance(reason, operands.NotNumbers):
             return self._in_numpy(function, arguments, keywords)
         if isinstance(reason, Error):
             reason._add_line(f"It was given to {name}.")
@@ -212,6 +216,9 @@ class Traced(LazyArray):
     __slots__ = ()
     _follows_numpy = True
 
+    def __new__(cls, *arguments: Any) -> "Traced":
+        raise TypeError("in a fused function `type(x)` is not NumPy's class; use `x.dtype.type` or `x.tolist()`")
+
     __array_ufunc__ = _core.Array._array_ufunc
 
     def __array_function__(
@@ -224,6 +231,22 @@ class Traced(LazyArray):
         """A test with `isinstance` must take the branch that it takes in NumPy."""
         return self.dtype.type if self._is_scalar else np.ndarray
 
+    @classmethod
+    def _operator(cls, ufunc: np.ufunc, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        """In two cases NumPy's operator is not its ufunc."""
+        own, other = inputs if type(inputs[0]) is Traced and len(inputs) == 2 else (inputs[-1], inputs[0])
+        if ufunc is np.multiply and own._is_scalar and isinstance(other, list | tuple):
+            return NotImplemented  # Python then repeats the list.
+        if ufunc in (np.equal, np.not_equal) and not own._is_scalar and isinstance(other, str | bytes | None):
+            return operands.as_scalar(np.full_like(own, ufunc is np.not_equal, bool))
+        return super()._operator(ufunc, inputs, keywords)
+
+    def _fall_back(self, name: str, reason: Unsupported | Error, function: Any, arguments: Any, keywords: Any) -> Any:
+        """An array that has outlived its call, as in `self.weights`, must do all that the caller's own would."""
+        if not _core.is_fusing() and (not isinstance(reason, Error) or reason.code == UNSUPPORTED_INPUT):
+            return self._in_numpy(function, arguments, keywords)
+        return super()._fall_back(name, reason, function, arguments, keywords)
+
     def _shown(self) -> Any:
         return self._peek()[()] if self._is_scalar else self._peek()
 
@@ -232,6 +255,9 @@ class Traced(LazyArray):
 
     def __str__(self) -> str:
         return str(self._shown())
+
+    def __bytes__(self) -> bytes:
+        return bytes(self._shown())
 
     def __hash__(self) -> int:
         return hash(self._shown())

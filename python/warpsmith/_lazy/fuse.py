@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
-from types import FunctionType, MethodType
+from types import CellType, FunctionType, MappingProxyType, MethodType
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 import numpy as np
@@ -15,7 +15,7 @@ from .. import _core
 from .._error import UNSUPPORTED_CALL, Error
 from . import mirror
 from .base import Traced
-from .containers import NOTHING, are_same, contents, holding, is_mutable, map_leaves, refill
+from .containers import are_plain, are_same, contents, holding, is_container, is_mutable, refill, replace_leaves
 from .elementwise import is_supported
 from .operands import is_lazy, is_ndarray, require_ordinary
 from .table import allows_fallback
@@ -23,9 +23,16 @@ from .table import allows_fallback
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
+_NOTHING: Mapping[int, Any] = MappingProxyType({})
+
 _LOCK_NOTE = (
     "An argument of a fused function is read-only under its other names until the call ends. "
     "Write to it through the parameter."
+)
+
+_CHANGED_TWICE = (
+    "a fused function is given a copy of a {} that holds arrays, and this one was also changed under another name; "
+    "change it only through the parameter"
 )
 
 # NumPy swaps the rows of anything but a real ndarray through views, which loses some of them, and only warns.
@@ -45,7 +52,7 @@ def _setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
         variable.reset(token)
 
 
-def _finish(result: Any, kind: type[_core.Array] | None = None, known: Mapping[int, Any] = NOTHING) -> Any:
+def _finish(result: Any, kind: type[_core.Array] | None = None, known: Mapping[int, Any] = _NOTHING) -> Any:
     """The traced arrays in it become NumPy's, or arrays of `kind`. All are computed together."""
     traced: dict[int, Traced] = {}
 
@@ -54,13 +61,14 @@ def _finish(result: Any, kind: type[_core.Array] | None = None, known: Mapping[i
             traced[id(value)] = value
         return value
 
-    restored = map_leaves(collect, result, known)
+    restored = replace_leaves(collect, result, dict(known))
     if not traced:
         return restored
     if kind is None:
         _core.settle(list(traced.values()))
     finished = {key: each._finish() if kind is None else _as_kind(each, kind) for key, each in traced.items()}
-    return map_leaves(_same, result, {**known, **finished})
+    originals = {id(each): each for each in known.values()}
+    return replace_leaves(_same, restored, originals | finished)
 
 
 def _same(value: Any) -> Any:
@@ -81,7 +89,8 @@ class _Call:
         self._given: dict[int, Any] = {}  # What the function has in place of each container, by the caller's id.
         self._originals: dict[int, Any] = {}  # The other way round, for arrays too.
         self._lent: list[Any] = []  # It keeps those ids from being used again.
-        self._containers: list[tuple[Any, list[Any]]] = []  # Those that the function may change, and what they held.
+        # Those that the function may change, what they held, and what the caller's held.
+        self._containers: list[tuple[Any, list[Any], list[Any]]] = []
         self._copies: list[tuple[Any, Any]] = []  # An array that kernels cannot use where it is, and its copy.
 
     def lend(self, value: Any) -> Any:
@@ -93,10 +102,10 @@ class _Call:
                 return value
         else:
             self._given[id(value)] = value  # A container may lead back to itself.
-            items = [self.lend(item) for item in before]
+            items = before if are_plain(before) else [self.lend(item) for item in before]
             given = self._given[id(value)] = value if are_same(items, before) else holding(value, items)
             if is_mutable(value):
-                self._containers.append((given, items))
+                self._containers.append((given, items, before))
                 self._originals[id(value)] = value
         if before is None or is_mutable(value):
             self._originals[id(given)] = value
@@ -129,12 +138,17 @@ class _Call:
         for array, plain in self._copies:
             if array.flags.writeable and array.astype(plain.dtype).tobytes() != plain.tobytes():
                 array[...] = plain
-        changed = [
-            (given, now) for given, items in self._containers if not are_same(now := contents(given) or [], items)
-        ]
+        changed = []
+        for given, items, before in self._containers:
+            if are_same(now := contents(given) or [], items):
+                continue
+            changed.append((given, now))
+            original = self._originals[id(given)]
+            if original is not given and not are_same(contents(original) or [], before):
+                raise Error(UNSUPPORTED_CALL, _CHANGED_TWICE.format(type(original).__name__))
         outcome = result, [now for _, now in changed]
         if self.is_nested:
-            result, held = map_leaves(_same, outcome, self._originals)
+            result, held = replace_leaves(_same, outcome, dict(self._originals))
         else:
             result, held = _finish(outcome, None if self.like is None else type(self.like), self._originals)
         for (given, _), items in zip(changed, held, strict=True):
@@ -158,12 +172,12 @@ class Fused(Generic[Parameters, Result]):
         function = self._function
         _forbid_shuffles()
         if type(function) is not FunctionType:
-            return {}, (), ()
+            return {}, (), (CellType(getattr(function, "__self__", function)),)  # Its object may hold arrays.
         names = mirror.names_used(function)
         self._may_shuffle = "shuffle" in names
-        if mirror.needs_mirror(names):
-            self._mirror = mirror.Mirror(function.__globals__)
-        return function.__globals__, names, function.__closure__ or ()
+        if mirror.needs_mirror(function):
+            self._mirror = mirror.Mirror()
+        return mirror.globals_of(function), names, function.__closure__ or ()
 
     def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         if self._scope is None:
@@ -193,6 +207,9 @@ class Fused(Generic[Parameters, Result]):
 
     def _call_in_full(self, function: Any, loan: _core.Loan, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         call = _Call(loan)
+        for argument in (*args, *kwargs.values()):
+            if not is_container(argument):
+                loan.search(argument)
         with _setting(allows_fallback, self._fallback or allows_fallback.get()):
             args, kwargs = call.lend(args), {name: call.lend(value) for name, value in kwargs.items()}
             try:

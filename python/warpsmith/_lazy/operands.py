@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._error import UNSUPPORTED_INPUT, Error
+from .containers import are_plain
 from .elementwise import DType, is_supported
 from .table import Unsupported, ops
 
@@ -14,6 +15,10 @@ from .table import Unsupported, ops
 Array = Any
 
 INT64 = np.dtype(np.int64)
+
+
+class NotNumbers(Error):
+    """An operand holds words or dates. A fused function leaves such a call to NumPy, since it has no arithmetic."""
 
 
 def is_lazy(value: object) -> bool:
@@ -33,8 +38,9 @@ def is_weak(value: object) -> bool:
 def first_lazy(values: Iterable[object]) -> Array | None:
     """It looks into lists and tuples too."""
     for value in values:
-        found = value if is_lazy(value) else first_lazy(value) if isinstance(value, list | tuple) else None
-        if found is not None:
+        if is_lazy(value):
+            return value
+        if isinstance(value, list | tuple) and not are_plain(value) and (found := first_lazy(value)) is not None:
             return found
     return None
 
@@ -60,12 +66,18 @@ def as_array(value: Any, like: Array) -> Array:
     if is_lazy(value):
         return value if type(value) is kind else value._as(kind)
     if isinstance(value, list | tuple) and first_lazy(value) is not None:
-        parts = arrays(*value, like=like)
-        dtype = np.result_type(*(part.dtype for part in parts))
-        return copy(ops.stack([astype(part, dtype) for part in parts]), "C")
+        return stacked(arrays(*value, like=like))
     if is_ndarray(value):
         require_ordinary(value)
-    return from_numpy(kind, np.asarray(value), like.device)
+    if (array := np.asarray(value)).dtype.kind in "SUTMm":
+        raise NotNumbers(UNSUPPORTED_INPUT, f"an array of {array.dtype} cannot be used; programs take real numbers")
+    return from_numpy(kind, array, like.device)
+
+
+def stacked(parts: Sequence[Array]) -> Array:
+    """The array for a list of these."""
+    dtype = np.result_type(*(part.dtype for part in parts))
+    return copy(ops.stack([astype(part, dtype) for part in parts]), "C")
 
 
 def from_numpy(kind: type[Array], array: Any, device: str) -> Array:

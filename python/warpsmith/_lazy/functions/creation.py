@@ -298,6 +298,8 @@ def array(
     like: Array = None,
 ) -> Array:
     holds_lazy = (inner := first_lazy((object,))) is not None
+    if inner is not None and dtype is not None and not is_lazy(object):
+        object = [inner._convert(item, checked_dtype(dtype), inner.device) for item in object]
     x = as_array(object if holds_lazy else np.asanyarray(object, dtype), inner if holds_lazy else like)
     result = convert(
         as_ndarray(x), x.dtype if dtype is None else checked_dtype(dtype), order or "K", "unsafe", bool(copy)

@@ -172,6 +172,9 @@ class _Flat:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return reshape(self._x, -1).__array__(dtype, copy)
 
+    def copy(self) -> Array:
+        return self._x.flatten()
+
     def __getitem__(self, index: Any) -> Array:
         return reshape(self._x, -1)[index].copy()
 
@@ -179,10 +182,17 @@ class _Flat:
         write_flat(self._x, index, value)
 
 
+def _compare_flat(name: str) -> Callable[[_Flat, Any], Any]:
+    return lambda self, other: getattr(self.copy(), name)(other.copy() if type(other) is _Flat else other)
+
+
+for _name in ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"):
+    setattr(_Flat, _name, _compare_flat(_name))
+
+
 _ATTRIBUTES: dict[str, Callable[[Array], Any]] = {
     "itemsize": lambda x: x.dtype.itemsize,
     "nbytes": lambda x: x.size * x.dtype.itemsize,
-    "real": lambda x: x,
     "imag": np.zeros_like,
     "T": lambda x: x if x._is_scalar else permute(x),
     "ctypes": lambda x: x._export().ctypes,
@@ -198,6 +208,7 @@ def _refuse_shape(x: Array, shape: Any) -> None:
 
 for _name, _get, _set in [
     ("flat", _Flat, lambda x, values: np.put(x, np.arange(x.size), values)),
+    ("real", lambda x: x, lambda x, values: x._assign(values)),
     ("shape", vars(_core.Array)["shape"].fget, _refuse_shape),
 ]:
     setattr(Traced, _name, property(_get, _set))

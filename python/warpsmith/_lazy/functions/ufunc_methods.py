@@ -45,8 +45,15 @@ def _type_of(example: Any) -> DType:
     return checked_dtype(example.dtype)
 
 
+def _as_terms(x: Array, axis: int) -> Array:
+    """To subtract the rest from the first along an axis is to add these."""
+    return choose(creation.positions(x.shape[axis], x.ndim - axis - 1, x) == 0, x, -x)
+
+
 def _fold(ufunc: np.ufunc, rows: Array) -> Array:
     """Along the last axis, which stays."""
+    if ufunc is np.subtract:
+        return reductions.reduce(np.add, _as_terms(rows, rows.ndim - 1), -1, keepdims=True)
     if ufunc not in _ASSOCIATIVE:
         total = rows[..., :1]
         for place in range(1, rows.shape[-1]):
@@ -109,6 +116,9 @@ def accumulate(ufunc: np.ufunc, array: Array, axis: Any = 0, dtype: Any = None, 
         return scans.accumulate(ufunc, array, axis, dtype, out)
     if not is_float(wanted):
         return in_numpy(ufunc.accumulate, array, axis, dtype, out)
+    if ufunc is np.subtract:
+        sums = scans.accumulate(np.add, _as_terms(astype(array, wanted), axis), axis)
+        return deliver(sums._copy(axis_order(array, "K")), out)
     result = copy(astype(array, wanted))
     steps, length = moved(result, axis, 0), array.shape[axis]
     if ufunc in _ASSOCIATIVE:
