@@ -55,8 +55,9 @@ def _converting(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _casting(kind: type[np.generic]) -> Callable[..., Any]:
     def cast(*arguments: Any, **keywords: Any) -> Any:
-        if keywords or len(arguments) != 1 or type(x := arguments[0]) is not Traced:
+        if keywords or len(arguments) != 1 or type(arguments[0]) is not Traced:
             return kind(*arguments, **keywords)
+        x: Any = arguments[0]
         return x.astype(kind, copy=False) if x.ndim > 0 else as_scalar(x.astype(kind))
 
     return cast

@@ -1,6 +1,7 @@
 """Reductions over any axes. Floats are combined in the order of the numeric contract, and not in NumPy's."""
 
 import builtins
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from ... import _core
 from .. import operands
 from ..elementwise import DType, is_float
 from ..operands import (
@@ -68,6 +70,12 @@ def _over(reduction: Callable[..., Array], x: Array, axes: Axes, **options: Any)
     return reduction(x, axis=axes, **options) if axes else reduction(x[..., None], **options)[..., 0]
 
 
+@functools.cache
+def _total(reduction: Callable[..., Array]) -> Any:
+    """The formula for a reduction over every axis, which is so common that it is recorded as one node."""
+    return ops.reshape(reduction(_core.placeholder(0), axis=None), ())
+
+
 def result_type_of(ufunc: np.ufunc, x: Array, dtype: Any, out: Any) -> DType:
     """The type in which NumPy reduces or accumulates."""
     if dtype is not None:
@@ -118,6 +126,8 @@ def reduce(
             )
         neutral = first if ufunc.identity is None else x.dtype.type(ufunc.identity)
         x = operands.where(_mask_for(x, where), x, neutral)
+    if axis is None and axes and first is None and not keepdims:
+        return deliver(astype(_core.record(_total(_REDUCTIONS[ufunc]), x), wanted), out)
     kept = astype(_over(_REDUCTIONS[ufunc], x, axes), wanted)
     return finish(kept if first is None else apply(ufunc, first, kept), axes, keepdims, out)
 
@@ -194,6 +204,8 @@ def mean(
     x = a if is_lazy(a) else as_array(a, first_lazy((out, where)))
     axes, wanted = axes_of(x, axis), _mean_type(x, dtype)
     is_plain = where is True and is_float(wanted)
+    if is_plain and axis is None and axes and not keepdims:
+        return deliver(astype(_core.record(_total(ops.mean), astype(x, wanted)), wanted), out)
     kept = _over(ops.mean, astype(x, wanted), axes) if is_plain else _masked_mean(x, axes, wanted, where)
     return finish(astype(kept, wanted), axes, keepdims, out)
 
