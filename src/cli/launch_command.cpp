@@ -168,8 +168,8 @@ void launch_kernel(LaunchFlags flags) {
     }
   }();
   const bool prints = std::ranges::count(kernel.driver_calls, "vprintf") != 0;
-  if (flags.output.empty() && !flags.profile && !flags.options.trace && !prints) {
-    fail(errors::kUsage, "--output is required, unless there is --profile or --trace, or the kernel prints");
+  if (flags.output.empty() && !flags.counts() && !flags.options.trace && !prints) {
+    fail(errors::kUsage, "--output is required, unless there is --profile, --svg or --trace, or the kernel prints");
   }
   // Standard output holds only the JSON.
   flags.options.print =
