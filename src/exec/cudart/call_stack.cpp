@@ -13,6 +13,7 @@
 
 #include "core/format.h"
 #include "core/process.h"
+#include "sass/isa/library_paths.h"
 
 namespace warpsmith::exec {
 namespace {
@@ -37,12 +38,11 @@ std::optional<CodePlace> place_of(void* return_address) {
                    reinterpret_cast<std::uintptr_t>(call) - object->l_addr};
 }
 
-// Nobody who reads a report wants the line of CUDA's, Thrust's or the standard library's headers.
+// Nobody who reads a report wants the line of CUDA's, Thrust's or the standard library's headers, or of the C library.
 bool is_in_library(std::string_view line) {
-  constexpr std::array kMarks{"/usr/include/", "/include/c++/", "/cuda_runtime.h", "/crt/",          "/cccl/",
-                              "/thrust/",      "/cub/",         "/cutlass/",       "/include/cuda/", "/csu/",
-                              "/sysdeps/",     "/nptl/",        "/libsanitizer/"};
-  return std::ranges::any_of(kMarks, [&](std::string_view mark) { return line.find(mark) != std::string_view::npos; });
+  constexpr std::array kRuntimeFolders{"/csu/", "/sysdeps/", "/nptl/", "/libsanitizer/"};
+  const auto is_in = [&](std::string_view folder) { return line.find(folder) != std::string_view::npos; };
+  return sass::is_library_path(line) || std::ranges::any_of(kRuntimeFolders, is_in);
 }
 
 }  // namespace

@@ -1,25 +1,16 @@
 #include "sass/isa/source.h"
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <utility>
 
 #include "core/error.h"
 #include "core/format.h"
 #include "core/unicode.h"
+#include "sass/isa/library_paths.h"
 
 namespace warpsmith::sass {
 namespace {
-
-// A line table does not say which files are system headers. The first three are how nvcc spells its own folders.
-// clang-format off
-constexpr auto kLibraryFolders = std::to_array<std::string_view>({
-    "/bin/../include/", "/bin/..//include/", "/bin/../targets/", "/usr/include/", "/usr/lib/", "/usr/local/cuda",
-    "/opt/cuda/", "/site-packages/", "/dist-packages/", "/include/c++/", "/include/cccl/", "/include/cub/",
-    "/cub/cub/", "/include/thrust/", "/thrust/thrust/", "/libcudacxx/", "/include/cuda/", "/include/crt/",
-    "/include/cooperative_groups", "/include/cutlass/", "/include/cute/", "/triton/language/"});
-// clang-format on
 
 constexpr std::uint64_t kLargestSourceFile = 64 << 20;
 constexpr std::size_t kLongestQuote = 200;
@@ -39,8 +30,7 @@ FileContents read_source(const SourceFile& file) {
 }  // namespace
 
 SourceFile SourceFile::at(std::string_view path, std::uint64_t size) {
-  const auto is_in = [&](std::string_view folder) { return path.find(folder) != std::string_view::npos; };
-  return {std::filesystem::path{path}.lexically_normal().string(), size, std::ranges::any_of(kLibraryFolders, is_in)};
+  return {std::filesystem::path{path}.lexically_normal().string(), size, is_library_path(path)};
 }
 
 std::string SourceLine::brief() const {
