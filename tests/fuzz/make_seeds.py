@@ -100,6 +100,7 @@ def main(seeds):
         (seeds / target.stem.removeprefix("fuzz_")).mkdir(parents=True, exist_ok=True)
     write_texts(seeds / "program", PROGRAMS + [path.read_text() for path in sorted(ROOT.glob("examples/*.ws"))])
     write_dictionary(seeds / "program.dict")
+    write_texts(seeds / "printf", ["%-8.3f %*d %s %#llx %hhu %c %p %%".ljust(128, "\0")])
     write_texts(seeds / "declaration", DECLARATIONS)
     steps = {"type": "Sequence", "pretokenizers": [SPLIT, {"type": "Digits", "individual_digits": True}, BYTE_LEVEL]}
     tokenizers = [
