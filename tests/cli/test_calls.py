@@ -135,6 +135,11 @@ def test_a_stack_overflow_is_reported_and_more_stack_mends_it(warpsmith, some):
     warpsmith.fails("WS-EMU-001", *launch, "--stack", 1 << 20)
 
 
+def test_a_missing_fence_is_a_race_in_any_build(warpsmith, some):
+    shape = ("--grid", 2, "--block", 1, "-o", "out.safetensors")
+    warpsmith.fails("WS-EMU-014", "launch", some, "forgets_a_fence", "out=i32[4]", *shape, status=1)
+
+
 def test_a_call_through_a_null_pointer_is_a_fault(warpsmith, cuda_cubin):
     launch = ("launch", built(cuda_cubin, "sm_86", "-G"), "null_call", "out=i32[64]", "u64:0", *ONE_BLOCK)
     assert "calls 0x0, where there is no code" in warpsmith.fails("WS-EMU-019", *launch, status=1)

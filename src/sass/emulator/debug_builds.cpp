@@ -1,7 +1,6 @@
 #include "sass/emulator/debug_builds.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "sass/emulator/issue.h"
 
@@ -14,18 +13,10 @@ sass::InlineStack lines_of(const Program& program, std::uint32_t index) {
   return program.kernel().source.stack_at(index * sass::kWordBytes);
 }
 
-// Of an AND with an immediate.
-std::optional<std::uint32_t> mask_in_debug_build(const DecodedWord& decoded) {
+// Of a LOP3 with an immediate: whether it keeps only the low byte or the low half.
+bool narrows(const sass::Instruction& logic) {
   constexpr std::uint32_t kAnd = 0xC0;
-  const sass::Instruction& instruction = decoded.instruction;
-  if (instruction.opcode != Opcode::kLOP3 || !is_from_debug_build(decoded)) return std::nullopt;
-  if (!instruction.source(1).is(Kind::kImmediate) || instruction.source(3).value != kAnd) return std::nullopt;
-  return instruction.source(1).value;
-}
-
-bool narrows(const DecodedWord& decoded) {
-  const std::optional<std::uint32_t> mask = mask_in_debug_build(decoded);
-  return mask == 0xFFU || mask == 0xFFFFU;
+  return logic.source(3).value == kAnd && (logic.source(1).value == 0xFF || logic.source(1).value == 0xFFFF);
 }
 
 }  // namespace
@@ -36,11 +27,7 @@ bool repacks_bytes(const DecodedWord& decoded) {
   const bool shifts = instruction.opcode == Opcode::kSHF;
   if (!is_from_debug_build(decoded) || (!shifts && instruction.opcode != Opcode::kLOP3)) return false;
   if (!instruction.source(1).is(Kind::kImmediate)) return false;
-  return shifts ? instruction.source(1).value % 8 == 0 : instruction.source(3).value == kMerge || narrows(decoded);
-}
-
-bool clears_bit_field(const DecodedWord& decoded) {
-  return mask_in_debug_build(decoded).value_or(1) != 1 && !narrows(decoded);
+  return shifts ? instruction.source(1).value % 8 == 0 : instruction.source(3).value == kMerge || narrows(instruction);
 }
 
 // CUB applies an operator, its own or the user's, to values that it then discards. Optimised, that is a selection, and

@@ -11,9 +11,8 @@ inline bool is_from_debug_build(const DecodedWord& decoded) {
   return decoded.cycles == 15 && decoded.instruction.control.wait == 0b11;
 }
 
-// Whether it makes room for a bit field, in a word that a debug build keeps in memory and that may be unwritten so far.
-// Undefined values are followed by whole words, so the word must then count as defined.
-bool clears_bit_field(const DecodedWord& decoded);
+// A debug build has these where a thread exits. The source has none there, so they must not hide a race.
+inline bool is_debuggers_fence(const sass::Instruction& fence) { return fence.has(sass::Mod::kVC); }
 
 // Whether it only masks, shifts or merges whole bytes, as a debug build does to pass a struct in registers.
 bool repacks_bytes(const DecodedWord& decoded);

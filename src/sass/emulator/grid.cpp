@@ -43,7 +43,7 @@ Statistics Grid::run() {
   // Whether a fence orders two accesses depends on which came first, so those are checked in order from the start.
   // The heap cannot be put back, nor can anything without the checks, as gathering faults would need.
   const bool in_order = clusters_.count() == 1 || barrier_ != nullptr || program_.uses_heap() ||
-                        (options_.checks ? program_.uses(sass::Opcode::kMEMBAR) : options_.max_faults > 1);
+                        (options_.checks ? program_.has_fences() : options_.max_faults > 1);
   const int wanted = in_order || profiler_ != nullptr || tracer_ != nullptr ? 1
                      : options_.threads > 0                                 ? options_.threads
                                                                             : default_thread_count();

@@ -123,7 +123,10 @@ void Hazards::wait(int scoreboard, unsigned allowed) {
   static const QueueOrder order = make_queue_order();
   QueuesAhead done;
   bool any_over = false;
-  for (auto entry = in_flight_.rbegin(); entry != in_flight_.rend(); ++entry) {
+  const auto holds = [&](const InFlight& one) {
+    return one.write_barrier == scoreboard || one.read_barrier == scoreboard;
+  };
+  for (auto entry = std::find_if(in_flight_.rbegin(), in_flight_.rend(), holds); entry != in_flight_.rend(); ++entry) {
     bool written = entry->write_barrier == scoreboard;
     bool read = written || entry->read_barrier == scoreboard;
     if (read && allowed > 0) --allowed, read = written = false;

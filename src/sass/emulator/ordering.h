@@ -74,6 +74,8 @@ class Ordering {
   // A barrier has let go this many warps, with none still under way, and has put each behind all the rest.
   void settle(int warps) { settled_ = warps == std::ssize(clocks_) ? now_ : settled_; }
 
+  Time last_barrier() const { return settled_; }
+
   // For the warp that ticked last.
   SettledTimes settled() const {
     const Time own = clocks_[last_warp_].of(last_warp_);

@@ -56,6 +56,11 @@ class Races::PlainAccess {
     return is_behind(earlier, proxy_) || (earlier.atomic && visit_.atomic);
   }
 
+  // `check_write` must then keep the plain write, unless it is behind every warp.
+  bool hides(const Visit& writer) const {
+    return kWrites && visit_.atomic && !writer.atomic && writer.time > (kShared ? settled_.barrier : Visit::kNever);
+  }
+
   // Scattered accesses to shared memory are the costliest, so they have a loop of their own, for cells that times alone
   // show to be safe. It gives the lanes from the first that is not so.
   [[gnu::noinline]] Mask pass_settled(const Pairs& addresses, std::uint64_t base, std::uint32_t size,
@@ -78,7 +83,7 @@ class Races::PlainAccess {
       Visit* writer = &page.writer(first);
       ShadowPage::Readers* readers = page.has_readers() ? &page.readers(first) : nullptr;
       for (std::uint32_t i = 0; i < count; ++i, ++writer) {
-        if (!is_safe(*writer) || (reads && !writer->defines())) return lanes;
+        if (!is_safe(*writer) || hides(*writer) || (reads && !writer->defines())) return lanes;
         Visit* place = writer;
         if constexpr (kWrites) {
           if (readers != nullptr && !(is_safe(readers[i][0]) && is_safe(readers[i][1]))) return lanes;
@@ -117,7 +122,8 @@ class Races::PlainAccess {
     for (std::uint32_t cell = cells.first; cell < cells.end; ++cell, byte += cell_bytes) {
       if (writers != nullptr) {
         const Visit& writer = writers[cell];
-        if (!is_harmless(writer) || (reads_ && (writer.undefined || (had_unwritten && !writer.happened()))))
+        if (!is_harmless(writer) || hides(writer) ||
+            (reads_ && (writer.undefined || (had_unwritten && !writer.happened()))))
           return false;
       }
       Visit* place = nullptr;
@@ -146,6 +152,23 @@ class Races::PlainAccess {
 };
 
 Mask Races::check_plain(const Probe& probe, const Pairs& addresses, Mask lanes, Mask follows) {
+  if (probe.shared && sieve_.is_open(ordering_.last_barrier())) {
+    if (streams_.empty() && sieve_.take(probe, addresses, lanes, follows, ordering_.settled())) return 0;
+    close_sieve();
+  }
+  return check_in_shadow(probe, addresses, lanes, follows);
+}
+
+// Each access was safe when it was taken, and clocks only go forward, so this does no more than record them.
+[[gnu::noinline]] void Races::close_sieve() {
+  if (!sieve_.is_open(ordering_.last_barrier())) return;
+  for (const Sieve::Access& access : sieve_.close(ordering_.last_barrier())) {
+    const Pairs addresses = each([&](int l) { return std::uint64_t{access.offsets[l]}; });
+    check_in_shadow(access.probe, addresses, access.lanes, access.follows);
+  }
+}
+
+Mask Races::check_in_shadow(const Probe& probe, const Pairs& addresses, Mask lanes, Mask follows) {
   if (probe.shared) {
     return probe.writes ? PlainAccess<true, true>::check(*this, probe, addresses, lanes, follows)
                         : PlainAccess<true, false>::check(*this, probe, addresses, lanes, follows);

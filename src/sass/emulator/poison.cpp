@@ -6,6 +6,7 @@
 
 #include "sass/emulator/debug_builds.h"
 #include "sass/emulator/issue.h"
+#include "sass/emulator/undefined_bits.h"
 
 namespace warpsmith::emulator {
 namespace {
@@ -34,6 +35,15 @@ bool only_moves(const Issue& issue) {
   };
   return is_one_of(issue.opcode(), {kMOV, kSEL, kFSEL, kPRMT}) || repacks_bytes(issue.decoded) ||
          (issue.opcode() == kIMAD && (is_zero(0) || is_zero(1)));
+}
+
+// A bit field is written by clearing its bits with a constant, and then merging others in.
+Origin::History history_after(const Issue& issue, const Origin& source, std::uint32_t bits) {
+  if (only_moves(issue)) return source.history;
+  const bool masks = issue.opcode() == Opcode::kLOP3 && bits != kAllBits &&
+                     (bits == source.bits || issue.decoded.instruction.source(1).is(Kind::kImmediate));
+  if (!masks) return Origin::kComputed;
+  return source.is_whole() ? std::max(source.history, Origin::kMoved) : source.history;
 }
 
 // The source that a product adds to. Its factors come before it.
@@ -136,8 +146,12 @@ Mask Poison::lanes_swayed_by_predicates(const Issue& issue) const {
 
 // A selection does not use what it passes over, and logic does not use what cannot change its outcome.
 Mask Poison::lanes_that_use(const Issue& issue, const sass::Access& read) const {
-  if (read.operand == sass::Access::kGuard) return issue.warp.flow.active();
-  if (issue.lanes == 0 || clears_bit_field(issue.decoded)) return 0;
+  if (read.operand == sass::Access::kGuard) {
+    const Operand* also = issue.opcode() == Opcode::kBRA ? issue.decoded.instruction.find(Kind::kPredicate) : nullptr;
+    const Mask may_jump = also != nullptr ? issue.warp.predicate(*also) | slots_[also->index].lanes : kAllLanes;
+    return issue.warp.flow.active() & may_jump;
+  }
+  if (issue.lanes == 0) return 0;
   const Opcode opcode = issue.opcode();
   const int source = read.operand - issue.decoded.instruction.result_count;
   if ((opcode == Opcode::kSEL || opcode == Opcode::kFSEL) && source < 2) {
@@ -172,7 +186,9 @@ void Poison::carry(const Issue& issue) {
       }
       for_lanes(data.lanes, [&](int l) {
         const Mask rows = (issue.has(Mod::kM88) ? 1U << l / 4 : 3U << l % 4 * 2) << 8 * word;
-        for (Taint& part : carried_) for_lanes(rows, [&](int row) { part.add(row, data.origins[l]); });
+        Origin origin = data.origins[l];
+        origin.bits = kAllBits;
+        for (Taint& part : carried_) for_lanes(rows, [&](int row) { part.add(row, origin); });
       });
     }
   }
@@ -206,26 +222,51 @@ void Poison::follow_product(const Issue& issue) {
       sums.absorb(rows[element / 2 % halves], kAllLanes);
       sums.absorb(columns[element % 2], kAllLanes);
     }
-    for_lanes(sums.lanes, [&](int l) { sums.origins[l].is_copy = false; });
+    for_lanes(sums.lanes, [&](int l) { sums.origins[l].history = Origin::kComputed, sums.origins[l].bits = kAllBits; });
     slot_to_write(issue, kFirstGeneralSlot + result.index + word) = sums;
   }
 }
 
+// Adds what one register gives to the result, and returns the lanes in which it gives anything.
+Mask Poison::add_source(const Issue& issue, const sass::Access& read, int word, bool alone, Taint& result) const {
+  const Taint& source = slots_[first_slot(read) + word];
+  const Mask used = source.lanes == 0 ? 0 : source.lanes & lanes_that_use(issue, read);
+  if (used == 0) return 0;
+  const bool is_data = read.file == sass::RegisterFile::kGeneral;
+  const Words bits =
+      is_data ? bits_decided(issue, read, read.first + word, source, used, alone) : each([](int) { return kAllBits; });
+  const Mask lanes = used & ~lanes_equal_to(bits, 0U);
+  // A byte of padding may share its register for a while with whatever was left there.
+  const bool gathers_bytes = is_data && issue.opcode() == Opcode::kPRMT;
+  for_lanes(lanes, [&](int l) {
+    const Origin::History history = is_data ? history_after(issue, source.origins[l], bits[l]) : Origin::kComputed;
+    Origin& origin = result.origins[l];
+    if (!has_lane(result.lanes, l)) {
+      result.add(l, source.origins[l]);
+      origin.bits = 0;
+      origin.history = history;
+    }
+    origin.bits |= bits[l];
+    origin.history = gathers_bytes ? std::min(origin.history, history) : std::max(origin.history, history);
+  });
+  return lanes;
+}
+
 Taint Poison::of_sources(const Issue& issue, Mask& bad_addresses) const {
+  int tainted = 0;
+  for (const sass::Access& read : issue.decoded.footprint.reads()) {
+    for (const Taint& source : std::span{slots_}.subspan(first_slot(read), read.count)) {
+      tainted += (source.lanes & issue.lanes) != 0 ? 1 : 0;
+    }
+  }
   Taint result;
-  const bool moves = only_moves(issue);
   for (const sass::Access& read : issue.decoded.footprint.reads()) {
     if (is_passed_on(issue, read)) continue;
-    for (const Taint& source : std::span{slots_}.subspan(first_slot(read), read.count)) {
-      if (source.lanes == 0) continue;
-      const Mask lanes = source.lanes & lanes_that_use(issue, read);
-      result.absorb(source, lanes);
-      if (!moves || read.file != sass::RegisterFile::kGeneral) {
-        for_lanes(lanes, [&](int l) { result.origins[l].is_copy = false; });
-      }
-      if (read.operand != sass::Access::kGuard && issue.decoded.instruction.operands[read.operand].is(Kind::kAddress)) {
-        bad_addresses |= lanes;
-      }
+    const bool is_address =
+        read.operand != sass::Access::kGuard && issue.decoded.instruction.operands[read.operand].is(Kind::kAddress);
+    for (int word = 0; word < read.count; ++word) {
+      const Mask lanes = add_source(issue, read, word, tainted == 1, result);
+      if (is_address) bad_addresses |= lanes;
     }
   }
   return result;

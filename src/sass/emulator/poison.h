@@ -41,6 +41,7 @@ class Poison {
   Taint& slot_to_write(const Issue& issue, int slot);
   Mask lanes_that_use(const Issue& issue, const sass::Access& read) const;
   Mask lanes_swayed_by_predicates(const Issue& issue) const;
+  Mask add_source(const Issue& issue, const sass::Access& read, int word, bool alone, Taint& result) const;
   Taint of_sources(const Issue& issue, Mask& bad_addresses) const;
   void carry(const Issue& issue);
   void follow_product(const Issue& issue);

@@ -51,6 +51,19 @@ bool waits_for_others(std::span<const DecodedWord> loop) {
   return !has_effects && (written & addresses).none();
 }
 
+// A loop with a body, such as a sleep, has its first test before it: the same load, with no barrier between.
+void mark_first_tests(std::span<DecodedWord> before, std::span<const DecodedWord> loop) {
+  for (std::size_t back = 1; back <= std::min(before.size(), kPollingReach); ++back) {
+    DecodedWord& earlier = before[before.size() - back];
+    const sass::Instruction& load = earlier.instruction;
+    if (load.opcode == Opcode::kBAR) return;
+    if (load.opcode != Opcode::kLDS) continue;
+    earlier.polls |= std::ranges::any_of(loop, [&](const DecodedWord& test) {
+      return test.instruction.opcode == load.opcode && test.instruction.source(0) == load.source(0);
+    });
+  }
+}
+
 // The number of instructions in the loop that this one closes, or 0.
 std::size_t length_of_loop(const DecodedWord& last) {
   const sass::Operand* label = last.instruction.find(Kind::kLabel);
@@ -113,7 +126,9 @@ void mark_polling_loads(std::span<DecodedWord> code, const CodeSpace& space) {
     } else if (const std::size_t length = length_of_loop(code[last]); length != 0) {
       if (code[last].instruction.opcode != Opcode::kBRA || length > std::min(kPollingReach, last + 1)) continue;
       const std::span<const DecodedWord> loop = code.subspan(last + 1 - length, length);
-      if (is_steered_by_memory(loop) && waits_for_others(loop)) first = last + 1 - length;
+      if (!is_steered_by_memory(loop) || !waits_for_others(loop)) continue;
+      first = last + 1 - length;
+      mark_first_tests(code.first(first), loop);
     }
     for (; first < last; ++first) code[first].polls = true;
   }

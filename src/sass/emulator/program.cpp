@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "sass/emulator/debug_builds.h"
 #include "sass/emulator/issue.h"
 #include "sass/emulator/polling.h"
 #include "sass/emulator/replicas.h"
@@ -139,6 +140,7 @@ void Program::prepare(DecodedWord& decoded) {
     uses_library_shared_ |= offset == target().driver_words.library_shared;
     reads_grid_workspace_ |= offset == target().driver_words.grid_workspace;
   }
+  has_fences_ |= instruction.opcode == Opcode::kMEMBAR && !is_debuggers_fence(instruction);
   decoded.matrix = sass::matrix_form(instruction);
   has_warpgroup_products_ = has_warpgroup_products_ || sass::is_warpgroup_product(instruction);
   decoded.cycles = static_cast<std::uint8_t>(sass::cycles(instruction.control));

@@ -92,6 +92,7 @@ class Program {
   bool addresses_parameters() const { return addresses_parameters_; }
   bool uses_library_shared() const { return uses_library_shared_; }
   bool reads_grid_workspace() const { return reads_grid_workspace_; }
+  bool has_fences() const { return has_fences_; }
   bool uses_heap() const { return uses_heap_; }
 
   // Whether it may need more stack than it declares, for calls or for `alloca`.
@@ -115,6 +116,7 @@ class Program {
   bool addresses_parameters_ = false;
   bool uses_library_shared_ = false;
   bool reads_grid_workspace_ = false;
+  bool has_fences_ = false;
   bool uses_heap_ = false;
   bool grows_stack_ = false;
   std::bitset<static_cast<std::size_t>(sass::Opcode::kCount)> opcodes_;

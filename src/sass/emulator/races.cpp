@@ -1,6 +1,8 @@
 #include "sass/emulator/races.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <mutex>
 
 #include "sass/emulator/cluster.h"
@@ -16,6 +18,19 @@ namespace {
 bool is_plain_load(sass::Opcode opcode) {
   using enum sass::Opcode;
   return opcode == kLDS || opcode == kLD || opcode == kLDG || opcode == kLDSM || opcode == kLDGSTS;
+}
+
+// Such a read needs a fence after the last write, however many barriers have come since.
+bool reads_through_proxy(const Program& program) {
+  using enum sass::Opcode;
+  return program.has_warpgroup_products() || std::ranges::any_of(std::array{kUBLKCP, kUBLKRED, kUTMASTG, kUTMAREDG},
+                                                                 [&](auto op) { return program.uses(op); });
+}
+
+bool is_plain_store(const Grid& grid, const Visit& visit) {
+  using enum sass::Opcode;
+  const sass::Opcode opcode = grid.program().code()[visit.index].instruction.opcode;
+  return !visit.atomic && (opcode == kSTS || opcode == kST || opcode == kSTG);
 }
 
 }  // namespace
@@ -36,6 +51,7 @@ void Races::reset(std::uint64_t cluster) {
   cluster_ = static_cast<std::uint32_t>(cluster);
   fences_seen_ = flags_seen_ = 0;
   for (ShadowPage& page : shared_) page.clear();
+  sieve_.reset(reads_through_proxy(grid_.program()) ? std::span<ShadowPage>{} : shared_);
   for (Poison& poison : poison_) poison.reset();
   for (LocalShadow& locals : locals_) locals.reset();
   streams_.clear();
@@ -98,7 +114,10 @@ inline bool Races::conflicts(const Visit& earlier, const Visit& current) const {
 // Calls `action` with the shadow of the probe's page, and whether that page began with unwritten bytes.
 template <typename Action>
 auto Races::with_page(const Probe& probe, const Action& action) {
-  if (probe.shared) return action(shared_[probe.address / ShadowPage::kBytes], true);
+  if (probe.shared) {
+    close_sieve();
+    return action(shared_[probe.address / ShadowPage::kBytes], true);
+  }
   GlobalMemory::Page& page = global_page(probe.address);
   const auto lock = grid_.is_parallel() ? std::unique_lock{page} : std::unique_lock<GlobalMemory::Page>{};
   if (lock && probe.writes && page.original.empty()) grid_.memory().keep_original(page);
@@ -122,35 +141,65 @@ bool Races::is_unwritten(ShadowPage& page, const Probe& probe) const {
   }
   const bool wholly = unwritten == cells.end - cells.first;
   if (!probe.shared) return wholly;
-  // A debug build may write a struct by its members, and then read them with the padding between.
-  return unwritten != 0 && !is_library_scratch(probe) &&
-         (wholly || !is_from_debug_build(grid_.program().code()[probe.visit.index]));
+  return (probe.writes ? wholly : unwritten != 0) && !is_library_scratch(probe);
 }
 
 std::optional<Origin> Races::origin_of(const Probe& probe) {
   return with_page(probe, [&](ShadowPage& page, bool) -> std::optional<Origin> {
     if (!is_unwritten(page, probe)) return std::nullopt;
-    if (!probe.shared) {
-      if (!grid_.options().has(Check::kUnwrittenGlobal)) return std::nullopt;
-      return Origin{probe.address, probe.visit.index, Origin::kGlobal, true};
-    }
-    const ShadowPage::Cells cells = page.cells(probe.address % ShadowPage::kBytes, probe.size);
-    for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) {
-      if (page.writer(cell).undefined) return shared_origins_.at(probe.address / 4);
-    }
-    if (!grid_.options().has(Check::kUnwrittenShared)) return std::nullopt;
-    const DecodedWord& load = grid_.program().code()[probe.visit.index];
-    const bool may_be_padding = probe.size < 4 && is_from_debug_build(load);
-    return Origin{probe.address % shared_bytes_, probe.visit.index, Origin::kShared, may_be_padding};
+    if (probe.shared) return origin_in_shared(page, probe);
+    if (!grid_.options().has(Check::kUnwrittenGlobal)) return std::nullopt;
+    return Origin{probe.address, probe.visit.index, Origin::kGlobal, Origin::kPadding};
   });
 }
 
+// For these unwritten bits of a shared word. More than a byte of padding takes a wider member, in a word beside it.
+bool Races::may_be_padding(ShadowPage& page, const Probe& probe, std::uint32_t bits) const {
+  const auto is_written = [&](std::uint32_t byte) {
+    return byte >= ShadowPage::kBytes || page.writer(byte >> page.shift()).happened();
+  };
+  const std::uint32_t first = probe.address % ShadowPage::kBytes;
+  if (is_from_debug_build(grid_.program().code()[probe.visit.index])) {
+    // It copies a struct in pieces, and one may be all padding: up to the next word, or the next pair.
+    return bits != kAllBits || (first % 8 == 4 && is_written(first - 4));
+  }
+  if (probe.size < 4 || bits == kAllBits) return false;
+  return std::popcount(bits) == 8 || is_written(first - 1) || is_written(first + 7);
+}
+
+std::optional<Origin> Races::origin_in_shared(ShadowPage& page, const Probe& probe) const {
+  const auto writer_of = [&](std::uint64_t byte) { return page.writer(byte % ShadowPage::kBytes >> page.shift()); };
+  const Origin* stored = nullptr;
+  std::uint32_t bits = 0;
+  for (std::uint64_t byte = probe.address; byte < probe.address + probe.size; ++byte) {
+    if (writer_of(byte).defines()) continue;
+    if (writer_of(byte).happened()) stored = &shared_origins_.at(byte / 4);
+    bits |= (writer_of(byte).happened() ? stored->bits : kAllBits) & 0xFFU << byte % 4 * 8;
+  }
+  if (stored == nullptr && !grid_.options().has(Check::kUnwrittenShared)) return std::nullopt;
+
+  Origin origin = stored != nullptr ? *stored
+                                    : Origin{probe.address % shared_bytes_, probe.visit.index, Origin::kShared,
+                                             may_be_padding(page, probe, bits) ? Origin::kPadding : Origin::kMoved};
+  origin.bits = bits;
+  // An atomic on a half swaps the whole word, and puts the other half back as it was.
+  if (probe.polls && probe.size == 4 && !origin.is_whole()) return std::nullopt;
+  return origin.of_bytes(probe.address % 4, probe.size);
+}
+
 void Races::taint(const Probe& probe, const Origin& origin) {
-  if (probe.shared) shared_origins_[probe.address / 4] = origin;
   with_page(probe, [&](ShadowPage& page, bool) {
     const ShadowPage::Cells cells = page.cells(probe.address % ShadowPage::kBytes, probe.size);
     for (std::uint32_t cell = cells.first; cell < cells.end; ++cell) page.writer(cell).undefined = true;
   });
+  if (!probe.shared) return;
+  sieve_.forget(probe.address);
+  const std::uint32_t shift = probe.address % 4 * 8;
+  const std::uint32_t covered = kAllBits >> (32 - 8 * probe.size) << shift;
+  Origin& stored = shared_origins_[probe.address / 4];
+  const std::uint32_t bits = (stored.bits & ~covered) | (origin.bits << shift & covered);
+  stored = origin;
+  stored.bits = bits;
 }
 
 Mask Races::unwritten_bytes(const Probe& probe) {
@@ -269,7 +318,7 @@ bool Races::loses_update(ShadowPage& page, std::uint32_t cell, const Probe& prob
   const std::span<const DecodedWord> code = grid_.program().code();
   if (code[visit.index].accumulates) return true;
   return page.has_readers() && std::ranges::any_of(page.readers(cell), [&](const Visit& reader) {
-           return reader.happened() && reader.cluster == visit.cluster &&
+           return reader.happened() && reader.cluster == visit.cluster && !is_plain_store(grid_, reader) &&
                   reader.thread / kWarpSize == visit.thread / kWarpSize &&
                   accumulates_into(code, reader.index, visit.index);
          });
@@ -289,8 +338,14 @@ inline void Races::check_write(ShadowPage& page, std::uint32_t cell, const Probe
   }
   if (page.has_readers()) {
     for (const Visit& reader : page.readers(cell)) {
-      if (conflicts(reader, visit) && !was_flagged(reader)) report(probe, reader, false);
+      if (conflicts(reader, visit) && !was_flagged(reader)) report(probe, reader, is_plain_store(grid_, reader));
     }
+  }
+  // Other atomics are safe from this one, but not from the write that it replaces, such as a counter's first zero. So
+  // that stays on among the readers, unless a later plain read stands for it.
+  if (visit.atomic && writer.happened() && is_plain_store(grid_, writer)) {
+    Visit& kept = page.readers(cell)[0];
+    if (kept.atomic || kept.cluster != writer.cluster || kept.time < writer.time) kept = writer;
   }
   writer = visit;
 }

@@ -20,24 +20,10 @@
 #include "sass/emulator/ordering.h"
 #include "sass/emulator/poison.h"
 #include "sass/emulator/shadow.h"
+#include "sass/emulator/sieve.h"
 #include "sass/emulator/stream.h"
 
 namespace warpsmith::emulator {
-
-// One thread's access, as the race detector needs to know it.
-struct Probe {
-  std::uint64_t address = 0;  // From the start of the cluster's shared memory, or global.
-  std::uint32_t size = 0;
-  bool shared = false;
-  bool reads = false;
-  bool writes = false;
-  bool changes = true;    // What it writes differs from what is there.
-  bool polls = false;     // See DecodedWord::polls.
-  bool detached = false;  // It is to shared memory, and the block that owns that could exit before it is over.
-  bool repeats = false;   // It changes nothing only because an earlier lane of the instruction has written the same.
-  Proxy proxy = Proxy::kGeneric;
-  Visit visit;
-};
 
 class Races {
  public:
@@ -102,6 +88,8 @@ class Races {
   class PlainAccess;
 
   Site site_of(const Visit& visit) const { return {&owner_, visit.thread, visit.index}; }
+  Mask check_in_shadow(const Probe& probe, const Pairs& addresses, Mask lanes, Mask follows);
+  void close_sieve();
   void note_detached(const Probe& probe);
   void require_proxy_fence(const Visit& writer, const Probe& probe) const;
   const char* remedy(const Visit& earlier, const Visit& current) const;
@@ -111,6 +99,8 @@ class Races {
   auto with_page(const Probe& probe, const Action& action);
   bool check_in(ShadowPage& page, const Probe& probe, bool had_unwritten);
   bool is_unwritten(ShadowPage& page, const Probe& probe) const;
+  bool may_be_padding(ShadowPage& page, const Probe& probe, std::uint32_t bits) const;
+  std::optional<Origin> origin_in_shared(ShadowPage& page, const Probe& probe) const;
   void require_written(ShadowPage& page, const Probe& probe) const;
   bool loses_update(ShadowPage& page, std::uint32_t cell, const Probe& probe) const;
   void check_write(ShadowPage& page, std::uint32_t cell, const Probe& probe);
@@ -139,6 +129,7 @@ class Races {
   std::uint64_t fences_seen_ = 0;  // Of the grid.
   std::uint64_t flags_seen_ = 0;
   std::vector<ShadowPage> shared_;
+  Sieve sieve_;
   std::vector<Poison> poison_;
   std::vector<LocalShadow> locals_;
   std::unordered_map<std::uint64_t, Origin> shared_origins_;  // By word, where an undefined value was stored.

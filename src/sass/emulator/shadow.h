@@ -31,6 +31,21 @@ struct Visit {
   bool defines() const { return happened() && !undefined; }
 };
 
+// One thread's access, as the race detector needs to know it.
+struct Probe {
+  std::uint64_t address = 0;  // From the start of the cluster's shared memory, or global.
+  std::uint32_t size = 0;
+  bool shared = false;
+  bool reads = false;
+  bool writes = false;
+  bool changes = true;    // What it writes differs from what is there.
+  bool polls = false;     // See DecodedWord::polls.
+  bool detached = false;  // It is to shared memory, and the block that owns that could exit before it is over.
+  bool repeats = false;   // It changes nothing only because an earlier lane of the instruction has written the same.
+  Proxy proxy = Proxy::kGeneric;
+  Visit visit;
+};
+
 class ShadowPage {
  public:
   static constexpr std::uint32_t kBytes = 1024;

@@ -3,24 +3,42 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "sass/emulator/lanes.h"
 
 namespace warpsmith::emulator {
 
+inline constexpr std::uint32_t kAllBits = ~std::uint32_t{0};
+
 struct Origin {
   // Unwritten memory of three kinds; a lane that had no part in a shuffle; or an access that faulted and was left out.
   enum Kind : std::uint8_t { kShared, kGlobal, kLocal, kLane, kFault };
 
-  std::uint64_t place = 0;  // The byte of that memory, or the lane.
+  // It may be a struct's padding, which can be stored anywhere; it has only been moved or masked, as the word of a bit
+  // field is; or it has been computed with. A value only moves down this list, until it is stored where it came from.
+  enum History : std::uint8_t { kPadding, kMoved, kComputed };
+
+  std::uint64_t place = 0;  // The byte of that memory, a local word's depth, or the lane.
   std::uint32_t index = 0;  // Of the load or the shuffle.
   Kind kind = kFault;
-
-  // It may be a struct's padding, and nothing has been computed from it. Stored, it only leaves that memory unwritten.
-  bool is_copy = false;
+  History history = kMoved;
+  std::uint32_t bits = kAllBits;  // Those of the word that are undefined.
 
   // Those that led to a shuffle, which ptxas or a debug build may put in a function of its own. See CallStacks.
   std::array<std::uint32_t, 2> calls{};
+
+  bool is_whole() const { return bits == kAllBits; }
+
+  // For some bytes of the word, as a value of their own. There is none if they are defined.
+  std::optional<Origin> of_bytes(std::uint32_t first, std::uint32_t count) const {
+    const std::uint32_t all = kAllBits >> (32 - 8 * count);
+    Origin part = *this;
+    part.bits = bits >> 8 * first & all;
+    if (part.bits == 0) return std::nullopt;
+    if (part.bits == all) part.bits = kAllBits;
+    return part;
+  }
 };
 
 // Of one word in each lane.

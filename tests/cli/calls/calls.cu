@@ -263,3 +263,10 @@ KERNEL padded_structs(int* out) {
   const Padded copy = all_padded[threadIdx.x];
   out[threadIdx.x] = copy.low + copy.high + copy.small + copy.large;
 }
+
+// The last block reads what the others wrote, with no fence. Those that a debug build has at its exits are not the
+// user's.
+KERNEL forgets_a_fence(int* out) {
+  out[1 + blockIdx.x] = 1;
+  if (atomicAdd(out, 1) == gridDim.x - 1) out[3] = out[1];
+}

@@ -65,6 +65,12 @@ constexpr Bug kBugs[] = {
     {"accumulates_into_fresh_memory", "WS-EMU-024", "unwritten-global"},
     {"counts_in_fresh_memory", "WS-EMU-024", "unwritten-global"},
     {"endless_loop", "WS-EMU-016", "", 32},
+    {"counter_cleared_with_no_barrier", "WS-EMU-013", "shared-races"},
+    {"sum_cleared_by_the_first_block", "WS-EMU-014", "global-races", 64, 0, 4},
+    {"unwritten_bit_field", "WS-EMU-012", "unwritten-shared"},
+    {"unwritten_channel", "WS-EMU-012", "unwritten-shared"},
+    {"sets_bits_in_fresh_memory", "WS-EMU-024", "unwritten-global"},
+    {"masks_fresh_memory", "WS-EMU-024", "unwritten-global"},
 };
 
 constexpr Bug kFourMistakes{.kernel = "four_mistakes", .n = 200, .blocks = 3};
@@ -148,7 +154,9 @@ TEST_P(BugsOn, SoundKernelsThatLookLikeThemAreSilent) {
   for (const char* kernel :
        {"returns_before_a_barrier", "warps_have_their_own_barriers", "lanes_meet_at_a_groups_barrier",
         "lanes_set_one_flag", "discards_what_idle_lanes_give", "reduces_in_step_with_volatile", "copies_padding",
-        "copies_padding_from_shared", "lanes_agree_on_an_update", "exits_before_a_syncwarp"}) {
+        "copies_padding_from_shared", "lanes_agree_on_an_update", "exits_before_a_syncwarp",
+        "copies_padding_within_words", "copies_padding_word_by_word", "sets_bit_fields_in_fresh_memory",
+        "adds_to_an_odd_number_of_halves", "tests_a_halo_only_where_it_has_one", "sleeps_until_a_flag_is_set"}) {
     EXPECT_EQ(text_of(faults_of({.kernel = kernel, .n = 21})), "");
   }
 }

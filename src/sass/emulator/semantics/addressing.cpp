@@ -31,12 +31,18 @@ void fill_idle(Pairs& addresses, Mask lanes) {
 // Those of the lanes whose address is this far past that of the lane before, which is among them too.
 Mask lanes_a_step_on(const Pairs& addresses, Mask lanes, std::uint64_t step) {
   static constexpr auto kBits = each([](int l) { return std::uint64_t{1} << l; });
-  std::uint64_t stepping = 0;
-  // Lanes 1 to 28, and then 28 to 31, are whole vectors.
+  // The neighbours come from a shuffle, since a load across two recent stores would stall.
+  using Four = std::uint64_t __attribute__((vector_size(32), may_alias));
+  Four before{};
+  Four stepping{};
 #pragma GCC unroll 8
-  for (int l = 1; l < 29; ++l) stepping |= kBits[l] & -std::uint64_t{addresses[l] - addresses[l - 1] == step};
-  for (int l = 28; l < kWarpSize; ++l) stepping |= kBits[l] & -std::uint64_t{addresses[l] - addresses[l - 1] == step};
-  return static_cast<Mask>(stepping) & lanes & lanes << 1;
+  for (int l = 0; l < kWarpSize; l += 4) {
+    const Four here = reinterpret_cast<const Four&>(addresses[l]);
+    const Four steps = here - __builtin_shufflevector(before, here, 3, 4, 5, 6);
+    stepping |= reinterpret_cast<const Four&>(kBits[l]) & reinterpret_cast<Four>(steps == step);
+    before = here;
+  }
+  return static_cast<Mask>(stepping[0] | stepping[1] | stepping[2] | stepping[3]) & lanes & lanes << 1;
 }
 
 }  // namespace
@@ -313,41 +319,60 @@ std::optional<Origin> Places::origin_of(int lane, int word) const {
   if (!has_lane(local_, lane)) return races.origin_of(probe_of_word(lane, word));
   const LocalShadow& locals = races.locals(issue_.warp.id);
   if (locals.is_defined(depths_[lane] - word, lane)) return std::nullopt;
-  if (std::optional<Origin> stored = locals.origin_of(depths_[lane] - word, lane)) return stored;
+  if (std::optional<Origin> stored = locals.origin_of(depths_[lane] - word, lane)) {
+    return stored->of_bytes(host_[lane] % 4, std::min(size_, 4U));
+  }
   if (!issue_.block.grid().options().has(Check::kUnwrittenLocal)) return std::nullopt;
   // A debug build copies a struct and its padding in small pieces, through generic addresses.
   const bool may_be_padding = size_ < 4 || issue_.opcode() == Opcode::kLD;
-  return Origin{.index = issue_.decoded.index, .kind = Origin::kLocal, .is_copy = may_be_padding};
+  return Origin{depths_[lane] - word, issue_.decoded.index, Origin::kLocal,
+                may_be_padding ? Origin::kPadding : Origin::kMoved};
 }
 
-// Unwritten words that are loaded along with a defined one may be a struct's padding.
+// What is unwritten, and is loaded along with something defined, may be a struct's padding.
 [[gnu::noinline]] Taints Places::taints_of(Mask lanes) const {
   Taints taints;
   Mask wholly = lanes;
   for (int word = 0; word < words(); ++word) {
     for_lanes(lanes, [&](int l) {
-      if (const std::optional<Origin> origin = origin_of(l, word)) taints[word].add(l, *origin);
+      const std::optional<Origin> origin = origin_of(l, word);
+      if (origin) taints[word].add(l, *origin);
+      if (!origin || (size_ > 4 && !origin->is_whole())) wholly &= ~kLaneBit[l];
     });
-    wholly &= taints[word].lanes;
   }
   for (Taint& taint : taints) {
-    for_lanes(taint.lanes & ~wholly,
-              [&](int l) { taint.origins[l].is_copy |= taint.origins[l].index == issue_.decoded.index; });
+    for_lanes(taint.lanes & ~wholly, [&](int l) {
+      Origin& origin = taint.origins[l];
+      if (origin.index == issue_.decoded.index && origin.history == Origin::kMoved) origin.history = Origin::kPadding;
+    });
   }
   return taints;
 }
 
+bool Places::is_source_of(const Origin& origin, int lane, int word) const {
+  if (has_lane(local_, lane)) return origin.kind == Origin::kLocal && origin.place == depths_[lane] - word;
+  const bool is_shared = has_lane(shared_, lane);
+  const std::uint64_t start = is_shared ? reinterpret_cast<std::uintptr_t>(issue_.block.shared().data()) : 0;
+  return origin.kind == (is_shared ? Origin::kShared : Origin::kGlobal) &&
+         origin.place == host_[lane] - start + std::uint64_t{4} * word;
+}
+
+// Global memory is followed by whole words, so there one that is defined in part counts as written.
 [[gnu::noinline]] void Places::pass_on(const Taints& taints) const {
   Races& races = *issue_.block.races();
   for (int word = 0; word < words(); ++word) {
     for_lanes(taints[word].lanes & lanes_, [&](int l) {
-      const Origin& origin = taints[word].origins[l];
+      std::optional<Origin> origin = taints[word].origins[l].of_bytes(0, std::min(size_, 4U));
+      if (!origin) return;
+      const bool sets_field =
+          origin->history == Origin::kMoved && !origin->is_whole() && is_source_of(*origin, l, word);
+      if (sets_field) origin->history = Origin::kPadding;
       if (has_lane(local_, l)) {
-        if (size_ >= 4) races.locals(issue_.warp.id).taint(depths_[l] - word, l, origin);
-      } else if (has_lane(shared_, l) || (origin.is_copy && issue_.block.grid().memory().tracks_writes())) {
-        races.taint(probe_of_word(l, word), origin);
-      } else if (!origin.is_copy) {
-        report_undefined(issue_, l, origin);
+        if (size_ >= 4) races.locals(issue_.warp.id).taint(depths_[l] - word, l, *origin);
+      } else if (!has_lane(shared_, l) && origin->history != Origin::kPadding) {
+        report_undefined(issue_, l, *origin);
+      } else if (has_lane(shared_, l) || (origin->is_whole() && issue_.block.grid().memory().tracks_writes())) {
+        races.taint(probe_of_word(l, word), *origin);
       }
     });
   }

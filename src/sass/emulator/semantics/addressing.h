@@ -67,6 +67,7 @@ class Places {
   Mask check_plain(Probe& probe, Mask lanes) const;
   Mask watch_each(Probe access, Mask lanes) const;
   std::optional<Origin> origin_of(int lane, int word) const;
+  bool is_source_of(const Origin& origin, int lane, int word) const;
   Mask undefined_locals() const;
   void define_locals() const;
   template <typename Data>

@@ -15,8 +15,10 @@ namespace {
     if (carried != nullptr && has_lane((*carried)[0].lanes, from[l])) {
       taint.add(l, (*carried)[0].origins[from[l]]);
     } else if (checks_lanes && !has_lane(issue.lanes, from[l])) {
-      taint.add(l, {static_cast<std::uint64_t>(from[l]), issue.decoded.index, Origin::kLane, false,
-                    issue.warp.calls.innermost(l)});
+      taint.add(l, {.place = static_cast<std::uint64_t>(from[l]),
+                    .index = issue.decoded.index,
+                    .kind = Origin::kLane,
+                    .calls = issue.warp.calls.innermost(l)});
     }
   });
   const int result = issue.decoded.result.index;

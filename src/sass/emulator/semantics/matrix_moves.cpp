@@ -75,7 +75,7 @@ void rows_to_fragments(const Issue& issue, MatrixRows& matrices) {
     for_lanes(bytes, [&](int byte) { marks[row / 8][row % 8 * 4 + byte / 4] |= 0xFFU << byte % 4 * 8; });
     if (origin || bytes == 0) return;
     const Taint first = rows.taints_of(kLaneBit[row])[first_lane(bytes) / 4];
-    if (first.lanes != 0) origin = first.origins[row], origin->is_copy = false;
+    if (first.lanes != 0) origin = first.origins[row], origin->history = Origin::kComputed, origin->bits = kAllBits;
   });
   rows_to_fragments(issue, marks);
   for (int n = 0; origin && n < registers_moved(issue); ++n) {

@@ -2,6 +2,7 @@
 #include <cstring>
 #include <optional>
 
+#include "sass/emulator/debug_builds.h"
 #include "sass/emulator/replicas.h"
 #include "sass/emulator/semantics/addressing.h"
 #include "sass/emulator/semantics/atomics.h"
@@ -168,7 +169,8 @@ void query_space(const Issue& issue) {
 }
 
 void membar(const Issue& issue) {
-  if (Races* races = issue.block.races()) races->fence(issue.warp.id);
+  Races* races = issue.block.races();
+  if (races != nullptr && !is_debuggers_fence(issue.decoded.instruction)) races->fence(issue.warp.id);
 }
 
 // USTGR and UREDGR: a fence, and then one access for the whole warp.

@@ -3,6 +3,7 @@
 // A kernel is right if kMended is true. Otherwise the report must name each of its lines that is marked "Fault".
 // `out` and `in` have 256 elements. `fresh` has too, but nothing has been written to it.
 #include <cooperative_groups.h>
+#include <cuda_fp16.h>
 #include <cuda_pipeline.h>
 
 #define BUG(name)                                                                                        \
@@ -337,6 +338,52 @@ BUG(endless_loop) {
   out[t] = k;
 }
 
+BUG(counter_cleared_with_no_barrier) {
+  __shared__ int count;
+  if (t == 0) count = 0;  // Fault
+  if (kMended) __syncthreads();
+  atomicAdd(&count, in[t]);  // Fault
+  __syncthreads();
+  out[t] = count;
+}
+
+BUG(sum_cleared_by_the_first_block) {
+  if (i == 0 && !kMended) out[0] = 0;  // Fault
+  __syncthreads();
+  atomicAdd(out, in[i]);  // Fault
+}
+
+struct Fields {
+  unsigned low : 3, middle : 7, high : 12;
+};
+
+BUG(unwritten_bit_field) {
+  __shared__ Fields fields[64];
+  fields[t].low = in[t];  // Fault
+  __syncthreads();
+  if (kMended) fields[63 - t].middle = in[t];
+  __syncthreads();
+  out[t] = fields[t ^ 1].low + fields[t ^ 2].middle;  // Fault
+}
+
+BUG(unwritten_channel) {
+  __shared__ uchar4 pixels[64];
+  pixels[t].x = in[t], pixels[t].y = t;
+  if (kMended) pixels[t].z = n;
+  __syncthreads();
+  const uchar4 pixel = pixels[63 - t];   // Fault
+  out[t] = pixel.x + pixel.y + pixel.z;  // Fault
+}
+
+BUG(sets_bits_in_fresh_memory) {
+  if (kMended) fresh[t] = 0;
+  fresh[t] |= 1 << in[t] % 8;  // Fault
+}
+
+BUG(masks_fresh_memory) {
+  out[t] = (kMended ? in : fresh)[t] & 0xF0;  // Fault
+}
+
 // The rest are right as they are, though each looks like one of the above.
 #define SOUND(name) extern "C" __global__ void name(int* out, const int* in, int* fresh, int n)
 
@@ -459,6 +506,80 @@ SOUND(copies_padding_from_shared) {
   own[0] = own[1] = own[2] = t;
   __syncthreads();
   reinterpret_cast<int4*>(out)[t] = reinterpret_cast<const int4*>(items)[63 - t];
+}
+
+SOUND(copies_padding_within_words) {
+  struct Mixed {
+    char small;
+    double large;
+    short medium;
+  };
+  __shared__ Mixed items[32];
+  const int t = threadIdx.x;
+  if (t < 32) items[t].small = in[t], items[t].large = t, items[t].medium = n;
+  __syncthreads();
+  if (t < 32) reinterpret_cast<Mixed*>(out)[t] = items[31 - t];
+}
+
+SOUND(copies_padding_word_by_word) {
+  struct Tagged {
+    short tag;
+    int value;
+  };
+  __shared__ Tagged items[64];
+  const int t = threadIdx.x;
+  items[t].tag = in[t], items[t].value = t;
+  __syncthreads();
+  const volatile int* words = reinterpret_cast<const volatile int*>(&items[63 - t]);
+  out[2 * t] = words[0], out[2 * t + 1] = words[1];
+}
+
+SOUND(sets_bit_fields_in_fresh_memory) {
+  Fields* fields = reinterpret_cast<Fields*>(fresh);
+  Fields own[16];
+  const int t = threadIdx.x;
+  for (int k = 0; k < n % 16; ++k) own[k].high = in[t + k];
+  fields[t].low = in[t], fields[t].middle = t;
+  __syncthreads();
+  out[t] = fields[t ^ 1].middle + own[t % (n % 16)].high;
+}
+
+SOUND(adds_to_an_odd_number_of_halves) {
+  __shared__ __half sums[3];
+  const int t = threadIdx.x;
+  if (t < 3) sums[t] = 0;
+  __syncthreads();
+  atomicAdd(sums + t % 3, __half{1.0F});
+  __syncthreads();
+  out[t] = sums[t % 3];
+}
+
+SOUND(tests_a_halo_only_where_it_has_one) {
+  __shared__ float row[66];
+  const int t = threadIdx.x;
+  const int i = blockIdx.x * blockDim.x + t;
+  row[t + 1] = in[i];
+  if (t == 0 && blockIdx.x > 0) row[0] = in[i - 1];
+  if (t == 63 && i < 63) row[65] = in[i + 1];
+  __syncthreads();
+  const float left = row[t];
+  const float right = row[t + 2];
+  out[i] = (i > 0 && left > 3) || (i < 63 && right > 3) ? 5 : in[t];
+}
+
+SOUND(sleeps_until_a_flag_is_set) {
+  __shared__ volatile int ready, value;
+  if (threadIdx.x == 0) ready = 0;
+  __syncthreads();
+  if (threadIdx.x == 63) {
+    value = in[n];
+    __threadfence_block();
+    ready = 1;
+  }
+  if (threadIdx.x != 0) return;
+  while (!ready) __nanosleep(20);
+  __threadfence_block();
+  out[0] = value;
 }
 
 // Four mistakes that have nothing to do with one another.
