@@ -4,9 +4,10 @@ program = warpsmith.Program("y = relu2(x)")
 y = program.run({"x": x})["y"]
 """
 
+import contextlib
 import copyreg
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import _core, expr
 from ._core import Constant, Graph, Program, describe_device, synchronize
@@ -29,7 +30,8 @@ from ._sass import (
 )
 from ._trace import Trace
 
-if TYPE_CHECKING:
+# With a NumPy that is too old for these, the rest still works, and `__getattr__` gives the reason.
+with contextlib.suppress(ImportError):
     from ._lazy.evaluate import evaluate as evaluate
     from ._lazy.fuse import fuse as fuse
 
@@ -78,7 +80,7 @@ def __getattr__(name: str) -> Any:
     if name in ("array", "torch", "triton"):
         return importlib.import_module(f".{name}", __name__)
     if name in ("evaluate", "fuse"):
-        return globals().setdefault(name, getattr(importlib.import_module(f"._lazy.{name}", __name__), name))
+        return getattr(importlib.import_module(f"._lazy.{name}", __name__), name)
     raise AttributeError(f"module 'warpsmith' has no attribute {name!r}")
 
 

@@ -25,7 +25,8 @@ void refuse_bad_ids(const Gathers& gathers, const Tensor& status, Memory& memory
     const std::uint64_t high = keys[2 * slot + 1];
     const ops::Gather& planned = (*gathers.sites)[slot];
     const auto first = std::exchange(length, length + 1 + std::ssize(planned.ids_shape));
-    if (low == 0) continue;
+    // Ids that cannot be bad are garbage only if the loop that makes them was skipped, for a bad id elsewhere.
+    if (low == 0 || !planned.can_fail) continue;
     ops::Gather site = planned;
     site.rows = *first;
     site.ids_shape.assign(first + 1, length);

@@ -200,6 +200,16 @@ def test_an_id_out_of_range_is_named_and_changes_no_input(later, options):
 
 
 @pytest.mark.parametrize("options", EVERY_DEVICE)
+def test_the_bad_id_is_named_and_not_one_that_it_kept_from_being_computed(options):
+    x, order = np.float32([-1, 3, 2]), np.int32([[0, 2, 2], [1, 0, 0], [1, 0, 2]])
+    program = ws.Program(
+        "x = reshape(take(x, order), -1)[:3]; y = take(order, argmax(x), axis=-1); z = gather(order, bad)"
+    )
+    with pytest.raises(ws.Error, match=r"WS-GATHER-001.*id -1 at position 1 "):
+        program.run({"x": x, "order": order, "bad": np.int32([2, -1])}, out={"x": x}, **options)
+
+
+@pytest.mark.parametrize("options", EVERY_DEVICE)
 def test_ids_are_checked_even_if_nothing_is_read(options):
     for text, shape in [
         ("take(x, ids)", (3, 0)),

@@ -72,7 +72,7 @@ def report_first_results(programs: list[Program], peers: list[str], clock: Clock
         ours, *theirs = (times[-1] for times in rows[-1])
         cells = "".join(f"{each * 1e3:11.0f} ms {each / ours:6.0f}x" for each in theirs)
         print(f"{program.name:18}{ours * 1e3:9.2f} ms{cells}", flush=True)
-    for label, first in ("geometric mean", 2), ("with lazy imports", 1), ("with all imports", 0):
+    for label, first in ("geometric mean", 1), ("with the import", 0):
         columns = zip(*rows, strict=True)
         ours, *theirs = (statistics.geometric_mean(sum(times[first:]) for times in column) for column in columns)
         print(f"{label:18}{ours * 1e3:9.2f} ms" + "".join(f"{t * 1e3:11.0f} ms {t / ours:6.0f}x" for t in theirs))

@@ -1,4 +1,4 @@
-"""Prints the seconds that one contender takes to be imported, to give its decorator, and to give a first result."""
+"""Prints the seconds that one contender takes to be imported, and then to give a first result."""
 
 import importlib
 import sys
@@ -10,9 +10,6 @@ from .checks import copies, require_close
 from .peers import FORMS
 from .program import all_programs
 
-# `warpsmith.fuse` is imported at its first use, so that has a time of its own.
-DECORATORS = {"warpsmith": "fuse", "numba": "njit", "jax": "jit"}
-
 
 def main(contender: str, name: str, clock_name: str) -> None:
     clock = getattr(time, clock_name)
@@ -20,14 +17,12 @@ def main(contender: str, name: str, clock_name: str) -> None:
     arguments = program.arguments(np.random.default_rng(0), program.small_size)
     given = copies(arguments)
     start = clock()
-    module = importlib.import_module(contender)
+    importlib.import_module(contender)
     imported = clock()
-    getattr(module, DECORATORS[contender])
-    loaded = clock()
     result = FORMS[contender](program)(*given)
     finished = clock()
     require_close(result, program.numpy, arguments, contender)
-    print(imported - start, loaded - imported, finished - loaded)
+    print(imported - start, finished - imported)
 
 
 if __name__ == "__main__":
