@@ -40,7 +40,10 @@ Array Array::of_number(const Number& number, DType dtype, Home home) {
 }
 
 Array Array::of_tensor(Tensor tensor, Home home, Tenure tenure, const std::shared_ptr<Loan>& loan) {
-  auto storage = std::make_shared<Storage>(tensor.dtype(), layout_of(tensor), home);
+  const Layout* last = loan ? loan->last_layout.get() : nullptr;
+  const bool is_like_last = last != nullptr && last->shape == tensor.shape() && last->strides == tensor.strides();
+  auto storage = std::make_shared<Storage>(tensor.dtype(), is_like_last ? loan->last_layout : layout_of(tensor), home);
+  if (loan && !is_like_last) loan->last_layout = storage->layout;
   storage->tenure = tenure;
   storage->loan = loan;
   storage->settle(share(std::move(tensor)), loan ? BufferPtr{loan, &loan->buffer} : std::make_shared<Buffer>());

@@ -33,6 +33,7 @@ enum class Tenure : std::uint8_t {
 struct Loan {
   Buffer buffer{.has_owner = true};
   bool has_ended = false;
+  LayoutPtr last_layout;  // Arguments are often alike, and then share one.
 };
 
 struct Storage {
