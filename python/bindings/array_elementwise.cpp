@@ -88,7 +88,7 @@ const Meaning& meaning_of(nb::handle function, nb::handle type, std::span<const 
   const nb::object answer = type.attr("_resolve")(function, nb::tuple{types}, exponent);
   Meaning meaning{nb::borrow(function), nb::borrow(type)};
   if (!answer.is_none()) {
-    meaning.formula = std::make_shared<const lazy::Formula>(nb::cast<const Expr&>(answer[0]));
+    meaning.formula = lazy::make_ref<const lazy::Formula>(nb::cast<const Expr&>(answer[0]));
     meaning.result = dtype_from_numpy(answer[1]);
     for (const nb::handle each : nb::object{answer[2]}) meaning.operands.push_back(dtype_from_numpy(each));
   }
@@ -129,11 +129,13 @@ nb::object try_elementwise(nb::handle function, std::span<const nb::handle> valu
 nb::object call_ufunc(nb::handle ufunc, std::span<const nb::handle> operands, nb::handle target = {}) {
   lazy::Array* spent = target.is_valid() && !target.is(operands.back()) ? if_spent(operands.back()) : nullptr;
   if (nb::object result = try_elementwise(ufunc, operands, target, spent); result.is_valid()) return result;
+  const nb::handle leader = leading_array(operands);
+  if (!leader.is_valid()) return nb::not_implemented();
   nb::list inputs;
   for (const nb::handle operand : operands) inputs.append(operand);
   nb::dict keywords;
   if (target.is_valid()) keywords["out"] = nb::make_tuple(target);
-  return leading_array(operands).type().attr("_operator")(ufunc, nb::tuple{inputs}, keywords);
+  return leader.type().attr("_operator")(ufunc, nb::tuple{inputs}, keywords);
 }
 
 // NumPy's `__array_ufunc__`, for a call with no keywords.
@@ -148,69 +150,107 @@ nb::object array_ufunc(nb::handle self, nb::handle ufunc, nb::handle method, con
   return self.type().attr("_ufunc")(ufunc, method, inputs, keywords);
 }
 
+// Python calls a slot directly, where a method would be looked up by name first, and then dispatched.
+template <typename Work>
+PyObject* in_slot(Work work) noexcept {
+  try {
+    return work().release().ptr();
+  } catch (...) {
+    // Only a bound function turns an exception into Python's.
+    const std::exception_ptr thrown = std::current_exception();
+    return PyObject_CallNoArgs(nb::cpp_function([&thrown] { std::rethrow_exception(thrown); }).ptr());
+  }
+}
+
+nb::handle ufunc_named(const char* name) { return nb::object{nb::module_::import_("numpy").attr(name)}.release(); }
+
 struct ArrayOperator {
-  const char* method;  // Without its underscores.
   const char* ufunc;
+  int slot;
+  int in_place_slot = 0;  // One with one operand has none.
 };
 
-constexpr auto kUnaryOperators =
-    std::to_array<ArrayOperator>({{"neg", "negative"}, {"pos", "positive"}, {"abs", "absolute"}, {"invert", "invert"}});
-
-constexpr auto kComparisons = std::to_array<ArrayOperator>({{"lt", "less"},
-                                                            {"le", "less_equal"},
-                                                            {"gt", "greater"},
-                                                            {"ge", "greater_equal"},
-                                                            {"eq", "equal"},
-                                                            {"ne", "not_equal"}});
-
-constexpr auto kBinaryOperators = std::to_array<ArrayOperator>({
-    {"add", "add"},
-    {"sub", "subtract"},
-    {"mul", "multiply"},
-    {"truediv", "divide"},
-    {"floordiv", "floor_divide"},
-    {"mod", "remainder"},
-    {"pow", "power"},
-    {"and", "bitwise_and"},
-    {"or", "bitwise_or"},
-    {"xor", "bitwise_xor"},
-    {"lshift", "left_shift"},
-    {"rshift", "right_shift"},
-    {"matmul", "matmul"},
+constexpr auto kArrayOperators = std::to_array<ArrayOperator>({
+    {"negative", Py_nb_negative},
+    {"positive", Py_nb_positive},
+    {"absolute", Py_nb_absolute},
+    {"invert", Py_nb_invert},
+    {"add", Py_nb_add, Py_nb_inplace_add},
+    {"subtract", Py_nb_subtract, Py_nb_inplace_subtract},
+    {"multiply", Py_nb_multiply, Py_nb_inplace_multiply},
+    {"divide", Py_nb_true_divide, Py_nb_inplace_true_divide},
+    {"floor_divide", Py_nb_floor_divide, Py_nb_inplace_floor_divide},
+    {"remainder", Py_nb_remainder, Py_nb_inplace_remainder},
+    {"power", Py_nb_power, Py_nb_inplace_power},
+    {"bitwise_and", Py_nb_and, Py_nb_inplace_and},
+    {"bitwise_or", Py_nb_or, Py_nb_inplace_or},
+    {"bitwise_xor", Py_nb_xor, Py_nb_inplace_xor},
+    {"left_shift", Py_nb_lshift, Py_nb_inplace_lshift},
+    {"right_shift", Py_nb_rshift, Py_nb_inplace_rshift},
+    {"matmul", Py_nb_matrix_multiply, Py_nb_inplace_matrix_multiply},
 });
 
-void bind_array_operators(nb::class_<BoundArray>& type) {
-  using Self = nb::pointer_and_handle<BoundArray>;
-  const nb::module_ numpy = nb::module_::import_("numpy");
-  const auto define = [&](const char* prefix, const ArrayOperator& each, auto method, auto... annotations) {
-    const nb::handle ufunc = nb::object{numpy.attr(each.ufunc)}.release();
-    type.def((std::string{"__"} + prefix + each.method + "__").c_str(), method(ufunc), annotations...);
-  };
-  const auto forward = [](nb::handle ufunc) {
-    return [ufunc](Self a, nb::handle b) { return call_ufunc(ufunc, std::array{a.h, b}); };
-  };
-  const auto reflected = [](nb::handle ufunc) {
-    return [ufunc](Self b, nb::handle a) { return call_ufunc(ufunc, std::array{a, b.h}); };
-  };
-  const auto in_place = [](nb::handle ufunc) {
-    return [ufunc](Self a, nb::handle b) {
-      return call_ufunc(ufunc, std::array{a.h, b}, a.p->is_scalar ? nb::handle{} : a.h);
-    };
-  };
-  for (const ArrayOperator& each : kUnaryOperators)
-    define("", each, [](nb::handle ufunc) { return [ufunc](Self x) { return call_ufunc(ufunc, {&x.h, 1}); }; });
-  for (const ArrayOperator& each : kComparisons) define("", each, forward, nb::arg().none());
-  for (const ArrayOperator& each : kBinaryOperators) {
-    define("", each, forward);
-    define("r", each, reflected);
-    define("i", each, in_place);
+template <std::size_t kRow>
+struct OperatorSlots {
+  static constexpr ArrayOperator kOperator = kArrayOperators[kRow];
+
+  template <typename... Operands>
+  static PyObject* apply(Operands... operands) {
+    return in_slot([&] { return call_ufunc(ufunc(), std::array{nb::handle{operands}...}); });
   }
+
+  static PyObject* apply_in_place(PyObject* a, PyObject* b) {
+    return in_slot([&] {
+      const bool is_scalar = nb::cast<const BoundArray&>(nb::handle{a}).is_scalar;
+      return call_ufunc(ufunc(), std::array<nb::handle, 2>{a, b}, is_scalar ? nb::handle{} : nb::handle{a});
+    });
+  }
+
+  template <auto kApply>
+  static PyObject* without_modulus(PyObject* a, PyObject* b, PyObject* modulus) {
+    return modulus == Py_None ? kApply(a, b) : nb::not_implemented().release().ptr();
+  }
+
+  static nb::handle ufunc() {
+    static const nb::handle found = ufunc_named(kOperator.ufunc);
+    return found;
+  }
+
+  static void add_to(std::vector<PyType_Slot>& slots) {
+    const auto add = [&](int slot, auto* function) { slots.push_back({slot, reinterpret_cast<void*>(function)}); };
+    ufunc();
+    if constexpr (kOperator.in_place_slot == 0) {
+      add(kOperator.slot, &apply<PyObject*>);
+    } else if constexpr (kOperator.slot == Py_nb_power) {
+      add(kOperator.slot, &without_modulus<&apply<PyObject*, PyObject*>>);
+      add(kOperator.in_place_slot, &without_modulus<&apply_in_place>);
+    } else {
+      add(kOperator.slot, &apply<PyObject*, PyObject*>);
+      add(kOperator.in_place_slot, &apply_in_place);
+    }
+  }
+};
+
+PyObject* compare_arrays(PyObject* a, PyObject* b, int relation) {
+  return in_slot([&] {
+    // In the order of Py_LT to Py_GE.
+    static const std::array ufuncs{ufunc_named("less"),      ufunc_named("less_equal"), ufunc_named("equal"),
+                                   ufunc_named("not_equal"), ufunc_named("greater"),    ufunc_named("greater_equal")};
+    return call_ufunc(ufuncs.at(relation), std::array<nb::handle, 2>{a, b});
+  });
 }
 
 }  // namespace
 
+std::vector<PyType_Slot> operator_slots() {
+  std::vector<PyType_Slot> slots{{Py_tp_richcompare, reinterpret_cast<void*>(&compare_arrays)}};
+  [&]<std::size_t... kRows>(std::index_sequence<kRows...>) { (OperatorSlots<kRows>::add_to(slots), ...); }
+  (std::make_index_sequence<kArrayOperators.size()>{});
+  slots.push_back({});
+  return slots;
+}
+
 void bind_elementwise(nb::module_& module, nb::class_<BoundArray>& type) {
-  bind_array_operators(type);
   type.def("_array_ufunc", plain_array_ufunc<nb::handle>)
       .def("_array_ufunc", plain_array_ufunc<nb::handle, nb::handle>)
       .def("_array_ufunc", array_ufunc);

@@ -5,7 +5,6 @@
 // is read-only until the call ends.
 #include <algorithm>
 #include <array>
-#include <list>
 
 #include "arrays.h"
 
@@ -74,7 +73,7 @@ class BoundLoan {
     const bool is_shared = std::ranges::any_of(named_, overlaps) || std::ranges::any_of(held_, is_other_view);
     lent_.push_back(new_array(type_, {view_of_numpy(array, is_shared ? lazy::Tenure::kShared : lazy::Tenure::kLent),
                                       true, false, is_writable(array), nb::borrow(array)}));
-    if (!is_shared) locks_.emplace_back(array, WriteLock::Holder::kLoan);
+    if (!is_shared) lock_.add(array);
     return lent_.back();
   }
 
@@ -95,8 +94,8 @@ class BoundLoan {
 
   void end() {
     current_loan() = std::move(outer_);
-    const std::list<WriteLock> locks = std::move(locks_);
     engine().end(*loan_, {});
+    lock_.release();
   }
 
  private:
@@ -106,7 +105,7 @@ class BoundLoan {
   std::vector<nb::object> named_;  // The arrays that are globals or in the closure.
   std::vector<nb::object> held_;   // Those that a search has found.
   std::vector<nb::object> lent_;
-  std::list<WriteLock> locks_;
+  WriteLock lock_{WriteLock::Holder::kLoan};
 };
 
 // The usual call, with no Python between. It gives NotImplemented, and calls nothing, for any other.

@@ -20,7 +20,7 @@ std::optional<BoundArray> view_like(const BoundArray& self, nb::handle phantom) 
   std::optional<PhantomView> found = read_phantom(phantom);
   if (!found) return std::nullopt;
   BoundArray view{self.array, self.follows_numpy, false, found->is_writable};
-  view.array.layout = std::make_shared<const lazy::Layout>(std::move(found->shape), std::move(found->strides));
+  view.array.layout = lazy::make_ref<const lazy::Layout>(std::move(found->shape), std::move(found->strides));
   if (view.array.layout->size > 0) view.array.offset += found->offset * size_of(view.array.dtype);
   return view;
 }
@@ -99,7 +99,7 @@ nb::object reinterpreted(nb::pointer_and_handle<BoundArray> self, nb::handle dty
   BoundArray view{self.p->array, self.p->follows_numpy, self.p->is_scalar, self.p->is_writable};
   view.array.dtype = dtype_from_numpy(dtype);
   if (shape.size() != strides.size()) throw nb::value_error("each axis needs a stride");
-  view.array.layout = std::make_shared<const lazy::Layout>(std::move(shape), std::move(strides));
+  view.array.layout = lazy::make_ref<const lazy::Layout>(std::move(shape), std::move(strides));
   return new_array(self.h.type(), std::move(view));
 }
 

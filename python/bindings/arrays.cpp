@@ -23,7 +23,7 @@ lazy::LayoutPtr layout_in_order(Shape shape, const ops::AxisOrder& order) {
   const ops::AxisOrder axes = ops::order_axes(shape.size(), [](std::size_t, std::size_t) { return 0; });
   if (!std::ranges::is_permutation(order, axes)) throw nb::value_error("an order must name each axis once");
   Strides strides = ops::dense_strides(shape, order);
-  return std::make_shared<const lazy::Layout>(std::move(shape), std::move(strides));
+  return lazy::make_ref<const lazy::Layout>(std::move(shape), std::move(strides));
 }
 
 nb::object array_of_class(nb::handle type, lazy::Array array, bool is_writable = true) {
@@ -152,7 +152,7 @@ lazy::Array view_of_numpy(nb::handle array, lazy::Tenure tenure) {
 
 nb::object record(const Expr& tree, std::span<const nb::handle> operands) {
   const nb::handle leader = leading_array(operands);
-  auto formula = std::make_shared<const lazy::Formula>(tree);
+  auto formula = lazy::make_ref<const lazy::Formula>(tree);
   if (!leader.is_valid() || formula->operand_count() > operands.size())
     throw nb::type_error("a NumPy array cannot be part of an expression; give it as an input, by name");
   std::vector<lazy::Array> borrowed;
@@ -180,7 +180,8 @@ void require_writable(const BoundArray& target) {
 }
 
 void bind_arrays(nb::module_& module) {
-  nb::class_<BoundArray> type{module, "Array"};
+  const std::vector<PyType_Slot> slots = operator_slots();
+  nb::class_<BoundArray> type{module, "Array", nb::type_slots(slots.data())};
   lazy_array_type = type;
   type.def_prop_ro("dtype", [](const BoundArray& self) { return to_numpy(self.array.dtype); })
       .def_prop_ro("shape", [](const BoundArray& self) { return as_tuple(self.array.shape(), 1); })

@@ -44,6 +44,7 @@ std::shared_ptr<lazy::Loan>& current_loan();
 // The value of a tree whose placeholders stand for these lazy or NumPy arrays.
 nb::object record(const Expr& tree, std::span<const nb::handle> operands);
 
+std::vector<PyType_Slot> operator_slots();
 void bind_elementwise(nb::module_& module, nb::class_<BoundArray>& type);
 void bind_views(nb::class_<BoundArray>& type);
 void bind_loan(nb::module_& module);

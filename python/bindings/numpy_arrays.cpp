@@ -6,6 +6,7 @@
 
 #include <array>
 #include <map>
+#include <utility>
 
 #include "core/fail.h"
 #include "ops/graph/errors.h"
@@ -248,7 +249,8 @@ bool may_share_memory(nb::handle a, nb::handle b) {
   return a_low < b_high && b_low < a_high;
 }
 
-WriteLock::WriteLock(nb::handle array, Holder holder) : holder_{holder} {
+void WriteLock::add(nb::handle array) {
+  if (locked_.empty()) locked_.reserve(4);
   // A larger base has other parts, which its owner may go on changing.
   const auto is_same_size = [&](PyObject* other) {
     return other != nullptr && PyArray_Check(other) &&
@@ -259,13 +261,13 @@ WriteLock::WriteLock(nb::handle array, Holder holder) : holder_{holder} {
     locked_.push_back(nb::borrow(each));
     LockCounts& counts = write_lock_counts()[each];
     ++counts.all;
-    counts.constants += holder == Holder::kConstant ? 1 : 0;
+    counts.constants += holder_ == Holder::kConstant ? 1 : 0;
     PyArray_CLEARFLAGS(as_array(each), NPY_ARRAY_WRITEABLE);
   }
 }
 
-WriteLock::~WriteLock() {
-  for (const nb::object& array : locked_) {
+void WriteLock::release() {
+  for (const nb::object& array : std::exchange(locked_, {})) {
     const auto counts = write_lock_counts().find(array.ptr());
     counts->second.constants -= holder_ == Holder::kConstant ? 1 : 0;
     if (--counts->second.all > 0) continue;

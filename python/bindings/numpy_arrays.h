@@ -67,10 +67,14 @@ class WriteLock {
  public:
   enum class Holder : std::uint8_t { kConstant, kLoan };
 
-  explicit WriteLock(nb::handle array, Holder holder = Holder::kConstant);
+  explicit WriteLock(Holder holder) : holder_{holder} {}
+  explicit WriteLock(nb::handle array) : holder_{Holder::kConstant} { add(array); }
   WriteLock(const WriteLock&) = delete;
   WriteLock& operator=(const WriteLock&) = delete;
-  ~WriteLock();
+  ~WriteLock() { release(); }
+
+  void add(nb::handle array);
+  void release();
 
  private:
   std::vector<nb::object> locked_;

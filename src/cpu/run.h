@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/recycled.h"
 #include "cpu/mask.h"
 #include "cpu/routines.h"
 #include "cpu/schedule.h"
@@ -36,7 +37,7 @@ struct Run {
   const Routines& routines;
   const ops::LoopArguments& arguments;
   Extent whole;
-  std::vector<Walk> walks;             // One for each of schedule.accesses.
+  Recycled<Walk> walks;                // One for each of schedule.accesses.
   std::vector<Mask> masks;             // Likewise, as far as the last that has a mask.
   const Schedule* compiled = nullptr;  // To run in place of `schedule`. It has the same accesses.
 };

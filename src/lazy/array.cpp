@@ -28,7 +28,7 @@ void Storage::release_memory() {
 }
 
 Array Array::of(NodePtr value, LayoutPtr layout, Home home) {
-  auto storage = std::make_shared<Storage>(value->dtype, std::move(layout), home);
+  auto storage = make_ref<Storage>(value->dtype, std::move(layout), home);
   storage->value = std::move(value);
   return Array{std::move(storage)};
 }
@@ -42,7 +42,7 @@ Array Array::of_number(const Number& number, DType dtype, Home home) {
 Array Array::of_tensor(Tensor tensor, Home home, Tenure tenure, const std::shared_ptr<Loan>& loan) {
   const Layout* last = loan ? loan->last_layout.get() : nullptr;
   const bool is_like_last = last != nullptr && last->shape == tensor.shape() && last->strides == tensor.strides();
-  auto storage = std::make_shared<Storage>(tensor.dtype(), is_like_last ? loan->last_layout : layout_of(tensor), home);
+  auto storage = make_ref<Storage>(tensor.dtype(), is_like_last ? loan->last_layout : layout_of(tensor), home);
   if (loan && !is_like_last) loan->last_layout = storage->layout;
   storage->tenure = tenure;
   storage->loan = loan;

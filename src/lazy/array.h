@@ -36,10 +36,8 @@ struct Loan {
   LayoutPtr last_layout;  // Arguments are often alike, and then share one.
 };
 
-struct Storage {
+struct Storage : Counted<Storage> {
   Storage(DType type, LayoutPtr whole, Home where) : dtype{type}, layout{std::move(whole)}, home{where} {}
-  Storage(const Storage&) = delete;
-  Storage& operator=(const Storage&) = delete;
   ~Storage() { release_memory(); }
 
   std::int64_t bytes() const { return layout->size * size_of(dtype); }
@@ -64,8 +62,7 @@ struct Storage {
 };
 
 struct Array {
-  explicit Array(std::shared_ptr<Storage> whole)
-      : storage{std::move(whole)}, dtype{storage->dtype}, layout{storage->layout} {}
+  explicit Array(Ref<Storage> whole) : storage{std::move(whole)}, dtype{storage->dtype}, layout{storage->layout} {}
 
   // A storage of its own for the node, which is laid out as given.
   static Array of(NodePtr value, LayoutPtr layout, Home home);
@@ -81,7 +78,7 @@ struct Array {
   // Its place in a tensor that is laid out as the storage is.
   InputPtr part_of(const InputPtr& whole) const;
 
-  std::shared_ptr<Storage> storage;
+  Ref<Storage> storage;
   DType dtype;  // Where it is not the storage's, the same bytes are read as this type.
   LayoutPtr layout;
   std::int64_t offset = 0;  // In bytes.

@@ -121,7 +121,7 @@ class Writing {
 }  // namespace
 
 Array Engine::empty(DType dtype, LayoutPtr layout, Home home) {
-  auto storage = std::make_shared<Storage>(dtype, std::move(layout), home);
+  auto storage = make_ref<Storage>(dtype, std::move(layout), home);
   storage->settle(share(allocate(find_venue_(home), dtype, *storage->layout)), std::make_shared<Buffer>());
   return Array{std::move(storage)};
 }
@@ -276,7 +276,7 @@ void Engine::assign(const Array& target, const Array& value, Array* spent) {
 
 bool Engine::assign_where(const Array& target, const Array& mask, const Array& flat, const Array& packed,
                           Array* spent) {
-  static const FormulaPtr kWhere = std::make_shared<const Formula>(
+  static const FormulaPtr kWhere = make_ref<const Formula>(
       Expr{Op::kWhere, {Formula::placeholder(0), Formula::placeholder(1), Formula::placeholder(2)}});
   WS_CHECK(target.dtype == packed.dtype);
   const Venue& venue = find_venue_(joint_home(std::array{&target, &mask, &packed}));
@@ -415,7 +415,7 @@ Tensor Engine::export_tensor(const Array& array) {
 void Engine::end(Loan& loan, Home home) {
   loan.has_ended = true;
   while (!loan.buffer.readers.empty())
-    take_snapshot(evaluator_, loan.buffer.readers.back()->shared_from_this(), find_venue_(home));
+    take_snapshot(evaluator_, NodePtr{loan.buffer.readers.back()}, find_venue_(home));
   wait_for_runs(loan.buffer);
 }
 

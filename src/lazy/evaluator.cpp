@@ -246,7 +246,7 @@ void Evaluator::run(const std::shared_ptr<Site>& site, std::span<const Target> t
     if (!node.is_pending()) {
       if (choices_[place].same_as == place) reading.add(node);
     } else if (is_stored(*site, place)) {
-      stored.push_back(in_own_memory(node.shared_from_this(), venue));
+      stored.push_back(in_own_memory(NodePtr{&node}, venue));
     } else if (choices_[place].fate == Fate::kSkipped) {
       node.skipped_by = site;
       node.skipped_as = place;

@@ -2,15 +2,15 @@
 // It has no types, so one formula serves every call of an operation.
 #pragma once
 
-#include <memory>
 #include <span>
 #include <string>
 
 #include "language/expression.h"
+#include "lazy/counted.h"
 
 namespace warpsmith::lazy {
 
-class Formula {
+class Formula : public Counted<Formula> {
  public:
   // Work is counted as Cost::cpu is. From this much, to store a value is cheaper than to compute it again.
   static constexpr int kWorthStoring = 64;
@@ -47,6 +47,6 @@ class Formula {
   bool is_elementwise_ = true;
 };
 
-using FormulaPtr = std::shared_ptr<const Formula>;
+using FormulaPtr = Ref<const Formula>;
 
 }  // namespace warpsmith::lazy

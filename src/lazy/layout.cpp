@@ -43,12 +43,12 @@ bool Layout::has_strides(const Strides& others) const {
   return true;
 }
 
-LayoutPtr layout_of(const Tensor& tensor) { return std::make_shared<const Layout>(tensor.shape(), tensor.strides()); }
+LayoutPtr layout_of(const Tensor& tensor) { return make_ref<const Layout>(tensor.shape(), tensor.strides()); }
 
 LayoutPtr row_major_layout(Shape shape) {
   element_count(shape);
   Strides strides = row_major_strides(shape);
-  return std::make_shared<const Layout>(std::move(shape), std::move(strides));
+  return make_ref<const Layout>(std::move(shape), std::move(strides));
 }
 
 LayoutPtr layout_like(Shape shape, std::span<const Layout* const> operands) {
@@ -66,7 +66,7 @@ LayoutPtr layout_like(Shape shape, std::span<const Layout* const> operands) {
     return verdict;
   });
   Strides strides = ops::dense_strides(shape, order);
-  return std::make_shared<const Layout>(std::move(shape), std::move(strides));
+  return make_ref<const Layout>(std::move(shape), std::move(strides));
 }
 
 LayoutPtr dense_like(const LayoutPtr& layout) {
@@ -78,7 +78,7 @@ LayoutPtr broadcast_layout(std::span<const Layout* const> operands) {
   const auto agrees = [&](const Layout* each) {
     return each == widest || each->shape.empty() || each->is_like(*widest);
   };
-  if (widest->is_dense && std::ranges::all_of(operands, agrees)) return widest->shared_from_this();
+  if (widest->is_dense && std::ranges::all_of(operands, agrees)) return LayoutPtr{widest};
 
   Shape shape = widest->shape;
   for (const Layout* operand : operands) {

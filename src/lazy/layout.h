@@ -1,15 +1,15 @@
 // An array's shape, and where its elements lie in memory or will lie once they are computed. The rules are NumPy's.
 #pragma once
 
-#include <memory>
 #include <span>
 
 #include "core/tensor.h"
+#include "lazy/counted.h"
 
 namespace warpsmith::lazy {
 
 // It never changes, and most results share their operand's.
-struct Layout : std::enable_shared_from_this<Layout> {
+struct Layout : Counted<Layout> {
   Layout(Shape lengths, Strides steps);
 
   // Whether the strides are these, on every axis that has more than one element.
@@ -22,7 +22,7 @@ struct Layout : std::enable_shared_from_this<Layout> {
   bool is_dense;  // In some order of the axes, the elements follow one another with no gap.
 };
 
-using LayoutPtr = std::shared_ptr<const Layout>;
+using LayoutPtr = Ref<const Layout>;
 
 LayoutPtr layout_of(const Tensor& tensor);
 LayoutPtr row_major_layout(Shape shape);

@@ -16,6 +16,11 @@ std::int64_t distinct_bytes(const Tensor& tensor) {
 
 }  // namespace
 
+Node::~Node() {
+  watched_as.reset();
+  leave_buffer();
+}
+
 void Node::store(InputPtr stored, BufferPtr memory) {
   leave_buffer();
   // To free what it read may run another library's code, which must find the node whole.
@@ -41,7 +46,7 @@ void Node::leave_buffer() {
 
 NodePtr number_node(const Number& number, DType dtype) {
   static const LayoutPtr kNoAxes = row_major_layout({});
-  auto node = std::make_shared<Node>(dtype, kNoAxes, nullptr);
+  auto node = make_ref<Node>(dtype, kNoAxes, nullptr);
   // A whole float would otherwise be planned apart from the rest.
   const Number plain = is_float(dtype) && number.is_integer() ? number.as(DType::kF64).value().as<double>() : number;
   node->input = std::make_shared<const Input>(plain.with_own_type(is_float(dtype) ? DType::kF64 : dtype));
@@ -55,17 +60,17 @@ NodePtr leaf_node(InputPtr tensor, LayoutPtr layout, const BufferPtr& buffer, co
     const Tensor& held = *reader->tensor();
     if (held.data() == wanted.data() && held.dtype() == wanted.dtype() && held.shape() == wanted.shape() &&
         held.strides() == wanted.strides()) {
-      return reader->shared_from_this();
+      return NodePtr{reader};
     }
   }
-  auto node = std::make_shared<Node>(wanted.dtype(), std::move(layout), &venue);
+  auto node = make_ref<Node>(wanted.dtype(), std::move(layout), &venue);
   node->store(std::move(tensor), buffer);
   return node;
 }
 
 NodePtr pending_node(FormulaPtr formula, std::vector<NodePtr> operands, DType dtype, LayoutPtr layout,
                      const Venue& venue) {
-  auto node = std::make_shared<Node>(dtype, std::move(layout), &venue);
+  auto node = make_ref<Node>(dtype, std::move(layout), &venue);
   const Node* previous = nullptr;
   for (const NodePtr& operand : operands) {
     if (std::exchange(previous, operand.get()) == operand.get()) continue;

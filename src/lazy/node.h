@@ -16,7 +16,7 @@ namespace warpsmith::lazy {
 
 struct Node;
 struct Site;
-using NodePtr = std::shared_ptr<Node>;
+using NodePtr = Ref<Node>;
 
 // A run shares its inputs, since another thread may move a leaf meanwhile.
 using InputPtr = std::shared_ptr<const Input>;
@@ -45,11 +45,9 @@ struct Backlog {
   std::int64_t bytes = 0;  // Of the leaves.
 };
 
-struct Node : std::enable_shared_from_this<Node> {
+struct Node : Counted<Node> {
   Node(DType type, LayoutPtr shape, const Venue* where) : dtype{type}, layout{std::move(shape)}, venue{where} {}
-  Node(const Node&) = delete;
-  Node& operator=(const Node&) = delete;
-  ~Node() { leave_buffer(); }
+  ~Node();
 
   bool is_pending() const { return formula != nullptr; }
   const Tensor* tensor() const { return std::get_if<Tensor>(input.get()); }
@@ -79,6 +77,8 @@ struct Node : std::enable_shared_from_this<Node> {
   // The last run that computed it and did not store it.
   std::shared_ptr<Site> skipped_by;
   std::uint32_t skipped_as = 0;
+
+  std::shared_ptr<Node*> watched_as;  // Its own address, for a weak reference to it.
 
   // For the walk in hand.
   std::uint64_t last_walk = 0;

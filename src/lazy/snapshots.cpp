@@ -76,7 +76,7 @@ void move_readers(Evaluator& evaluator, Buffer& buffer, const Tensor& region, co
   while (true) {
     std::vector<NodePtr> leaves;
     for (Node* reader : buffer.readers) {
-      if (runtime::overlap(*reader->tensor(), region)) leaves.push_back(reader->shared_from_this());
+      if (runtime::overlap(*reader->tensor(), region)) leaves.emplace_back(reader);
     }
     if (leaves.empty()) return;
     if (share_a_snapshot(evaluator, leaves, venue)) continue;

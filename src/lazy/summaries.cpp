@@ -28,7 +28,8 @@ bool is_far_smaller(const Node& value, std::int64_t bytes) {
 
 void Summaries::watch(const NodePtr& node, std::int64_t source_bytes) {
   if (!node->is_pending() || !is_far_smaller(*node, source_bytes)) return;
-  watched_.push_back(node);
+  if (node->watched_as == nullptr) node->watched_as = std::make_shared<Node*>(node.get());
+  watched_.push_back(node->watched_as);
   held_bytes_ = std::min(held_bytes_ + source_bytes, kMaxElements);
   largest_source_ = std::max(largest_source_, source_bytes);
 }
@@ -38,13 +39,14 @@ void Summaries::release_memory(Evaluator& evaluator) {
   held_bytes_ = largest_source_ = 0;
 
   // Other threads may watch more while these are computed.
-  std::vector<std::weak_ptr<Node>> earlier = std::exchange(watched_, {});
-  std::erase_if(earlier, [](const std::weak_ptr<Node>& each) { return each.expired(); });
+  std::vector<std::weak_ptr<Node*>> earlier = std::exchange(watched_, {});
+  std::erase_if(earlier, [](const std::weak_ptr<Node*>& each) { return each.expired(); });
   for (std::size_t index = 0; index < earlier.size(); ++index) {
-    const NodePtr summary = earlier[index].lock();
-    if (summary == nullptr || !summary->is_pending()) continue;
+    if (earlier[index].expired()) continue;
+    const NodePtr summary{*earlier[index].lock()};
+    if (!summary->is_pending()) continue;
     if (earlier.size() - index <= kMostWatched && !holds_idle_memory(evaluator, summary)) {
-      watched_.push_back(summary);
+      watched_.push_back(summary->watched_as);
       continue;
     }
     try {

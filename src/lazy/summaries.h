@@ -21,8 +21,8 @@ class Summaries {
   void release_memory(Evaluator& evaluator);
 
  private:
-  std::vector<std::weak_ptr<Node>> watched_;  // From the oldest.
-  std::int64_t held_bytes_ = 0;               // The most that those watched since the last release can hold.
+  std::vector<std::weak_ptr<Node*>> watched_;  // From the oldest.
+  std::int64_t held_bytes_ = 0;                // The most that those watched since the last release can hold.
   std::int64_t largest_source_ = 0;
 };
 

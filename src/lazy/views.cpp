@@ -40,7 +40,7 @@ class ViewWriter {
   NodePtr finish(const LayoutPtr& layout, const Venue& venue) && {
     if (tree_.operands().empty()) return std::move(operands_[0]);
     const DType dtype = operands_[0]->dtype;
-    return pending_node(std::make_shared<const Formula>(tree_), std::move(operands_), dtype, dense_like(layout), venue);
+    return pending_node(make_ref<const Formula>(tree_), std::move(operands_), dtype, dense_like(layout), venue);
   }
 
  private:

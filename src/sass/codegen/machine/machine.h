@@ -15,8 +15,8 @@
 #include <span>
 #include <vector>
 
+#include "core/recycled.h"
 #include "sass/codegen/ir.h"
-#include "sass/codegen/machine/recycled.h"
 #include "sass/codegen/machine/time.h"
 #include "sass/isa/instruction.h"
 

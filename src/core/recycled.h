@@ -1,14 +1,15 @@
 // A vector that starts empty, but with the storage of one that the same thread has finished with.
 //
 // Left to itself, the C library hands a compilation's few hundred kilobytes back to the system at its end, and faulting
-// them in again takes as long as compiling. Use it for locals, never for what may outlive its thread's own variables.
+// them in again takes as long as compiling. It is slow to find even a kilobyte, beside a run on a small tensor.
+// Use it for locals, never for what may outlive its thread's own variables.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <vector>
 
-namespace warpsmith::codegen {
+namespace warpsmith {
 
 template <typename T>
 class Recycled : public std::vector<T> {
@@ -46,4 +47,4 @@ class Recycled : public std::vector<T> {
   }
 };
 
-}  // namespace warpsmith::codegen
+}  // namespace warpsmith
