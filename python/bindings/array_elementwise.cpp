@@ -33,7 +33,7 @@ struct Operand {
 };
 
 struct Signature {
-  auto operator<=>(const Signature&) const = default;
+  auto operator<=>(const Signature&) const = default;  // NOLINT(modernize-use-nullptr)
 
   PyObject* function;
   PyObject* type;

@@ -6,8 +6,8 @@ class Error(Exception):
 
     __module__ = "warpsmith"
 
-    def __new__(cls, code: str, message: str, is_fault: bool = False) -> "Error":
-        """The code chooses the subclass, as an `OSError`'s number does."""
+    def __new__(cls, code: str = "", message: str = "", is_fault: bool = False) -> "Error":
+        """The code chooses the subclass, as an `OSError`'s number does. Dask's unpickler gives no arguments."""
         kind = IdError if code == BAD_ID else ShapeError if code.startswith("WS-SHAPE-") else cls
         return super().__new__(kind, code, message, is_fault)
 

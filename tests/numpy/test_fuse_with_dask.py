@@ -63,3 +63,12 @@ def test_tasks_may_share_a_block_and_leave_it_writable():
     fused = warpsmith.fuse(lambda x, k: x * k)
     total = sum(BLOCKS.map_blocks(fused, k) for k in range(20)).compute(num_workers=4)
     assert np.array_equal(total, X * 190) and X.flags.writeable
+
+
+def test_an_error_comes_back_from_a_worker_whole():
+    from distributed.core import clean_exception, error_message
+
+    with pytest.raises(warpsmith.Error) as raised:
+        warpsmith.fuse(lambda x: x[[5]])(np.ones(3))
+    _, error, _ = clean_exception(**error_message(raised.value))
+    assert (type(error), error.code, error.message) == (warpsmith.IdError, "WS-GATHER-001", raised.value.message)

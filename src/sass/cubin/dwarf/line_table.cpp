@@ -46,7 +46,7 @@ class LineProgram {
   void read_header(Cursor header, std::uint64_t version) {
     instruction_length_ = header.fixed(1);
     header.take(version >= 4 ? 2 : 1);  // The operations in an instruction, and whether rows start statements.
-    line_base_ = static_cast<std::int8_t>(header.fixed(1));
+    line_base_ = static_cast<std::int8_t>(header.fixed(1));  // NOLINT(bugprone-signed-char-misuse): it has a sign.
     line_range_ = header.fixed(1);
     first_special_ = header.fixed(1);
     if (line_range_ == 0) damaged("a line range of 0");
