@@ -5,8 +5,10 @@ from pathlib import Path
 
 import dask.array as da
 import numpy as np
+import pytest
 from dask.base import tokenize
 from dask_functions import softmax_rows
+from distributed.core import clean_exception, error_message
 
 import warpsmith
 
@@ -66,8 +68,6 @@ def test_tasks_may_share_a_block_and_leave_it_writable():
 
 
 def test_an_error_comes_back_from_a_worker_whole():
-    from distributed.core import clean_exception, error_message
-
     with pytest.raises(warpsmith.Error) as raised:
         warpsmith.fuse(lambda x: x[[5]])(np.ones(3))
     _, error, _ = clean_exception(**error_message(raised.value))
