@@ -63,6 +63,10 @@ def test_sound_calls_give_their_results_and_no_report(run, program, part):
     assert run("--", program, part) == (0, "passed\n", "")
 
 
+def test_bad_arguments_are_refused_and_entry_points_follow_the_release(run):
+    assert run("--", "./calls", "bad_arguments") == (0, "passed\n", "")
+
+
 def test_a_tensor_map_is_encoded_directly_and_through_an_entry_point(run):
     assert run("--target", "sm_90a", "--", "./calls", "tensor_maps") == (0, "passed\n", "")
 
@@ -146,6 +150,7 @@ MISTAKES = [
     ("overtaking", "EMU-014", "in a race with the read", ["allocation"]),
     ("unwritten", "EMU-024", "'cudaMalloc #1'", ["access", "allocation"]),
     ("double-free", "EXEC-010", "cudaFree: .* has been freed", ["allocation", "free"]),
+    ("double-free-after-reset", "EXEC-010", "cudaFree: .* has been freed", []),
     ("inner-free", "EXEC-010", "cudaFree: .* byte 4 of", ["allocation"]),
     ("wrong-free", "EXEC-010", "cudaFreeHost: this is not the call", ["allocation"]),
     ("early-free", "EXEC-010", "cudaMemsetAsync, when its turn came: .* has been freed", ["allocation"]),
@@ -181,6 +186,7 @@ def test_a_mistake_ends_the_run_with_a_report_of_its_lines(run, marks, mistake, 
         ["./mistakes", "none"],
         ["./mistakes", "empty-launch"],
         ["./mistakes", "following"],
+        ["./mistakes", "cleanup-after-reset"],
         ["--skip", "global-races", "./mistakes", "race"],
         ["--skip", "unwritten-global", "./mistakes", "unwritten"],
         ["--no-check", "./mistakes", "race"],
@@ -235,6 +241,7 @@ def test_the_trace_of_a_thread_reaches_the_program(run):
     ("arguments", "code", "words"),
     [
         (["./mistakes", "array"], "EXEC-001", "calls cudaMallocArray, which"),
+        (["./mistakes", "dependency-count"], "EXEC-001", "calls cudaStreamGetCaptureInfo with a place"),
         (["./static_runtime"], "EXEC-002", "static_runtime has .* `nvcc -cudart shared`"),
         (["--", "sh", "-c", "./static_runtime"], "EXEC-002", "-cudart shared"),
         (["./only_ptx"], "CUBIN-004", "compute_86 PTX, but no machine code .* -arch=sm_86"),

@@ -18,7 +18,7 @@ bool has_per_thread_default(std::string_view name) { return name.ends_with("_pts
 
 // Programs often reset the device at the end of `main`, before the destructors of what lives on it.
 bool is_late_cleanup(const Session& session, std::string_view name) {
-  return session.was_reset && (name.find("Free") != name.npos || name.find("Destroy") != name.npos);
+  return session.is_winding_up && (name.find("Free") != name.npos || name.find("Destroy") != name.npos);
 }
 
 Status answer(Session& session, const Refusal& refusal) {

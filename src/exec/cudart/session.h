@@ -61,8 +61,8 @@ struct Session {
   int cache_preference = 0;
 
   std::uint64_t allocation_count = 0;
-  bool was_reset = false;
-  pid_t watched_process = 0;  // The one that has given the device work. A child of a fork has not.
+  bool is_winding_up = false;  // The device has been reset, and nothing has been allocated since.
+  pid_t watched_process = 0;   // The one that has given the device work. A child of a fork has not.
 
   // A refused `<<<...>>>`, until the program asks for an error.
   std::optional<std::pair<std::string, CallStack>> ignored_launch;

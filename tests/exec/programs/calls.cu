@@ -426,6 +426,34 @@ void driver() {
   OK(cudaGetLastError());
 }
 
+void bad_arguments() {
+  void* pointer = nullptr;
+  cudaEvent_t event;
+  cudaGraph_t graph;
+  cudaGraphNode_t node;
+  CUcontext context;
+  OK(cudaGraphCreate(&graph, 0));
+  for (const cudaError_t status :
+       {cudaMallocManaged(&pointer, 4, 0), cudaMallocPitch(&pointer, nullptr, 4, 4), cudaMalloc3D(nullptr, {4, 4, 4}),
+        cudaLaunchKernelExC(nullptr, reinterpret_cast<void*>(weigh), nullptr), cudaRuntimeGetVersion(nullptr),
+        cudaEventCreateWithFlags(&event, 64), cudaGraphAddEmptyNode(&node, graph, nullptr, 1),
+        cudaGraphAddDependencies(graph, nullptr, nullptr, nullptr, 1)}) {
+    EXPECT(status == cudaErrorInvalidValue);
+  }
+  EXPECT(cuCtxCreate(&context, nullptr, 0, 1) == CUDA_ERROR_INVALID_DEVICE);
+
+  const auto entry_point = [](const char* name, int release) {
+    void* found = nullptr;
+    OK(cudaGetDriverEntryPointByVersion(name, &found, release, cudaEnableLegacyStream));
+    return found;
+  };
+  const auto create = reinterpret_cast<PFN_cuCtxCreate_v3020>(entry_point("cuCtxCreate", 11030));
+  EXPECT(create(&context, 0, 1) == CUDA_ERROR_INVALID_DEVICE);
+  OK(create(&context, CU_CTX_SCHED_YIELD, 0));
+  EXPECT(entry_point("cuGetProcAddress", 11030) == dlsym(RTLD_DEFAULT, "cuGetProcAddress"));
+  EXPECT(entry_point("cuGetProcAddress", 12000) == dlsym(RTLD_DEFAULT, "cuGetProcAddress_v2"));
+}
+
 // It is loaded twice, since its kernel may come back at the same address.
 void library() {
   const Buffer<int> x{counting(3)};
@@ -454,7 +482,7 @@ int main(int, char** arguments) {
   const std::map<std::string, void (*)()> parts{PART(memory),  PART(pitches),   PART(symbols),     PART(pools),
                                                 PART(streams), PART(callbacks), PART(threads),     PART(capture),
                                                 PART(nodes),   PART(limits),    PART(cooperative), PART(tensor_maps),
-                                                PART(driver),  PART(library),   PART(printing)};
+                                                PART(driver),  PART(library),   PART(printing),    PART(bad_arguments)};
   parts.at(arguments[1])();
   std::puts("passed");
 }

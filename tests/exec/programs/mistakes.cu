@@ -68,6 +68,16 @@ int main(int, char** arguments) {
     cudaStreamDestroy(stream);
     increment<<<1, 32, 0, stream>>>(x);  // stale-stream
   }
+  if (is("double-free-after-reset")) {
+    cudaDeviceReset();
+    cudaMalloc(&x, 4);
+    cudaFree(x);
+    cudaFree(x);  // double-free-after-reset
+  }
+  if (is("cleanup-after-reset")) {
+    cudaDeviceReset();
+    cudaFree(x);
+  }
   if (is("no-wait")) {
     cudaMallocManaged(&x, 4);
     *x = 0;
@@ -83,6 +93,12 @@ int main(int, char** arguments) {
     cudaArray_t array;
     const cudaChannelFormatDesc format{32, 0, 0, 0, cudaChannelFormatKindFloat};
     cudaMallocArray(&array, &format, 8);  // array
+  }
+  if (is("dependency-count")) {
+    cudaStreamCaptureStatus status;
+    std::size_t count = 0;
+    cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal);
+    cudaStreamGetCaptureInfo(cudaStreamPerThread, &status, nullptr, nullptr, nullptr, nullptr, &count);
   }
   if (is("crash")) *static_cast<volatile int*>(nullptr) = 0;
 }

@@ -35,6 +35,7 @@ std::string next_allocation_name(Session& session) {
 Allocation* allocate(Session& session, void** pointer, MemoryKind kind, std::size_t size) {
   Memory& memory = session.device.memory;
   at(pointer) = nullptr;
+  session.is_winding_up = false;
   if (size == 0 && call_name().starts_with("cuda")) return nullptr;
   if (size > memory.capacity() - memory.used()) session.device.streams.queue.finish_all();  // It may free some.
   Allocation& allocation = memory.allocate(next_allocation_name(session), kind, size);
@@ -42,11 +43,9 @@ Allocation* allocate(Session& session, void** pointer, MemoryKind kind, std::siz
   return &allocation;
 }
 
-Status allocate_now(const char* name, void** pointer, MemoryKind kind, std::size_t size, unsigned flags = 0) {
-  return enter(name, [&](Session& session) {
-    session.captures.before_potentially_unsafe_call();
-    if (Allocation* allocation = allocate(session, pointer, kind, size)) allocation->flags = flags;
-  });
+void allocate_now(Session& session, void** pointer, MemoryKind kind, std::size_t size, unsigned flags = 0) {
+  session.captures.before_potentially_unsafe_call();
+  if (Allocation* allocation = allocate(session, pointer, kind, size)) allocation->flags = flags;
 }
 
 const Allocation& to_be_freed(const Memory& memory, const void* pointer, std::initializer_list<MemoryKind> kinds) {
@@ -70,6 +69,11 @@ Status free_now(const char* name, const void* pointer, std::initializer_list<Mem
 // The size of an array, or the most that there is if it would overflow.
 std::size_t product_of(std::size_t a, std::size_t b) { return b != 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b; }
 
+void allocate_rows(Session& session, void** pointer, std::size_t& pitch, std::size_t width, std::size_t rows) {
+  pitch = round_up(std::min(width, SIZE_MAX / 4), kRowAlignment);
+  allocate_now(session, pointer, MemoryKind::kDevice, product_of(pitch, rows));
+}
+
 std::uint64_t used_of_pool(const Session& session, Handle pool) {
   std::uint64_t used = 0;
   for (const auto& [start, allocation] : session.device.memory.allocations()) {
@@ -89,36 +93,43 @@ const Allocation& pinned_at(const Session& session, const void* pointer) {
 extern "C" {
 
 Status cudaMalloc(void** pointer, std::size_t size) {
-  return allocate_now(__func__, pointer, MemoryKind::kDevice, size);
+  return enter(__func__, [&](Session& session) { allocate_now(session, pointer, MemoryKind::kDevice, size); });
 }
 WS_SYNONYM(cuMemAlloc_v2, cudaMalloc)
 
-Status cudaMallocManaged(void** pointer, std::size_t size) {
-  return allocate_now(__func__, pointer, MemoryKind::kManaged, size);
+Status cudaMallocManaged(void** pointer, std::size_t size, unsigned flags) {
+  constexpr unsigned kAttachGlobal = 1;
+  constexpr unsigned kAttachHost = 2;
+  return enter(__func__, [&](Session& session) {
+    if (flags != kAttachGlobal && flags != kAttachHost) {
+      refuse(Status::kInvalidValue, "the flags are {}, but must be cudaMemAttachGlobal or cudaMemAttachHost", flags);
+    }
+    allocate_now(session, pointer, MemoryKind::kManaged, size);
+  });
 }
 WS_SYNONYM(cuMemAllocManaged, cudaMallocManaged)
 
-Status cudaMallocHost(void** pointer, std::size_t size) {
-  return allocate_now(__func__, pointer, MemoryKind::kPinned, size);
-}
-WS_SYNONYM(cuMemAllocHost_v2, cudaMallocHost)
-
 Status cudaHostAlloc(void** pointer, std::size_t size, unsigned flags) {
-  return allocate_now(__func__, pointer, MemoryKind::kPinned, size, flags);
+  return enter(__func__, [&](Session& session) { allocate_now(session, pointer, MemoryKind::kPinned, size, flags); });
 }
 WS_SYNONYM(cuMemHostAlloc, cudaHostAlloc)
 
+Status cudaMallocHost(void** pointer, std::size_t size) {
+  const NamedCall named{__func__};
+  return cudaHostAlloc(pointer, size, 0);
+}
+WS_SYNONYM(cuMemAllocHost_v2, cudaMallocHost)
+
 Status cudaMallocPitch(void** pointer, std::size_t* pitch, std::size_t width, std::size_t height) {
-  *pitch = round_up(std::min(width, SIZE_MAX / 4), kRowAlignment);
-  return allocate_now(__func__, pointer, MemoryKind::kDevice, product_of(*pitch, height));
+  return enter(__func__, [&](Session& session) { allocate_rows(session, pointer, at(pitch), width, height); });
 }
 WS_SYNONYM(cuMemAllocPitch_v2, cudaMallocPitch)
 
 Status cudaMalloc3D(PitchedPointer* pointer, Extent extent) {
-  *pointer = {nullptr, 0, extent.width, extent.height};
-  pointer->pitch = round_up(std::min(extent.width, SIZE_MAX / 4), kRowAlignment);
-  const std::size_t size = product_of(pointer->pitch, product_of(extent.height, extent.depth));
-  return allocate_now(__func__, &pointer->start, MemoryKind::kDevice, size);
+  return enter(__func__, [&](Session& session) {
+    at(pointer) = {nullptr, 0, extent.width, extent.height};
+    allocate_rows(session, &pointer->start, pointer->pitch, extent.width, product_of(extent.height, extent.depth));
+  });
 }
 
 Status cudaFree(const void* pointer) {

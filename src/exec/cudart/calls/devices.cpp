@@ -120,7 +120,7 @@ Status cudaDeviceReset() {
     session.registry.reset();
     session.limits = Session::kDefaultLimits;
     for (const Limit limit : {Limit::kStack, Limit::kHeap}) apply_limit(session, limit);
-    session.was_reset = true;
+    session.is_winding_up = true;
   });
 }
 WS_SYNONYM(cudaThreadExit, cudaDeviceReset)

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <utility>
 
 #include "exec/cudart/errors.h"
 #include "exec/cudart/session.h"
@@ -17,6 +18,12 @@ namespace {
 struct ContextStack {
   std::array<Handle, 32> contexts;
   std::size_t depth = 0;
+};
+
+// The start of CUctxCreateParams.
+struct Affinities {
+  const void* list = nullptr;
+  int count = 0;
 };
 
 ContextStack& context_stack() {
@@ -42,16 +49,28 @@ void push_context(Handle context) {
   stack.contexts[stack.depth++] = context;
 }
 
-// The latest form of a function here serves those who ask for an earlier one, but for one that gained a result.
+// The latest form of a function serves those who ask for an earlier one, unless it takes other arguments. These do, and
+// cudaTypedefs.h has the release that brought each.
+bool is_too_new(std::string_view function, int release) {
+  constexpr std::array<std::pair<std::string_view, int>, 6> kChanges{{{"cuCtxCreate_v3", 11040},
+                                                                      {"cuCtxCreate_v4", 12050},
+                                                                      {"cuGetProcAddress_v2", 12000},
+                                                                      {"cuStreamGetCaptureInfo_v2", 11030},
+                                                                      {"cuStreamGetCaptureInfo_v3", 12030},
+                                                                      {"cuStreamGetCtx_v2", 12050}}};
+  return std::ranges::any_of(kChanges,
+                             [&](const auto& change) { return change.first == function && release < change.second; });
+}
+
 void* find_entry_point(std::string_view name, int release, bool is_per_thread) {
-  const bool wants_first = name == "cuStreamGetCtx" && release < 12050;
+  if (!name.starts_with("cu") || name.starts_with("cuda")) return nullptr;
   Dl_info own{};
   dladdr(reinterpret_cast<void*>(&find_entry_point), &own);
   static void* const library = dlopen(own.dli_fname, RTLD_NOW | RTLD_NOLOAD);
   for (const std::string_view version : {"_v4", "_v3", "_v2", ""}) {
-    if (wants_first && !version.empty()) continue;
+    if (is_too_new(strf("{}{}", name, version), release)) continue;
     for (const std::string_view form : {"_ptsz", "_ptds", ""}) {
-      if (!name.starts_with("cu") || name.starts_with("cuda") || (!is_per_thread && !form.empty())) continue;
+      if (!is_per_thread && !form.empty()) continue;
       if (void* found = dlsym(library, strf("{}{}{}", name, version, form).c_str())) return found;
     }
   }
@@ -141,12 +160,23 @@ Status cuDevicePrimaryCtxGetState(int device, unsigned* flags, int* is_active) {
   });
 }
 
-// The versions differ in the arguments that choose the device and its scheduling.
-Status cuCtxCreate_v2(Handle* context) {
-  return enter(__func__, [&](Session& /*session*/) { push_context(at(context) = new_handle()); });
+// The flags say how the host waits.
+Status cuCtxCreate_v3(Handle* context, const void* /*affinities*/, int affinity_count, unsigned /*flags*/, int device) {
+  return enter(__func__, [&](Session& /*session*/) {
+    require_device(device);
+    if (affinity_count != 0) lack("a share of the multiprocessors");
+    push_context(at(context) = new_handle());
+  });
 }
-WS_SYNONYM(cuCtxCreate_v3, cuCtxCreate_v2)
-WS_SYNONYM(cuCtxCreate_v4, cuCtxCreate_v2)
+
+Status cuCtxCreate_v2(Handle* context, unsigned flags, int device) {
+  return cuCtxCreate_v3(context, nullptr, 0, flags, device);
+}
+
+Status cuCtxCreate_v4(Handle* context, const Affinities* given, unsigned flags, int device) {
+  const Affinities affinities = given != nullptr ? *given : Affinities{};
+  return cuCtxCreate_v3(context, affinities.list, affinities.count, flags, device);
+}
 
 Status cuCtxDestroy_v2(Handle context) {
   return enter(__func__, [&](Session& session) {

@@ -63,6 +63,7 @@ Operation node_operation(Session& /*session*/, const HostNode& node) {
 }
 
 void add_node(Session& session, Handle* node, Handle handle, std::span<const Handle> after, Operation operation) {
+  if (!after.empty() && after.data() == nullptr) refuse(Status::kInvalidValue, "the list of dependencies is null");
   TaskGraph& graph = session.captures.graphs.at(handle);
   GraphNode added{std::move(operation)};
   for (const Handle earlier : after) added.after.push_back(graph.index_of(earlier));
@@ -144,27 +145,33 @@ Status cudaStreamEndCapture(Handle stream, Handle* graph) {
 WS_PTSZ(cudaStreamEndCapture)
 WS_STREAM_SYNONYM(cuStreamEndCapture, cudaStreamEndCapture)
 
-// The arguments after `dependencies` differ between versions, and all describe those.
-Status cudaStreamGetCaptureInfo(Handle stream, CaptureStatus* status, Handle* id, Handle* graph, void* dependencies) {
+Status cudaStreamGetCaptureInfo(Handle stream, CaptureStatus* status, Handle* id, Handle* graph, void* dependencies,
+                                void* /*edges*/, std::size_t* dependency_count) {
   using enum CaptureStatus;
   return enter(__func__, [&](Session& session) {
     const Capture* capture = session.captures.on(session.stream(stream));
     at(status) = capture == nullptr ? kNone : capture->is_invalidated ? kInvalidated : kActive;
     if (*status != kActive) return;
-    if (dependencies != nullptr) lack("a place for the dependencies");
+    if (dependencies != nullptr || dependency_count != nullptr) lack("a place for the dependencies or their count");
     if (id != nullptr) *id = capture->graph;
     if (graph != nullptr) *graph = capture->graph;
   });
 }
 WS_PTSZ(cudaStreamGetCaptureInfo)
-WS_STREAM_SYNONYM(cudaStreamGetCaptureInfo_v2, cudaStreamGetCaptureInfo)
 WS_STREAM_SYNONYM(cudaStreamGetCaptureInfo_v3, cudaStreamGetCaptureInfo)
-WS_STREAM_SYNONYM(cuStreamGetCaptureInfo_v2, cudaStreamGetCaptureInfo)
 WS_STREAM_SYNONYM(cuStreamGetCaptureInfo_v3, cudaStreamGetCaptureInfo)
+
+Status cudaStreamGetCaptureInfo_v2(Handle stream, CaptureStatus* status, Handle* id, Handle* graph, void* dependencies,
+                                   std::size_t* dependency_count) {
+  const NamedCall named{__func__};
+  return cudaStreamGetCaptureInfo(stream, status, id, graph, dependencies, nullptr, dependency_count);
+}
+WS_PTSZ(cudaStreamGetCaptureInfo_v2)
+WS_STREAM_SYNONYM(cuStreamGetCaptureInfo_v2, cudaStreamGetCaptureInfo_v2)
 
 Status cudaStreamIsCapturing(Handle stream, CaptureStatus* status) {
   const NamedCall named{__func__};
-  return cudaStreamGetCaptureInfo(stream, status, nullptr, nullptr, nullptr);
+  return cudaStreamGetCaptureInfo(stream, status, nullptr, nullptr, nullptr, nullptr, nullptr);
 }
 WS_PTSZ(cudaStreamIsCapturing)
 WS_STREAM_SYNONYM(cuStreamIsCapturing, cudaStreamIsCapturing)
@@ -216,6 +223,7 @@ Status cudaGraphAddDependencies_v2(Handle handle, const Handle* from, const Hand
                                    std::size_t count) {
   return enter(__func__, [&](Session& session) {
     TaskGraph& graph = session.captures.graphs.at(handle);
+    if (count != 0 && (from == nullptr || to == nullptr)) refuse(Status::kInvalidValue, "a list of nodes is null");
     for (std::size_t i = 0; i < count; ++i) graph.nodes[graph.index_of(to[i])].after.push_back(graph.index_of(from[i]));
   });
 }

@@ -54,6 +54,10 @@ Status launch_kernel(const char* name, const LaunchConfig& config, const void* k
   });
 }
 
+Status refuse_null(const char* name) {
+  return enter(name, [](Session& /*session*/) { refuse(Status::kInvalidValue, "the launch's configuration is null"); });
+}
+
 constexpr LaunchAttribute kCooperativeLaunch{.id = LaunchAttribute::kCooperative, .value = {.flag = 1}};
 
 }  // namespace
@@ -97,6 +101,7 @@ Status cudaLaunchCooperativeKernel(const void* kernel, Dim3 grid, Dim3 block, vo
 WS_PTSZ(cudaLaunchCooperativeKernel)
 
 Status cudaLaunchKernelExC(const LaunchConfig* config, const void* kernel, void** arguments) {
+  if (config == nullptr) return refuse_null(__func__);
   return launch_kernel(__func__, *config, kernel, arguments);
 }
 WS_PTSZ(cudaLaunchKernelExC)
@@ -119,6 +124,7 @@ Status cuLaunchCooperativeKernel(const void* kernel, unsigned grid_x, unsigned g
 WS_PTSZ(cuLaunchCooperativeKernel)
 
 Status cuLaunchKernelEx(const LaunchConfig* config, const void* kernel, void** arguments, void** extra) {
+  if (config == nullptr) return refuse_null(__func__);
   return launch_kernel(__func__, config->from_driver(), kernel, arguments, extra);
 }
 WS_PTSZ(cuLaunchKernelEx)

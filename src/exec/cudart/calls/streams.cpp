@@ -137,7 +137,9 @@ WS_STREAM_SYNONYM(cuStreamAddCallback, cudaStreamAddCallback)
 
 Status cudaEventCreateWithFlags(Handle* event, unsigned flags) {
   constexpr unsigned kUntimed = 2;
+  constexpr unsigned kAllFlags = 7;
   return enter(__func__, [&](Session& session) {
+    if (flags > kAllFlags) refuse(Status::kInvalidValue, "{} is not an event's flags", flags);
     at(event) = session.device.streams.events.add({.is_timed = (flags & kUntimed) == 0});
   });
 }

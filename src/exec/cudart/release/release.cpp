@@ -4,9 +4,11 @@
 
 extern "C" {
 
+int cudaDriverGetVersion(int* version);
 int cudaGraphAddDependencies_v2(void* graph, const void* from, const void* to, const void* edges, std::size_t count);
 
 int cudaRuntimeGetVersion(int* version) {
+  if (version == nullptr) return cudaDriverGetVersion(version);  // It refuses that, and keeps the error.
   *version = WARPSMITH_CUDA_RELEASE == 12 ? 12090 : 13000;
   return 0;
 }
