@@ -24,6 +24,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   dwarf::Lines lines;
   try {
     dwarf::read_line_tables(line, lines);
+  } catch (const Error&) {  // As in a cubin, the calls are still read, against the tables that came before the damage.
+  }
+  try {
     dwarf::read_inlined_calls(info, abbreviations, lines);
   } catch (const Error&) {
   }
