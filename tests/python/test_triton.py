@@ -333,6 +333,20 @@ def test_a_config_with_too_much_shared_memory_is_passed_over():
 
 
 @triton.jit
+def count_programs(count, CLEARS: tl.constexpr):
+    if CLEARS and tl.program_id(0) == 0:
+        tl.store(count, 0)
+    tl.atomic_add(count, 1)
+
+
+def test_an_atomics_own_fence_does_not_put_it_after_another_programs_store():
+    count = np.zeros(1, np.int32)
+    launch(count_programs, np.int64(3), count, False)
+    assert count == 3
+    assert "in a race with the write" in refusal("WS-EMU-014", launch, count_programs, 3, count, True).message
+
+
+@triton.jit
 def fill(out, target):
     tl.store(out, target)
 

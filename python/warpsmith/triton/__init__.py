@@ -12,6 +12,8 @@ from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
+import numpy
+
 from .._error import BAD_KERNEL_ARGUMENTS, NO_TRITON, Error
 from ._arrays import tensor
 from ._session import OPTIONS, Launch
@@ -36,7 +38,7 @@ def launch(kernel: Any, /, grid: Grid, *arguments: object, **keywords: object) -
     waiting = kernel.arg_names[len(arguments) :]
     options = {name: keywords.pop(name) for name in OPTIONS if name in keywords and name not in waiting}
     with emulate(**options) as launches:
-        kernel[(grid,) if isinstance(grid, int) else grid](*arguments, **keywords)
+        kernel[(grid,) if isinstance(grid, int | numpy.integer) else grid](*arguments, **keywords)
     return launches[-1]
 
 

@@ -71,6 +71,12 @@ constexpr Bug kBugs[] = {
     {"unwritten_channel", "WS-EMU-012", "unwritten-shared"},
     {"sets_bits_in_fresh_memory", "WS-EMU-024", "unwritten-global"},
     {"masks_fresh_memory", "WS-EMU-024", "unwritten-global"},
+    {"sum_cleared_before_a_fence", "WS-EMU-014", "global-races", 64, 0, 4},
+    {"half_stored_under_an_atomic", "WS-EMU-014", "global-races", 64, 0},
+    {"half_stored_under_an_atomic", "WS-EMU-014", "global-races", 64, 1},
+    {"bitmap_never_cleared", "WS-EMU-012", "unwritten-shared"},
+    {"tests_and_sets_an_unwritten_bit", "WS-EMU-012", "unwritten-shared"},
+    {"prints_fresh_memory", "WS-EMU-024", "unwritten-global"},
 };
 
 constexpr Bug kFourMistakes{.kernel = "four_mistakes", .n = 200, .blocks = 3};
@@ -159,6 +165,7 @@ TEST_P(BugsOn, SoundKernelsThatLookLikeThemAreSilent) {
         "adds_to_an_odd_number_of_halves", "tests_a_halo_only_where_it_has_one", "sleeps_until_a_flag_is_set"}) {
     EXPECT_EQ(text_of(faults_of({.kernel = kernel, .n = 21})), "");
   }
+  EXPECT_EQ(text_of(faults_of({.kernel = "adds_to_a_sum_once_it_is_cleared", .blocks = 4})), "");
 }
 
 TEST_P(BugsOn, EachNeedsItsOwnCheckAndNoOther) {

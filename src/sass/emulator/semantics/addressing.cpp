@@ -137,7 +137,8 @@ Places::Places(const Issue& issue, Space space, const Pairs& addresses, Mask lan
   if (races == nullptr || (issue.decoded.starts_update && !issue.block.grid().memory().tracks_writes())) watched_ = 0;
   if (watched_ == 0) return;
   races->ordering().tick(issue.warp.id, issue.warp.flow.active(), issue.warp.flow.quorum());
-  if (use != Use::kWrite && (atomic_ || issue.decoded.polls)) races->acquire(issue.warp.id, global != 0);
+  if (use != Use::kWrite && (atomic_ || issue.decoded.polls))
+    races->acquire(issue.warp.id, global != 0 && use == Use::kRead);
   if (atomic_ && global != 0) use == Use::kRead ? races->load_flags() : races->raise_flag();
 }
 
@@ -280,7 +281,49 @@ Mask Places::watch() const {
   return left == 0 ? undefined : undefined | watch_each(access, watched_ & kAllLanes << first_lane(left));
 }
 
+// The fences of other blocks order what follows an atomic, but not the atomic itself, which might have come first.
+void Places::watch_update(const Halves& halves) const {
+  if ((halves.lower | halves.upper) == 0) {
+    watch();
+  } else {
+    for_lanes(watched_, [&](int lane) {
+      Probe access = probe(lane);
+      if (has_lane(halves.lower | halves.upper, lane)) access.size = 2;
+      if (has_lane(halves.upper, lane)) access.address += 2;
+      issue_.block.races()->check(access);
+    });
+  }
+  if ((watched_ & ~shared_) != 0) issue_.block.races()->acquire_fences(issue_.block.grid().fences().count());
+}
+
+// An atomic OR defines the bits that it sets, and an AND those that it clears, whatever was there.
+void Places::watch_bits(Mask lanes) const {
+  Races& races = *issue_.block.races();
+  const Words operand = issue_.words(1);
+  Taint old;
+  for_lanes(lanes, [&](int lane) {
+    Probe access = probe(lane);
+    if (!access.shared) return void(races.check(access));
+    access.writes = false;
+    std::optional<Origin> origin = races.origin_of(access);
+    access.reads = false;
+    access.writes = true;
+    races.check(access);
+    if (!origin) return;
+    origin->history = Origin::kComputed;
+    old.add(lane, *origin);
+    origin->bits &= issue_.has(Mod::kOR) ? ~operand[lane] : operand[lane];
+    if (origin->bits != 0) races.taint(access, *origin);
+  });
+  const int result = issue_.decoded.result.index;
+  if (result != sass::kZeroRegister) races.poison(issue_.warp.id).add(issue_, result, old);
+}
+
 [[gnu::noinline]] Mask Places::watch_each(Probe access, Mask lanes) const {
+  if (use_ == Use::kUpdate && size_ == 4 && (issue_.has(Mod::kOR) || issue_.has(Mod::kAND))) {
+    watch_bits(lanes);
+    return 0;
+  }
   std::array<std::uint64_t, 16> recent{};
   const int size_bits = std::countr_zero(size_);
   Mask undefined = 0;

@@ -28,6 +28,12 @@ Pairs addresses_of(const Issue& issue, const Operand& address, Space space);
 Mask lanes_in(Space space, const Pairs& addresses);
 Mask lanes_in_other_blocks(const Issue& issue, const Pairs& addresses);
 
+// The lanes of a compare-and-swap that mean to change only one half of their word.
+struct Halves {
+  Mask lower = 0;
+  Mask upper = 0;
+};
+
 class Places {
  public:
   // Only `lanes` take part, which may be none.
@@ -40,9 +46,11 @@ class Places {
   Mask watched() const { return watched_; }
   Probe probe(int lane) const;
 
-  // Shows the race detector the accesses of an instruction that reads or updates. Gives the lanes that read unwritten
-  // memory.
+  // Shows the race detector the accesses of an instruction that reads. Gives the lanes that read unwritten memory.
   Mask watch() const;
+
+  // The same, for an atomic.
+  void watch_update(const Halves& halves) const;
 
   // Why the words that some of those lanes read are undefined, where they are.
   Taints taints_of(Mask lanes) const;
@@ -66,6 +74,7 @@ class Places {
   Probe probe_of_word(int lane, int word) const;
   Mask check_plain(Probe& probe, Mask lanes) const;
   Mask watch_each(Probe access, Mask lanes) const;
+  void watch_bits(Mask lanes) const;
   std::optional<Origin> origin_of(int lane, int word) const;
   bool is_source_of(const Origin& origin, int lane, int word) const;
   Mask undefined_locals() const;

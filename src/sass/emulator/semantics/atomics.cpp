@@ -92,6 +92,38 @@ Lanes<Parts> parts_of(const Issue& issue, int n, std::uint32_t size) {
   return results;
 }
 
+// The selector of the PRMT that made a compare-and-swap's new value, if one did just before and it is still there.
+const Operand* selector_of_replacement(const Issue& issue) {
+  constexpr std::uint32_t kReach = 8;
+  const auto writes = [](const SlotSet& slots, const Operand& operand) {
+    return operand.is(Kind::kRegister) && operand.index != sass::kZeroRegister &&
+           slots[kFirstGeneralSlot + operand.index];
+  };
+  SlotSet written;
+  for (std::uint32_t back = 1; back <= std::min(kReach, issue.decoded.index); ++back) {
+    const DecodedWord& earlier = issue.block.program().code()[issue.decoded.index - back];
+    written |= earlier.written;
+    if (!writes(written, issue.source(2))) continue;
+    if (earlier.instruction.opcode != Opcode::kPRMT || !earlier.is_runnable) return nullptr;
+    const Operand& selector = earlier.instruction.source(1);
+    return writes(written, selector) ? nullptr : &selector;
+  }
+  return nullptr;
+}
+
+// No atomic has 16 bits. ptxas swaps the whole word, with one half put back as it was, and tries again if that half has
+// changed. So the other half is free for any use.
+Halves halves_swapped(const Issue& issue) {
+  const Operand* selector = issue.has(Mod::kCAS) || issue.has(Mod::kCAST) ? selector_of_replacement(issue) : nullptr;
+  if (selector == nullptr) return {};
+  const Words bytes = issue.words(*selector);
+  const Words expected = issue.words(1);
+  const Words replacement = issue.words(2);
+  const auto keeps = [&](int l, std::uint32_t half) { return ((expected[l] ^ replacement[l]) & half) == 0; };
+  return {lanes_where([&](int l) { return bytes[l] == 0x3254 && keeps(l, 0xFFFF'0000); }),
+          lanes_where([&](int l) { return (bytes[l] == 0x5410 || bytes[l] == 0x7610) && keeps(l, 0xFFFF); })};
+}
+
 // Nearly all atomics add single words, and for those it pays to ask about the modifiers only once.
 bool adds_words(const Issue& issue, std::uint32_t size) {
   const Mod other = issue.which(
@@ -121,7 +153,7 @@ void atomic(const Issue& issue) {
   const Pairs addresses = addresses_of(issue, issue.source(0), space);
   const Mask lanes = lanes_served(issue, addresses, size);
   const Places places{issue, space, addresses, lanes, size, Use::kUpdate};
-  places.watch();
+  places.watch_update(size == 4 && places.watched() != 0 ? halves_swapped(issue) : Halves{});
   if (adds_words(issue, size)) return add_words(issue, places, lanes);
   const Lanes<Parts> results = update(issue, places, lanes, size);
   const bool says_stored = issue.opcode() == Opcode::kATOMS;  // Blackwell's CAST has only a predicate result.

@@ -59,12 +59,16 @@ class RoutineCall {
     issue_.warp.registers[kFirstArgument + 1][lane_] = static_cast<std::uint32_t>(result >> 32);
   }
 
-  // A routine's reads are checked as the thread's own are.
+  // A routine's reads are checked as the thread's own are, and it makes use of every value that it reads.
   ReadMemory reader() const {
     return [this](std::uint64_t address, std::uint32_t size) {
       const Places place{issue_, Space::kGeneric, each([&](int) { return address; }), kLaneBit[lane_],
                          size,   Use::kRead};
-      place.watch();
+      if (const Mask undefined = place.watch()) {
+        for (const Taint& word : place.taints_of(undefined)) {
+          if (word.lanes != 0) report_undefined(issue_, lane_, word.origins[lane_]);
+        }
+      }
       std::uint64_t value = 0;
       std::memcpy(&value, place[lane_], size);
       return value;

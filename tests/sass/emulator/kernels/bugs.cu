@@ -6,6 +6,8 @@
 #include <cuda_fp16.h>
 #include <cuda_pipeline.h>
 
+#include <cstdio>
+
 #define BUG(name)                                                                                        \
   template <bool kMended>                                                                                \
   __device__ __forceinline__ void name##_body(int* out, const int* in, int* fresh, int n, int t, int i); \
@@ -384,6 +386,42 @@ BUG(masks_fresh_memory) {
   out[t] = (kMended ? in : fresh)[t] & 0xF0;  // Fault
 }
 
+// Triton's atomics release by default, so each has such a fence before it.
+BUG(sum_cleared_before_a_fence) {
+  if (i == 0 && !kMended) out[0] = 0;  // Fault
+  __threadfence();
+  __syncthreads();
+  atomicAdd(out, in[i]);  // Fault
+}
+
+BUG(half_stored_under_an_atomic) {
+  __half* halves = reinterpret_cast<__half*>(out) + n;
+  if (t < 32) atomicAdd(halves, __half{1.0F});             // Fault
+  if (t == 32) halves[kMended ? 1 - 2 * (n % 2) : 0] = 2;  // Fault
+}
+
+BUG(bitmap_never_cleared) {
+  __shared__ unsigned bits[2];
+  if (in[t] % 3 == 0) {
+    atomicOr(bits + t % 2, 1U << t / 2);  // Fault
+  } else if (kMended) {
+    atomicAnd(bits + t % 2, ~(1U << t / 2));
+  }
+  __syncthreads();
+  out[t] = bits[t % 2];  // Fault
+}
+
+BUG(tests_and_sets_an_unwritten_bit) {
+  __shared__ unsigned bits[2];
+  if (kMended) atomicAnd(bits + t % 2, ~(1U << t / 2));
+  out[t] = atomicOr(bits + t % 2, 1U << t / 2) >> t / 2 & 1;  // Fault
+}
+
+BUG(prints_fresh_memory) {
+  if (kMended) fresh[t] = t;
+  if (t == n) printf("%.0d", fresh[t]);  // Fault
+}
+
 // The rest are right as they are, though each looks like one of the above.
 #define SOUND(name) extern "C" __global__ void name(int* out, const int* in, int* fresh, int n)
 
@@ -580,6 +618,17 @@ SOUND(sleeps_until_a_flag_is_set) {
   while (!ready) __nanosleep(20);
   __threadfence_block();
   out[0] = value;
+}
+
+SOUND(adds_to_a_sum_once_it_is_cleared) {
+  if (threadIdx.x != 0) return;
+  if (blockIdx.x == 0) {
+    out[0] = 0;
+    __threadfence();
+    atomicExch(out + 1, 1);
+  }
+  while (atomicAdd(out + 1, 0) == 0) continue;
+  atomicAdd(out, in[blockIdx.x]);
 }
 
 // Four mistakes that have nothing to do with one another.
