@@ -47,11 +47,18 @@ class LazyArray(_core.Array):
 
     @classmethod
     def _operator(cls, ufunc: np.ufunc, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        if ufunc is np.matmul and not keywords and type(inputs[0]) is type(inputs[1]):
+            return FUNCTIONS[ufunc](*inputs)
         return cls._ufunc(ufunc, "__call__", inputs, keywords)
 
     @classmethod
     def _convert(cls, value: Any, dtype: DType, device: str) -> Array:
         """As an assignment converts its right side."""
+        if dtype.kind in "iu" and isinstance(value, np.generic) and not np.can_cast(value.dtype, dtype):
+            # NumPy refuses a NaN, and some scalars that are out of range, so the value is needed now.
+            scalar, value = operands.known(value), np.empty((), dtype)
+            with np.errstate(invalid="ignore"):
+                value[()] = scalar
         if not is_lazy(value):
             if operands.first_lazy((value,)) is not None:
                 value = operands.stacked([cls._convert(item, dtype, device) for item in value])

@@ -13,7 +13,7 @@ from .._error import BAD_ARGUMENTS, BAD_SYNTAX, MISSING_INPUT, TOO_DEEP, UNKNOWN
 from . import ufuncs
 from .base import Traced
 from .fuse import Fused
-from .operands import Array, as_scalar, copy, first_lazy, is_lazy, where
+from .operands import Array, as_ndarray, as_scalar, copy, first_lazy, is_lazy, where
 from .table import FUNCTIONS
 
 _COMPARISONS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
@@ -127,7 +127,7 @@ def _compiled(text: str) -> _Expression:
             return result if result.ndim == 0 else copy(result, order)
         if result.dtype != out.dtype and not np.can_cast(result.dtype, out.dtype, casting):
             raise TypeError(f"Cannot cast the result from {result.dtype!r} to {out.dtype!r} by the rule {casting!r}")
-        out._assign(result)
+        out._assign(as_ndarray(result))
         return out
 
     return _Expression(tuple(translator.variables), Fused(function, False), Fused(in_full, False))

@@ -17,6 +17,7 @@ from .operands import (
     axis_order,
     broadcast_to,
     count_true,
+    in_type_of,
     iota,
     is_lazy,
     is_ndarray,
@@ -227,7 +228,7 @@ def put(x: Array, index: Any, value: Any, is_spent: bool = False) -> None:
         x[items] = value
         return
     selection = _select(x, items)
-    values = x._convert(value, x.dtype, x.device)
+    values = in_type_of(x, value)
     view, mask = selection.view, selection.mask
     if mask is not None and values.ndim == 0:
         # One value needs no count of the mask, so this fuses.

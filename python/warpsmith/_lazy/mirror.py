@@ -34,10 +34,10 @@ _DIRECTLY_READ = ("__builtins__", "__file__", "__loader__", "__name__", "__packa
 
 def _creating(function: Callable[..., Any]) -> Callable[..., Any]:
     def create(*arguments: Any, **keywords: Any) -> Any:
-        if _core.is_fusing() and function in FUNCTIONS:
+        if _core.is_fusing():
             like = _core.array_from_number(Traced, 0, INT64, device.get())
             try:
-                return FUNCTIONS[function](*arguments, **{**keywords, "like": like})
+                return FUNCTIONS[function](*arguments, **(keywords | {"like": like}))
             except Unsupported:
                 pass  # An array of strings, say, is no business of ours.
         return function(*arguments, **keywords)

@@ -7,14 +7,19 @@ import numpy as np
 
 from .. import _core
 from .._error import UNSUPPORTED_INPUT, Error
-from .containers import are_plain
+from .containers import are_plain, map_leaves
 from .elementwise import DType, is_supported
 from .table import Unsupported, ops
 
 # An instance of a subclass of base.LazyArray.
 Array = Any
 
-INT64 = np.dtype(np.int64)
+BOOL, INT64 = np.dtype(bool), np.dtype(np.int64)
+
+# The usual spellings of each type. They go by id, since a structure's spelling has no hash.
+_USUAL_TYPES: dict[int, DType] = {id(each): np.dtype(each) for each in (bool, int, float, None)} | {
+    id(each): dtype for dtype in map(np.dtype, "?bhilBHILefd") for each in (dtype, dtype.type)
+}
 
 
 class NotNumbers(Error):
@@ -45,12 +50,19 @@ def first_lazy(values: Iterable[object]) -> Array | None:
     return None
 
 
+def known(value: Any) -> Any:
+    """For a parameter, such as a count of bins, whose values are needed now."""
+    return map_leaves(lambda each: each._peek().copy()[()] if is_lazy(each) else each, value)
+
+
 def checked_dtype(dtype: Any) -> DType:
+    if (usual := _USUAL_TYPES.get(id(dtype))) is not None:
+        return usual
     given = np.dtype(dtype)
     if not is_supported(given) or not given.isnative:
         raise Unsupported(f"with the type {given}")
-    usual: DType = np.dtype(given.type)
-    return usual
+    plain: DType = np.dtype(given.type)
+    return plain
 
 
 def require_ordinary(array: Any) -> None:
@@ -62,9 +74,10 @@ def require_ordinary(array: Any) -> None:
 
 def as_array(value: Any, like: Array) -> Array:
     """It has the class of `like`, and its device unless it is lazy already. It may share the value's memory."""
-    kind = type(like)
+    if type(value) is (kind := type(like)):
+        return value
     if is_lazy(value):
-        return value if type(value) is kind else value._as(kind)
+        return value._as(kind)
     if isinstance(value, list | tuple) and first_lazy(value) is not None:
         return stacked(arrays(*value, like=like))
     if is_ndarray(value):
@@ -109,6 +122,18 @@ def astype(x: Array, dtype: DType) -> Array:
     return x if x.dtype == dtype else _core.elementwise(checked_dtype(dtype), (x,))
 
 
+def in_type_of(x: Array, value: Any) -> Array:
+    """As `numpy.asarray(value, x.dtype)`, which unlike an assignment wraps a NumPy scalar that the type cannot hold."""
+    if isinstance(value, np.generic):
+        return astype(as_array(value, x), x.dtype)
+    return x._convert(value, x.dtype, x.device)
+
+
+def require_cast(source: DType, target: DType, casting: Any) -> None:
+    if not np.can_cast(source, target, casting):
+        raise TypeError(f"Cannot cast array data from {source!r} to {target!r} according to the rule {casting!r}")
+
+
 def where(condition: Any, a: Any, b: Any) -> Array:
     """One of them is lazy."""
     if (result := _core.elementwise(np.where, (condition, a, b))) is not None:
@@ -137,12 +162,16 @@ def is_contiguous(x: Array, order: str) -> bool:
     return True
 
 
+def is_only_in_columns(x: Array) -> bool:
+    return is_contiguous(x, "F") and not is_contiguous(x, "C")
+
+
 def axis_order(x: Array, order: str | None) -> Sequence[int]:
     """The axes from the outermost in memory, for one of NumPy's orders."""
     order = (order or "K").upper()
     if order not in ("C", "F", "A", "K"):
         raise ValueError(f"order must be one of 'C', 'F', 'A', or 'K' (got {order!r})")
-    if order == "C" or (order != "F" and is_contiguous(x, "C")):
+    if order == "C" or x.ndim < 2 or (order != "F" and is_contiguous(x, "C")):
         return range(x.ndim)
     if order == "F" or is_contiguous(x, "F"):
         return range(x.ndim)[::-1]
@@ -184,7 +213,7 @@ def deliver(result: Array, out: Any) -> Any:
         raise TypeError("return arrays must be of ArrayType")
     if out.shape != result.shape:
         raise ValueError(f"the output has the shape {out.shape}, but the result has {result.shape}")
-    as_array(out, result)._assign(result)
+    as_array(out, result)._assign(as_ndarray(result))
     return out
 
 

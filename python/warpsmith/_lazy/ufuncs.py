@@ -17,6 +17,7 @@ from .operands import (
     first_lazy,
     is_lazy,
     is_weak,
+    require_cast,
     where,
 )
 from .table import FUNCTIONS, Unsupported
@@ -29,30 +30,45 @@ def is_operand(value: object) -> bool:
 
 def _in_range(ufunc: np.ufunc, operands: list[Any], loop: tuple[DType, ...], like: Array) -> list[Any]:
     """Python's numbers get their types. NumPy refuses one that is out of range, unless it is only compared."""
-    typed = []
+    arrays = []
     for operand, dtype in zip(operands, loop, strict=False):
         if type(operand) is int and is_comparison(ufunc) and dtype.kind in "iu":
             fits = np.iinfo(dtype).min <= operand <= np.iinfo(dtype).max
             operand = np.asarray(operand, dtype) if fits else np.asarray(np.inf if operand > 0 else -np.inf)
         elif is_weak(operand):
             operand = np.asarray(operand, dtype)
-        typed.append(as_array(operand, like))
-    return typed
+        arrays.append(as_array(operand, like))
+    return arrays
+
+
+def _in_loop_types(ufunc: np.ufunc, operands: list[Any], loop: tuple[DType, ...], like: Array) -> list[Array]:
+    return [astype(each, dtype) for each, dtype in zip(_in_range(ufunc, operands, loop, like), loop, strict=False)]
+
+
+def _loop(ufunc: np.ufunc, operands: list[Any], out: Array | None, signature: Any, casting: Any) -> tuple[DType, ...]:
+    """The types in which NumPy would take the operands, and then those of its results."""
+    types = tuple(type(each) if is_weak(each) else each.dtype for each in operands)
+    results = (None,) * ufunc.nout if out is None else (out.dtype,)
+    fixed = {} if signature is None else {"signature": signature}
+    loop = ufunc.resolve_dtypes((*types, *results), casting=casting, **fixed)
+    if not all(map(is_supported, loop)):
+        raise Unsupported(f"with the type {loop[-1]}")
+    return loop
+
+
+def typed(ufunc: np.ufunc, *operands: Any) -> list[Array]:
+    """The operands, in the types of NumPy's loop for them. One of them is lazy."""
+    given = list(operands)
+    return _in_loop_types(ufunc, given, _loop(ufunc, given, None, None, "same_kind"), first_lazy(given))
 
 
 def _elementwise(
     ufunc: np.ufunc, operands: list[Any], out: Array | None, like: Array, signature: Any, casting: Any
 ) -> Array:
-    types = tuple(type(each) if is_weak(each) else each.dtype for each in operands)
-    fixed = {} if signature is None else {"signature": signature}
-    loop = ufunc.resolve_dtypes((*types, None if out is None else out.dtype), casting=casting, **fixed)
-    if not all(map(is_supported, loop)):
-        raise Unsupported(f"with the type {loop[-1]}")
+    loop = _loop(ufunc, operands, out, signature, casting)
     if signature is None and (result := _core.elementwise(ufunc, operands)) is not None:
         return result
-    operands = _in_range(ufunc, operands, loop, like)
-    if signature is not None:
-        operands = [astype(each, dtype) for each, dtype in zip(operands, loop, strict=False)]
+    operands = (_in_range if signature is None else _in_loop_types)(ufunc, operands, loop, like)
     if ufunc is np.power and loop[1].kind == "i":
         if count_true(operands[1] < 0):
             raise ValueError("Integers to negative integer powers are not allowed.")
@@ -68,10 +84,7 @@ def _finish(result: Array, out: Any, mask: Any, casting: Any, order: str) -> Any
         if mask is not True:
             result = where(mask, result, result)
         return result if order == "K" or result.ndim < 2 else copy(result, "C" if order == "A" else order)
-    if not np.can_cast(result.dtype, out.dtype, casting):
-        raise TypeError(
-            f"Cannot cast ufunc output from {result.dtype!r} to {out.dtype!r} with casting rule {casting!r}"
-        )
+    require_cast(result.dtype, out.dtype, casting)
     if mask is not True:
         result = where(mask, astype(result, out.dtype), out)
     return deliver(broadcast_to(result, np.broadcast_shapes(result.shape, out.shape)), out)
@@ -94,15 +107,15 @@ def call(
     outs = out or (None,) * ufunc.nout
     operands = [each if is_weak(each) else as_array(each, like) for each in inputs]
     target = None if outs[0] is None else as_array(outs[0], like)
+    if dtype is not None:
+        signature = (None,) * ufunc.nin + (np.dtype(dtype),) * ufunc.nout
     if ufunc in FUNCTIONS:
-        if dtype is not None:
-            operands = [astype(as_array(each, like), np.dtype(dtype)) for each in operands]
+        if signature is not None or casting != "same_kind":
+            operands = _in_loop_types(ufunc, operands, _loop(ufunc, operands, None, signature, casting), like)
         results = FUNCTIONS[ufunc](*operands, **core_axes)
     elif ufunc.nout > 1 or ufunc.signature:
         raise Unsupported
     else:
-        if dtype is not None:
-            signature = (None,) * ufunc.nin + (np.dtype(dtype),)
         is_plain = target is not None and where is True and signature is None and casting == "same_kind"
         if is_plain and _core.elementwise(ufunc, operands, target) is not None:
             return outs[0]

@@ -13,13 +13,15 @@ from ..operands import (
     as_array,
     broadcast_to,
     first_lazy,
+    in_type_of,
     iota,
+    known,
     permute,
     reshape,
 )
 from ..table import implements
 from . import creation, joining, selection
-from .steps import along, flat, known, laid_out_as, moved, with_rank
+from .steps import along, flat, laid_out_as, moved, with_rank
 
 
 @implements(np.hstack)
@@ -103,7 +105,7 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Array:
     """NumPy inserts positions among positions, and those pick from the old elements followed by the new."""
     arr, axis = _along_or_flat(as_array(arr, first_lazy((arr, obj, values))), axis)
     obj, length = known(obj), arr.shape[axis]
-    values = with_rank(arr._convert(values, arr.dtype, arr.device), arr.ndim)
+    values = with_rank(in_type_of(arr, values), arr.ndim)
     if not isinstance(obj, slice) and np.ndim(obj) == 0:
         values = moved(values, 0, axis)
     count = np.insert(np.empty(length, bool), obj, False).size - length

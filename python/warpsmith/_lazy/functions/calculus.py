@@ -1,6 +1,8 @@
 """Derivatives, integrals, convolution and interpolation of sampled functions."""
 
+import functools
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from ..operands import (
     astype,
     axis_order,
     copy,
+    count_true,
     first_lazy,
     is_weak,
     where,
@@ -113,6 +116,11 @@ def _sliding_products(signal: Array, taps: Array, mode: Any, is_swapped: bool = 
     if mode in ("valid", 0) or count == 1:
         return astype(_whole_windows(signal, taps), dtype)
     widths = (count - 1,) * 2 if mode in ("full", 2) else (count // 2, (count - 1) // 2)[:: -1 if is_swapped else 1]
+    if is_float(dtype) and count_true(~ops.isfinite(taps)):
+        # Zeros beyond the signal's ends would turn such a tap into NaN there, so the products are padded instead.
+        length = signal.size + sum(widths) - count + 1
+        terms = (ops.pad(signal * tap, widths)[place : place + length] for place, tap in enumerate(taps))
+        return astype(functools.reduce(operator.add, terms), dtype)
     if signal.size <= _MOST_PADDED:
         return astype(_whole_windows(ops.pad(signal, widths), taps), dtype)
     pieces = ops.pad(signal[: count - 1], widths[0], 0), signal, ops.pad(signal[1 - count :], 0, widths[1])

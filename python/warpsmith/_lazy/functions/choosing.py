@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .. import indexing, operands
 from ..operands import (
+    BOOL,
     Array,
     arrays,
     as_array,
@@ -21,17 +22,17 @@ from ..operands import (
     count_true,
     deliver,
     first_lazy,
+    in_type_of,
     iota,
     is_lazy,
     is_ndarray,
     is_weak,
+    require_cast,
     reshape,
 )
 from ..table import implements
 from . import creation, joining, selection
 from .steps import as_ids, flat, write_flat
-
-_BOOL = np.dtype(bool)
 
 
 @implements(np.select)
@@ -57,7 +58,7 @@ def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Ar
     is_single = np.ndim(condlist) == 0 if not isinstance(condlist, list | tuple) else False
     if is_single or (x.ndim > 0 and np.ndim(condlist[0]) == 0):
         condlist = [condlist]
-    conditions = [astype(each, _BOOL) for each in arrays(*condlist, like=x)]
+    conditions = [astype(each, BOOL) for each in arrays(*condlist, like=x)]
     if len(funclist) == len(conditions) + 1:
         conditions.append(~functools.reduce(operator.or_, conditions))
     if len(funclist) != len(conditions):
@@ -71,19 +72,13 @@ def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Ar
     return result
 
 
-def _in_range(ids: Array, length: int, mode: str) -> Array:
-    if mode not in ("raise", "wrap", "clip"):
-        raise ValueError("clipmode must be one of 'clip', 'raise', or 'wrap'")
-    return ids % length if mode == "wrap" else selection.clip(ids, 0, length - 1) if mode == "clip" else ids
-
-
 @implements(np.choose)
 def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
     ids, *options = arrays(a, *choices, like=first_lazy((a, choices, out)))
     if not options:
         raise ValueError("0-length sequence.")
     dtype = common_type(*(each if is_weak(each) else own for each, own in zip(choices, options, strict=True)))
-    ids = _in_range(as_ids(ids), len(options), mode)
+    ids = selection.ids_within(as_ids(ids), len(options), mode)
     if mode == "raise" and count_true((ids < 0) | (ids >= len(options))):
         raise ValueError("invalid entry in choice array")
     result = astype(options[0], dtype)
@@ -120,7 +115,7 @@ def _target(array: Any, *others: Any) -> Array:
 
 def _repeated(values: Any, count: int, target: Array) -> Array:
     """The values in the target's type, over and over. One value has no axes."""
-    values = flat(target._convert(values, target.dtype, target.device))
+    values = flat(in_type_of(target, values))
     if values.size == 1:
         return values[0]
     return values[:count] if values.size >= count or values.size == 0 else values[iota(count, target) % values.size]
@@ -134,20 +129,20 @@ def put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
     if ids.size > 0 and a.size == 0:
         raise IndexError("cannot replace elements of an empty array")
     if (values := _repeated(v, ids.size, a)).size > 0:
-        write_flat(a, _in_range(ids, a.size, mode), values)
+        write_flat(a, selection.ids_within(ids, a.size, mode), values)
 
 
 def _mask_for(target: Array, mask: Any) -> Array:
     if (mask := as_array(mask, target)).size != target.size:
         raise ValueError("mask and data must be the same size")
-    return reshape(astype(mask, _BOOL), target.shape)
+    return reshape(astype(mask, BOOL), target.shape)
 
 
 @implements(np.putmask)
 def putmask(a: Any, /, mask: Any, values: Any) -> None:
     a = _target(a, mask, values)
     if is_lazy(values) or is_ndarray(values):
-        _require_cast(values.dtype, a.dtype, "safe")
+        require_cast(values.dtype, a.dtype, "safe")
     mask, values = _mask_for(a, mask), _repeated(values, a.size, a)
     if values.size > 0:
         a._assign(operands.where(mask, reshape(values, a.shape) if values.ndim else values, a))
@@ -157,14 +152,9 @@ def putmask(a: Any, /, mask: Any, values: Any) -> None:
 def place(arr: Any, mask: Any, vals: Any) -> None:
     arr = _target(arr, mask, vals)
     if is_lazy(vals) or is_ndarray(vals):
-        _require_cast(vals.dtype, arr.dtype, "safe")
+        require_cast(vals.dtype, arr.dtype, "safe")
     mask = _mask_for(arr, mask)
     arr[mask] = _repeated(vals, 1 if as_array(vals, arr).size == 1 else count_true(mask), arr)
-
-
-def _require_cast(source: Any, target: Any, casting: Any) -> None:
-    if not np.can_cast(source, target, casting):
-        raise TypeError(f"Cannot cast array data from {source!r} to {target!r} according to the rule {casting!r}")
 
 
 @implements(np.copyto)
@@ -174,18 +164,18 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
         np.copyto(typed := np.empty((), dst.dtype), src, casting)
         src = typed[()]
     src = as_array(src, dst)
-    _require_cast(src.dtype, dst.dtype, casting)
+    require_cast(src.dtype, dst.dtype, casting)
     if where is not True:
         mask = as_array(where, dst)
-        _require_cast(mask.dtype if hasattr(where, "dtype") else _BOOL, _BOOL, "safe")
+        require_cast(mask.dtype if hasattr(where, "dtype") else BOOL, BOOL, "safe")
         src = operands.where(broadcast_to(mask, dst.shape), astype(src, dst.dtype), dst)
-    dst._assign(src)
+    dst._assign(as_ndarray(src))
 
 
 @implements(np.put_along_axis)
 def put_along_axis(arr: Any, indices: Any, values: Any, axis: int | None) -> None:
     arr = _target(arr, indices, values)
-    ids, values = as_array(indices, arr), arr._convert(values, arr.dtype, arr.device)
+    ids, values = as_array(indices, arr), in_type_of(arr, values)
     if ids.dtype.kind not in "iu":
         raise IndexError("`indices` must be an integer array")
     if ids.ndim != (1 if axis is None else arr.ndim):

@@ -16,6 +16,7 @@ from ..operands import (
     count_true,
     deliver,
     first_lazy,
+    in_type_of,
     is_weak,
     where,
 )
@@ -109,7 +110,7 @@ def nan_to_num(x: Array, copy: bool = True, nan: Any = 0.0, posinf: Any = None, 
             (x == math.inf, largest if posinf is None else posinf),
             (x == -math.inf, -largest if neginf is None else neginf),
         ]:
-            result = where(is_met, x._convert(value, x.dtype, x.device), result)
+            result = where(is_met, in_type_of(x, value), result)
     if copy or x._is_scalar:
         return as_scalar(result._copy())
     x._assign(result)

@@ -33,34 +33,31 @@ from ..operands import (
 from ..table import Unsupported, creates, implements, ops
 from ..ufuncs import apply
 from .methods import convert
+from .steps import FLOAT64, moved, require_device
 
 Shape = tuple[int, ...]
 
 
 def as_shape(shape: Any) -> Shape:
-    is_one_length = type(shape) is not tuple and not np.iterable(shape)
+    is_one_length = type(shape) is int or (type(shape) is not tuple and not np.iterable(shape))
     lengths = (operator.index(shape),) if is_one_length else tuple(map(operator.index, shape))
-    if lengths and min(lengths) < 0:
-        raise ValueError("negative dimensions are not allowed")
+    for length in lengths:
+        if length >> 63:
+            raise ValueError("negative dimensions are not allowed" if length < 0 else "a dimension is too large")
     return lengths
 
 
-def _new_order(shape: Shape, order: str | None) -> Sequence[int]:
+def _new_order(rank: int, order: str | None) -> Sequence[int]:
     if order not in ("C", "F", "c", "f", None):
         raise ValueError("only 'C' or 'F' order is permitted")
-    return range(len(shape))[:: -1 if order in ("F", "f") else 1]
-
-
-def _require_device(device: Any, like: Array) -> None:
-    if device not in (None, "cpu", like.device):
-        raise ValueError(f'Device not understood. Only "cpu" is allowed, but received: {device}')
+    return range(rank - 1, -1, -1) if order in ("F", "f") else range(rank)
 
 
 def filled(shape: Shape, value: Any, dtype: DType, like: Array, order: Sequence[int] | None = None) -> Array:
     """The value is cast as `numpy.full` casts it. `order` has the axes from the outermost in memory."""
-    if isinstance(value, int | float | np.generic) and not is_lazy(value):
-        fits_any_type = type(value) is int and 0 <= value <= 1
-        one = number(value if fits_any_type else np.full((), value, dtype).item(), dtype, like)
+    needs_no_cast = 0 <= value <= 1 if type(value) is int else type(value) is float and dtype is FLOAT64
+    if needs_no_cast or (isinstance(value, int | float | np.generic) and not is_lazy(value)):
+        one = number(value if needs_no_cast else np.full((), value, dtype).item(), dtype, like)
         repeated = one._reinterpret(dtype, shape, [0] * len(shape))
     else:
         values = astype(as_array(value, like), dtype)
@@ -76,37 +73,39 @@ def positions(count: int, axes_after: int, like: Array) -> Array:
 
 @creates(np.full)
 def full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C", *, device: Any = None, like: Array) -> Array:
-    _require_device(device, like)
-    if dtype is None:
+    require_device(device, like)
+    if dtype is None and type(fill_value) is float:
+        dtype = FLOAT64
+    elif dtype is None:
         dtype = (np.asarray(fill_value) if first_lazy((fill_value,)) is None else as_array(fill_value, like)).dtype
     shape = as_shape(shape)
-    return filled(shape, fill_value, checked_dtype(dtype), like, _new_order(shape, order))
+    return filled(shape, fill_value, checked_dtype(dtype), like, _new_order(len(shape), order))
 
 
 @creates(np.zeros)
 def zeros(shape: Any, dtype: Any = None, order: str = "C", *, device: Any = None, like: Array) -> Array:
-    return full(shape, 0, np.dtype(dtype), order, device=device, like=like)
+    return full(shape, 0, float if dtype is None else dtype, order, device=device, like=like)
 
 
 @creates(np.ones)
 def ones(shape: Any, dtype: Any = None, order: str = "C", *, device: Any = None, like: Array) -> Array:
-    return full(shape, 1, np.dtype(dtype), order, device=device, like=like)
+    return full(shape, 1, float if dtype is None else dtype, order, device=device, like=like)
 
 
 @creates(np.empty)
 def empty(shape: Any, dtype: Any = None, order: str = "C", *, device: Any = None, like: Array) -> Array:
-    _require_device(device, like)
+    require_device(device, like)
     shape = as_shape(shape)
-    return _core.empty_array(type(like), shape, checked_dtype(dtype), _new_order(shape, order), like.device)
+    return _core.empty_array(type(like), shape, checked_dtype(dtype), _new_order(len(shape), order), like.device)
 
 
 def _form_like(a: Array, dtype: Any, order: str, shape: Any, device: Any) -> tuple[Shape, DType, Sequence[int]]:
-    _require_device(device, a)
+    require_device(device, a)
     shape = a.shape if shape is None else as_shape(shape)
     axes = axis_order(a, order)
     if len(shape) != a.ndim:
         is_fortran = order == "F" or (order == "A" and axes != range(a.ndim))
-        axes = _new_order(shape, "F" if is_fortran else "C")
+        axes = _new_order(len(shape), "F" if is_fortran else "C")
     return shape, a.dtype if dtype is None else checked_dtype(dtype), axes
 
 
@@ -161,6 +160,8 @@ def _count_steps(start: Any, stop: Any, step: Any) -> int:
 
 def range_type(*bounds: Any) -> DType:
     """The type of an `arange` that is given none."""
+    if all(is_weak(each) and abs(each) < 2**63 for each in bounds):
+        return FLOAT64 if float in map(type, bounds) else INT64
     types = [(each if is_lazy(each) else np.asarray(each)).dtype for each in bounds]
     others = [each for each in types if not is_supported(each)]
     return others[0] if others else np.result_type(INT64, *types)
@@ -170,7 +171,9 @@ def range_type(*bounds: Any) -> DType:
 def arange(
     start: Any = 0, stop: Any = None, step: Any = None, dtype: Any = None, *, device: Any = None, like: Array
 ) -> Array:
-    _require_device(device, like)
+    require_device(device, like)
+    if type(start) is int and 2 < start < 2**63 and stop is None and step is None and dtype is None:
+        return iota(start, like)
     given = (*((0, start) if stop is None else (start, stop)), 1 if step is None else step)
     start, stop, step = (each._peek()[()] if is_lazy(each) else each for each in given)
     dtype, count = checked_dtype(range_type(*given) if dtype is None else dtype), _count_steps(start, stop, step)
@@ -184,9 +187,9 @@ def arange(
     first, stride = head[:1], head[1:] - head[:1]
     index = iota(count, like)
     values = astype(index, head.dtype)
-    if first != 0 or stride != 1:
+    if first.item() != 0 or stride.item() != 1:
         values = values * stride[0] + first[0]
-    if (np.arange(2, dtype=head.dtype) * stride + first).tobytes() != head.tobytes():
+    if dtype.kind not in "iu" and (np.arange(2, dtype=head.dtype) * stride + first).tobytes() != head.tobytes():
         values = where(index == 0, head[0], where(index == 1, head[1], values))
     return astype(values, dtype)
 
@@ -205,7 +208,7 @@ def linspace(
     like: Array = None,
 ) -> Any:
     like = first_lazy((start, stop, like))
-    _require_device(device, like)
+    require_device(device, like)
     if (num := operator.index(num)) < 0:
         raise ValueError(f"Number of samples, {num}, must be non-negative.")
     if any(first_lazy((each,)) is None and np.iscomplexobj(each) for each in (start, stop)):
@@ -229,7 +232,7 @@ def linspace(
         values = where(index == parts, stop, values)
     dtype = real if dtype is None else checked_dtype(dtype)
     values = copy(astype(apply(np.floor, values) if dtype.kind in "iu" else values, dtype), "C")
-    values = values._view(np.moveaxis(values._phantom(), 0, axis)) if axis else values
+    values = moved(values, 0, axis) if axis else values
     return (values, step) if retstep else values
 
 
@@ -244,9 +247,9 @@ def diagonal_numbers(rows: int, columns: int | None, k: int, like: Array) -> tup
 def eye(
     N: int, M: int | None = None, k: int = 0, dtype: Any = float, order: str = "C", *, device: Any = None, like: Array
 ) -> Array:
-    _require_device(device, like)
+    require_device(device, like)
     row, column = diagonal_numbers(N, M, k, like)
-    return copy(astype(row == column, checked_dtype(dtype)), order)
+    return astype(row == column, checked_dtype(dtype))._copy(_new_order(2, order))
 
 
 @creates(np.identity)
@@ -301,9 +304,7 @@ def array(
     if inner is not None and dtype is not None and not is_lazy(object):
         object = [inner._convert(item, checked_dtype(dtype), inner.device) for item in object]
     x = as_array(object if holds_lazy else np.asanyarray(object, dtype), inner if holds_lazy else like)
-    result = convert(
-        as_ndarray(x), x.dtype if dtype is None else checked_dtype(dtype), order or "K", "unsafe", bool(copy)
-    )
+    result = convert(as_ndarray(x), x.dtype if dtype is None else checked_dtype(dtype), order, "unsafe", bool(copy))
     if copy is False and (result is not x or isinstance(object, list | tuple)):
         raise ValueError("Unable to avoid copy while creating an array as requested.")
     return result[(None,) * (ndmin - x.ndim)] if ndmin > x.ndim else result
@@ -319,8 +320,9 @@ def asarray(
     copy: bool | None = None,
     like: Array = None,
 ) -> Array:
-    result = array(a, dtype, copy=copy, order=order, like=like)
-    _require_device(device, result)
+    is_as_wanted = dtype is None and order is None and not copy and is_lazy(a) and not a._is_scalar
+    result = a if is_as_wanted else array(a, dtype, copy=copy, order=order, like=like)
+    require_device(device, result)
     return result
 
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..elementwise import is_float
 from ..operands import (
     Array,
     arrays,
@@ -21,11 +20,12 @@ from ..operands import (
     deliver,
     first_lazy,
     permute,
+    require_cast,
     reshape,
 )
 from ..table import implements
 from . import products, reductions
-from .steps import FLOAT32, miniature
+from .steps import miniature, working_type
 
 # NumPy's letters for the numbers of the form without text.
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
@@ -166,10 +166,8 @@ def einsum(
         return _arranged(terms[0], output)[()]  # As in NumPy, it is a view.
     dtype = common_type(*given, *([] if out is None else [out])) if dtype is None else checked_dtype(dtype)
     for source, target in [(each.dtype, dtype) for each in given] + ([] if out is None else [(dtype, out.dtype)]):
-        if source != target and not np.can_cast(source, target, casting):
-            raise TypeError(f"Cannot cast array data from {source!r} to {target!r} according to the rule {casting!r}")
-    wide = FLOAT32 if is_float(dtype) and dtype.itemsize == 2 else dtype
-    lengths = _lengths(terms)
+        require_cast(source, target, casting)
+    wide, lengths = working_type(dtype), _lengths(terms)
     terms = [_unbroadcast(_Term(labels, astype(astype(array, dtype), wide)), lengths) for labels, array in terms]
     result = astype(_arranged(_contract_all(terms, output, lengths), output), dtype)
     return deliver(as_scalar(result._copy(layout) if order == "K" else copy(result, order)), out)

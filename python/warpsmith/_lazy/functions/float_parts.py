@@ -11,28 +11,14 @@ from ..elementwise import type_name
 from ..operands import (
     INT64,
     Array,
-    as_array,
     astype,
-    checked_dtype,
-    first_lazy,
-    is_weak,
     where,
 )
 from ..table import implements, ops
-from ..ufuncs import apply
+from ..ufuncs import apply, typed
 from .steps import FLOAT64, in_numpy, limits_of
 
 _BIAS, _FRACTION_BITS, _EXPONENT_MASK = 1023, 52, 0x7FF
-
-
-def _typed(ufunc: np.ufunc, *operands: Any) -> list[Array]:
-    """The operands, in the types of NumPy's loop for them."""
-    types = [type(each) if is_weak(each) else each.dtype for each in operands]
-    loop, like = ufunc.resolve_dtypes((*types, *[None] * ufunc.nout)), first_lazy(operands)
-    return [
-        astype(as_array(np.asarray(each, dtype) if is_weak(each) else each, like), checked_dtype(dtype))
-        for each, dtype in zip(operands, loop, strict=False)
-    ]
 
 
 @implements(np.divmod)
@@ -42,7 +28,7 @@ def _divmod(a: Any, b: Any) -> tuple[Array, Array]:
 
 @implements(np.modf)
 def _modf(x: Array) -> tuple[Array, Array]:
-    [x] = _typed(np.modf, x)
+    [x] = typed(np.modf, x)
     whole = apply(np.trunc, x)
     return apply(np.copysign, where(ops.isinf(x), 0, x - whole), x), whole
 
@@ -59,7 +45,7 @@ def _split(x: Array) -> tuple[Array, Array]:
 
 @implements(np.frexp)
 def _frexp(x: Array) -> tuple[Array, Array]:
-    [x] = _typed(np.frexp, x)
+    [x] = typed(np.frexp, x)
     fraction, exponent = _split(x)
     return astype(fraction, x.dtype), astype(exponent, np.dtype(np.intc))
 
@@ -67,7 +53,7 @@ def _frexp(x: Array) -> tuple[Array, Array]:
 @implements(np.ldexp)
 def _ldexp(x: Any, shift: Any) -> Array:
     """The power of two comes in halves, so that each is a float, and only the second product rounds."""
-    x, shift = _typed(np.ldexp, x, shift)
+    x, shift = typed(np.ldexp, x, shift)
     result, exponent = _split(x)
     exponent = ops.clip(exponent + ops.clip(astype(shift, INT64), -4096, 4096), -1100, 1100)
     for half in (exponent >> 1, exponent - (exponent >> 1)):
@@ -77,7 +63,7 @@ def _ldexp(x: Any, shift: Any) -> Array:
 
 @implements(np.nextafter)
 def _nextafter(a: Any, b: Any) -> Array:
-    a, b = _typed(np.nextafter, a, b)
+    a, b = typed(np.nextafter, a, b)
     if a.dtype.itemsize > 2:
         return _core.elementwise(np.nextafter, (a, b))
     bits = ops.bit_cast(a, "i16")
@@ -90,7 +76,7 @@ def _nextafter(a: Any, b: Any) -> Array:
 @implements(np.spacing)
 def _spacing(x: Array) -> Array:
     """NumPy steps away from zero, but in f16 it steps up."""
-    [x] = _typed(np.spacing, x)
+    [x] = typed(np.spacing, x)
     goal = math.inf if x.dtype == np.float16 else astype(where(x < 0, -math.inf, math.inf), x.dtype)
     return where(ops.isinf(x), math.nan, _nextafter(x, goal) - x)
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ... import _core
+from ..elementwise import is_float
 from ..operands import (
     INT64,
     Array,
@@ -23,12 +24,13 @@ from ..operands import (
     first_lazy,
     is_lazy,
     is_ndarray,
+    known,
     reshape,
     where,
 )
 from ..table import Unsupported, implements, ops
 from . import creation, reductions, sorting
-from .steps import FLOAT64, as_ids, flat, known, promoted
+from .steps import FLOAT64, as_ids, flat, promoted
 
 # These choose a count of bins from long sums of the values, whose bits depend on NumPy's build.
 _SUMMING_ESTIMATORS = ("doane", "scott", "stone")
@@ -42,9 +44,8 @@ def _extremes(*columns: Array) -> list[Any]:
 
 
 def _totals(ids: Array, weights: Array | None, count: int) -> Array:
-    if weights is None:
-        return ops.scatter_add(creation.filled((count,), 0, INT64, ids), ids, 1)
-    return ops.scatter_add(creation.filled((count,), 0, FLOAT64, ids), ids, astype(weights, FLOAT64))
+    dtype = INT64 if weights is None else weights.dtype
+    return ops.scatter_add(creation.filled((count,), 0, dtype, ids), ids, 1 if weights is None else weights)
 
 
 @implements(np.bincount)
@@ -55,19 +56,20 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
     if (count := operator.index(minlength)) < 0:
         raise ValueError("'minlength' must not be negative")
     ids = x if x.dtype.kind in "iu" else as_ids(x)
+    weights = None if weights is None or x.size == 0 else astype(given, FLOAT64)
     if x.size > 0 and not (x.dtype.kind == "u" and count > np.iinfo(x.dtype).max):
         if count > 0 and not x.device.startswith("cuda"):
             # The least length is nearly always the length, and the scatter checks that by itself. Unsigned ids do not
             # count from the end.
             with contextlib.suppress(IndexError):
-                totals = _totals(astype(ids, np.dtype(np.uint64)), None if weights is None else given, count)
+                totals = _totals(astype(ids, np.dtype(np.uint64)), weights, count)
                 _core.settle([totals])
                 return totals
         least, greatest = _extremes(ids)[0].tolist()
-        if least < 0:
+        if least < 0 or greatest >> 63:  # NumPy takes them as signed.
             raise ValueError("'list' argument must have no negative elements")
         count = max(count, greatest + 1)
-    return _totals(ids, None if weights is None or x.size == 0 else given, count)
+    return _totals(ids, weights, count)
 
 
 @implements(np.digitize)
@@ -150,8 +152,13 @@ def histogram(
 ) -> tuple[Array, Array]:
     a, weights = _samples(a, bins, weights)
     edges = _edges(a, bins := known(bins), known(range))
-    counts = _counts([a], [edges], [np.ndim(bins) == 0], weights)
-    counts = counts if weights is None else astype(counts, weights.dtype)
+    is_even = np.ndim(bins) == 0
+    if weights is None:
+        counts = _counts([a], [edges], [is_even], None)
+    else:
+        # Between edges that it is given, NumPy sums integers exactly.
+        summed = astype(weights, FLOAT64 if is_even or is_float(weights.dtype) else INT64)
+        counts = astype(_counts([a], [edges], [is_even], summed), weights.dtype)
     return _density(counts, [edges]) if density else copy(counts), as_array(edges, a)
 
 
@@ -163,7 +170,7 @@ def histogramdd(sample: Any, bins: Any = 10, range: Any = None, density: Any = N
     elif np.ndim(sample[0] if len(sample) else 0) == 0:
         sample = [sample]
     columns = promoted(*arrays(*sample, like=like))
-    weights = None if weights is None else as_array(weights, like)
+    weights = None if weights is None else astype(as_array(weights, like), FLOAT64)
     if any(each.shape != (columns[0].size,) for each in [*columns, *([] if weights is None else [weights])]):
         raise ValueError("each coordinate, and the weights, must have one axis of the same length")
     bins, limits = known(bins), known(range)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import operands
 from ..elementwise import is_float
-from ..operands import Array, as_array, as_scalar, astype, broadcast_to, count_true, deliver, first_lazy
+from ..operands import Array, as_array, as_scalar, astype, count_true, deliver, first_lazy
 from ..table import implements, ops
 from ..ufuncs import apply
 from . import reductions, scans
@@ -19,7 +19,7 @@ def _replaced(a: Array, value: float) -> Array:
 
 
 def _counted(a: Array, mask: Any) -> Array:
-    return ~ops.isnan(a) if mask is True else ~ops.isnan(a) & broadcast_to(as_array(mask, a), a.shape)
+    return ~ops.isnan(a) if mask is True else ~ops.isnan(a) & reductions.mask_for(a, mask)
 
 
 def _with_identity(function: Callable[..., Any], identity: float) -> Callable[..., Any]:
@@ -37,17 +37,14 @@ implements(np.nancumprod)(_with_identity(scans.cumprod, 1))
 
 
 def _extreme(function: Callable[..., Any], worst: float) -> Callable[..., Any]:
-    def extreme(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, **options: Any) -> Any:
-        """The options are `initial` and `where`."""
+    def extreme(
+        a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, initial: Any = None, where: Any = True
+    ) -> Any:
         a = as_array(a, first_lazy((a, out)))
-        if not is_float(a.dtype):
-            return function(a, axis, out, keepdims, **options)
-        if options.get("initial") is not None and not math.isnan(options["initial"]):
-            return function(_replaced(a, worst), axis, out, keepdims, **options)
-        if options.get("initial") is not None:
-            options["initial"] = worst
-        best = function(_replaced(a, worst), axis, None, keepdims, **options)
-        has_some = reductions.any(_counted(a, options.get("where", True)), axis, keepdims=keepdims)
+        if not is_float(a.dtype) or (initial is not None and not math.isnan(initial)):
+            return function(_replaced(a, worst), axis, out, keepdims, initial, where)
+        best = function(_replaced(a, worst), axis, None, keepdims, None if initial is None else worst, where)
+        has_some = reductions.any(_counted(a, where), axis, keepdims=keepdims)
         return deliver(operands.where(has_some, best, math.nan), out)
 
     return extreme
@@ -105,9 +102,7 @@ def nanvar(
     correction: Any = None,
 ) -> Any:
     a = as_array(a, first_lazy((a, out)))
-    if correction is not None and ddof != 0:
-        raise ValueError("ddof and correction can't be provided simultaneously.")
-    ddof = ddof if correction is None else correction
+    ddof = reductions.lost_freedom(ddof, correction)
     if not is_float(a.dtype):
         return reductions.var(a, axis, dtype, out, ddof, keepdims, where=where, mean=mean)
     dtype, mask = _float_type(a, dtype), _counted(a, where)

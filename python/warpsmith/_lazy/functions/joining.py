@@ -22,6 +22,7 @@ from ..operands import (
     iota,
     is_lazy,
     is_weak,
+    require_cast,
     reshape,
     whole_number,
 )
@@ -63,13 +64,13 @@ def concatenate(
     if not (given := list(arrays)):
         raise ValueError("need at least one array to concatenate")
     parts = operands.arrays(*given, like=first_lazy((given, out)))
-    if out is None and dtype is None:
+    if is_inferred := out is None and dtype is None:
         dtype = common_type(*(each if is_weak(each) else part for each, part in zip(given, parts, strict=True)))
     else:
         dtype = checked_dtype(dtype if out is None else out.dtype)
-        for part in parts:
-            if not np.can_cast(part.dtype, dtype, casting):
-                raise TypeError(f"Cannot cast array data from {part.dtype!r} to {dtype!r} by the rule {casting!r}")
+    for each, part in zip(given, parts, strict=True):
+        if part.dtype != dtype and not (is_weak(each) and is_inferred):
+            require_cast(part.dtype, dtype, casting)
     if axis is None:
         parts, axis = [reshape(part, -1) for part in parts], 0
     if parts[0].ndim == 0:
@@ -121,7 +122,7 @@ def repeat(a: Array, repeats: Any, axis: int | None = None) -> Array:
     axis = normalize_axis_index(axis or 0, a.ndim)
     counts = as_array(repeats, a)
     if counts.dtype.kind not in "biu" and hasattr(repeats, "dtype"):
-        raise TypeError(f"Cannot cast array data from {counts.dtype!r} to {INT64!r} according to the rule 'safe'")
+        require_cast(counts.dtype, INT64, "safe")
     before, length, after = a.shape[:axis], a.shape[axis], a.shape[axis + 1 :]
     if counts.shape in ((), (1,)):
         (count,) = as_shape(int(counts.item() if is_lazy(repeats) or counts.ndim else repeats))
@@ -139,19 +140,24 @@ def repeat(a: Array, repeats: Any, axis: int | None = None) -> Array:
 @implements(np.roll)
 def roll(a: Array, shift: Any, axis: Any = None) -> Array:
     if axis is None:
-        return reshape(roll(reshape(a, -1), shift, 0), a.shape)
-    axes = normalize_axis_tuple(axis, a.ndim, allow_duplicate=True)
+        return roll(a, shift, 0) if a.ndim == 1 else reshape(roll(reshape(a, -1), shift, 0), a.shape)
+    if type(shift) is int and type(axis) is int:
+        totals = {normalize_axis_index(axis, a.ndim): shift}
+    else:
+        totals = _total_shifts(shift, normalize_axis_tuple(axis, a.ndim, allow_duplicate=True))
+    amounts, axes, shape = [], [], a.shape
+    for each, amount in totals.items():
+        if a.size > 0 and amount % shape[each]:
+            amounts.append(whole_number(amount if abs(amount) < shape[each] else amount % shape[each], a))
+            axes.append(each)
+    return astype(ops.roll(a, amounts, axis=tuple(axes)), a.dtype) if axes else copy(a)
+
+
+def _total_shifts(shift: Any, axes: tuple[int, ...]) -> dict[int, int]:
     shifts = tuple(map(operator.index, shift)) if np.iterable(shift) else (int(shift),)
     if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
         raise ValueError(f"shape mismatch: {len(shifts)} shifts cannot be broadcast to {len(axes)} axes")
     totals = dict.fromkeys(axes, 0)
     for each, amount in zip(axes * len(shifts), shifts * len(axes) if len(shifts) == 1 else shifts, strict=False):
         totals[each] += amount
-    moves = {each: amount for each, amount in totals.items() if a.size > 0 and amount % a.shape[each]}
-    if not moves:
-        return copy(a)
-    amounts = [
-        whole_number(amount if abs(amount) < a.shape[each] else amount % a.shape[each], a)
-        for each, amount in moves.items()
-    ]
-    return astype(ops.roll(a, amounts, axis=tuple(moves)), a.dtype)
+    return totals

@@ -9,6 +9,7 @@ from numpy.linalg import LinAlgError
 
 from ... import _core
 from ..operands import (
+    BOOL,
     INT64,
     Array,
     arrays,
@@ -24,14 +25,14 @@ from ..operands import (
 from ..table import Unsupported, implements, ops
 from ..ufuncs import apply
 from . import joining, products, reductions
-from .steps import FLOAT32, FLOAT64, floating
+from .steps import FLOAT32, FLOAT64, diagonal, floating, working_type
 
 
 def _vector_norm(x: Array, order: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
     if isinstance(order, str):
         raise ValueError(f"Invalid norm order '{order}' for vectors")
     if order is None or order == 2:
-        wide = astype(x, FLOAT32) if x.dtype.itemsize == 2 else x
+        wide = astype(x, working_type(x.dtype))
         return astype(apply(np.sqrt, reductions.sum(wide * wide, axes, keepdims=keepdims)), x.dtype)
     if order == math.inf:
         return reductions.max(abs(x), axes, keepdims=keepdims, initial=0)
@@ -91,17 +92,13 @@ def _identity(a: Array) -> Array:
     return broadcast_to(places[:, None] == places, a.shape)
 
 
-def _diagonal(a: Array) -> Array:
-    return a._view(a._phantom().diagonal(0, -2, -1))
-
-
 def _eliminate(m: Array) -> tuple[Array, Array]:
     """Partial pivoting makes its square part upper triangular. The second result says if the swaps were odd.
 
     Masks keep the shapes the same, so every column takes the same kernels. Nothing below the diagonal is of use.
     """
     m, rows = astype(m, FLOAT64), iota(m.shape[-2], m)[:, None]
-    is_odd = broadcast_to(number(False, np.dtype(bool), m), (*m.shape[:-2], 1, 1))
+    is_odd = broadcast_to(number(False, BOOL, m), (*m.shape[:-2], 1, 1))
     for k in range(m.shape[-2] - 1):
         _core.settle([m := copy(m, "C"), is_odd := copy(is_odd, "C")])
         here, displaced = number(k, INT64, m), m[..., k : k + 1, :]
@@ -121,7 +118,7 @@ def _solve(a: Array, b: Array) -> Array:
     sides = [broadcast_to(astype(each, FLOAT64), (*batch, *each.shape[-2:])) for each in (a, b)]
     m = _eliminate(joining.concatenate(sides, -1))[0]
     _core.settle([m])
-    if count_true(_diagonal(m) == 0):
+    if count_true(diagonal(m) == 0):
         raise LinAlgError("Singular matrix")
     x, rows = m[..., n:], iota(n, m)[:, None]
     for k in reversed(range(n)):
@@ -151,7 +148,7 @@ def inv(a: Array) -> Array:
 def det(a: Array) -> Array:
     _require_square(a)
     dtype, (m, is_odd) = _result_type(a), _eliminate(a)
-    size = reductions.prod(_diagonal(m), -1)
+    size = reductions.prod(diagonal(m), -1)
     return astype(where(is_odd, 0 - size, size), dtype)
 
 
@@ -163,7 +160,7 @@ _SlogdetResult: Any = type(np.linalg.slogdet(np.empty((0, 0))))
 def slogdet(a: Array) -> Any:
     _require_square(a)
     dtype, (m, is_odd) = _result_type(a), _eliminate(a)
-    sign, size = reductions.prod(ops.sign(_diagonal(m)), -1), reductions.sum(ops.log(abs(_diagonal(m))), -1)
+    sign, size = reductions.prod(ops.sign(diagonal(m)), -1), reductions.sum(ops.log(abs(diagonal(m))), -1)
     return _SlogdetResult(astype(where(is_odd, 0 - sign, sign), dtype), astype(size, dtype))
 
 
@@ -175,7 +172,7 @@ def cholesky(a: Array, /, *, upper: bool = False) -> Array:
         _core.settle([m := copy(m, "C")])
         column = m[..., k : k + 1] / ops.sqrt(m[..., k : k + 1, k : k + 1])
         m = where(columns > k, m - column * column.mT, where(columns == k, column, m))
-    if count_true(~(_diagonal(m) > 0)):
+    if count_true(~(diagonal(m) > 0)):
         raise LinAlgError("Matrix is not positive definite")
     lower = astype(where(columns[:, None] >= columns, m, 0), dtype)
     return copy(lower.mT if upper else lower, "C")

@@ -10,7 +10,7 @@ from .. import operands
 from ..operands import Array, arrays, as_array, as_ndarray, as_scalar, copy, deliver, first_lazy, iota, reshape, where
 from ..table import Unsupported, implements
 from . import creation, joining, products, reductions
-from .steps import flat, miniature, moved, promoted, with_rank
+from .steps import diagonal, flat, miniature, moved, promoted, with_rank
 
 
 @implements(np.outer)
@@ -101,7 +101,7 @@ def _cross_in_space(x1: Any, x2: Any, /, *, axis: int = -1) -> Array:
 @implements(np.trace)
 def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None) -> Any:
     a = as_array(a, first_lazy((a, out)))
-    return reductions.sum(a._view(a._phantom().diagonal(offset, axis1, axis2)), -1, dtype, out)
+    return reductions.sum(diagonal(a, offset, axis1, axis2), -1, dtype, out)
 
 
 @implements(np.linalg.trace)
@@ -121,7 +121,7 @@ def diagflat(v: Array, k: int = 0) -> Array:
 def diag(v: Array, k: int = 0) -> Array:
     if v.ndim not in (1, 2):
         raise ValueError("Input must be 1- or 2-d.")
-    return diagflat(v, k) if v.ndim == 1 else v._view(v._phantom().diagonal(k))
+    return diagflat(v, k) if v.ndim == 1 else diagonal(v, k)
 
 
 @implements(np.linalg.multi_dot)

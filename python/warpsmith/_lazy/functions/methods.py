@@ -8,9 +8,21 @@ import numpy as np
 from ... import _core
 from ..base import Traced
 from ..elementwise import DType
-from ..operands import Array, as_scalar, astype, checked_dtype, copy, is_contiguous, permute, reshape
+from ..operands import (
+    Array,
+    as_scalar,
+    astype,
+    checked_dtype,
+    copy,
+    in_type_of,
+    is_contiguous,
+    is_lazy,
+    permute,
+    require_cast,
+    reshape,
+)
 from ..table import Unsupported, implements, refusal
-from .steps import write_flat
+from .steps import require_device, write_flat
 
 
 def _method(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -58,10 +70,11 @@ def _astype(
     return convert(x, checked_dtype(dtype), order, casting, copy)
 
 
-def convert(x: Array, dtype: DType, order: str, casting: Any, always_copies: bool) -> Array:
-    if not np.can_cast(x.dtype, dtype, casting):
-        raise TypeError(f"Cannot cast array data from {x.dtype!r} to {dtype!r} according to the rule {casting!r}")
-    fits = order == "K" or any(is_contiguous(x, each) for each in ("CF" if order == "A" else order))
+def convert(x: Array, dtype: DType, order: str | None, casting: Any, always_copies: bool) -> Array:
+    if casting != "unsafe":
+        require_cast(x.dtype, dtype, casting)
+    order = order.upper() if order else "K"
+    fits = order == "K" or (order in "CFA" and any(is_contiguous(x, each) for each in order.replace("A", "CF")))
     if x.dtype == dtype and fits and not always_copies:
         return x
     result = astype(x, dtype)
@@ -71,6 +84,7 @@ def convert(x: Array, dtype: DType, order: str, casting: Any, always_copies: boo
 
 @implements(np.astype)
 def _astype_function(x: Array, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:
+    require_device(device, x)
     return convert(x, checked_dtype(dtype), "K", "unsafe", copy)
 
 
@@ -98,7 +112,8 @@ def _view(x: Array, dtype: Any = None, type: Any = None) -> Array:
 
 @_method("reshape")
 def _reshape(x: Array, *shape: Any, **options: Any) -> Array:
-    return x._call(np.reshape, (x, shape[0] if len(shape) == 1 else shape), options)
+    wanted = shape[0] if len(shape) == 1 else shape
+    return x._call(np.reshape, (x, wanted), options) if options or is_lazy(wanted) else reshape(x, wanted)
 
 
 @_method("transpose")
@@ -123,6 +138,8 @@ def _compress(x: Array, condition: Any, axis: int | None = None, out: Any = None
 
 @_method("fill")
 def _fill(x: Array, value: Any) -> None:
+    if np.ndim(value) > 0:
+        raise ValueError("setting an array element with a sequence.")
     x._assign(value)
 
 
@@ -152,8 +169,7 @@ for _name in ("__dlpack__", "__dlpack_device__", "__trunc__", "as_integer_ratio"
 
 @_method("to_device")
 def _to_device(x: Array, device: Any, /, *, stream: Any = None) -> Array:
-    if device not in ("cpu", x.device):
-        raise ValueError(f"Unsupported device: {device}. Only 'cpu' is accepted.")
+    require_device(device, x)
     return x
 
 
@@ -179,7 +195,13 @@ class _Flat:
         return reshape(self._x, -1)[index].copy()
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        write_flat(self._x, index, value)
+        """The values are repeated or cut short to fit."""
+        values = in_type_of(self._x, value)
+        if values.ndim > 0 and (shape := self[index].shape) not in ((), values.shape):
+            if values.size == 0:
+                return
+            values = np.resize(values, shape)
+        write_flat(self._x, index, values)
 
 
 def _compare_flat(name: str) -> Callable[[_Flat, Any], Any]:
@@ -193,7 +215,7 @@ for _name in ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"):
 _ATTRIBUTES: dict[str, Callable[[Array], Any]] = {
     "itemsize": lambda x: x.dtype.itemsize,
     "nbytes": lambda x: x.size * x.dtype.itemsize,
-    "imag": np.zeros_like,
+    "imag": np.imag,
     "T": lambda x: x if x._is_scalar else permute(x),
     "ctypes": lambda x: x._export().ctypes,
     "data": lambda x: x._export().data,

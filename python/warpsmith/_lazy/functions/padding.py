@@ -11,10 +11,12 @@ from ..operands import (
     as_array,
     astype,
     broadcast_to,
+    in_type_of,
+    known,
 )
 from ..table import FUNCTIONS, Unsupported, implements, ops
 from . import creation, joining, selection
-from .steps import FLOAT64, along, known, laid_out_as
+from .steps import FLOAT64, along, laid_out_as
 
 _STATISTICS = {"maximum": np.max, "minimum": np.min, "mean": np.mean, "median": np.median}
 _OPTIONS = {
@@ -34,7 +36,7 @@ def _border_shape(x: Array, axis: int, width: int) -> tuple[int, ...]:
 
 
 def _constant(x: Array, axis: int, width: int, value: Any) -> Array:
-    return broadcast_to(x._convert(value, x.dtype, x.device), _border_shape(x, axis, width))
+    return broadcast_to(in_type_of(x, value), _border_shape(x, axis, width))
 
 
 def _edge(x: Array, axis: int, width: int, _: Any) -> Array:
@@ -121,7 +123,7 @@ def pad(array: Array, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> 
     if border is not _constant and any(sum(pair) and not n for pair, n in zip(widths, array.shape, strict=True)):
         raise ValueError("can't extend an empty axis using modes other than 'constant' or 'empty'")
     if border is _constant and is_single and array.size > 0 and array.ndim > 0:
-        result = ops.pad(array, widths, value=array._convert(option, array.dtype, array.device))
+        result = ops.pad(array, widths, value=in_type_of(array, option))
     else:
         options = [[option] * 2] * array.ndim if is_single else np.broadcast_to(known(option), (array.ndim, 2))
         for axis, pair in enumerate(widths):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..operands import Array, arrays, as_scalar, astype, common_type, copy, deliver, first_lazy
+from ..operands import Array, arrays, as_scalar, astype, common_type, copy, deliver, first_lazy, is_lazy
 from ..table import Unsupported, implements, ops
 
 _INT32 = np.dtype(np.int32)
@@ -15,7 +15,7 @@ _INT32 = np.dtype(np.int32)
 
 def _product(function: Callable[..., Array], a: Array, b: Array, **options: Any) -> Array:
     """In NumPy's type. The language has no product of bools, so it counts the terms that are true."""
-    dtype = common_type(a, b)
+    dtype = a.dtype if a.dtype is b.dtype else common_type(a, b)
     working = _INT32 if dtype.kind == "b" else dtype
     return astype(function(astype(a, working), astype(b, working), **options), dtype)
 
@@ -35,7 +35,7 @@ def _require_aligned(a: Array, a_axis: int, b: Array, b_axis: int) -> None:
 def matmul(x1: Any, x2: Any, /, **core_axes: Any) -> Array:
     if core_axes:
         raise Unsupported(f"with {', '.join(core_axes)}")
-    a, b = arrays(x1, x2)
+    a, b = (x1, x2) if type(x1) is type(x2) and is_lazy(x1) else arrays(x1, x2)
     _require_axes("matmul", a, b)
     _require_aligned(a, a.ndim - 1, b, max(b.ndim - 2, 0))
     result = _product(ops.matmul, a, b)

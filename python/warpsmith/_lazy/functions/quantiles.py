@@ -18,13 +18,14 @@ from ..operands import (
     copy,
     deliver,
     first_lazy,
+    known,
     number,
     reshape,
     where,
 )
 from ..table import Unsupported, implements, ops
 from . import creation
-from .steps import FLOAT32, FLOAT64, as_rows, floating, known, moved, with_rank
+from .steps import FLOAT32, FLOAT64, as_rows, floating, moved, with_rank, working_type
 
 
 def _plotted(alpha: float, beta: float) -> Callable[[Array, Array], Array]:
@@ -89,7 +90,7 @@ def _median(skips_nan: bool) -> Callable[..., Any]:
         a = as_array(a, first_lazy((a, out)))
         rows = _Rows.of(a, axis, keepdims, skips_nan)
         low, high = floating(rows.at((rows.count - 1) >> 1)), floating(rows.at(rows.count >> 1))
-        total = (astype(low, FLOAT32) if low.dtype.itemsize == 2 else low) + high
+        total = astype(low, working_type(low.dtype)) + high
         return rows.finish(where(rows.count & 1, low, astype(total / 2, low.dtype)), (), "K", out)
 
     return median

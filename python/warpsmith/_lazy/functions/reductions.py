@@ -14,6 +14,7 @@ from ... import _core
 from .. import operands
 from ..elementwise import DType, is_float
 from ..operands import (
+    BOOL,
     INT64,
     Array,
     as_array,
@@ -26,17 +27,19 @@ from ..operands import (
     deliver,
     first_lazy,
     is_lazy,
+    require_cast,
 )
-from ..table import Unsupported, implements, ops
+from ..table import implements, ops
 from ..ufuncs import apply
 from .creation import filled
+from .steps import FLOAT64, working_type
 
 Axes = tuple[int, ...]
 
-_BOOL, _FLOAT32, _FLOAT64, _UINT64 = map(np.dtype, (bool, np.float32, np.float64, np.uint64))
+_UINT64 = np.dtype(np.uint64)
 _WHOLE = slice(None)
 
-_REDUCTIONS: dict[np.ufunc, Callable[..., Array]] = {
+REDUCTIONS: dict[np.ufunc, Callable[..., Array]] = {
     np.add: ops.sum,
     np.multiply: ops.prod,
     np.maximum: ops.max,
@@ -81,18 +84,19 @@ def result_type_of(ufunc: np.ufunc, x: Array, dtype: Any, out: Any) -> DType:
     if dtype is not None:
         return checked_dtype(dtype)
     if ufunc in (np.logical_and, np.logical_or):
-        return _BOOL
+        return BOOL
     given: DType = x.dtype if out is None else checked_dtype(np.result_type(x.dtype, out.dtype))
     if ufunc in (np.add, np.multiply) and out is None and not is_float(given):
         return _UINT64 if given.kind == "u" else INT64
     return given
 
 
-def _mask_for(x: Array, where: Any) -> Array:
+def mask_for(x: Array, where: Any) -> Array:
+    """The `where` of a call, with the shape of `x`."""
     mask = as_array(where, x)
-    if mask.dtype != _BOOL and hasattr(where, "dtype"):
-        raise TypeError(f"Cannot cast array data from {mask.dtype!r} to {_BOOL!r} according to the rule 'safe'")
-    return broadcast_to(astype(mask, _BOOL), x.shape)
+    if hasattr(where, "dtype"):
+        require_cast(mask.dtype, BOOL, "safe")
+    return broadcast_to(astype(mask, BOOL), x.shape)
 
 
 def reduce(
@@ -105,8 +109,7 @@ def reduce(
     initial: Any = None,
     where: Any = True,
 ) -> Array:
-    if ufunc not in _REDUCTIONS:
-        raise Unsupported
+    """The ufunc is one of `REDUCTIONS`."""
     x = a if is_lazy(a) else as_array(a, first_lazy((out, where)))
     axes, wanted = axes_of(x, axis), result_type_of(ufunc, x, dtype, out)
     # The language widens integers, and tests for zero, as it reduces.
@@ -125,10 +128,10 @@ def reduce(
                 "specify 'initial'"
             )
         neutral = first if ufunc.identity is None else x.dtype.type(ufunc.identity)
-        x = operands.where(_mask_for(x, where), x, neutral)
+        x = operands.where(mask_for(x, where), x, neutral)
     if axis is None and axes and first is None and not keepdims:
-        return deliver(astype(_core.record(_total(_REDUCTIONS[ufunc]), x), wanted), out)
-    kept = astype(_over(_REDUCTIONS[ufunc], x, axes), wanted)
+        return deliver(astype(_core.record(_total(REDUCTIONS[ufunc]), x), wanted), out)
+    kept = astype(_over(REDUCTIONS[ufunc], x, axes), wanted)
     return finish(kept if first is None else apply(ufunc, first, kept), axes, keepdims, out)
 
 
@@ -183,16 +186,16 @@ def all(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, *, wh
 
 
 def _mean_type(x: Array, dtype: Any) -> DType:
-    return checked_dtype(dtype) if dtype is not None else x.dtype if is_float(x.dtype) else _FLOAT64
+    return checked_dtype(dtype) if dtype is not None else x.dtype if is_float(x.dtype) else FLOAT64
 
 
 def _masked_mean(x: Array, axes: Axes, dtype: DType, where: Any, ddof: Any = 0) -> Array:
-    """It keeps the axes. Halves are summed and divided in float32."""
-    working = _FLOAT32 if is_float(dtype) and dtype.itemsize == 2 else dtype
+    """It keeps the axes."""
+    working = working_type(dtype)
     total = reduce(np.add, x, axes, working, keepdims=True, where=where)
     if where is True:
         return astype(total / builtins.max(math.prod(x.shape[axis] for axis in axes) - ddof, 0), working)
-    count = _over(ops.count_nonzero, _mask_for(x, where), axes)
+    count = _over(ops.count_nonzero, mask_for(x, where), axes)
     quotient = total / (apply(np.maximum, count - ddof, 0) if ddof else count)
     return astype(quotient, working)._copy(operands.axis_order(total, "K"))
 
@@ -210,6 +213,12 @@ def mean(
     return finish(astype(kept, wanted), axes, keepdims, out)
 
 
+def lost_freedom(ddof: Any, correction: Any) -> float:
+    if correction is not None and ddof != 0:
+        raise ValueError("ddof and correction can't be provided simultaneously.")
+    return float(ddof if correction is None else correction)
+
+
 def _spread(is_root: bool) -> Callable[..., Array]:
     def spread(
         a: Any,
@@ -223,9 +232,7 @@ def _spread(is_root: bool) -> Callable[..., Array]:
         mean: Any = None,
         correction: Any = None,
     ) -> Array:
-        if correction is not None and ddof != 0:
-            raise ValueError("ddof and correction can't be provided simultaneously.")
-        ddof = float(ddof if correction is None else correction)
+        ddof = lost_freedom(ddof, correction)
         x = a if is_lazy(a) else as_array(a, first_lazy((out, where, mean)))
         axes, wanted = axes_of(x, axis), _mean_type(x, dtype)
         if where is True and mean is None and is_float(wanted):

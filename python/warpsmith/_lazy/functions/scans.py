@@ -8,11 +8,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..operands import Array, arrays, as_array, astype, broadcast_to, deliver, first_lazy, reshape
-from ..table import Unsupported, implements, ops
+from ..table import implements, ops
 from .joining import concatenate
 from .reductions import result_type_of
 
-_SCANS: dict[np.ufunc, Callable[..., Array]] = {
+SCANS: dict[np.ufunc, Callable[..., Array]] = {
     np.add: ops.cumulative_sum,
     np.multiply: ops.cumulative_prod,
     np.maximum: ops.cumulative_max,
@@ -21,16 +21,14 @@ _SCANS: dict[np.ufunc, Callable[..., Array]] = {
 
 
 def accumulate(ufunc: np.ufunc, a: Any, axis: int = 0, dtype: Any = None, out: Any = None, **options: bool) -> Array:
-    """The options are those of the language's function."""
-    if ufunc not in _SCANS:
-        raise Unsupported
+    """The ufunc is one of `SCANS`, and the options are those of the language's function."""
     x = as_array(a, first_lazy((a, out)))
     if x.ndim == 0:
         raise TypeError("cannot accumulate on a scalar")
     wanted = result_type_of(ufunc, x, dtype, out)
     if dtype is not None or out is not None:
         x = astype(x, wanted)
-    return deliver(astype(_SCANS[ufunc](x, axis=normalize_axis_index(axis, x.ndim), **options), wanted), out)
+    return deliver(astype(SCANS[ufunc](x, axis=normalize_axis_index(axis, x.ndim), **options), wanted), out)
 
 
 def _flattening(ufunc: np.ufunc) -> Callable[..., Array]:

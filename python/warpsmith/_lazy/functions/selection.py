@@ -22,6 +22,7 @@ from ..operands import (
     first_lazy,
     is_weak,
     number,
+    require_cast,
     reshape,
 )
 from ..table import implements, ops
@@ -45,6 +46,8 @@ def clip(
     if (min is not None or max is not None) and (a_min is not None or a_max is not None):
         raise ValueError("Passing `min` or `max` keyword argument when `a_min` and `a_max` are provided is forbidden.")
     low, high = a_min if min is None else min, a_max if max is None else max
+    if is_weak(low) and is_weak(high) and out is None and not options and a.dtype.kind == "f":
+        return apply(np.minimum, apply(np.maximum, a, low), high)
     x = as_array(a, first_lazy((a, low, high, out)))
     if x.dtype.kind in "iu":
         # A bound that the type cannot reach has no effect.
@@ -89,20 +92,23 @@ def imag(val: Array) -> Array:
     return as_scalar(zeros) if val._is_scalar else zeros
 
 
+def ids_within(ids: Array, length: int, mode: str) -> Array:
+    """With the mode "raise", or nothing to pick, whatever uses the ids refuses them."""
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f"clipmode must be one of 'clip', 'raise', or 'wrap' (got {mode!r})")
+    return ids if mode == "raise" or length == 0 else ids % length if mode == "wrap" else clip(ids, 0, length - 1)
+
+
 @implements(np.take)
 def take(a: Any, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise") -> Array:
     x, ids = arrays(a, indices, like=first_lazy((a, indices, out)))
     if axis is None or x.ndim == 0:
         x = reshape(x, -1)
     axis = normalize_axis_index(axis or 0, x.ndim)
-    if ids.dtype.kind not in "biu" and hasattr(indices, "dtype"):
-        raise TypeError(f"Cannot cast array data from {ids.dtype!r} to {INT64!r} according to the rule 'same_kind'")
-    if mode not in ("raise", "wrap", "clip"):
-        raise ValueError(f"clipmode must be one of 'clip', 'raise', or 'wrap' (got {mode!r})")
+    if hasattr(indices, "dtype"):
+        require_cast(ids.dtype, INT64, "same_kind")
     if mode != "raise" or ids.dtype.kind not in "iu":
-        ids = astype(ids, INT64)
-    if mode != "raise" and (length := x.shape[axis]) > 0:
-        ids = ids % length if mode == "wrap" else clip(ids, 0, length - 1)
+        ids = ids_within(astype(ids, INT64), x.shape[axis], mode)
     return deliver(as_scalar(copy(astype(ops.take(x, ids, axis=axis), x.dtype), "C")), out)
 
 

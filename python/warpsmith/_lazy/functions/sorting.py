@@ -7,12 +7,24 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..indexing import flatnonzero
-from ..operands import INT64, Array, arrays, as_array, as_scalar, astype, common_type, copy, first_lazy, iota, reshape
+from ..operands import (
+    BOOL,
+    INT64,
+    Array,
+    arrays,
+    as_array,
+    as_scalar,
+    astype,
+    common_type,
+    copy,
+    first_lazy,
+    iota,
+    reshape,
+)
 from ..table import implements, ops
 from ..ufuncs import apply
 from .creation import filled
-
-_BOOL = np.dtype(bool)
+from .steps import moved
 
 # Up to this many candidates, to compare with each costs less than to search among them.
 _FEW = 16
@@ -86,7 +98,7 @@ def _starts_of_runs(ordered: Array, equal_nan: bool) -> Array:
         differs = ops.any(differs)[:, 0]
     elif equal_nan and ordered.dtype.kind not in "biu":
         differs &= ~apply(np.isnan, ordered[:-1])
-    return ops.concat([filled((min(len(ordered), 1),), True, _BOOL, ordered), differs])
+    return ops.concat([filled((min(len(ordered), 1),), True, BOOL, ordered), differs])
 
 
 @implements(np.unique)
@@ -104,14 +116,14 @@ def unique(
         items = reshape(ar, -1)
         order, ordered, shape = ops.argsort(items), sort(items), ar.shape
     else:
-        items = ar._view(np.moveaxis(ar._phantom(), axis, 0))
+        items = moved(ar, axis, 0)
         rows = reshape(items, (len(items), math.prod(items.shape[1:])))
         order = _row_order(rows)
         ordered, shape = astype(ops.take(rows, order), ar.dtype), (len(items),)
     is_start = _starts_of_runs(ordered, equal_nan)
     starts = flatnonzero(is_start)
     values = reshape(copy(astype(ops.take(ordered, starts), ar.dtype), "C"), (len(starts), *items.shape[1:]))
-    results = [values._view(np.moveaxis(values._phantom(), 0, axis or 0))]
+    results = [moved(values, 0, axis or 0)]
     if return_index:
         results.append(ops.take(order, starts))
     if return_inverse:
@@ -153,6 +165,8 @@ def isin(
     element: Any, test_elements: Any, assume_unique: bool = False, invert: bool = False, *, kind: Any = None
 ) -> Array:
     x, candidates = arrays(element, test_elements)
+    if kind is not None:  # NumPy checks it, and every kind gives the same answer.
+        np.isin(np.empty(0, x.dtype), np.empty(0, candidates.dtype), kind=kind)
     candidates = reshape(candidates, -1)
     if candidates.size <= _FEW:
         found = ops.any(x[..., None] == candidates)[..., 0]

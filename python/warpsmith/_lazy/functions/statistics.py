@@ -25,7 +25,7 @@ from ..operands import (
 from ..table import implements, ops
 from ..ufuncs import apply
 from . import joining, products, reductions
-from .steps import FLOAT64, with_rank
+from .steps import FLOAT64, diagonal, with_rank
 
 
 @implements(np.ptp)
@@ -122,5 +122,5 @@ def corrcoef(
     covariances = cov(x, y, rowvar, dtype=dtype)
     if covariances.ndim == 0:
         return covariances / covariances
-    spreads = apply(np.sqrt, covariances._view(covariances._phantom().diagonal()))
+    spreads = apply(np.sqrt, diagonal(covariances))
     return apply(np.minimum, apply(np.maximum, covariances / spreads[:, None] / spreads, -1), 1)

@@ -6,16 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from ..containers import map_leaves
 from ..elementwise import DType, is_bfloat16, is_float
-from ..operands import INT64, Array, astype, common_type, copy, first_lazy, is_contiguous, is_lazy, permute, reshape
+from ..operands import (
+    INT64,
+    Array,
+    astype,
+    common_type,
+    copy,
+    first_lazy,
+    is_only_in_columns,
+    permute,
+    require_cast,
+    reshape,
+)
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
-
-
-def known(value: Any) -> Any:
-    """For a parameter, such as a count of bins, whose values are needed now."""
-    return map_leaves(lambda each: each._peek().copy()[()] if is_lazy(each) else each, value)
 
 
 def miniature(x: Array, limit: int = 2) -> Any:
@@ -26,6 +31,16 @@ def miniature(x: Array, limit: int = 2) -> Any:
 def promoted(*operands: Array) -> list[Array]:
     dtype = common_type(*operands)
     return [astype(each, dtype) for each in operands]
+
+
+def working_type(dtype: DType) -> DType:
+    """Halves are worked on in float32."""
+    return FLOAT32 if dtype.itemsize == 2 and is_float(dtype) else dtype
+
+
+def require_device(device: Any, like: Array) -> None:
+    if device is not None and device not in ("cpu", like.device):
+        raise ValueError(f'Device not understood. Only "cpu" is allowed, but received: {device}')
 
 
 def limits_of(dtype: DType) -> Any:
@@ -43,7 +58,7 @@ def floating(x: Array) -> Array:
 
 def as_ids(x: Array) -> Array:
     if x.dtype.kind not in "biu" and x.size > 0:
-        raise TypeError(f"Cannot cast array data from {x.dtype!r} to {INT64!r} according to the rule 'safe'")
+        require_cast(x.dtype, INT64, "safe")
     return astype(x, INT64)
 
 
@@ -65,6 +80,10 @@ def moved(x: Array, source: Any, destination: Any) -> Array:
     return x._view(np.moveaxis(x._phantom(), source, destination))
 
 
+def diagonal(x: Array, offset: int = 0, axis1: int = -2, axis2: int = -1) -> Array:
+    return x._view(x._phantom().diagonal(offset, axis1, axis2))
+
+
 def as_rows(x: Array, axes: Sequence[int]) -> Array:
     """These axes become one, which is the last."""
     others = [axis for axis in range(x.ndim) if axis not in axes]
@@ -81,7 +100,7 @@ def in_numpy(function: Any, *arguments: Any, **keywords: Any) -> Any:
 
 def laid_out_as(result: Array, x: Array) -> Array:
     """A copy in columns if `x` is only so, and otherwise in rows."""
-    return copy(result, "F" if is_contiguous(x, "F") and not is_contiguous(x, "C") else "C")
+    return copy(result, "F" if is_only_in_columns(x) else "C")
 
 
 def write_flat(target: Array, index: Any, values: Any) -> None:

@@ -20,16 +20,15 @@ from ..operands import (
     copy,
     deliver,
     iota,
+    known,
     reshape,
 )
 from ..operands import where as choose
 from ..table import Unsupported, implements, ops
 from ..ufuncs import apply
 from . import creation, joining, reductions, scans, selection
-from .steps import along, as_rows, in_numpy, known, miniature, moved
+from .steps import along, as_rows, in_numpy, miniature, moved
 
-_SCANNED = (np.add, np.multiply, np.maximum, np.minimum)
-_REDUCED = (*_SCANNED, np.logical_and, np.logical_or)
 _ASSOCIATIVE = (np.fmax, np.fmin, np.hypot, np.logaddexp, np.logaddexp2)
 _SCATTERS: dict[np.ufunc, Any] = {np.add: ops.scatter_add, np.maximum: ops.scatter_max, np.minimum: ops.scatter_min}
 
@@ -81,7 +80,7 @@ def reduce(
 ) -> Any:
     """The options are `initial` and `where`."""
     out = _only(out)
-    if ufunc in _REDUCED:
+    if ufunc in reductions.REDUCTIONS:
         return reductions.reduce(ufunc, array, axis, dtype, out, keepdims, **options)
     checked = {name: np.array(True) if name == "where" else known(value) for name, value in options.items()}
     dtype = _type_of(ufunc.reduce(miniature(array), axis, dtype, None, True, **checked))
@@ -93,7 +92,7 @@ def reduce(
         if ufunc not in _ASSOCIATIVE:
             raise Unsupported("with `where`")
         neutral = np.nan if ufunc.identity is None else float(ufunc.identity)
-        array = choose(broadcast_to(as_array(options["where"], array), array.shape), array, neutral)
+        array = choose(reductions.mask_for(array, options["where"]), array, neutral)
     rows = as_rows(array, axes)
     if initial is not None:
         start = creation.filled((*rows.shape[:-1], 1), initial, dtype, array)
@@ -112,7 +111,7 @@ def accumulate(ufunc: np.ufunc, array: Array, axis: Any = 0, dtype: Any = None, 
     out = _only(out)
     wanted = _type_of(ufunc.accumulate(miniature(array), axis, dtype))
     axis = normalize_axis_index(np.ravel(axis or 0)[0], array.ndim)
-    if ufunc in _SCANNED:
+    if ufunc in scans.SCANS:
         return scans.accumulate(ufunc, array, axis, dtype, out)
     if not is_float(wanted):
         return in_numpy(ufunc.accumulate, array, axis, dtype, out)
@@ -141,22 +140,35 @@ def reduceat(ufunc: np.ufunc, array: Array, indices: Any, axis: int = 0, dtype: 
     # The sums of ones are the lengths of the segments, and NumPy checks the indices on the way.
     lengths = np.add.reduceat(np.broadcast_to(1, length), starts)
     starts = np.asarray(starts, int)
-    combine = _walk_segments
-    if ufunc in _SCATTERS and starts.size > 0:
-        combine = _pad_segments if lengths.max() <= _MOST_PADDING * lengths.mean() else _scatter_segments
-    return deliver(combine(ufunc, array, axis, starts, lengths)._copy(axis_order(array, "K")), out)
+    return deliver(_reduce_segments(ufunc, array, axis, starts, lengths)._copy(axis_order(array, "K")), out)
+
+
+def _reduce_segments(ufunc: np.ufunc, array: Array, axis: int, starts: Any, lengths: Any) -> Array:
+    """To pad or walk segments costs as much for each as for the longest, so those of unlike length go apart."""
+    if starts.size == 0:
+        return selection.take(array, starts, axis)
+    if lengths.max() <= _MOST_PADDING * lengths.mean():
+        return (_pad_segments if ufunc in scans.SCANS else _walk_segments)(ufunc, array, axis, starts, lengths)
+    if ufunc in _SCATTERS:
+        return _scatter_segments(ufunc, array, axis, starts, lengths)
+    digits = np.frexp(lengths)[1]
+    groups = [np.flatnonzero(digits == each) for each in np.unique(digits)]
+    results = [_reduce_segments(ufunc, array, axis, starts[group], lengths[group]) for group in groups]
+    return selection.take(joining.concatenate(results, axis), np.argsort(np.concatenate(groups)), axis)
 
 
 def _pad_segments(ufunc: np.ufunc, array: Array, axis: int, starts: Any, lengths: Any) -> Array:
     """Each becomes a row of the same length. An extreme is not changed if the row's last element is repeated."""
     steps, last = iota(int(lengths.max()), array), as_array(lengths[:, None] - 1, array)
     rows = selection.take(moved(array, axis, -1), apply(np.minimum, steps, last) + as_array(starts[:, None], array), -1)
-    return moved(reductions.reduce(ufunc, choose(steps <= last, rows, -0.0) if ufunc is np.add else rows, -1), -1, axis)
+    if ufunc.identity is not None:
+        rows = choose(steps <= last, rows, -0.0 if ufunc is np.add else 1.0)
+    return moved(reductions.reduce(ufunc, rows, -1), -1, axis)
 
 
 def _walk_segments(ufunc: np.ufunc, array: Array, axis: int, starts: Any, lengths: Any) -> Array:
     total = selection.take(array, starts, axis)
-    for step in range(1, lengths.max(initial=0)):
+    for step in range(1, lengths.max()):
         goes_on = as_array((step < lengths).reshape(-1, *[1] * (array.ndim - axis - 1)), array)
         following = selection.take(array, np.minimum(starts + step, array.shape[axis] - 1), axis)
         total = choose(goes_on, apply(ufunc, total, following), total)
@@ -188,7 +200,7 @@ def at(ufunc: np.ufunc, a: Array, indices: Any, b: Any = None, /) -> None:
     others = [] if b is None else [as_array(b, a)]
     loop = ufunc.resolve_dtypes((a.dtype, *(each.dtype for each in others), None))
     # Rounding or wrapping the values first gives what doing so after each step would, or all but the last bit.
-    commutes = is_float(a.dtype) or (loop[-1].kind in "iu" and (loop[-1] == a.dtype or ufunc not in _SCANNED[2:]))
+    commutes = is_float(a.dtype) or (loop[-1].kind in "iu" and (loop[-1] == a.dtype or ufunc in (np.add, np.subtract)))
     if commutes and a.dtype != bool and (ufunc in _SCATTERS or ufunc is np.subtract):
         values = astype(others[0], a.dtype)
         indexing.accumulate_at(

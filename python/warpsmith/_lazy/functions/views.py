@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..operands import Array, arrays, axis_order, copy, is_contiguous, is_lazy, permute, reshape
+from ..operands import Array, arrays, axis_order, copy, is_contiguous, is_lazy, is_only_in_columns, permute, reshape
 from ..table import implements
+from .steps import moved
 
 
 def _plain(value: Any) -> Any:
@@ -48,7 +49,7 @@ def flip(m: Array, axis: Any = None) -> Array:
 def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
     if x.ndim == 0:
         raise ValueError("Input array must be at least 1-d.")
-    return tuple(x._view(np.moveaxis(x._phantom(), axis, 0)))
+    return tuple(moved(x, axis, 0))
 
 
 def _at_least(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -75,20 +76,19 @@ def reshape_function(
     a: Array, /, shape: Any = None, order: str = "C", *, newshape: Any = None, copy: Any = None
 ) -> Array:
     shape = _plain(newshape if shape is None else shape)
-    if order not in ("C", "F", "A", None):
-        raise ValueError(f"order {order!r} is not permitted for reshaping")
+    order = _reading_order(a, order)
     if copy is False:
-        return a._view(a._phantom().reshape(shape, order=_order_of(a, order), copy=False))
-    if _order_of(a, order) == "C":
+        return a._view(a._phantom().reshape(shape, order=order, copy=False))
+    if order == "C":
         return reshape(a._copy(range(a.ndim)) if copy else a, shape)
     reversed_shape = tuple(shape)[::-1] if np.iterable(shape) else shape
     return permute(reshape_function(permute(a), reversed_shape, copy=copy))
 
 
-def _order_of(x: Array, order: str | None) -> Any:
-    if order == "A":
-        return "F" if is_contiguous(x, "F") and not is_contiguous(x, "C") else "C"
-    return order or "C"
+def _reading_order(x: Array, order: str | None) -> str:
+    if (order := order.upper() if order else "C") not in ("C", "F", "A"):
+        raise ValueError(f"order {order!r} is not permitted for reshaping")
+    return order if order != "A" else "F" if is_only_in_columns(x) else "C"
 
 
 @implements(np.ravel)
