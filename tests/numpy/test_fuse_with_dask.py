@@ -70,5 +70,5 @@ def test_tasks_may_share_a_block_and_leave_it_writable():
 def test_an_error_comes_back_from_a_worker_whole():
     with pytest.raises(warpsmith.Error) as raised:
         warpsmith.fuse(lambda x: x[[5]])(np.ones(3))
-    _, error, _ = clean_exception(**error_message(raised.value))
+    _, error, _ = clean_exception(error_message(raised.value)["exception"].data)
     assert (type(error), error.code, error.message) == (warpsmith.IdError, "WS-GATHER-001", raised.value.message)
