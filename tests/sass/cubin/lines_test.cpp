@@ -68,7 +68,7 @@ class LinedSources {
     return path("out");
   }
 
-  std::string linked(std::string target, std::string flag) const {
+  std::string linked(const std::string& target, const std::string& flag) const {
     return nvcc({"-arch=" + target, flag, "-rdc=true", "-dlink", "-cubin", "-cudadevrt=none"}, {"a.cu", "far.cu"});
   }
 

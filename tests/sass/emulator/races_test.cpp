@@ -42,7 +42,7 @@ Offsets random_offsets(std::mt19937& random) {
       const int stride = std::array{1, 1, 1, 3, 9, step == 1 ? 0 : 1}[random() % 6];
       const auto dice = [&] { return static_cast<std::uint32_t>(random()); };
       const std::uint32_t lanes =
-          std::array{~0U, 0U, 0U, dice() & dice(), ~0U >> dice() % 32, 1U << dice() % 32}[dice() % 6];
+          std::array{~0U, 0U, 0U, dice() & ~dice(), ~0U >> dice() % 32, 1U << dice() % 32}[dice() % 6];
       for (int lane = 0; lane < 32; ++lane) {
         offsets[step][warp + lane] =
             (lanes >> lane & 1) != 0 ? (first + lane * stride) % places * kStepBytes[step] : -1;
