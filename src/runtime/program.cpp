@@ -217,7 +217,7 @@ struct Program::State {
       const Tensor* given = destinations.given[index];
       if (const Tensor* wanted = given != nullptr ? given : destinations.on_device[index]) {
         if (wanted->data() != result.data()) memory.copy(*wanted, result);
-        if (wanted != destinations.on_device[index] || destinations.routes[index] >= 0) result = *wanted;
+        result = *wanted;
       }
       if (given == nullptr && downloads) result = memory.download(result);
     }
