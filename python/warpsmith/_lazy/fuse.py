@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -36,11 +37,12 @@ _CHANGED_TWICE = (
 )
 
 # NumPy swaps the rows of anything but a real ndarray through views, which loses some of them, and only warns.
-_SHUFFLE_WARNING = "you are shuffling a 'Traced' object"
+# It is compiled here as a filter would compile it, since that takes as long as the rest of a first call.
+_SHUFFLE_WARNING = re.compile("you are shuffling a 'Traced' object", re.IGNORECASE)
 
 
 def _forbid_shuffles() -> None:
-    warnings.filterwarnings("error", _SHUFFLE_WARNING, UserWarning)
+    warnings.filterwarnings("error", _SHUFFLE_WARNING.pattern, UserWarning)
 
 
 @contextlib.contextmanager
@@ -200,7 +202,7 @@ class Fused(Generic[Parameters, Result]):
                 error.add_note(_LOCK_NOTE)
             raise
         except UserWarning as warning:
-            if not str(warning).startswith(_SHUFFLE_WARNING):
+            if not _SHUFFLE_WARNING.match(str(warning)):
                 raise
             advice = "write x[:] = x[rng.permutation(len(x))]"
             raise Error(UNSUPPORTED_CALL, f"numpy.random's shuffle is not supported; {advice}") from warning

@@ -112,12 +112,26 @@ def names_used(function: FunctionType) -> tuple[str, ...]:
     return tuple(names)
 
 
+def _names_a_callee(code: CodeType, scope: dict[str, Any]) -> bool:
+    """Whether any of its names could lead to a stand-in or a helper. That is far quicker to tell than what it calls."""
+    names = {name for each in with_nested(code) for name in each.co_names}
+    spaces, seen = [scope], set()
+    while spaces:
+        for value in map(spaces.pop().get, names):
+            if id(value) in _STAND_INS or _is_helper(value, scope):
+                return True
+            if type(value) is ModuleType and value not in seen:
+                spaces.append(vars(value))
+                seen.add(value)
+    return False
+
+
 def needs_mirror(function: FunctionType) -> bool:
     """Whether it or a helper calls something that has a stand-in."""
     pending, seen = [function], {function}
     while pending:
         scope = globals_of(caller := pending.pop())
-        for first, *rest in callees(caller.__code__):
+        for first, *rest in callees(caller.__code__) if _names_a_callee(caller.__code__, scope) else ():
             value = scope.get(first)
             for name in rest:
                 value = vars(value).get(name) if type(value) is ModuleType else None
