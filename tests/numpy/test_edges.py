@@ -122,3 +122,8 @@ def test_a_range_of_another_length_keeps_its_program():
     before = _core.programs_made()
     assert shifted(np.ones(300)).tolist() == list(range(1, 301))
     assert _core.programs_made() == before
+
+
+@pytest.mark.parametrize("value", [2.0, np.inf])
+def test_interpolating_one_point_gives_its_value_even_at_nan(value):
+    check(np.interp, np.array([np.nan, -np.inf, 0, 1, np.inf]), np.array([1.0]), np.array([value]))

@@ -176,7 +176,7 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
     slopes = where(ops.isinf(fp[:-1]), where(ops.isfinite(fp[1:]), 0, fp[1:]), scans.diff(fp) / scans.diff(xp))
     below = ops.maximum(sorting.searchsorted(xp, x, "right") - 1, 0)
     start, value, slope = (ops.take(each, below) for each in (xp, fp, ops.pad(slopes, 0, 1)))
-    line = where(x == start, value, slope * (x - start) + value)
+    line = value if xp.size == 1 else where(x == start, value, slope * (x - start) + value)
     left, right = (
         astype(as_array(each, x), FLOAT64)
         for each in (fp[0] if left is None else left, fp[-1] if right is None else right)
