@@ -1,9 +1,9 @@
 // `Kernels`: the programs of one of PyTorch's operators, one for each description of its arguments. This is all that a
 // call does once its kernel exists; warpsmith/torch/_kernels.py makes them.
-#include <array>
 #include <memory_resource>
 
 #include "core/lru_cache.h"
+#include "core/stack_arena.h"
 #include "launcher.h"
 
 namespace warpsmith::python {
@@ -98,8 +98,7 @@ class Kernels {
         get_default_dtype_{nb::module_::import_("torch").attr("get_default_dtype")} {}
 
   nb::object run(const nb::tuple& args, const nb::dict& kwargs) {
-    std::array<std::byte, 4096> space;
-    std::pmr::monotonic_buffer_resource arena{space.data(), space.size()};
+    StackArena arena;
     Arguments arguments{arena};
     const std::shared_ptr<const Kernel> kernel =
         describe(args, kwargs, arguments) ? kernel_for(args, kwargs, arguments) : nullptr;

@@ -8,6 +8,7 @@
 
 #include "core/fail.h"
 #include "core/float_mode.h"
+#include "core/stack_arena.h"
 #include "language/functions.h"
 #include "lazy/masks.h"
 #include "lazy/snapshots.h"
@@ -365,8 +366,7 @@ void Engine::wait_for_runs(const Buffer& buffer) const {
 void Engine::settle(Operands arrays) {
   // Another thread may write a storage while it is being computed, so this goes round until all are settled.
   while (true) {
-    std::array<std::byte, 512> space;
-    std::pmr::monotonic_buffer_resource arena{space.data(), space.size()};
+    StackArena arena;
     std::pmr::vector<Target> targets{&arena};
     std::pmr::vector<Storage*> storages{&arena};
     const Venue* venue = nullptr;

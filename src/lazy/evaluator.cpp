@@ -4,6 +4,7 @@
 #include <array>
 #include <memory_resource>
 
+#include "core/stack_arena.h"
 #include "language/functions.h"
 #include "numeric/scalar.h"
 #include "runtime/overlap.h"
@@ -237,8 +238,7 @@ void Evaluator::run(const std::shared_ptr<Site>& site, std::span<const Target> t
   }
   const Program program = *site->program;
 
-  std::array<std::byte, 2048> space;
-  std::pmr::monotonic_buffer_resource arena{space.data(), space.size()};
+  StackArena arena;
   Reading reading{walk_.steps().size(), arena};
   std::pmr::vector<Target> stored{&arena};
   for (std::uint32_t place = 0; place < walk_.steps().size(); ++place) {

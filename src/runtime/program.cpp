@@ -7,6 +7,7 @@
 
 #include "core/fail.h"
 #include "core/float_mode.h"
+#include "core/stack_arena.h"
 #include "core/text.h"
 #include "language/parser.h"
 #include "ops/graph/errors.h"
@@ -26,15 +27,6 @@ namespace warpsmith {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-// A small call's lists fit here, and so cost no allocation.
-class CallArena : public std::pmr::monotonic_buffer_resource {
- public:
-  CallArena() : monotonic_buffer_resource{space_, sizeof space_} {}
-
- private:
-  std::byte space_[4096];
-};
 
 bool is_on_gpu(const Input* input) {
   const auto* tensor = std::get_if<Tensor>(input);
@@ -256,7 +248,7 @@ const std::vector<std::string>& Program::inputs() const { return state_->names.i
 const std::vector<std::string>& Program::outputs() const { return state_->names.outputs; }
 
 Tensors Program::run(const Inputs& inputs, const RunOptions& options) const {
-  CallArena arena;
+  StackArena arena;
   std::pmr::vector<const Input*> ordered{&arena};
   ordered.reserve(state_->names.inputs.size());
   for (const std::string& name : state_->names.inputs) ordered.push_back(&state_->find_input(inputs, name));
@@ -275,7 +267,7 @@ void Program::run_into(std::span<const Input* const> inputs, std::span<const Ten
     fail(errors::kMissingInput, "{} inputs were given; the inputs are {}", inputs.size(), join(names.inputs));
   if (outputs.size() != names.outputs.size())
     fail(errors::kBadOutput, "{} outputs were given; the outputs are {}", outputs.size(), join(names.outputs));
-  CallArena arena;
+  StackArena arena;
   state_->run(inputs, outputs, options, arena);
 }
 
