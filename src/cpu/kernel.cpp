@@ -37,17 +37,29 @@ bool has_avx512() {
 
 #endif
 
+template <VectorWidth kWidth>
+const Routines* table_of() {
+  static const Routines table = [] {
+    Routines made{};
+    for (const auto add :
+         {add_maps<kWidth>, add_reductions<kWidth>, add_sorts<kWidth>, add_products<kWidth>, add_patches<kWidth>})
+      add(made);
+    return made;
+  }();
+  return &table;
+}
+
 // Null if this machine cannot run them.
 const Routines* routines_for(VectorWidth width) {
 #if defined(__x86_64__)
   static const bool avx512 = has_avx512();  // A virtual machine takes many microseconds to answer.
   static const bool avx2 = has_avx2();
-  if (width == VectorWidth::kAvx512 && avx512) return &kAvx512Routines;
-  if (width == VectorWidth::kAvx2 && avx2) return &kAvx2Routines;
+  if (width == VectorWidth::kAvx512 && avx512) return table_of<VectorWidth::kAvx512>();
+  if (width == VectorWidth::kAvx2 && avx2) return table_of<VectorWidth::kAvx2>();
 #elif defined(__aarch64__)
-  if (width == VectorWidth::kNeon) return &kNeonRoutines;
+  if (width == VectorWidth::kNeon) return table_of<VectorWidth::kNeon>();
 #endif
-  return width == VectorWidth::kPortable ? &kPortableRoutines : nullptr;
+  return width == VectorWidth::kPortable ? table_of<VectorWidth::kPortable>() : nullptr;
 }
 
 }  // namespace

@@ -14,11 +14,10 @@
 
 #include "core/jit_use.h"
 #include "core/tensor.h"
+#include "cpu/vector_width.h"
 #include "ops/loop/loop.h"
 
 namespace warpsmith::cpu {
-
-enum class VectorWidth : std::uint8_t { kPortable, kNeon, kAvx2, kAvx512 };
 
 // Those that this machine can run, the fastest first. The last is kPortable.
 std::span<const VectorWidth> vector_widths();

@@ -11,6 +11,7 @@
 
 #include "core/dtype.h"
 #include "core/rounding.h"
+#include "cpu/vector_width.h"
 #include "numeric/op.h"
 
 namespace warpsmith::cpu {
@@ -266,11 +267,18 @@ struct Routines : ProductRoutines<float> {
   MultiplyBand add_rounded_products;  // Adds to each total the rounded products, one at a time.
 };
 
-// Each is defined only for its own architecture, and may be used only where the processor has those instructions.
-extern const Routines kPortableRoutines;
-extern const Routines kNeonRoutines;
-extern const Routines kAvx2Routines;
-extern const Routines kAvx512Routines;
+// Each fills its part of a table, and is in the file of its name in simd/table. A width is defined only for its own
+// architecture, and may be used only where the processor has those instructions.
+template <VectorWidth>
+void add_maps(Routines& table);
+template <VectorWidth>
+void add_reductions(Routines& table);
+template <VectorWidth>
+void add_sorts(Routines& table);
+template <VectorWidth>
+void add_products(Routines& table);
+template <VectorWidth>
+void add_patches(Routines& table);
 
 // The operations that few processors have as vector instructions. They go one value at a time.
 constexpr bool is_scalar_only(Op op, DType type) {

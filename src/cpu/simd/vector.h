@@ -1,6 +1,6 @@
 // The one wrapper around Highway: the vector types, and each operation whose bits Highway leaves to the target.
 //
-// A source file names its instruction set as HWY_BASELINE_TARGETS and then includes these headers. Only the code
+// The build names an instruction set as HWY_BASELINE_TARGETS, and compiles simd/table once for each. Only the code
 // between HWY_BEFORE_NAMESPACE and HWY_AFTER_NAMESPACE uses those instructions, and it is all in a namespace of its
 // own, so the linker cannot hand a caller some inline function that the processor lacks.
 #pragma once

@@ -1,0 +1,28 @@
+// The routines that multiply matrices.
+#include "cpu/simd/products.h"
+#include "cpu/simd/chains.h"
+
+namespace warpsmith::cpu {
+namespace HWY_NAMESPACE {
+
+template <typename T>
+void fill(ProductRoutines<T>& table) {
+  table.strips = strip_routines<T>;
+  table.panel_columns = kPanelColumns<T>;
+  table.band_rows = kBandRows;
+  table.add_fma_chain = multiply_band<T, true>;
+  table.add_chains_in_place = add_chains_in_place<T>;
+  table.lanes = kLanes<T>;
+}
+
+}  // namespace HWY_NAMESPACE
+
+template <>
+void add_products<VectorWidth::WARPSMITH_WIDTH>(Routines& table) {
+  namespace simd = HWY_NAMESPACE;
+  simd::fill<float>(table);
+  std::apply([](auto&... each) { (simd::fill(each), ...); }, table.other_products);
+  table.add_rounded_products = simd::multiply_band<float, false>;
+}
+
+}  // namespace warpsmith::cpu
