@@ -55,15 +55,13 @@ def print_growth(workload: Workload, base: Timing, others: Iterable[Timing | Non
 
 
 def draw_chart(results: Sequence[tuple[Workload, Timing]], path: Path) -> None:
-    from matplotlib import figure as figures  # Slow to import, and seldom wanted.
-    from matplotlib import rcParams
+    from .chart import new_chart, save_chart
 
-    rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "chart", "font.family": "sans-serif"})
     peers, ratios = zip(*(workload.goals[0].reached(timing) for workload, timing in results), strict=True)
     labels = [f"{workload.name}, beside {peer}" for (workload, _), peer in zip(results, peers, strict=True)]
     goals = [workload.goals[0].ratio for workload, _ in results]
 
-    chart = figures.Figure(figsize=(9, 1 + 0.28 * len(results)), layout="constrained")
+    chart = new_chart(9, 1 + 0.28 * len(results))
     axes = chart.subplots()
     axes.barh(labels, [ratio - 1 for ratio in ratios], left=1, height=0.6, color="#4c78a8")
     axes.scatter(goals, labels, marker="|", s=160, color="#d1495b", label="goal", zorder=3)
@@ -75,4 +73,4 @@ def draw_chart(results: Sequence[tuple[Workload, Timing]], path: Path) -> None:
     axes.xaxis.set_major_formatter("{x:g}")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="lower right", frameon=False)
-    chart.savefig(path, metadata={"Date": None, "Creator": None})
+    save_chart(chart, path)
