@@ -148,6 +148,7 @@ bool Interpreter::is_streamed(const BlockStep& step, const Block& block) const {
 
 void Interpreter::write(const BlockStep& step, const Block& block, const std::byte* narrowed) const {
   if (std::byte* to = destination(step, block)) {
+    if (to == narrowed) return;
     if (is_streamed(step, block)) return stream(narrowed, block.count() * step.size, to);
     std::memcpy(to, narrowed, block.count() * step.size);
     return;

@@ -119,6 +119,7 @@ class Interpreter {
   template <typename Use>
   void with_ids(const BlockStep& step, const Block& block, Use use) const;
   Operand look_up(const BlockStep& step, const Block& block, std::byte* out);
+  void pick(const BlockStep& step, const Block& block, std::byte* out) const;
   Operand check_ids(const BlockStep& step, const Block& block, std::byte* out) const;
   void locate_table_rows(const BlockStep& step, const Block& block) const;
 

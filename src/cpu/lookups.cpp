@@ -107,6 +107,20 @@ template <int kMove, typename Ids>
   }
 }
 
+// The same for longer rows, whose starts are fetched ahead since the processor cannot guess them.
+template <typename Ids>
+[[gnu::noinline]] void pick_long_rows(const Ids ids, std::int64_t count, const std::byte* table, std::int64_t pitch,
+                                      std::int64_t bytes, std::byte* out) {
+  constexpr std::int64_t kRowsAhead = 4;
+  for (std::int64_t row = 0; row < count; ++row, out += bytes) {
+    const auto later = static_cast<std::uint64_t>(ids.ids[std::min(row + kRowsAhead, count - 1)]);
+    const std::byte* ahead = unchecked_offset(table, static_cast<std::int64_t>(later * pitch));
+    prefetch(ahead, 0);
+    prefetch(ahead, kCacheLine);
+    std::memcpy(out, table + ids.row(row) * pitch, bytes);
+  }
+}
+
 }  // namespace
 
 template <typename Use>
@@ -145,41 +159,50 @@ void Interpreter::locate_table_rows(const BlockStep& step, const Block& block) c
 }
 
 Operand Interpreter::look_up(const BlockStep& step, const Block& block, std::byte* out) {
-  const Walk& walk = run_.walks[step.access];
-  const ops::Lookup& lookup = run_.loop.lookups[step.item];
-  const ScatteredRows place{offsets(), block.rows, block.columns, walk.column_stride()};
-  if (run_.value(lookup.rows) == 0) {
+  if (run_.value(run_.loop.lookups[step.item].rows) == 0) {
     with_ids(step, block, [](const auto ids, std::int64_t count) {
       for (std::int64_t index = 0; index < count; ++index) ids.row(index);
     });
     std::memset(out, 0, round_up(block.count(), kGroup) * step.size);
     return {out};
   }
-  const bool has_id_per_row = result_level(schedule_.steps[step.inputs[0]]) == Level::kRow;
-  const std::int64_t row_bytes = block.columns * step.size;
-  if (has_id_per_row && walk.has_one_row() && place.has_short_rows(step.size)) {
-    const std::byte* table = buffer(step) + walk.offset(block.row, block.column) * step.size;
-    with_ids(step, block, [&](const auto ids, std::int64_t count) {
-      with_move_size(row_bytes, [&](auto move) {
-        pick_short_rows<move()>(ids, count, table, run_.value(lookup.row_stride) * step.size, row_bytes, out);
-      });
-    });
-  } else if (has_id_per_row) {
+  if (block.rows == 1 && result_level(schedule_.steps[step.inputs[0]]) == Level::kRow) {
     locate_table_rows(step, block);
-    if (block.rows == 1) {
-      const std::int64_t moved = offsets()[0] - walk.offset(block.row, block.column);
-      return load_from(step, block, buffer(step) + moved * step.size, out);
-    }
-    gather(buffer(step), place, step.size, out);
-  } else {
-    walk.row_offsets(block, offsets());
-    with_ids(step, block, [&](const auto ids, std::int64_t /*count*/) {
-      with_element_size(step.size, [&](auto size) {
-        pick_elements<size()>(ids, buffer(step), place, run_.value(lookup.row_stride), out);
-      });
-    });
+    const std::int64_t moved = offsets()[0] - run_.walks[step.access].offset(block.row, block.column);
+    return load_from(step, block, buffer(step) + moved * step.size, out);
   }
-  return zero_padded(out, block.count(), step.size);
+  const BlockStep* store = step.direct_store >= 0 ? &schedule_.steps[step.direct_store] : nullptr;
+  std::byte* stored = store != nullptr && !is_streamed(*store, block) ? destination(*store, block) : nullptr;
+  pick(step, block, stored != nullptr ? stored : out);
+  return stored != nullptr ? Operand{stored} : zero_padded(out, block.count(), step.size);
+}
+
+// It writes the block's values and nothing past them.
+void Interpreter::pick(const BlockStep& step, const Block& block, std::byte* out) const {
+  const Walk& walk = run_.walks[step.access];
+  const std::int64_t row_stride = run_.value(run_.loop.lookups[step.item].row_stride);
+  ScatteredRows place{offsets(), block.rows, block.columns, walk.column_stride()};
+  const bool is_one_column = block.columns == 1 && walk.has_one_row();
+  if (is_one_column) place = {offsets(), 1, block.rows, 0};
+  if (is_one_column || result_level(schedule_.steps[step.inputs[0]]) != Level::kRow) {
+    walk.row_offsets({block.row, place.rows, block.column}, offsets());
+    with_ids(step, block, [&](const auto ids, std::int64_t /*count*/) {
+      with_element_size(step.size,
+                        [&](auto size) { pick_elements<size()>(ids, buffer(step), place, row_stride, out); });
+    });
+  } else if (walk.has_one_row() && place.stride == 1) {
+    const std::byte* table = buffer(step) + walk.offset(block.row, block.column) * step.size;
+    const std::int64_t bytes = block.columns * step.size;
+    with_ids(step, block, [&](const auto ids, std::int64_t count) {
+      if (!place.has_short_rows(step.size))
+        return pick_long_rows(ids, count, table, row_stride * step.size, bytes, out);
+      with_move_size(
+          bytes, [&](auto move) { pick_short_rows<move()>(ids, count, table, row_stride * step.size, bytes, out); });
+    });
+  } else {
+    locate_table_rows(step, block);
+    gather(buffer(step), place, step.size, out);
+  }
 }
 
 }  // namespace warpsmith::cpu

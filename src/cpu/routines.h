@@ -251,6 +251,8 @@ struct Routines : ProductRoutines<float> {
   void (*philox)(const PhiloxRun& run, std::uint32_t* out);
   // Null unless vectors can shuffle elements of this size and stride into place.
   StridedCopy (*strided_copy)(int size, std::int64_t stride);
+  // Bit i says whether byte i is not zero. The count is a multiple of 64.
+  void (*nonzero_bits)(const std::byte* bytes, std::int64_t count, std::uint64_t* bits);
   Ramp ramp32;
   Ramp ramp64;
   Ramp ramp(int size) const { return size == 4 ? ramp32 : ramp64; }

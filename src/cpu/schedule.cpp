@@ -283,6 +283,23 @@ void fill_passes(Schedule& schedule, const std::vector<int>& pass_of) {
   }
 }
 
+void find_direct_stores(Schedule& schedule) {
+  const auto is_lookup = [](const BlockStep& step) { return step.action == Action::kLookup; };
+  if (std::ranges::none_of(schedule.steps, is_lookup)) return;
+  std::vector<int> users(schedule.steps.size());
+  for (const BlockStep& step : schedule.steps) {
+    for (const int input : step.inputs) {
+      if (input >= 0) ++users[input];
+    }
+  }
+  for (const int id : schedule.passes.back().element_steps) {
+    const BlockStep& store = schedule.steps[id];
+    if (store.action != Action::kStore || store.map != nullptr || schedule.accesses[store.access].is_read) continue;
+    BlockStep& source = schedule.steps[store.inputs[0]];
+    if (is_lookup(source) && users[store.inputs[0]] == 1 && !source.in_slot) source.direct_store = id;
+  }
+}
+
 Slot new_slot(Schedule& schedule, Home home, int size) {
   std::int64_t& used = schedule.bytes_per_value[static_cast<int>(home)];
   used += size;
@@ -364,6 +381,7 @@ Schedule::Schedule(const ops::Loop& loop, const Routines& routines, SweepMode ho
   const std::vector<int> ready = Lowering(loop, routines, *this).lower();
   fill_passes(*this, choose_passes(steps, ready));
   cost = static_cast<double>(yields.empty() ? steps.size() : passes[0].element_steps.size());
+  if (mode.streamed_alignment == 0) find_direct_stores(*this);
   if (mode.vector_bytes != 0) form_sweeps(*this);
   assign_slots(*this);
 }

@@ -66,6 +66,9 @@ struct BlockStep {
   int item = -1;
   int access = -1;     // One of Schedule::accesses.
   int positions = -1;  // Another, which gives the positions of a lookup's ids. Only a bad id needs one.
+  // If all that happens to a lookup is that this step stores its bits, it is made in the store's buffer where it can
+  // be.
+  int direct_store = -1;
   // The result must be a whole array in the step's own slot: not a repeated group, nor a view of a buffer.
   bool in_slot = false;
   // A lookup reads it, slowly enough for the processor's own prefetching. A burst of ours would only hold that up.

@@ -59,6 +59,7 @@ class SweepFormer {
     if (step.action == Action::kMap)
       return !has_no_straight_code(step.op, step.type) && !properties_of(step.op).branches;
     if (step.action == Action::kWiden) return true;
+    if (step.action == Action::kStore && steps_[step.inputs[0]].direct_store >= 0) return false;
     const bool copies_bytes = step.action == Action::kStore && step.map == nullptr && step.size == 1;
     return mode_.whole_rows && !copies_bytes && (step.action == Action::kReduce || step.action == Action::kStore);
   }

@@ -85,6 +85,17 @@ TEST_P(Rows, LookupsFetchRowsOfAnyWidthAndType) {
   }
 }
 
+TEST_P(Rows, ALookupThatIsOnlyStoredLeavesTheRestOfItsOutputAlone) {
+  for (const DType type : {DType::kF32, DType::kBF16, DType::kI64, DType::kU8}) {
+    for (const std::int64_t width : {1, 2, 5, 33, 130, 1500}) {
+      const Inputs inputs{{"table", awkward({7, width}, type)}, {"ids", samples::ids(DType::kI64, {45}, 7, width)}};
+      EXPECT_TRUE(agrees("y = gather(table, ids)", inputs)) << width;
+      EXPECT_TRUE(agrees("y = concat((table, gather(table, ids), table))", inputs)) << width;
+      EXPECT_TRUE(agrees("y = concat((gather(table, ids), gather(table[:, ::-2], ids)), axis=1)", inputs)) << width;
+    }
+  }
+}
+
 TEST_P(Rows, TheFirstBadIdIsReportedWhicheverThreadMeetsIt) {
   const Program program{"y = gather(table, ids) + 1"};
   for (const std::int64_t width : {1, 9, 300}) {

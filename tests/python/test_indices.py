@@ -272,6 +272,25 @@ def test_a_count_cuts_the_result_short_or_pads_it_with_zeros(extra):
     assert_same(found["along"], padded(x[:, columns], counts["c"], 1))
 
 
+@pytest.mark.parametrize("share", [0.001, 0.03, 0.5, 1])
+@pytest.mark.parametrize("step", [1, -3])
+def test_a_mask_of_any_density_and_stride_gives_its_positions(share, step):
+    mask = (np.random.default_rng(0).random(13_001) < share)[::step]
+    mask[[0, 63, -1]] = True
+    found = value("flatnonzero(m, n)", m=mask, n=int(mask.sum()))
+    np.testing.assert_array_equal(found, np.flatnonzero(mask))
+
+
+def test_a_strided_table_is_read_as_it_lies_or_from_a_copy():
+    table = np.asfortranarray(np.arange(60, dtype=np.int16).reshape(5, 12))
+    program = ws.Program("y = gather(x, ids); z = x + 1")
+    for count in (3, 400, 4):
+        ids = np.random.default_rng(count).integers(0, 5, count)
+        found = program.run({"x": table, "ids": ids}, device="cpu")
+        np.testing.assert_array_equal(found["y"], table[ids])
+        np.testing.assert_array_equal(found["z"], table + 1)
+
+
 def test_threads_share_a_long_mask():
     mask = np.random.default_rng(10).integers(0, 3, 200_003, np.uint8).view(np.bool_)
     count = int(np.count_nonzero(mask))

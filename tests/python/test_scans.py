@@ -30,6 +30,8 @@ def assert_same(found, expected):
         ((1100, 3), 0),
         ((4200, 9), 0),
         ((3, 6, 5), 1),
+        ((70, 6, 3), 1),
+        ((1100, 20, 2), 1),
     ],
 )
 def test_floats_are_summed_and_multiplied_in_the_contracts_order(shape, axis, dtype):

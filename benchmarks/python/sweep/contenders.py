@@ -94,6 +94,15 @@ def doors_for(case: Case, rivals: dict[str, Contender]) -> list[str]:
     return [door for door in DOORS if is_open.get(door, True)]
 
 
+def program_text(case: Case, dtype: np.dtype[Any]) -> str:
+    """Arithmetic on 16-bit floats gives f32, unless its result is annotated."""
+    *assignments, value = case.text.split("; ")
+    text = "; ".join([*assignments, f"y = {value}"])
+    if TYPE_NAMES[dtype] in ("f16", "bf16") and warpsmith.Program(text).run(case.inputs)["y"].dtype != dtype:
+        return "; ".join([*assignments, f"y: {TYPE_NAMES[dtype]} = {value}"])
+    return text
+
+
 def ours(case: Case, setting: Setting, expected: Contender) -> Contender:
     if setting.door == "reproducible":
         assert case.torch
@@ -108,9 +117,7 @@ def ours(case: Case, setting: Setting, expected: Contender) -> Contender:
         function = eval(f"lambda {listed}: {case.numpy if has_output else case.numpy.replace(OUT, '')}", dict(NAMES))
         return statement("ours", f"fused({listed})", arguments | {"fused": warpsmith.fuse(function)}, use)
 
-    *assignments, value = case.text.split("; ")
-    stored = TYPE_NAMES[expected.result.dtype]
-    text = "; ".join([*assignments, f"y: {stored} = {value}" if stored in ("f16", "bf16") else f"y = {value}"])
+    text = program_text(case, expected.result.dtype)
     program = warpsmith.Program(text)
     inputs = {name: case.inputs[name] for name in program.inputs}
     # The peers lay a result out like its operands, so we are asked to as well.

@@ -2,6 +2,7 @@
 // threads share a long mask, they first count how often it holds in each stretch.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <numeric>
 #include <optional>
@@ -31,35 +32,52 @@ struct SetBits {
 };
 constexpr SetBits kSetBits;
 
-// Bit i says whether byte i is not zero.
-std::uint64_t nonzero_bytes(const std::byte* eight) {
-  constexpr std::uint64_t kLow = 0x7F7F'7F7F'7F7F'7F7F;
-  std::uint64_t word = 0;
-  std::memcpy(&word, eight, sizeof(word));
-  return ((((word & kLow) + kLow) | word) & ~kLow) * 0x0002'0408'1020'4081 >> 56;
-}
-
 class HeldPlaces {
  public:
+  explicit HeldPlaces(const Routines& routines) : routines_(routines) {}
+
   // Of up to kMaskBlock elements from `first` on, and counted from there.
   std::span<const std::uint16_t> find(const Plane mask, std::int64_t first, std::int64_t count) {
-    std::size_t found = 0;
-    std::int64_t place = 0;
-    for (; mask.along == 1 && place + 8 <= count; place += 8) {
-      const std::uint64_t bits = nonzero_bytes(mask.first + first + place);
-      std::array<std::uint16_t, 8> eight = kSetBits.places[bits];
-      for (std::uint16_t& each : eight) each += place;
-      std::memcpy(&places_[found], eight.data(), sizeof(eight));
-      found += kSetBits.counts[bits];
+    const std::int64_t words = divide_up(count, 64);
+    const std::byte* bytes = mask.address(first, 1);
+    if (mask.along != 1 || count % 64 != 0) {
+      const std::int64_t start = 0;
+      std::memset(&dense_[64 * (words - 1)], 0, 64);
+      gather(bytes, {&start, 1, count, mask.along}, 1, dense_.data());
+      bytes = dense_.data();
     }
-    for (; place < count; ++place) {
-      places_[found] = place;
-      found += mask.at<std::uint8_t>(first + place, 0) != 0 ? 1 : 0;
-    }
-    return {places_.data(), found};
+    routines_.nonzero_bits(bytes, 64 * words, bits_.data());
+    std::uint16_t* end = places_.data();
+    for (std::int64_t word = 0; word < words; ++word) end = list(bits_[word], 64 * word, end);
+    return {places_.data(), end};
   }
 
  private:
+  // Both ways write a few places too many, so that they need no branch for each.
+  static std::uint16_t* list(std::uint64_t bits, std::int64_t first, std::uint16_t* out) {
+    const auto less_lowest = [](std::uint64_t x) { return x & (x - 1); };
+    if (less_lowest(less_lowest(less_lowest(bits))) == 0) {
+#pragma GCC unroll 3
+      for (int each = 0; each < 3; ++each, bits = less_lowest(bits)) {
+        *out = first + std::countr_zero(bits | std::uint64_t{1} << 63);
+        out += bits != 0 ? 1 : 0;
+      }
+      return out;
+    }
+    using Eight [[gnu::vector_size(16)]] = std::uint16_t;
+    Eight start = Eight{} + static_cast<std::uint16_t>(first);
+#pragma GCC unroll 8
+    for (int byte = 0; byte < 8; ++byte, bits >>= 8, start += 8) {
+      const Eight places = std::bit_cast<Eight>(kSetBits.places[bits & 0xFF]) + start;
+      std::memcpy(out, &places, sizeof(places));
+      out += kSetBits.counts[bits & 0xFF];
+    }
+    return out;
+  }
+
+  const Routines& routines_;
+  std::array<std::byte, kMaskBlock> dense_;
+  std::array<std::uint64_t, kMaskBlock / 64> bits_;
   std::array<std::uint16_t, kMaskBlock> places_;
 };
 
@@ -87,8 +105,9 @@ void copy_from_places(const Plane from, std::span<const std::uint16_t> places, c
 // The grid has a group of the loop's rows for each stretch of the mask.
 class CompressRun {
  public:
-  CompressRun(const ops::Loop& loop, const ops::LoopArguments& arguments)
-      : mask_(loop, loop.call->operands[0], arguments),
+  CompressRun(const ops::Loop& loop, const ops::LoopArguments& arguments, const Routines& routines)
+      : routines_(routines),
+        mask_(loop, loop.call->operands[0], arguments),
         result_(loop, loop.call->results[0].value(), arguments),
         calls_(calls_of(loop, arguments)) {
     if (loop.call->operands.size() > 1) values_.emplace(loop, loop.call->operands[1], arguments);
@@ -116,7 +135,7 @@ class CompressRun {
  private:
   template <typename Visit>
   void for_each_block(std::int64_t stretch, Visit visit) const {
-    HeldPlaces held;
+    HeldPlaces held(routines_);
     const std::int64_t end = std::min(mask_.length(), (stretch + 1) * stretch_);
     for (std::int64_t first = stretch * stretch_; first < end; first += kMaskBlock) {
       visit(first, held.find(mask_.at(0, 0), first, std::min(kMaskBlock, end - first)));
@@ -161,6 +180,7 @@ class CompressRun {
     });
   }
 
+  const Routines& routines_;
   Planes mask_;
   std::optional<Planes> values_;
   Planes result_;
@@ -172,8 +192,10 @@ class CompressRun {
 
 }  // namespace
 
-CallKernel compile_call(const numeric::Compress& /*compress*/, const ops::Loop& loop, const CodeOptions& /*options*/) {
-  return [&loop](const ops::LoopArguments& arguments, int threads) { CompressRun{loop, arguments}.run(threads); };
+CallKernel compile_call(const numeric::Compress& /*compress*/, const ops::Loop& loop, const CodeOptions& options) {
+  return [&loop, &routines = options.routines](const ops::LoopArguments& arguments, int threads) {
+    CompressRun{loop, arguments, routines}.run(threads);
+  };
 }
 
 }  // namespace warpsmith::cpu

@@ -33,14 +33,21 @@ struct Plane {
 class Planes {
  public:
   Planes(const ops::Loop& loop, const ops::CoreAccess& access, const ops::LoopArguments& arguments)
+      : Planes(loop, access, arguments, loop.extents.size() - 1) {}
+
+  // Neighbouring calls are those along this axis of the loop.
+  Planes(const ops::Loop& loop, const ops::CoreAccess& access, const ops::LoopArguments& arguments, std::size_t axis)
       : buffer_(arguments.buffers[access.start.buffer]),
         size_(size_of(loop.buffers[access.start.buffer].dtype)),
         length_(access.shape[0].value(arguments.sizes)),
         along_(access.strides[0].value(arguments.sizes)),
-        columns_(loop.extents.back().value(arguments.sizes)),
-        walk_(access.start.offset.value(arguments.sizes), columns_,
-              access.start.strides.back().value(arguments.sizes)) {
-    walk_.add_outer_axes(std::span{loop.extents}.first(loop.extents.size() - 1), access.start.strides, arguments.sizes);
+        columns_(loop.extents[axis].value(arguments.sizes)),
+        walk_(access.start.offset.value(arguments.sizes), columns_, access.start.strides[axis].value(arguments.sizes)) {
+    for (std::size_t outer = loop.extents.size(); outer-- > 0;) {
+      if (outer == axis) continue;
+      walk_.add_outer_axis(loop.extents[outer].value(arguments.sizes),
+                           access.start.strides[outer].value(arguments.sizes));
+    }
   }
 
   int size() const { return size_; }

@@ -53,7 +53,6 @@ struct ScanRun {
   const ScanCode& code;
   Planes from;
   Planes to;
-  Extent calls;
   bool down_columns = false;
   const BlockTable* totals = nullptr;   // If this is there, it is filled and the result is not.
   const BlockTable* carries = nullptr;  // For tasks that start after the first block.
@@ -203,16 +202,32 @@ void scan_by_blocks(ScanRun run, const Grid& grid, int threads) {
   run_scan_tasks(run, grid, threads);
 }
 
+// A task's sequences lie along one axis of the loop. That is the last, unless it would leave a task next to nothing to
+// do.
+std::size_t axis_of_sequences(const ops::Loop& loop, const ops::LoopArguments& arguments) {
+  constexpr std::int64_t kFewSequences = 8;
+  constexpr std::int64_t kFewValues = 256;
+  const auto extent = [&](std::size_t axis) { return loop.extents[axis].value(arguments.sizes); };
+  std::size_t chosen = loop.extents.size() - 1;
+  const std::int64_t length = loop.call->operands[0].shape[0].value(arguments.sizes);
+  if (extent(chosen) > kFewSequences || extent(chosen) * length > kFewValues) return chosen;
+  for (std::size_t axis = chosen; axis-- > 0;) {
+    if (extent(axis) > 2 * extent(chosen)) chosen = axis;
+  }
+  return chosen;
+}
+
 void run_scan(const ScanCode& code, const ops::Loop& loop, const ops::LoopArguments& arguments, int threads) {
   constexpr std::int64_t kTaskValues = 1 << 15;
   constexpr std::int64_t kNarrowestStrip = 128;
   constexpr std::int64_t kMostUncutValues = 1 << 27;  // Even one thread cuts more, so that it can be cancelled.
   const ops::Call& call = *loop.call;
-  ScanRun run{
-      code, {loop, call.operands[0], arguments}, {loop, *call.results[0], arguments}, calls_of(loop, arguments)};
-  const std::int64_t sequences = run.calls.columns;
+  const std::size_t axis = axis_of_sequences(loop, arguments);
+  ScanRun run{code, {loop, call.operands[0], arguments, axis}, {loop, *call.results[0], arguments, axis}};
+  const Extent calls = calls_of(loop, arguments);
+  const std::int64_t sequences = loop.extents[axis].value(arguments.sizes);
   const std::int64_t length = run.from.length();
-  Grid grid{.groups = run.calls.rows, .group = {sequences, length}};
+  Grid grid{.groups = calls.rows * calls.columns / sequences, .group = {sequences, length}};
   run.down_columns = sequences > 1 && run.to.is_closer_across();
   threads = useful_threads(0.5 * static_cast<double>(grid.groups * sequences * length), threads);
 

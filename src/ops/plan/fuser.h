@@ -30,6 +30,7 @@ class Fuser {
   void place_gather(ValueId id);
   void place_product(ValueId id);
   bool reads_across_memory(ValueId convolution);
+  void compact_strided_table(ValueId gather);
   void add_id_check(ValueId gather);
   void store_if_shared_and_costly(ValueId id);
   Placement join_within_budget(ValueId id, const Lengths& shape, Stage earliest = 0);

@@ -165,7 +165,9 @@ void Fuser::place_gather(ValueId id) {
   if (!plan_.status_buffer.exists()) {
     plan_.status_buffer = add_buffer({Buffer::Role::kStatus, -1, DType::kU64, {std::ssize(graph_.gathers), 2}});
   }
-  Stage stage = put_in_memory_or_alias(value.operands[0]);
+  put_in_memory_or_alias(value.operands[0]);
+  compact_strided_table(id);
+  Stage stage = placement(value.operands[0]).ready;
   const bool is_checked_ahead =
       graph_.gathers[value.as<kind::Gather>().site].can_fail && may_write_inputs_ && !is_empty(value.shape);
   const Placement& given = placement(ids);
@@ -175,6 +177,16 @@ void Fuser::place_gather(ValueId id) {
   placement(id) = join_within_budget(id, value.shape, stage);
   placement(id).checks_ids = true;
   if (is_checked_ahead) add_id_check(id);
+}
+
+// The CPU moves a strided row an element at a time. If rows are fetched more than once, it pays to do that just once.
+void Fuser::compact_strided_table(ValueId gather) {
+  const ValueId table = graph_[gather].operands[0];
+  const View& view = placement(table).view.value();
+  if (choices_.options.limits.runs_in_blocks || may_write_inputs_ || homes_[table].exists()) return;
+  if (!view.buffer.exists() || graph_[gather].as<kind::Gather>().axis + 1 == view.shape.size()) return;
+  if (view.shape.back().hint() == 1 || std::abs(view.strides.back().hint().value_or(1)) <= 1) return;
+  if ((product_of(view.shape) * 2).is_at_most(product_of(graph_[gather].shape))) copy_alias(table);
 }
 
 void Fuser::add_id_check(ValueId gather) {
