@@ -1,1 +1,1 @@
-"""PyTorch's models on Warpsmith, beside eager PyTorch."""
+"""PyTorch's models on Warpsmith, beside eager PyTorch and Inductor."""
