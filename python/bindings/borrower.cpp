@@ -38,9 +38,20 @@ Tensor Borrower::borrow(nb::handle array, Use use) {
   }
 }
 
+std::optional<runtime::Elements> Borrower::glance(nb::handle array, Use use) {
+  std::optional<runtime::Elements> elements;
+  if (is_numpy_array(array)) {
+    elements = elements_of_array(array, use);
+  } else if (const TorchTensors* torch = is_plain() ? TorchTensors::of_ordinary(array) : nullptr) {
+    elements = torch->lend(array, use);
+    if (elements) torch_ = torch;
+  }
+  if (elements) hold(array);
+  return elements;
+}
+
 void Borrower::hold(nb::handle owner) {
-  held_.reserve(8);  // One allocation serves most calls.
-  held_.push_back(nb::borrow(owner));
+  (held_count_ < first_held_.size() ? first_held_[held_count_++] : held_.emplace_back()) = nb::borrow(owner);
 }
 
 void Borrower::borrow_again(nb::handle array) {
@@ -70,13 +81,20 @@ nb::dict Borrower::hand_over_allocated() const { return nb::cast<nb::dict>(excha
 
 nb::object Borrower::give_back(Tensor result, const Device& device) const {
   const bool is_on_gpu = result.place() == Place::kGpu;
+  if (!is_on_gpu && torch_ != nullptr && is_plain()) return torch_->adopt(std::move(result));
   if (!is_on_gpu && (!exchange_.is_valid() || exchange_.attr("adopt").is_none())) return to_numpy(std::move(result));
   const int ordinal = is_on_gpu ? gpu().value_or(GpuPlace{}).ordinal : 0;
   return exchange_.attr("give")(to_dlpack(std::move(result), device, ordinal));
 }
 
+nb::object Borrower::give_back(const Tensor& layout, ResultMemory memory) const {
+  return torch_ != nullptr ? torch_->adopt(layout, std::move(memory)) : to_numpy(layout, std::move(memory));
+}
+
 const nb::object& Borrower::exchange() {
-  if (!exchange_.is_valid()) exchange_ = nb::module_::import_("warpsmith._exchange").attr("Exchange")(stream_);
+  if (exchange_.is_valid()) return exchange_;
+  exchange_ = nb::module_::import_("warpsmith._exchange").attr("Exchange")(stream_);
+  if (torch_ != nullptr) exchange_.attr("adopt") = nb::module_::import_("torch").attr("from_dlpack");
   return exchange_;
 }
 

@@ -1,11 +1,14 @@
 // The arrays of one call: lends them as tensors, and gives results back as arrays of the same kind.
-// The tensors are valid for as long as the Borrower is. A call with only NumPy arrays runs no Python code.
+// The tensors are valid for as long as the Borrower is. A call with only NumPy's arrays, or ordinary tensors of
+// PyTorch's on the CPU, runs no Python code.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "devices.h"
 #include "numpy_arrays.h"
+#include "torch_tensors.h"
 
 namespace warpsmith::python {
 
@@ -19,6 +22,13 @@ class Borrower {
   explicit Borrower(nb::handle stream = nb::none());
 
   Tensor borrow(nb::handle array, Use use);
+
+  // The same with no Tensor, for the commonest arrays. Nothing means that `borrow` must be asked. The shape and strides
+  // are good until Python code runs.
+  std::optional<runtime::Elements> glance(nb::handle array, Use use);
+
+  // Whether every array was NumPy's or was glanced at, and no stream was named.
+  bool is_plain() const { return !exchange_.is_valid(); }
 
   void hold(nb::handle owner);
 
@@ -34,12 +44,16 @@ class Borrower {
   nb::dict hand_over_allocated() const;
 
   nb::object give_back(Tensor result, const Device& device) const;
+  nb::object give_back(const Tensor& layout, ResultMemory memory) const;  // If is_plain().
 
  private:
   const nb::object& exchange();
 
   nb::handle stream_;
-  nb::object exchange_;  // A warpsmith._exchange.Exchange, once one is needed.
+  nb::object exchange_;                  // A warpsmith._exchange.Exchange, once one is needed.
+  const TorchTensors* torch_ = nullptr;  // Once one of its tensors has been glanced at.
+  std::size_t held_count_ = 0;
+  std::array<nb::object, 6> first_held_;  // Most calls need no allocation.
   std::vector<nb::object> held_;
 };
 

@@ -13,14 +13,6 @@
 namespace warpsmith::python {
 namespace {
 
-nb::dlpack::dtype dtype_to_dlpack(DType dtype) {
-  using Code = nb::dlpack::dtype_code;
-  Code code = name_of(dtype).starts_with('u') ? Code::UInt : Code::Int;
-  if (is_float(dtype)) code = dtype == DType::kBF16 ? Code::Bfloat : Code::Float;
-  if (dtype == DType::kBool) code = Code::Bool;
-  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
-}
-
 DType dtype_from_dlpack(nb::dlpack::dtype type) {
   if (const std::optional<DType> known = find_dtype(type)) return *known;
   if (type.code == static_cast<std::uint8_t>(nb::dlpack::dtype_code::Complex))
@@ -74,6 +66,14 @@ nb::ndarray<nb::array_api> exporter_of(nb::pointer_and_handle<Result> self) {
 }
 
 }  // namespace
+
+nb::dlpack::dtype dtype_to_dlpack(DType dtype) {
+  using Code = nb::dlpack::dtype_code;
+  Code code = is_unsigned(dtype) ? Code::UInt : Code::Int;
+  if (is_float(dtype)) code = dtype == DType::kBF16 ? Code::Bfloat : Code::Float;
+  if (dtype == DType::kBool) code = Code::Bool;
+  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
+}
 
 std::optional<DType> find_dtype(nb::dlpack::dtype type) {
   static const auto kTypes = [] {

@@ -12,6 +12,7 @@
 namespace warpsmith::python {
 
 std::optional<DType> find_dtype(nb::dlpack::dtype type);
+nb::dlpack::dtype dtype_to_dlpack(DType dtype);
 
 // Elements on the host that are not aligned to their own size are copied for reading.
 Tensor view_of(const nb::dlpack::dltensor& array, Use use, std::shared_ptr<const void> owner = {});

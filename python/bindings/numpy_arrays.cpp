@@ -77,8 +77,11 @@ PyArray_Descr* dtype_to_numpy(DType dtype) {
   for (const NumpyType& known : kNumpyTypes) {
     if (known.dtype == dtype) return checked(PyArray_DescrFromType(known.number));
   }
-  const nb::object bfloat16 = nb::module_::import_("ml_dtypes").attr("bfloat16");
-  return checked(PyArray_DescrFromTypeObject(bfloat16.ptr()));
+  static constinit PyArray_Descr* bfloat16 = nullptr;  // An import may give up the GIL, so this has no guard.
+  if (bfloat16 == nullptr)
+    bfloat16 = checked(PyArray_DescrFromTypeObject(nb::module_::import_("ml_dtypes").attr("bfloat16").ptr()));
+  Py_INCREF(bfloat16);
+  return bfloat16;
 }
 
 // NumPy does the copying, which also puts the bytes in order.
@@ -195,17 +198,34 @@ Tensor from_numpy(nb::handle value, Use use, std::shared_ptr<const void> owner) 
   return Tensor::view(PyArray_DATA(array), dtype, std::move(shape), std::move(strides), std::move(owner));
 }
 
-nb::object to_numpy(Tensor tensor, bool is_writable) {
+std::optional<runtime::Elements> elements_of_array(nb::handle value, Use use) {
+  if (!PyArray_CheckExact(value.ptr())) return std::nullopt;
+  PyArrayObject* array = as_array(value);
+  const std::optional<DType> dtype = find_dtype(PyArray_DESCR(array));
+  if (!dtype || !is_plain(value) || (use == Use::kWrite && !PyArray_ISWRITEABLE(array))) return std::nullopt;
+  return runtime::Elements{static_cast<std::byte*>(PyArray_DATA(array)),
+                           *dtype,
+                           {PyArray_DIMS(array), static_cast<std::size_t>(PyArray_NDIM(array))},
+                           PyArray_STRIDES(array),
+                           std::countr_zero(static_cast<unsigned>(size_of(*dtype)))};
+}
+
+nb::object to_numpy(const Tensor& layout, ResultMemory memory, bool is_writable) {
   std::array<npy_intp, kMaxRank> strides;
-  for (std::size_t axis = 0; axis < tensor.rank(); ++axis)
-    strides[axis] = tensor.strides()[axis] * size_of(tensor.dtype());
+  for (std::size_t axis = 0; axis < layout.rank(); ++axis)
+    strides[axis] = layout.strides()[axis] * size_of(layout.dtype());
   nb::object array = nb::steal(checked(PyArray_NewFromDescr(
-      &PyArray_Type, dtype_to_numpy(tensor.dtype()), static_cast<int>(tensor.rank()), tensor.shape().data(),
-      strides.data(), tensor.data(), is_writable ? NPY_ARRAY_WRITEABLE : 0, nullptr)));
-  const auto release = [](PyObject* capsule) { delete static_cast<Tensor*>(PyCapsule_GetPointer(capsule, nullptr)); };
-  PyObject* owner = checked(PyCapsule_New(new Tensor{std::move(tensor)}, nullptr, release));
-  if (PyArray_SetBaseObject(as_array(array), owner) < 0) throw nb::python_error{};
+      &PyArray_Type, dtype_to_numpy(layout.dtype()), static_cast<int>(layout.rank()), layout.shape().data(),
+      strides.data(), memory.data(), is_writable ? NPY_ARRAY_WRITEABLE : 0, nullptr)));
+  if (PyArray_SetBaseObject(as_array(array), std::move(memory).into_capsule().release().ptr()) < 0)
+    throw nb::python_error{};
   return array;
+}
+
+nb::object to_numpy(Tensor tensor, bool is_writable) {
+  ResultMemory memory{std::move(tensor)};
+  const Tensor& layout = memory.tensor();
+  return to_numpy(layout, std::move(memory), is_writable);
 }
 
 nb::object to_numpy_scalar(const Tensor& element) {

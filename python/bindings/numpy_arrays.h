@@ -7,6 +7,8 @@
 #include "bindings.h"
 #include "core/tensor.h"
 #include "language/number.h"
+#include "result_memory.h"
+#include "runtime/call_key.h"
 
 namespace warpsmith::python {
 
@@ -44,7 +46,11 @@ void require_nothing_masked(nb::handle array);
 // copied for reading, and refused for writing.
 Tensor from_numpy(nb::handle array, Use use, std::shared_ptr<const void> owner = {});
 
+// The same without a Tensor, for an ordinary ndarray that can be used in place. It points into the array's own fields.
+std::optional<runtime::Elements> elements_of_array(nb::handle array, Use use);
+
 // An array that shares the memory of a tensor on the host, and keeps it alive.
+nb::object to_numpy(const Tensor& layout, ResultMemory memory, bool is_writable = true);
 nb::object to_numpy(Tensor tensor, bool is_writable = true);
 nb::object to_numpy_scalar(const Tensor& element);
 

@@ -7,9 +7,7 @@
 #include <set>
 #include <variant>
 
-#include "borrower.h"
 #include "bound_program.h"
-#include "constant.h"
 #include "core/fail.h"
 #include "defaults.h"
 #include "expr.h"
@@ -18,17 +16,11 @@
 #include "ops/graph/declaration.h"
 #include "ops/graph/errors.h"
 #include "ops/graph/typed_graph.h"
+#include "run.h"
 #include "runtime/errors.h"
 
 namespace warpsmith::python {
 namespace {
-
-std::vector<nb::object> as_keys(const std::vector<std::string>& names) {
-  std::vector<nb::object> keys;
-  keys.reserve(names.size());
-  for (const std::string& name : names) keys.push_back(to_python(name));
-  return keys;
-}
 
 // A graph's inputs in order, each with its declaration.
 using DeclaredInputs = std::vector<std::pair<std::string, std::string>>;
@@ -40,13 +32,8 @@ struct Source {
   std::optional<DeclaredInputs> declared;
 };
 
-struct BoundProgram {
-  BoundProgram(Program made, Source from)
-      : source{std::move(from)},
-        program{std::move(made)},
-        input_keys{as_keys(program.inputs())},
-        output_keys{as_keys(program.outputs())},
-        input_set{nb::cast(input_keys)} {}
+struct BoundProgram : NamedProgram {
+  BoundProgram(Program made, Source from) : NamedProgram{std::move(made)}, source{std::move(from)} {}
 
   const std::string& text() {
     if (const auto* assignments = std::get_if<Assignments>(&source.text)) source.text = print(*assignments).text;
@@ -54,10 +41,6 @@ struct BoundProgram {
   }
 
   Source source;
-  Program program;
-  std::vector<nb::object> input_keys;
-  std::vector<nb::object> output_keys;
-  nb::set input_set;
 };
 
 // A lone surrogate is left for the parser to refuse, with its line.
@@ -107,127 +90,16 @@ nb::tuple reduce_program(BoundProgram& self) {
                                                       : nb::make_tuple(self.text(), source.name));
 }
 
-Math math_named(std::string_view name) {
-  if (name == "exact") return Math::kExact;
-  if (name == "fast") return Math::kFast;
-  throw nb::value_error(strf("math is '{}', but it must be 'exact' or 'fast'", name).c_str());
-}
-
-Layout layout_named(std::string_view order) {
-  if (order == "C") return Layout::kRowMajor;
-  if (order == "K") return Layout::kLikeInputs;
-  throw nb::value_error(strf("order is '{}', but it must be 'C' or 'K'", order).c_str());
-}
-
 Emit emit_named(std::string_view name) {
   if (name == "cubin") return Emit::kCubin;
   if (name == "ptx") return Emit::kPtx;
   throw nb::value_error(strf("emit is '{}', but it must be 'cubin' or 'ptx'", name).c_str());
 }
 
-nb::dict as_dict(nb::handle mapping, std::string_view what) {
-  if (PyDict_Check(mapping.ptr())) return nb::borrow<nb::dict>(mapping);
-  if (!nb::hasattr(mapping, "keys"))
-    throw nb::type_error(strf("{} must be a mapping by name, not a {}", what, nb::inst_name(mapping).c_str()).c_str());
-  nb::dict copy;
-  copy.update(mapping);
-  return copy;
-}
-
-Input input_from(nb::handle value, Borrower& borrower) {
-  if (is_numpy_array(value)) return borrower.borrow(value, Use::kRead);
-  if (const std::optional<Number> number = as_number(value)) return *number;
-  if (nb::isinstance<BoundConstant>(value)) {
-    borrower.hold(value);
-    return nb::cast<BoundConstant&>(value).lend(borrower);
-  }
-  return borrower.borrow(value, Use::kRead);
-}
-
-// For a mapping that has every input, and more.
-void warn_of_unread_names(const BoundProgram& self, const nb::dict& given) {
-  constexpr std::size_t kMostNamed = 8;
-  const std::size_t count = given.size() - self.input_keys.size();
-  std::vector<std::string> named;
-  for (const auto entry : given) {
-    if (!self.input_set.contains(entry.first)) named.emplace_back(nb::repr(entry.first).c_str());
-    if (named.size() == std::min(count, kMostNamed)) break;
-  }
-  const std::string message = strf("the program does not read {}{}", join(named),
-                                   count > kMostNamed ? strf(" or {} more", count - kMostNamed) : "");
-  const nb::object category = nb::module_::import_("warpsmith._error").attr("UnreadInputWarning");
-  if (PyErr_WarnEx(category.ptr(), message.c_str(), 1) < 0) throw nb::python_error{};
-}
-
-// Only what the program reads is converted. If something is missing, the other names let the error suggest one.
-Inputs inputs_from(const BoundProgram& self, const nb::dict& given, Borrower& borrower) {
-  Inputs inputs;
-  const std::vector<std::string>& names = self.program.inputs();
-  for (std::size_t index = 0; index < names.size(); ++index) {
-    const nb::object value = nb::borrow(PyDict_GetItem(given.ptr(), self.input_keys[index].ptr()));
-    if (!value.is_valid()) continue;
-    try {
-      inputs.emplace(names[index], input_from(value, borrower));
-    } catch (const Error& error) {
-      throw error.at(strf("input '{}'", names[index]));
-    }
-  }
-  if (inputs.size() < names.size()) {
-    for (const auto entry : given) inputs.emplace(nb::str(entry.first).c_str(), Number{});
-  } else if (given.size() > names.size()) {
-    warn_of_unread_names(self, given);
-  }
-  return inputs;
-}
-
-Tensors outputs_from(const nb::dict& given, Borrower& borrower) {
-  Tensors out;
-  for (const auto entry : given) {
-    const std::string name = nb::str(entry.first).c_str();
-    try {
-      out.emplace(name, borrower.borrow(entry.second, Use::kWrite));
-    } catch (const Error& error) {
-      throw error.at(strf("output '{}'", name));
-    }
-  }
-  return out;
-}
-
-bool has_tensor_on_gpu(const Inputs& inputs) {
-  return std::ranges::any_of(inputs, [](const auto& entry) {
-    const auto* tensor = std::get_if<Tensor>(&entry.second);
-    return tensor != nullptr && tensor->place() == Place::kGpu;
-  });
-}
-
-nb::dict run_program(const BoundProgram& self, nb::handle given, nb::handle out, OptionalWord device,
-                     OptionalWord target, std::string_view math, std::optional<int> threads, nb::handle stream,
-                     std::string_view order) {
-  const Defaults defaults = current_defaults();
-  Borrower borrower{stream};
-  const Inputs inputs = inputs_from(self, as_dict(given, "the inputs"), borrower);
-  RunOptions options{.math = math_named(math),
-                     .threads = threads.value_or(defaults.threads.value_or(0)),
-                     .layout = layout_named(order)};
-  const nb::object destinations = out.is_none() ? nb::object{} : as_dict(out, "out");
-  if (destinations.is_valid()) options.out = outputs_from(nb::borrow<nb::dict>(destinations), borrower);
-  const Device& chosen = options.device.emplace(
-      choose_device(device.value_or(defaults.device), target.value_or(defaults.target), borrower.gpu()));
-  if (borrower.has_gpu_allocator() && has_tensor_on_gpu(inputs) && chosen.name() == "cuda")
-    options.allocate = std::bind_front(&Borrower::allocate, &borrower);
-
-  Tensors results = interruptibly([&] { return self.program.run(inputs, options); });
-
-  const nb::object allocated = options.allocate ? borrower.hand_over_allocated() : nb::object{};
-  nb::dict named;
-  for (std::size_t index = 0; index < self.output_keys.size(); ++index) {
-    const std::string& name = self.program.outputs()[index];
-    const nb::object& key = self.output_keys[index];
-    const nb::object& premade = options.out.contains(name) ? destinations : allocated;
-    named[key] =
-        premade.is_valid() ? nb::object{premade[key]} : borrower.give_back(std::move(results.at(name)), chosen);
-  }
-  return named;
+nb::dict run_bound_program(const BoundProgram& self, nb::handle given, nb::handle out, OptionalWord device,
+                           OptionalWord target, std::string_view math, std::optional<int> threads, nb::handle stream,
+                           std::string_view order) {
+  return run_program(self, given, out, device, target, math, threads, stream, order);
 }
 
 nb::object image_to_python(const Image& image) {
@@ -257,7 +129,7 @@ auto with_declarations(const BoundProgram& self, nb::handle given, Work work) {
   const nb::dict by_name = as_dict(given, "the declarations");
   for (const auto entry : by_name) declarations.emplace(nb::str(entry.first).c_str(), nb::str(entry.second).c_str());
   auto result = interruptibly([&] { return work(declarations); });
-  if (by_name.size() > self.input_keys.size()) warn_of_unread_names(self, by_name);
+  if (by_name.size() > self.input_keys.size()) self.warn_of_unread_names(by_name);
   return result;
 }
 
@@ -297,7 +169,7 @@ void bind_program(nb::module_& module) {
       .def_prop_ro("text", &BoundProgram::text)
       .def_prop_ro("inputs", [](const BoundProgram& self) { return self.program.inputs(); })
       .def_prop_ro("outputs", [](const BoundProgram& self) { return self.program.outputs(); })
-      .def("run", run_program, nb::arg("inputs"), nb::kw_only(), nb::arg("out").none() = nb::none(),
+      .def("run", run_bound_program, nb::arg("inputs"), nb::kw_only(), nb::arg("out").none() = nb::none(),
            nb::arg("device").none() = nb::none(), nb::arg("target").none() = nb::none(), nb::arg("math") = "exact",
            nb::arg("threads").none() = nb::none(), nb::arg("stream").none() = nb::none(), nb::arg("order") = "C",
            "Gives every output by name, as the kind of array that was given. Arrays in `out` are written in place.")

@@ -17,20 +17,45 @@ constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
 #if defined(__SANITIZE_ADDRESS__)
-constexpr std::size_t kSmallBytes = 0;  // Slack would hide an overrun.
+constexpr std::size_t kMostBytesWithSlack = 0;  // Slack would hide an overrun.
 #else
-constexpr std::size_t kSmallBytes = 4096;
+constexpr std::size_t kMostBytesWithSlack = 2 * kHugePage;
 #endif
 
-// Small tensors take slack to align in, since posix_memalign costs several times what malloc does. Large ones ask for
-// huge pages, which makes touching them for the first time several times quicker.
-void* allocate_for_alignment(std::size_t bytes) {
-  if (bytes < kSmallBytes) return std::malloc(bytes + kCacheLine);
+// Puts a shared_ptr's counts at the start of the memory that it owns, which saves an allocation.
+template <typename T>
+struct CountsInFront {
+  using value_type = T;
+
+  explicit CountsInFront(void* block) : memory{block} {}
+  template <typename Other>
+  CountsInFront(const CountsInFront<Other>& other) : memory{other.memory} {}
+
+  T* allocate(std::size_t /*one*/) const {
+    static_assert(sizeof(T) <= kCacheLine);
+    return static_cast<T*>(memory);
+  }
+  void deallocate(T* /*counts*/, std::size_t /*one*/) const { std::free(memory); }
+  bool operator==(const CountsInFront&) const = default;
+
+  void* memory;
+};
+
+// It points to the start of a cache line, or is null. Most tensors take slack to align in, since posix_memalign costs
+// several times what malloc does. Large ones ask for huge pages, which makes touching them for the first time several
+// times quicker.
+std::shared_ptr<void> allocate_aligned(std::size_t bytes) {
+  if (bytes < kMostBytesWithSlack) {
+    auto* memory = static_cast<std::byte*>(std::malloc(bytes + 2 * kCacheLine));
+    if (memory == nullptr) return nullptr;
+    std::byte* first = memory + kCacheLine + -reinterpret_cast<std::uintptr_t>(memory) % kCacheLine;
+    return {first, [](void* /*first*/) {}, CountsInFront<std::byte>{memory}};
+  }
   const std::size_t alignment = bytes >= 2 * kHugePage ? kHugePage : kCacheLine;
   void* memory = nullptr;
   if (posix_memalign(&memory, alignment, std::max<std::size_t>(bytes, 1)) != 0) return nullptr;
   if (alignment == kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
-  return memory;
+  return {memory, std::free};
 }
 
 void require_on_host(const Tensor& tensor) {
@@ -80,12 +105,12 @@ Strides row_major_strides(const Shape& shape) {
 
 Tensor Tensor::uninitialized(DType dtype, Shape shape) {
   const std::size_t bytes = static_cast<std::size_t>(element_count(shape)) * size_of(dtype);
-  void* memory = allocate_for_alignment(bytes);
+  std::shared_ptr<void> memory = allocate_aligned(bytes);
   if (memory == nullptr) {
     fail(errors::kOutOfMemory, "{} needs {} bytes, which is more than there is", describe(dtype, shape), bytes);
   }
-  std::byte* first = static_cast<std::byte*>(memory) + -reinterpret_cast<std::uintptr_t>(memory) % kCacheLine;
-  return view(first, dtype, std::move(shape), {}, std::shared_ptr<void>{memory, std::free});
+  void* first = memory.get();
+  return view(first, dtype, std::move(shape), {}, std::move(memory));
 }
 
 Tensor Tensor::zeros(DType dtype, Shape shape) {
@@ -106,7 +131,14 @@ Tensor Tensor::from_bytes(DType dtype, Shape shape, std::span<const std::byte> b
 
 Tensor Tensor::view(void* data, DType dtype, Shape shape, Strides strides, std::shared_ptr<const void> owner,
                     Place place) {
-  Tensor tensor;
+  // A default Tensor would allocate a shape and strides, only to have them replaced.
+  static const Tensor& kScalar = *[] {
+    auto* scalar = new Tensor;
+    scalar->shape_.clear();
+    scalar->strides_.clear();
+    return scalar;
+  }();
+  Tensor tensor = kScalar;
   tensor.size_ = element_count(shape);
   if (strides.empty()) strides = row_major_strides(shape);
   if (strides.size() != shape.size()) {

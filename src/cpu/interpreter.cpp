@@ -40,6 +40,10 @@ Interpreter::Interpreter(const Run& run, Extent block, const Interpreter* partne
       for (const int id : pass.kept) kept_[id].resize(blocks_per_row_);
     }
   }
+  restart();
+}
+
+void Interpreter::restart() {
   for (const int id : schedule_.uniform_steps) {
     execute(id, {.columns = kGroup});
     results_[id].repeats = true;

@@ -31,6 +31,9 @@ class Interpreter {
   Interpreter(const Interpreter&) = delete;
   Interpreter& operator=(const Interpreter&) = delete;
 
+  // Reads the run's numbers and addresses again, for they have changed.
+  void restart();
+
   // If the loop has reductions, the region is of whole rows, or of whole tiles if it is `tiled`.
   void run(const Block& region);
 

@@ -8,6 +8,7 @@
 #include "cpu/columns.h"
 #include "cpu/compiled_loop.h"
 #include "cpu/interpreter.h"
+#include "cpu/kept_run.h"
 #include "cpu/operands.h"
 #include "cpu/products.h"
 #include "cpu/tiles.h"
@@ -134,12 +135,14 @@ std::optional<Matrix> Kernel::packable_operand(const ops::LoopArguments& argumen
   return round_up(matrix->columns, kStripColumns) - matrix->columns <= matrix->columns / 4 ? matrix : std::nullopt;
 }
 
-void Kernel::run(const ops::LoopArguments& arguments, int threads, const PackedMatrix* packed) const {
+void Kernel::run(const ops::LoopArguments& arguments, int threads, const PackedMatrix* packed, Memo* memo) const {
   const ops::Loop& loop = call_ ? call_->loop : compiled_->loop;
   if (loop.guard >= 0 && *reinterpret_cast<const std::uint64_t*>(arguments.buffers[loop.guard]) != 0) return;
   if (call_) return call_->run(arguments, threads);
   if (compiled_->columns && compiled_->columns->suits(arguments)) return compiled_->columns->run(arguments, threads);
   if (compiled_->tiles) return compiled_->tiles->run(arguments, threads);
+  if (memo != nullptr && std::holds_alternative<std::monostate>(loop.product))
+    return memo->get<KeptRun>(*compiled_, arguments).run_all_rows(threads);
   const Run run = compiled_->prepare(arguments);
   if (const auto* matmul = std::get_if<ops::Matmul>(&loop.product)) {
     run_matmul(run, *matmul, packed != nullptr ? packed->panels().data() : nullptr, threads);

@@ -14,6 +14,7 @@
 
 #include "core/jit_use.h"
 #include "core/tensor.h"
+#include "cpu/memo.h"
 #include "cpu/vector_width.h"
 #include "ops/loop/loop.h"
 
@@ -65,7 +66,8 @@ class Kernel {
 
   // Uses at most `threads` threads; zero means default_thread_count(). `packed`, if given, was made from
   // packable_operand(arguments), and is read in its place: that operand's buffer may then be null.
-  void run(const ops::LoopArguments& arguments, int threads, const PackedMatrix* packed = nullptr) const;
+  void run(const ops::LoopArguments& arguments, int threads, const PackedMatrix* packed = nullptr,
+           Memo* memo = nullptr) const;
 
  private:
   struct Compiled;

@@ -13,6 +13,7 @@
 #include "driver/isolated_gpu.h"
 #include "ops/graph/shape_env.h"
 #include "ops/plan/plan.h"
+#include "runtime/call_key.h"
 #include "runtime/input.h"
 #include "runtime/memory.h"
 #include "sass/isa/kernel.h"
@@ -30,6 +31,16 @@ struct Call {
   int threads = 0;
   Memory& memory;                    // The device's, on the call's stream.
   std::pmr::memory_resource& arena;  // For lists that end with the call.
+  cpu::Memo* memo = nullptr;         // The loop's, in a Recording.
+};
+
+// The launches of one call, to be made again on other operands with the same CallKey. One thread at a time may run it.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+
+  // The caller holds a StandardFloatMode.
+  virtual void run(std::span<const CallKey::Operand> operands, int threads) = 0;
 };
 
 // Any number of threads may run it at once.
@@ -40,6 +51,12 @@ class Prepared {
 
   // The outputs, in the device's memory. Each is its destination, or else is new and row-major.
   virtual std::pmr::vector<Tensor> run(const Call& call) const = 0;
+
+  // Only for a back end that can_record(), and even then it may be null. `routes` are as in Destinations.
+  virtual std::unique_ptr<Recording> record(std::span<const std::int64_t> /*slots*/, std::span<const int> /*routes*/,
+                                            Memory& /*memory*/) const {
+    return nullptr;
+  }
 };
 
 class Backend {
@@ -55,6 +72,7 @@ class Backend {
   virtual std::unique_ptr<const Prepared> prepare(ops::Graph graph, ops::PlanOptions options, ops::ShapeEnv& shapes,
                                                   int threads) = 0;
   virtual std::uint64_t kernels_compiled() const { return 0; }
+  virtual bool can_record() const { return false; }
 
  private:
   std::string description_;

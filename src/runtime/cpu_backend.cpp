@@ -35,7 +35,7 @@ class CpuLoop final : public CompiledLoop {
       const bool is_packed = packed != nullptr && index == product_->b.buffer;
       arguments.buffers[index] = is_packed ? nullptr : buffers[index]->address(call.memory);
     }
-    kernel_.run(arguments, call.threads, packed);
+    kernel_.run(arguments, call.threads, packed, call.memo);
   }
 
  private:
@@ -87,6 +87,8 @@ class CpuBackend final : public LoopBackend {
       : LoopBackend{strf("cpu ({})", name_of(width)), std::make_unique<RecycledMemory>(), ops::LoopLimits{}},
         width_{width},
         jit_{jit} {}
+
+  bool can_record() const override { return true; }
 
  private:
   // A loop's schedule takes a few microseconds, which is too little to share out. The JIT works at the first long run.

@@ -23,8 +23,10 @@ GuardedPlan::GuardedPlan(std::unique_ptr<const Prepared> prepared, std::vector<o
   for (std::size_t input = 0; input < graph.inputs.size(); ++input) operands.emplace(graph.inputs[input].name, input);
   for (std::size_t output = 0; output < graph.outputs.size(); ++output)
     operands.emplace(destination_name(graph.outputs[output].name), graph.inputs.size() + output);
-  for (const auto& [variable, slot] : program_.inputs())
+  for (const auto& [variable, slot] : program_.inputs()) {
     sources_.push_back({variable.kind, operands.at(variable.name), variable.axis, slot});
+    if (variable.kind == ops::Length::Variable::Kind::kNamed) has_numbers_as_lengths_ = true;
+  }
 }
 
 bool GuardedPlan::evaluate(const Operands& operands, Slots& slots) const {

@@ -29,6 +29,8 @@ class GuardedPlan {
   const ops::CompiledLengths& output_shape(std::size_t output) const { return output_shapes_[output]; }
   std::span<const ops::AxisOrder> output_orders() const { return output_orders_; }
 
+  bool has_numbers_as_lengths() const { return has_numbers_as_lengths_; }
+
   // Fills the slots for a call with this plan's signature, and says whether it passes the guards.
   bool evaluate(const Operands& operands, Slots& slots) const;
 
@@ -46,6 +48,7 @@ class GuardedPlan {
   std::vector<ops::AxisOrder> output_orders_;
   ops::ShapeProgram program_;
   std::vector<Source> sources_;
+  bool has_numbers_as_lengths_ = false;
 };
 
 // Any thread may use it.

@@ -1,11 +1,13 @@
 #include "runtime/prepared_plan.h"
 
+#include <algorithm>
 #include <utility>
 
 #if defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/asan_interface.h>
 #endif
 
+#include "core/stack_arena.h"
 #include "ops/plan/arena.h"
 #include "runtime/id_checks.h"
 
@@ -41,6 +43,8 @@ void poison_gaps([[maybe_unused]] const Tensor& arena, [[maybe_unused]] std::spa
   for (const auto [offset, bytes] : blocks) ASAN_UNPOISON_MEMORY_REGION(arena.data() + offset, bytes);
 #endif
 }
+
+class RecordedPlan;
 
 class PreparedPlan final : public Prepared {
  public:
@@ -78,7 +82,12 @@ class PreparedPlan final : public Prepared {
     return outputs;
   }
 
+  std::unique_ptr<Recording> record(std::span<const std::int64_t> slots, std::span<const int> routes,
+                                    Memory& memory) const override;
+
  private:
+  friend class RecordedPlan;
+
   std::string_view buffer_name(const ops::Buffer& buffer) const {
     if (buffer.role == Role::kInput) return plan_.graph.inputs[buffer.index].name;
     if (buffer.role == Role::kOutput) return plan_.graph.outputs[buffer.index].name;
@@ -113,7 +122,7 @@ class PreparedPlan final : public Prepared {
     Tensor scratch = call.memory.allocate(DType::kU8, {arena_.lay_out(blocks)});
     for (std::size_t index = 0; index < blocks.size(); ++index) {
       const auto [offset, bytes] = blocks[index];
-      bindings[arena_.buffers()[index]].scratch = {scratch.data() + offset, static_cast<std::size_t>(bytes)};
+      bindings[arena_.buffers()[index]].bytes = {scratch.data() + offset, static_cast<std::size_t>(bytes)};
     }
     poison_gaps(scratch, blocks);
     return scratch;
@@ -134,25 +143,38 @@ class PreparedPlan final : public Prepared {
     if (for_later == nullptr) refuse_bad_ids(gathers, *status, call.memory);
   }
 
+  // `number_at(input)` gives an input that is a number. One that is refused is so refused before anything is written.
+  template <typename NumberAt>
+  std::pmr::vector<std::uint64_t> numbers_of(const Call& call, NumberAt number_at) const {
+    const auto length_at = [this, &call](int step) { return number_lengths_[step].value(call.slots); };
+    return plan_.graph.numbers.evaluate(number_at, length_at, call.arena);
+  }
+
+  void set_numbers(std::size_t step, std::span<const std::uint64_t> numbers, ops::LoopArguments& arguments) const {
+    arguments.numbers.clear();
+    for (const int result : plan_.steps[step].numbers) arguments.numbers.push_back(numbers[result]);
+  }
+
+  // It also makes room for the addresses.
+  void set_sizes(std::size_t step, std::span<const std::int64_t> slots, ops::LoopArguments& arguments) const {
+    arguments.buffers.assign(plan_.steps[step].buffers.size(), nullptr);
+    arguments.sizes.clear();
+    for (const ops::CompiledLength& size : step_sizes_[step]) arguments.sizes.push_back(size.value(slots));
+  }
+
   void run_steps(std::span<const Binding> bindings, const Call& call) const {
-    // A number that is refused is refused before anything is written.
-    const auto numbers = plan_.graph.numbers.evaluate(
-        [&call](int input) -> const Number& { return std::get<Number>(*call.inputs[input]); },
-        [this, &call](int step) { return number_lengths_[step].value(call.slots); }, call.arena);
+    const auto numbers =
+        numbers_of(call, [&call](int input) -> const Number& { return std::get<Number>(*call.inputs[input]); });
     BorrowedArguments borrowed;
     ops::LoopArguments& arguments = borrowed.get();
     std::pmr::vector<const Binding*> buffers{&call.arena};
     buffers.reserve(bindings.size());
-    for (std::size_t index = 0; index < plan_.steps.size(); ++index) {
-      const ops::Step& step = plan_.steps[index];
+    for (std::size_t step = 0; step < plan_.steps.size(); ++step) {
       buffers.clear();
-      for (const int id : step.buffers) buffers.push_back(&bindings[id]);
-      arguments.buffers.assign(buffers.size(), nullptr);
-      arguments.numbers.clear();
-      for (const int result : step.numbers) arguments.numbers.push_back(numbers[result]);
-      arguments.sizes.clear();
-      for (const ops::CompiledLength& size : step_sizes_[index]) arguments.sizes.push_back(size.value(call.slots));
-      loops_[index]->run(buffers, arguments, call);
+      for (const int id : plan_.steps[step].buffers) buffers.push_back(&bindings[id]);
+      set_numbers(step, numbers, arguments);
+      set_sizes(step, call.slots, arguments);
+      loops_[step]->run(buffers, arguments, call);
     }
   }
 
@@ -166,6 +188,109 @@ class PreparedPlan final : public Prepared {
   std::vector<ops::CompiledLengths> step_sizes_;
   ops::CompiledLengths number_lengths_;  // By step of the NumberProgram.
 };
+
+// It keeps all that PreparedPlan::run works out from the slots.
+class RecordedPlan final : public Recording {
+ public:
+  RecordedPlan(const PreparedPlan& prepared, std::span<const std::int64_t> slots, Memory& memory)
+      : prepared_{prepared},
+        slots_(slots.begin(), slots.end()),
+        call_{.slots = slots_, .memory = memory, .arena = *std::pmr::new_delete_resource()},
+        launches_(prepared.plan_.steps.size()) {
+    const ops::Plan& plan = prepared.plan_;
+    bindings_.reserve(plan.buffers.size());
+    for (int id = 0; id < std::ssize(plan.buffers); ++id) {
+      const ops::Buffer& buffer = plan.buffers[id];
+      Binding& binding = bindings_.emplace_back(prepared.buffer_name(buffer));
+      if (buffer.role == Role::kInput) links_.push_back({&binding, static_cast<std::size_t>(buffer.index)});
+      if (buffer.role == Role::kOutput) links_.push_back({&binding, plan.graph.inputs.size() + buffer.index});
+      if (buffer.role == Role::kStatus) {
+        binding.made = memory.zeros(buffer.dtype, prepared.shape_of(id, call_));
+        statuses_.push_back(binding.made->bytes());
+      }
+    }
+    for (std::size_t step = 0; step < launches_.size(); ++step) {
+      for (const int id : plan.steps[step].buffers) launches_[step].buffers.push_back(&bindings_[id]);
+      prepared.set_sizes(step, slots_, launches_[step].arguments);
+    }
+  }
+
+  void run(std::span<const CallKey::Operand> operands, int threads) override {
+    for (const auto [binding, index] : links_) {
+      const auto* constant = std::get_if<Constant>(operands[index].input);
+      binding->constant = constant != nullptr ? &constant->store() : nullptr;
+      binding->bytes = {operands[index].data, 0};
+    }
+    if (!prepared_.plan_.graph.numbers.results.empty()) set_numbers(operands);
+    call_.threads = threads;
+    if (kept_scratch_ || prepared_.arena_.buffers().empty()) return launch();
+    StackArena arena;
+    std::optional<Tensor> scratch =
+        prepared_.bind_scratch(bindings_, {.slots = slots_, .memory = call_.memory, .arena = arena});
+    if (scratch.value().size_bytes() <= kMostKeptScratch) kept_scratch_.swap(scratch);
+    launch();
+  }
+
+ private:
+  static constexpr std::size_t kMostKeptScratch = 16 << 10;
+
+  // A buffer that is one of the call's operands.
+  struct Link {
+    Binding* binding;
+    std::size_t operand;
+  };
+
+  struct Launch {
+    std::vector<const Binding*> buffers;
+    ops::LoopArguments arguments;
+    cpu::Memo memo;
+  };
+
+  void set_numbers(std::span<const CallKey::Operand> operands) {
+    StackArena arena;
+    const auto numbers =
+        prepared_.numbers_of({.slots = slots_, .memory = call_.memory, .arena = arena},
+                             [&](int input) -> const Number& { return std::get<Number>(*operands[input].input); });
+    for (std::size_t step = 0; step < launches_.size(); ++step)
+      prepared_.set_numbers(step, numbers, launches_[step].arguments);
+  }
+
+  void launch() {
+    for (const std::span<std::byte> status : statuses_) std::ranges::fill(status, std::byte{});
+    for (std::size_t step = 0; step < launches_.size(); ++step) {
+      call_.memo = &launches_[step].memo;
+      prepared_.loops_[step]->run(launches_[step].buffers, launches_[step].arguments, call_);
+    }
+    if (prepared_.plan_.status_buffer >= 0) check_ids(bindings_[prepared_.plan_.status_buffer].made.value());
+  }
+
+  void check_ids(const Tensor& status) const {
+    const std::span keys{reinterpret_cast<const std::uint64_t*>(status.data()),
+                         static_cast<std::size_t>(status.size())};
+    if (std::ranges::count(keys, 0) == status.size()) return;
+    refuse_bad_ids({prepared_.gathers_, ops::values_of(prepared_.gather_lengths_, slots_)}, status, call_.memory);
+  }
+
+  const PreparedPlan& prepared_;
+  std::vector<std::int64_t> slots_;
+  Call call_;
+  std::vector<Binding> bindings_;
+  std::vector<Link> links_;
+  std::vector<std::span<std::byte>> statuses_;
+  std::optional<Tensor> kept_scratch_;
+  std::vector<Launch> launches_;
+};
+
+// No copy follows a recording, so each output must be written where the caller wants it.
+std::unique_ptr<Recording> PreparedPlan::record(std::span<const std::int64_t> slots, std::span<const int> routes,
+                                                Memory& memory) const {
+  for (int output = 0; output < std::ssize(routes); ++output) {
+    const ops::Buffer& buffer = plan_.buffers[plan_.output_buffers[output]];
+    const bool is_own = buffer.role == Role::kOutput && buffer.index == output;
+    if (!is_own && (buffer.role != Role::kInput || buffer.index != routes[output])) return nullptr;
+  }
+  return std::make_unique<RecordedPlan>(*this, slots, memory);
+}
 
 }  // namespace
 

@@ -12,16 +12,16 @@ struct Binding {
   std::string_view name;
 
   // The first of these that is set is the buffer.
-  std::span<std::byte> scratch;   // In the run's arena.
   std::optional<Tensor> made;     // For this run.
   const Tensor* given = nullptr;  // By the caller.
   ConstantStore* constant = nullptr;
+  std::span<std::byte> bytes;  // In the run's arena. A Recording also gives an operand's address this way.
 
   // As Tensor::data and Tensor::footprint.
-  std::byte* address(Memory& memory) const { return is_scratch() ? scratch.data() : tensor(memory).data(); }
-  std::span<std::byte> footprint(Memory& memory) const { return is_scratch() ? scratch : tensor(memory).footprint(); }
+  std::byte* address(Memory& memory) const { return is_tensor() ? tensor(memory).data() : bytes.data(); }
+  std::span<std::byte> footprint(Memory& memory) const { return is_tensor() ? tensor(memory).footprint() : bytes; }
 
-  bool is_scratch() const { return scratch.data() != nullptr; }
+  bool is_tensor() const { return made || given != nullptr || constant != nullptr; }
   const Tensor& tensor(Memory& memory) const {
     if (made) return *made;
     return given != nullptr ? *given : memory.resident(*constant);

@@ -20,6 +20,7 @@
 #include "runtime/errors.h"
 #include "runtime/locks.h"
 #include "runtime/plan_cache.h"
+#include "runtime/replay.h"
 #include "runtime/signature.h"
 #include "runtime/splitting.h"
 
@@ -175,13 +176,35 @@ struct Program::State {
     return plan;
   }
 
-  // `out` is null for each output that the caller gave no tensor for.
-  std::pmr::vector<Tensor> run(runtime::InputList inputs, std::span<const Tensor* const> out, const RunOptions& options,
-                               std::pmr::memory_resource& arena) {
+  // `out` is null for each output that the caller gave no tensor for. `take(output, tensor)` gets each of those.
+  template <typename Take>
+  void run(runtime::InputList inputs, std::span<const Tensor* const> out, const RunOptions& options,
+           std::pmr::memory_resource& arena, Take take) {
+    const Device& device = options.device ? *options.device : Device::automatic();
+    runtime::CallKey key{inputs.size(), out.size(), arena};
+    for (const Input* input : inputs) key.add(*input);
+    for (const Tensor* given : out) given != nullptr ? key.add(*given) : key.add_new_output();
+    if (const runtime::Replays::Loan replay = replays.find(key, device, options)) {
+      for (std::size_t output = 0; output < out.size(); ++output) {
+        if (out[output] != nullptr) continue;
+        Tensor made = replay->allocate(output);
+        key.place(output, made.data());
+        take(output, std::move(made));
+      }
+      return replay->run(key, options.threads);
+    }
+    std::pmr::vector<Tensor> results = run_by_plan(key, inputs, out, device, options, arena);
+    for (std::size_t output = 0; output < out.size(); ++output) {
+      if (out[output] == nullptr) take(output, std::move(results[output]));
+    }
+  }
+
+  std::pmr::vector<Tensor> run_by_plan(const runtime::CallKey& key, runtime::InputList inputs,
+                                       std::span<const Tensor* const> out, const Device& device,
+                                       const RunOptions& options, std::pmr::memory_resource& arena) {
     if (options.threads < 0)
       fail(errors::kUnknownDevice, "{} threads were asked for; give 1 or more, or 0 for every core", options.threads);
     const StandardFloatMode mode;
-    const Device& device = options.device ? *options.device : Device::automatic();
     runtime::Memory& memory = device.memory();
     runtime::Destinations destinations{out, names, inputs, memory.place(), arena};
     runtime::Slots slots{&arena};
@@ -191,6 +214,8 @@ struct Program::State {
       return plan->output_shape(output)[axis].value(slots);
     };
     destinations.require_fit(graph, length);
+    const auto record = [&] { return runtime::Replay::record(key, plan, slots, destinations.routes, memory); };
+    replays.note(key, *plan, std::cref(record));
     if (options.allocate || options.layout != Layout::kRowMajor) {
       destinations.allocate_missing(graph, length, plan->output_orders(), memory, options.allocate);
     }
@@ -209,7 +234,7 @@ struct Program::State {
       const Tensor* given = destinations.given[index];
       if (const Tensor* wanted = given != nullptr ? given : destinations.on_device[index]) {
         if (wanted->data() != result.data()) memory.copy(*wanted, result);
-        result = *wanted;
+        if (out[index] == nullptr) result = *wanted;
       }
       if (given == nullptr && downloads) result = memory.download(result);
     }
@@ -224,6 +249,7 @@ struct Program::State {
 
   std::optional<runtime::Specializer> specializer;  // Under the brief mutex.
   runtime::PlanCache plans;
+  runtime::Replays replays;
 };
 
 Program::Program(std::string_view text, std::string source_name) {
@@ -243,6 +269,7 @@ Program Program::from_graph(ops::Graph graph, std::string source_name) {
 }
 
 std::uint64_t Program::plans_made() const { return state_->plans.count_added(); }
+runtime::Replays& Program::replays() const { return state_->replays; }
 const Assignments& Program::assignments() const { return state_->assignments; }
 const std::vector<std::string>& Program::inputs() const { return state_->names.inputs; }
 const std::vector<std::string>& Program::outputs() const { return state_->names.outputs; }
@@ -252,23 +279,25 @@ Tensors Program::run(const Inputs& inputs, const RunOptions& options) const {
   std::pmr::vector<const Input*> ordered{&arena};
   ordered.reserve(state_->names.inputs.size());
   for (const std::string& name : state_->names.inputs) ordered.push_back(&state_->find_input(inputs, name));
-  std::pmr::vector<Tensor> results =
-      state_->run(ordered, runtime::given_outputs(options.out, outputs(), arena), options, arena);
-  Tensors named;
-  for (std::size_t index = 0; index < results.size(); ++index)
-    named.emplace(outputs()[index], std::move(results[index]));
+  const std::pmr::vector<const Tensor*> out = runtime::given_outputs(options.out, outputs(), arena);
+  Tensors named = options.out;
+  state_->run(ordered, out, options, arena,
+              [&](std::size_t output, Tensor&& made) { named.emplace(outputs()[output], std::move(made)); });
   return named;
 }
 
-void Program::run_into(std::span<const Input* const> inputs, std::span<const Tensor* const> outputs,
-                       const RunOptions& options) const {
+std::vector<Tensor> Program::run_into(std::span<const Input* const> inputs, std::span<const Tensor* const> outputs,
+                                      const RunOptions& options) const {
   const Interface& names = state_->names;
   if (inputs.size() != names.inputs.size())
     fail(errors::kMissingInput, "{} inputs were given; the inputs are {}", inputs.size(), join(names.inputs));
   if (outputs.size() != names.outputs.size())
     fail(errors::kBadOutput, "{} outputs were given; the outputs are {}", outputs.size(), join(names.outputs));
   StackArena arena;
-  state_->run(inputs, outputs, options, arena);
+  std::vector<Tensor> results;
+  state_->run(inputs, outputs, options, arena,
+              [&](std::size_t /*output*/, Tensor&& made) { results.push_back(std::move(made)); });
+  return results;
 }
 
 Image Program::compile(const Declarations& declarations, const CompileOptions& options) const {

@@ -31,6 +31,10 @@ namespace ops {
 struct Graph;
 }
 
+namespace runtime {
+class Replays;
+}
+
 // How a new output is laid out: row-major, or with its axes in the order that they have in the inputs, as in NumPy.
 enum class Layout : std::uint8_t { kRowMajor, kLikeInputs };
 
@@ -95,9 +99,10 @@ class Program {
   // tensor is, and the call then waits for nothing, unless it has ids to check and is on the default stream.
   Tensors run(const Inputs& inputs, const RunOptions& options = {}) const;
 
-  // The same without names: there is an input for each of inputs(), and a tensor to receive each of outputs().
-  void run_into(std::span<const Input* const> inputs, std::span<const Tensor* const> outputs,
-                const RunOptions& options = {}) const;
+  // The same without names: there is an input for each of inputs(), and a tensor to receive each of outputs(). Where
+  // that is null the output is new, and those are given back in their order.
+  std::vector<Tensor> run_into(std::span<const Input* const> inputs, std::span<const Tensor* const> outputs,
+                               const RunOptions& options = {}) const;
 
   // An input that the program assigns is updated in place.
   Image compile(const Declarations& declarations, const CompileOptions& options = {}) const;
@@ -107,6 +112,9 @@ class Program {
 
   // How many plans `run` has made. One serves every call with the same types whose lengths lead to the same loops.
   std::uint64_t plans_made() const;
+
+  // For this project's own bindings, which repeat a call without making tensors.
+  runtime::Replays& replays() const;
 
  private:
   struct State;

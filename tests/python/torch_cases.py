@@ -89,6 +89,27 @@ def test_a_tensor_that_is_being_differentiated_is_refused():
         assert_same(DOUBLE.run({"x": held}, out={"y": y})["y"], X * 2)
 
 
+def test_a_repeated_call_gives_tensors_and_still_minds_autograd():
+    program, y = ws.Program("y = x * 2"), torch.empty(10, 6)
+    results = [program.run({"x": (X + call).T}, order="K")["y"] for call in range(20)]
+    for call, result in enumerate(results):
+        assert_same(result, (X + call).T * 2)
+        assert result.stride() == (1, 10)
+        assert program.run({"x": X.T}, out={"y": y})["y"]._version == call + 1
+    with pytest.raises(ws.Error, match="requires grad"):
+        program.run({"x": X.clone().requires_grad_().T}, order="K")
+    with pytest.raises(ws.Error, match="negated lazily"):
+        program.run({"x": torch._neg_view(X).T}, order="K")
+    with forward_ad.dual_level(), pytest.raises(ws.Error, match="tangent"):
+        program.run({"x": forward_ad.make_dual(X, X).T}, order="K")
+
+
+def test_results_belong_to_the_first_library_that_is_not_numpy():
+    add, other = ws.Program("y = a + b + c"), ws.array.asarray(X.numpy())
+    assert_same(add.run({"a": X.numpy(), "b": X, "c": other})["y"], X + X + X)
+    assert type(add.run({"a": X.numpy(), "b": other, "c": X})["y"]) is type(other)
+
+
 def test_a_program_can_be_a_function_with_a_gradient():
     class Double(torch.autograd.Function):
         forward = backward = staticmethod(lambda _, x: DOUBLE.run({"x": x})["y"])
