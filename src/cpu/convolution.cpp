@@ -113,7 +113,7 @@ class PatchProductWorker {
                 T{0});
   }
 
-  void run(const Block& tile, TileProgress& progress) {
+  void run(const Block& tile, TileProgress& progress, const std::optional<Block>& /*next*/) {
     const auto fill = [&](std::int64_t k, std::int64_t depth) {
       of_.patches.runs_along_k ? fill_by_transposing(tile, {k, depth}) : fill_directly(tile, {k, depth});
     };

@@ -24,6 +24,7 @@ struct MatmulRun {
 
   // Rows that share a right operand make one matrix, even across the batch.
   Extent group() const { return {right.starts.repeated_rows(), right.first.columns}; }
+  std::int64_t left_depth_stride() const { return run.value(matmul.a.strides.back()); }
 
   const Run& run;
   const ops::Matmul& matmul;
@@ -35,5 +36,12 @@ struct MatmulRun {
 // The method for matrices so small, narrow or shallow that copying them would cost more than it saves.
 bool suits_chains_in_place(const MatmulRun& matmul);
 void run_chains_in_place(const MatmulRun& matmul, int threads);
+
+// The method for a row or a few, where the time goes in reading the right operand.
+bool suits_thin_product(const MatmulRun& matmul);
+void run_thin_product(const MatmulRun& matmul, int threads);
+
+// The method for all the rest, which copies one operand to panels.
+void run_panel_product(const MatmulRun& matmul, int threads);
 
 }  // namespace warpsmith::cpu

@@ -2,8 +2,32 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace warpsmith::cpu {
+
+LeftOperand as_left_operand(const Matrix& matrix) {
+  LeftOperand left{matrix.data, matrix.dtype, Walk(0, 1, 0), Walk(0, 1, 0)};
+  left.rows.add_outer_axis(matrix.depth, matrix.depth_stride);
+  left.depth.add_outer_axis(matrix.columns, matrix.column_stride);
+  return left;
+}
+
+Matrix rows_of(Matrix matrix, std::int64_t first, std::int64_t count) {
+  matrix.data = unchecked_offset(matrix.data, first * matrix.depth_stride * size_of(matrix.dtype));
+  matrix.depth = std::min(count, matrix.depth - first);
+  return matrix;
+}
+
+Matrix columns_of(const Matrix& matrix, std::int64_t first, std::int64_t count) {
+  return transposed(rows_of(transposed(matrix), first, count));
+}
+
+Matrix transposed(Matrix matrix) {
+  std::swap(matrix.depth, matrix.columns);
+  std::swap(matrix.depth_stride, matrix.column_stride);
+  return matrix;
+}
 
 template <typename T>
 const T* BasicLeftReader<T>::read(std::int64_t row, std::int64_t k, std::int64_t depth, T* space) {
@@ -127,6 +151,19 @@ template <typename T>
 bool BasicRightReader<T>::prefers_rows() const {
   constexpr std::int64_t kFewColumns = 4 * kStripColumns;
   return packed_ == nullptr && matrix_.column_stride == 1 && matrix_.columns > kFewColumns;
+}
+
+template <typename T>
+void BasicRightReader<T>::fill(const Block& block, const PanelSpace<T>& to) {
+  const std::int64_t step = prefers_rows() ? kSweepDepth : kProductBlock;
+  for (std::int64_t done = 0; done < block.rows; done += step) {
+    for (std::int64_t column = 0; column < block.columns; column += kStripColumns) {
+      read(block.row + done, std::min(step, block.rows - done), block.column + column,
+           [&](const BasicStripRoutines<T>& routines, const Strip& strip, std::int64_t k) {
+             routines.widen(strip, to.at(k - block.row, column));
+           });
+    }
+  }
 }
 
 // These two count elements. A product that streams long rows does best to leave them to the hardware.

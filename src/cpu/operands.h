@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "cpu/kernel.h"
+#include "cpu/panels.h"
 #include "cpu/routines.h"
 #include "cpu/walk.h"
 
@@ -19,6 +20,13 @@ struct LeftOperand {
   Walk rows;
   Walk depth;
 };
+
+LeftOperand as_left_operand(const Matrix& matrix);
+
+// A Matrix has `depth` rows.
+Matrix rows_of(Matrix matrix, std::int64_t first, std::int64_t count);
+Matrix columns_of(const Matrix& matrix, std::int64_t first, std::int64_t count);
+Matrix transposed(Matrix matrix);
 
 // T is the type of the product, as in ProductRoutines.
 template <typename T>
@@ -36,7 +44,7 @@ class BasicLeftReader {
   void copy(const Block& block, T* to);
   // How many rows it is best to copy at once: a multiple of Routines::band_rows.
   std::int64_t rows_per_copy() const;
-  // Where the block lies, or null unless its rows are dense and evenly spaced.
+  // Where the block lies, or null unless its rows are dense and evenly spaced. This block may be deeper than a run.
   Rows<const std::byte> place_of(const Block& block) const;
 
  private:
@@ -105,6 +113,9 @@ class BasicRightReader {
       k += piece.strip.depth;
     }
   }
+
+  // Copies a block, whose rows are along k, to the corner of `to`.
+  void fill(const Block& block, const PanelSpace<T>& to);
 
  private:
   struct Piece {

@@ -152,13 +152,15 @@ struct Bundle {
   std::int64_t bytes_apart = 0;
 };
 
-// One row's sums, by column. A run along k may come in several pieces, between which its chains wait in memory.
+// Some rows' sums, by column. A run along k may come in several pieces, between which its chains wait in memory.
 template <typename T>
 struct BasicRowSums {
   T* chains = nullptr;
   T* totals = nullptr;
   bool starts_run = true;  // The chains are +0.
   bool ends_run = true;    // They are then added to the totals.
+  std::int64_t rows = 1;   // The sums and the left operand have room for the next power of two.
+  std::int64_t pitch = 0;
 };
 
 // Where a strip is copied to: panels of Routines::panel_columns. Both pitches count values.
@@ -171,7 +173,8 @@ struct BasicPanels {
 
 template <typename T>
 struct BasicStripRoutines {
-  // chain = fma(row[k], strip[k][column], chain), for each k in order, and each strip of the bundle.
+  // chain = fma(row[k], strip[k][column], chain), for each k in order, and each strip of the bundle. Further rows are
+  // kLeftPitch apart.
   void (*chain)(const Strip& first, const Bundle& bundle, const T* row, const BasicRowSums<T>& sums);
   // Copies the strip as T.
   void (*widen)(const Strip& strip, const BasicPanels<T>& to);
@@ -203,6 +206,9 @@ template <typename T>
 struct Chains;  // In chains.h.
 
 template <typename T>
+struct PanelProduct;  // In panels.h.
+
+template <typename T>
 struct PatchRoutines;
 
 // T is a type of numeric::with_product_type. For integers, an fma is a product and a sum that wrap.
@@ -213,6 +219,9 @@ struct ProductRoutines {
   std::int64_t band_rows;
   BasicMultiplyBand<T> add_fma_chain;                    // Adds to each total one fma chain from +0.
   void (*add_chains_in_place)(const Chains<T>& chains);  // Likewise.
+  void (*multiply_panels)(const PanelProduct<T>& product);
+  std::int64_t tile_columns;  // Of the widest register tile.
+  std::int64_t rows_in_step;  // That share one reading of a strip.
 
   // Only floats have these. `step` counts the elements from one lane to the next.
   PatchRoutines<T> (*patches)(DType stored, std::int64_t step);

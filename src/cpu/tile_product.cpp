@@ -14,17 +14,17 @@ double time_of(const Grid& grid, int threads) {
 
 }  // namespace
 
-Grid cut_product(std::int64_t groups, Extent group, Extent largest, int threads) {
-  const auto part = [](std::int64_t length, std::int64_t parts, std::int64_t unit) {
-    return std::min(length, round_up(divide_up(length, parts), unit));
+Grid cut_product(std::int64_t groups, Extent group, Extent largest, int threads, Extent unit) {
+  const auto part = [](std::int64_t length, std::int64_t parts, std::int64_t multiple) {
+    return std::min(length, round_up(divide_up(length, parts), multiple));
   };
   const Extent fewest{divide_up(group.rows, largest.rows), divide_up(group.columns, largest.columns)};
   const auto cut = [&](std::int64_t down, std::int64_t across) {
-    return Grid{groups, group, {part(group.rows, down, kTileRows), part(group.columns, across, kStripColumns)}};
+    return Grid{groups, group, {part(group.rows, down, unit.rows), part(group.columns, across, unit.columns)}};
   };
   // For each number of rows of tiles, the fewest columns that give the threads equal turns, and the fewest of all.
   Grid best = cut(fewest.rows, fewest.columns);
-  for (std::int64_t down = fewest.rows; down < fewest.rows + threads && down <= divide_up(group.rows, kTileRows);
+  for (std::int64_t down = fewest.rows; down < fewest.rows + threads && down <= divide_up(group.rows, unit.rows);
        ++down) {
     const std::int64_t even = round_up(groups * down * fewest.columns, threads) / (groups * down);
     for (const Grid& grid : {cut(down, even), cut(down, fewest.columns)}) {

@@ -142,6 +142,43 @@ TEST_P(Products, EachMethodAgreesInF64AndIntegers) {
   }
 }
 
+TEST_P(Products, EveryRegisterTileAgrees) {
+  for (std::int64_t m = 9; m <= 15; ++m) {
+    for (const std::int64_t n : Shape{48, 81, 96 + m, 128 + m}) {
+      const Inputs inputs{{"a", ordinary({m, 19})}, {"b", ordinary({19, n})}, {"w", ordinary({n, 19})}};
+      EXPECT_TRUE(agrees("y = matmul(a, b); z = linear(a, w); v = matmul(a[8:], b)", inputs, {1})) << m << " " << n;
+    }
+  }
+}
+
+TEST_P(Products, AFewRowsShareOneReadingOfTheRightOperand) {
+  for (std::int64_t m = 2; m <= 8; ++m) {
+    const DType type = m == 7 ? DType::kF64 : kProductTypes[m % 3];
+    const Inputs inputs{{"a", ordinary({2, m, 270}, type)}, {"w", ordinary({2, 75, 270}, type)}};
+    EXPECT_TRUE(agrees("y = linear(a, w)", inputs, {1})) << m;
+  }
+  const Inputs inputs{{"a", ordinary({5, 260})}, {"b", ordinary({260, 801})}};
+  EXPECT_TRUE(agrees("y = matmul(a, b)", inputs, {1}));
+}
+
+TEST_P(Products, AProductThatIsComputedTransposedAgrees) {
+  const Inputs inputs{{"x", ordinary({2, 15, 300})}, {"w", ordinary({230, 300})}, {"r", ordinary({2, 15, 230})}};
+  EXPECT_TRUE(agrees("y = linear(x, w[:224]); z = linear(x, w) + r", inputs));
+  EXPECT_TRUE(agrees("y = linear(x, w)", {{"x", awkward({3, 16, 70})}, {"w", awkward({3, 64, 70})}}));
+  EXPECT_TRUE(agrees("y = -linear(x, w)", {{"x", ordinary({13, 2100}, DType::kF64)}, {"w", ordinary({37, 2100})}}));
+}
+
+// The right operand is larger than half of any second cache.
+TEST_P(Products, PanelsThatAreCopiedAheadAgree) {
+  const Inputs inputs{{"a", ordinary({9, 530})}, {"b", ordinary({530, 421})}};
+  EXPECT_TRUE(agrees("y = matmul(a, b); z = -matmul(a, b[:, 1:])", inputs));
+}
+
+TEST_P(Products, ACopyOfTheLeftOperandServesEveryTileAcross) {
+  const Inputs inputs{{"a", ordinary({260, 50})}, {"b", ordinary({260, 530})}};
+  EXPECT_TRUE(agrees("y = matmul(transpose(a, 0, 1), b)", inputs, {3}));
+}
+
 TEST_P(Products, NoThreadCountChangesABit) {
   const Inputs inputs{{"a", ordinary({50, 300})},
                       {"w", constant(ordinary({200, 300}))},

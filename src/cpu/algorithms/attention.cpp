@@ -106,7 +106,7 @@ class AttentionForward {
  public:
   AttentionForward(const AttentionRun& run, std::int64_t rows)
       : run_(run),
-        products_(run.routines, std::max({run.keys, run.depth, run.width})),
+        products_(run.routines),
         softmax_(run.routines, run.mask_type()),
         scores_(rows, run.keys),
         totals_(rows, run.width) {}
@@ -116,25 +116,31 @@ class AttentionForward {
     const std::int64_t first = tile.row % run_.queries;
     const ScoreBlock block = run_.block(head, {first, tile.rows, 0, run_.keys});
     const Matrix q = rows_of(run_.operand(Attention::kQueries, head), first, tile.rows);
-    const auto by_key = [&](std::size_t number) { return rows_of(run_.operand(number, head), 0, block.keys); };
+    const Matrix k = run_.operand(Attention::kKeys, head);
+    const Matrix v = run_.operand(Attention::kValues, head);
+    const bool holds = holds_factors(run_);
 
     scores_.set_columns(block.keys);
-    products_.of_pairs(q, by_key(Attention::kKeys), block.diagonal, scores_.from(0));
+    products_.of_pairs(q, rows_of(k, 0, block.keys), block.diagonal, scores_.from(0),
+                       holds ? &keys_.panels_of(transposed(k), run_.routines) : nullptr);
     softmax_.forward(block, scores_, maxima_.data(), sums_.data());
     run_.store(Attention::kMaxima, head, first, tile.rows, {maxima_.data(), 1});
     run_.store(Attention::kSums, head, first, tile.rows, {sums_.data(), 1});
     if (!run_.wants(Attention::kWeighted)) return;
     totals_.clear(tile.rows);
-    products_.add_over_keys(scores_.values(), tile.rows, by_key(Attention::kValues), block.diagonal, totals_.from(0));
+    products_.add_over_keys(scores_.values(), tile.rows, rows_of(v, 0, block.keys), block.diagonal, totals_.from(0),
+                            holds ? &values_.panels_of(v, run_.routines) : nullptr);
     run_.store(Attention::kWeighted, head, first, tile.rows, totals_.values());
   }
 
   // More queries share the copying of k and v among more work, and fewer keep their scores in a nearer cache.
   static std::int64_t rows_per_tile(const AttentionRun& run, int threads) {
     constexpr std::int64_t kCachedScores = 3 << 17;
+    constexpr std::int64_t kCachedFactors = 3 << 16;
     constexpr std::int64_t kMostScores = 1 << 22;
     const std::int64_t keys = std::max<std::int64_t>(run.keys, 1);
-    const std::int64_t best = std::clamp(kCachedScores / keys, kMostRows / 4, kMostRows);
+    const bool is_cached = holds_factors(run) && keys * (run.depth + run.width) <= kCachedFactors;
+    const std::int64_t best = is_cached ? kMostRows / 4 : std::clamp(kCachedScores / keys, kMostRows / 4, kMostRows);
     const std::int64_t most =
         std::min({best, divide_up(kMostScores, keys), divide_up(run.heads * run.queries, threads)});
     return std::min(run.queries, round_up(divide_up(run.queries, divide_up(run.queries, most)), kTileRows));
@@ -143,7 +149,15 @@ class AttentionForward {
  private:
   static constexpr std::int64_t kMostRows = 16 * kTileRows;
 
+  // A few queries are one tile, and may see only the start of a long cache.
+  static bool holds_factors(const AttentionRun& run) {
+    constexpr std::int64_t kMostHeld = 1 << 20;
+    return run.queries > kMostRows / 4 && run.keys * (run.depth + run.width) <= kMostHeld;
+  }
+
   const AttentionRun& run_;
+  HeldFactor keys_;
+  HeldFactor values_;
   AttentionProducts products_;
   Softmax softmax_;
   AttentionRows scores_;
@@ -162,7 +176,7 @@ class AttentionBackward {
   AttentionBackward(const AttentionRun& run, bool takes_heads)
       : run_(run),
         takes_heads_(takes_heads),
-        products_(run.routines, std::max({run.queries, run.keys, run.depth, run.width})),
+        products_(run.routines),
         softmax_(run.routines, run.mask_type()),
         scores_(std::min(run.queries, kSide), std::min(run.keys, kSide)),
         of_scores_(std::min(run.queries, kSide), std::min(run.keys, kSide)),
@@ -246,7 +260,7 @@ void run_attention(const AttentionRun& run, int threads) {
   threads = useful_threads(pairs * static_cast<double>(run.depth + run.width) / 8, threads);
   if (!run.how.backward) {
     const std::int64_t rows = AttentionForward::rows_per_tile(run, threads);
-    return run_tiles<AttentionForward>({run.heads, {run.queries, 1}, {rows, 1}}, threads, run, rows);
+    return run_stretches<AttentionForward>({run.heads, {run.queries, 1}, {rows, 1}}, threads, 0, run, rows);
   }
   // A whole head takes five products, and its separate runs seven.
   const bool takes_heads = 5 * round_up(run.heads, threads) <= 7 * run.heads;

@@ -3,41 +3,11 @@
 #pragma once
 
 #include "cpu/chains.h"
-#include "cpu/simd/products.h"
+#include "cpu/simd/panels.h"
 
 HWY_BEFORE_NAMESPACE();
 
 namespace warpsmith::cpu::HWY_NAMESPACE {
-
-// The first lanes of a vector with the tag D. No access touches the memory of the others.
-template <typename D>
-class FirstLanes {
- public:
-  using T = hn::TFromD<D>;
-  static constexpr int kAll = hn::MaxLanes(D());
-
-  HWY_INLINE explicit FirstLanes(std::int64_t count) : mask_(hn::FirstN(D(), count)), count_(count) {}
-
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-  HWY_INLINE hn::Vec<D> read(const T* from) const { return hn::MaskedLoad(mask_, D(), from); }
-  HWY_INLINE void write(hn::Vec<D> values, T* to) const { hn::BlendedStore(values, mask_, D(), to); }
-#else
-  HWY_INLINE hn::Vec<D> read(const T* from) const {
-    if (count_ == kAll) return load(from);
-    hn::Vec<D> values = splat(from[0]);
-#pragma GCC unroll 2
-    for (int lane = 1; lane + 1 < kAll; ++lane) {
-      if (lane < count_) values = hn::InsertLane(values, lane, from[lane]);
-    }
-    return values;
-  }
-  HWY_INLINE void write(hn::Vec<D> values, T* to) const { store_first(values, count_, to); }
-#endif
-
- private:
-  hn::Mask<D> mask_;
-  [[maybe_unused]] std::int64_t count_;
-};
 
 // A register tile: kRows by kVectors in each of kMatrices. A lane is a column, and only the last vector may be partial.
 template <typename D, int kMatrices, int kRows, int kVectors>
@@ -123,11 +93,29 @@ void add_rows(const Chains<hn::TFromD<D>>& of) {
   }
 }
 
+template <typename T>
+void add_wide_columns(const Chains<T>& of) {
+  for (std::int64_t matrix = 0; matrix < of.matrices; ++matrix) {
+    multiply_panels<T>({.left = {of.left.at(matrix, 0, 0), of.left.row_stride},
+                        .right = {of.right.at(matrix, 0, 0), of.right.row_stride, kPanelColumns<T>},
+                        .totals = {of.totals.at(matrix, 0, 0), of.totals.row_stride},
+                        .rows = of.rows,
+                        .columns = of.columns,
+                        .depth = of.depth,
+                        .is_first = of.is_first,
+                        .is_stored = true});
+  }
+}
+
 // For columns that are adjacent, or just one. An access of 512 bits nearly always spans two cache lines, masked or not,
 // so a few columns take narrower vectors.
 template <typename T>
 void add_columns(const Chains<T>& of) {
   using Narrow = hn::CappedTag<T, 32 / sizeof(T)>;
+  const bool is_one_run = of.depth <= kProductBlock;
+  if (of.left.column_stride == 1 && is_one_run && of.columns >= 3 * kLanes<T> && kTileVectors < T >> 2) {
+    return add_wide_columns(of);
+  }
   const std::int64_t whole = of.columns - of.columns % (2 * kLanes<T>);
   if (whole > 0) add_rows<Tag<T>, 2>(of.part(0, of.matrices, {0, of.rows, 0, whole}));
   if (whole == of.columns) return;

@@ -22,6 +22,12 @@ template <typename T>
 inline constexpr int kPanelBytes = sizeof(T) * kPanelColumns<T>;
 static_assert(kTileRows % kBandRows == 0 && kStripColumns % kPanelColumns<float> == 0);
 
+// From the start of a row of the first panel to one of the row's vectors.
+template <typename T>
+HWY_INLINE std::int64_t panel_offset(std::int64_t vector, std::int64_t panel_pitch) {
+  return vector / kPanelVectors * panel_pitch + vector % kPanelVectors * kLanes<T>;
+}
+
 // The storage of an operand that has the product's own type.
 template <typename T>
 struct Unwidened {
@@ -46,6 +52,13 @@ HWY_INLINE V as_stored(V total) {
   } else {
     return with_canonical_nan(total);
   }
+}
+
+// It emits nothing, but keeps GCC from giving each address of an unrolled loop a register of its own.
+template <typename T>
+HWY_INLINE T* pinned(T* address) {
+  asm("" : "+r"(address));
+  return address;
 }
 
 // Less than a line is left to the hardware.
@@ -164,55 +177,79 @@ struct TransposedReader {
   }
 };
 
-template <typename T, typename Reader, int kStrips>
-HWY_FLATTEN void chain_strips(const Strip& first, const Bundle& bundle, const T* row, const BasicRowSums<T>& sums) {
+// The chains of a strip's rows take up to half of the registers.
+template <typename T>
+inline constexpr int kRowsInStep = std::is_integral_v<T>
+                                       ? 1
+                                       : std::max((HWY_TARGET == HWY_AVX2 ? 8 : 16) / kStripVectors<T>, 1);
+
+template <typename T, typename Reader, int kStrips, int kRows>
+HWY_NOINLINE HWY_FLATTEN void chain_strips(const Strip& first, const Bundle& bundle, const T* left,
+                                           const BasicRowSums<T>& sums) {
   constexpr int kVectors = kStrips * kStripVectors<T>;
-  const auto column = [apart = bundle.columns_apart](int vector) {
-    return vector / kStripVectors<T> * apart + vector % kStripVectors<T> * kLanes<T>;
+  constexpr int kCells = kRows * kVectors;
+  const auto place = [apart = bundle.columns_apart, pitch = sums.pitch](int cell) {
+    const int vector = cell % kVectors;
+    return cell / kVectors * pitch + vector / kStripVectors<T> * apart + vector % kStripVectors<T> * kLanes<T>;
   };
-  const auto [waiting, totals, starts_run, ends_run] = sums;
-  Vector<T> chains[kVectors];
+  Vector<T> chains[kCells];
 #pragma GCC unroll 24
-  for (int vector = 0; vector < kVectors; ++vector) {
-    chains[vector] = starts_run ? splat(T{0}) : load(waiting + column(vector));
-  }
-  const auto extend = [&](std::int64_t k, int vector, Vector<T> values)
-                          HWY_ATTR { chains[vector] = multiply_add(splat(row[k]), values, chains[vector]); };
-  Reader::template read<kStrips>(first, extend, bundle.bytes_apart);
-  if (ends_run) {
-#pragma GCC unroll 24
-    for (int vector = 0; vector < kVectors; ++vector) {
-      chains[vector] = hn::Add(load(totals + column(vector)), chains[vector]);
+  for (int cell = 0; cell < kCells; ++cell)
+    chains[cell] = sums.starts_run ? splat(T{0}) : load(sums.chains + place(cell));
+  const auto extend = [&](std::int64_t k, int vector, Vector<T> values) HWY_ATTR {
+#pragma GCC unroll 8
+    for (int row = 0; row < kRows; ++row) {
+      Vector<T>& chain = chains[row * kVectors + vector];
+      chain = multiply_add(splat(left[row * kLeftPitch + k]), values, chain);
     }
+  };
+  Reader::template read<kStrips>(first, extend, bundle.bytes_apart);
+  T* to = sums.ends_run ? sums.totals : sums.chains;
+  if (sums.ends_run) {
+#pragma GCC unroll 24
+    for (int cell = 0; cell < kCells; ++cell) chains[cell] = hn::Add(load(to + place(cell)), chains[cell]);
   }
 #pragma GCC unroll 24
-  for (int vector = 0; vector < kVectors; ++vector)
-    store(chains[vector], (ends_run ? totals : waiting) + column(vector));
+  for (int cell = 0; cell < kCells; ++cell) store(chains[cell], to + place(cell));
+}
+
+// Takes as many rows as kRows will cover with less than half to spare, and leaves the rest to a lower tile.
+template <typename T, typename Reader, int kRows = kRowsInStep<T>>
+HWY_INLINE void chain_rows(const Strip& strip, const T* left, BasicRowSums<T> sums) {
+  for (; sums.rows > kRows / 2; sums.rows -= kRows, left += kRows * kLeftPitch) {
+    chain_strips<T, Reader, 1, kRows>(strip, {}, left, sums);
+    if (sums.rows <= kRows) return;
+    sums.chains += kRows * sums.pitch;
+    sums.totals += kRows * sums.pitch;
+  }
+  if constexpr (kRows > 1) chain_rows<T, Reader, kRows / 2>(strip, left, sums);
 }
 
 template <typename T, typename Reader>
-void chain_in_step(const Strip& first, const Bundle& bundle, const T* row, const BasicRowSums<T>& sums) {
-  constexpr std::array kByCount{chain_strips<T, Reader, 1>, chain_strips<T, Reader, 2>, chain_strips<T, Reader, 3>};
-  static_assert(kByCount.size() == Bundle::kMostStrips);
-  kByCount[bundle.strips - 1](first, bundle, row, sums);
-}
-
-template <typename T, typename Reader>
-void chain_in_turn(const Strip& first, const Bundle& bundle, const T* row, const BasicRowSums<T>& sums) {
+void chain_in_turn(const Strip& first, const Bundle& bundle, const T* left, const BasicRowSums<T>& sums) {
   for (int index = 0; index < bundle.strips; ++index) {
-    const std::int64_t column = index * bundle.columns_apart;
     Strip strip = first;
     strip.data += index * bundle.bytes_apart;
-    chain_strips<T, Reader, 1>(strip, bundle, row,
-                               {sums.chains + column, sums.totals + column, sums.starts_run, sums.ends_run});
+    BasicRowSums<T> own = sums;
+    own.chains += index * bundle.columns_apart;
+    own.totals += index * bundle.columns_apart;
+    chain_rows<T, Reader>(strip, left, own);
   }
+}
+
+template <typename T, typename Reader>
+void chain_in_step(const Strip& first, const Bundle& bundle, const T* left, const BasicRowSums<T>& sums) {
+  if (sums.rows > 1) return chain_in_turn<T, Reader>(first, bundle, left, sums);
+  constexpr std::array kByCount{chain_strips<T, Reader, 1, 1>, chain_strips<T, Reader, 2, 1>,
+                                chain_strips<T, Reader, 3, 1>};
+  static_assert(kByCount.size() == Bundle::kMostStrips);
+  kByCount[bundle.strips - 1](first, bundle, left, sums);
 }
 
 template <typename T, typename Reader>
 HWY_FLATTEN void widen_strip(const Strip& strip, const BasicPanels<T>& to) {
   Reader::read(strip, [to](std::int64_t k, int vector, Vector<T> values) HWY_ATTR {
-    store(values,
-          to.first + k * to.row_pitch + vector / kPanelVectors * to.panel_pitch + vector % kPanelVectors * kLanes<T>);
+    store(values, to.first + k * to.row_pitch + panel_offset<T>(vector, to.panel_pitch));
   });
 }
 

@@ -1,6 +1,7 @@
 // The routines that multiply matrices.
 #include "cpu/simd/products.h"
 #include "cpu/simd/chains.h"
+#include "cpu/simd/panels.h"
 
 namespace warpsmith::cpu {
 namespace HWY_NAMESPACE {
@@ -12,6 +13,9 @@ void fill(ProductRoutines<T>& table) {
   table.band_rows = kBandRows;
   table.add_fma_chain = multiply_band<T, true>;
   table.add_chains_in_place = add_chains_in_place<T>;
+  table.multiply_panels = multiply_panels<T>;
+  table.tile_columns = kTileVectors<T> * kLanes<T>;
+  table.rows_in_step = kRowsInStep<T>;
   table.lanes = kLanes<T>;
 }
 
