@@ -6,11 +6,11 @@ from pathlib import Path
 
 import torch
 
-from . import compiling, decoding, indexing, pointwise, products, report, rows
+from . import decoding, indexing, pointwise, products, report, rows
 from .race import keep_freed_memory
 from .workload import Setting, Timing, Workload
 
-WORKLOADS = [each for kind in (compiling, pointwise, rows, indexing, products, decoding) for each in kind.WORKLOADS]
+WORKLOADS = [each for kind in (pointwise, rows, indexing, products, decoding) for each in kind.WORKLOADS]
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -1,4 +1,4 @@
-"""Programs that are written both in our language and in CUDA, for timing compilers. scripts/hardware uses them too."""
+"""Programs that are written both in our language and in CUDA, for benchmarks/python/compiling and scripts/hardware."""
 
 from typing import NamedTuple
 

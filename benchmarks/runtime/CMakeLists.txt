@@ -1,5 +1,3 @@
-warpsmith_benchmark(compile_latency warpsmith::warpsmith ${CMAKE_DL_LIBS})
-target_compile_definitions(bench_compile_latency PRIVATE NVIDIA_LIBRARIES="${WARPSMITH_CUDA_13}/lib")
 warpsmith_benchmark(cached_call warpsmith::warpsmith)
 
 add_library(sweep_door MODULE sweep_door.cpp)
