@@ -1,6 +1,6 @@
 #include "sass/cubin/code_scan.h"
 
-#include <algorithm>
+#include <array>
 
 namespace warpsmith::sass {
 namespace {
@@ -12,55 +12,40 @@ constexpr std::uint32_t kShuffleOperation = 0x189;
 constexpr std::uint32_t kS2rOpcode = 0x919;
 constexpr std::uint32_t kS2urOpcode = 0x9c3;
 constexpr std::uint32_t kBlockIndexZ = 0x27;
+constexpr std::uint32_t kLdsmOpcode = 0x83b;
+constexpr std::array kSharedOperations{0x184U, 0x188U, 0x18cU, 0x18dU, 0x1aeU};  // LDS, STS, two of ATOMS, and LDGSTS.
 
-std::uint32_t opcode_bits(const Word& word) { return word.low & 0xfff; }
+// An operation is an opcode without the three bits that choose the operand form.
+constexpr std::uint32_t kOpcodeBits = 0xfff;
+constexpr std::uint32_t kOperationBits = 0x1ff;
 
-// The opcode without the three bits that choose the operand form.
-std::uint32_t operation_bits(const Word& word) { return word.low & 0x1ff; }
+enum class Note : std::uint8_t { kNothing, kSharedAccess, kOther };
 
-template <typename Test>
-std::vector<std::uint32_t> offsets_where(std::span<const Word> code, Test test) {
-  std::vector<std::uint32_t> offsets;
-  for (auto at = code.begin(); (at = std::find_if(at, code.end(), test)) != code.end(); ++at) {
-    offsets.push_back((at - code.begin()) * kWordBytes);
-  }
-  return offsets;
-}
+constexpr auto kNotes = [] {
+  std::array<Note, kOperationBits + 1> by_operation{};
+  for (const std::uint32_t operation : kSharedOperations) by_operation[operation] = Note::kSharedAccess;
+  for (const std::uint32_t opcode : {kExitOpcode, kBssyOpcode, kShuffleOperation, kS2rOpcode, kS2urOpcode, kLdsmOpcode})
+    by_operation[opcode & kOperationBits] = Note::kOther;
+  return by_operation;
+}();
 
 }  // namespace
 
-std::vector<std::uint32_t> exit_offsets(std::span<const Word> code) {
-  return offsets_where(code, [](const Word& word) { return opcode_bits(word) == kExitOpcode; });
-}
-
-std::vector<std::uint32_t> shuffle_offsets(std::span<const Word> code) {
-  return offsets_where(code, [](const Word& word) { return operation_bits(word) == kShuffleOperation; });
-}
-
-bool reads_block_index_z(std::span<const Word> code) {
-  return std::any_of(code.begin(), code.end(), [](const Word& word) {
-    const bool reads_special = opcode_bits(word) == kS2rOpcode || opcode_bits(word) == kS2urOpcode;
-    return reads_special && (word.high >> 8 & 0xff) == kBlockIndexZ;
-  });
-}
-
-bool reconverges(std::span<const Word> code) {
-  return std::any_of(code.begin(), code.end(), [](const Word& word) { return opcode_bits(word) == kBssyOpcode; });
-}
-
-bool touches_shared_memory(std::span<const Word> code) {
-  return std::any_of(code.begin(), code.end(), [](const Word& word) {
-    switch (operation_bits(word)) {
-      case 0x184:  // LDS
-      case 0x188:  // STS
-      case 0x18c:  // ATOMS
-      case 0x18d:  // ATOMS.CAS
-      case 0x1ae:  // LDGSTS
-        return true;
-      default:
-        return opcode_bits(word) == 0x83b;  // LDSM
-    }
-  });
+CodeFacts scan_code(std::span<const Word> code) {
+  CodeFacts facts;
+  for (const Word& word : code) {
+    const Note note = kNotes[word.low & kOperationBits];
+    if (note == Note::kNothing) continue;
+    const std::uint32_t opcode = word.low & kOpcodeBits;
+    const auto offset = static_cast<std::uint32_t>((&word - code.data()) * kWordBytes);
+    if (opcode == kExitOpcode) facts.exit_offsets.push_back(offset);
+    if ((opcode & kOperationBits) == kShuffleOperation) facts.shuffle_offsets.push_back(offset);
+    const bool reads_special = opcode == kS2rOpcode || opcode == kS2urOpcode;
+    facts.reads_block_index_z |= reads_special && (word.high >> 8 & 0xff) == kBlockIndexZ;
+    facts.reconverges |= opcode == kBssyOpcode;
+    facts.touches_shared_memory |= note == Note::kSharedAccess || opcode == kLdsmOpcode;
+  }
+  return facts;
 }
 
 }  // namespace warpsmith::sass

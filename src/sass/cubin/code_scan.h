@@ -10,10 +10,14 @@
 
 namespace warpsmith::sass {
 
-std::vector<std::uint32_t> exit_offsets(std::span<const Word> code);
-std::vector<std::uint32_t> shuffle_offsets(std::span<const Word> code);
-bool reads_block_index_z(std::span<const Word> code);
-bool reconverges(std::span<const Word> code);
-bool touches_shared_memory(std::span<const Word> code);
+struct CodeFacts {
+  std::vector<std::uint32_t> exit_offsets;
+  std::vector<std::uint32_t> shuffle_offsets;
+  bool reads_block_index_z = false;
+  bool reconverges = false;
+  bool touches_shared_memory = false;
+};
+
+CodeFacts scan_code(std::span<const Word> code);
 
 }  // namespace warpsmith::sass

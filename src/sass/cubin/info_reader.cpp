@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/fail.h"
+#include "sass/cubin/code_scan.h"
 #include "sass/cubin/container.h"
 #include "sass/cubin/errors.h"
 #include "sass/cubin/records.h"
@@ -137,7 +138,7 @@ void apply_records(std::vector<Record> all, Function& function) {
   read_parameters(records, function.body);
   for (const Record& record : records) apply_record(record, function.body);
 
-  std::vector<Record> defaults = default_records(function);
+  std::vector<Record> defaults = default_records(function, scan_code(function.body.code));
   const auto has_default = [&](const Record& record) {
     return std::find(records.begin(), records.end(), record) != records.end();
   };

@@ -24,13 +24,14 @@ constexpr std::uint32_t record_head(Record::Format format, std::uint8_t attribut
 
 class RecordWriter {
  public:
-  RecordWriter(ElfWriter& elf, std::uint32_t section, const Function& function)
+  RecordWriter(ElfWriter& elf, std::uint32_t section, const Function& function, const CodeFacts& code)
       : elf_(elf),
         section_(section),
         function_(function),
         kernel_(function.body),
+        code_(code),
         abi8_(kernel_.target->abi8_container.has_value()),
-        defaults_(default_records(function)) {}
+        defaults_(default_records(function, code)) {}
 
   void write(std::uint32_t bank0_symbol, std::span<const std::uint32_t> externs) {
     const bool ampere = kernel_.target->ampere_container;
@@ -51,9 +52,9 @@ class RecordWriter {
     stated_or_default(attribute::kGroupMasks);
     stated_or_default(attribute::kGroupOffsets);
     if (abi8_) stated_or_default(attribute::kInitialVirtualResources);
-    words(attribute::kExitOffsets, exit_offsets(kernel_.code));
+    words(attribute::kExitOffsets, code_.exit_offsets);
     indirect_branches();
-    if (ampere && reads_block_index_z(kernel_.code)) record({attribute::kCtaidZUsed, Record::Format::kFlag});
+    if (ampere && code_.reads_block_index_z) record({attribute::kCtaidZUsed, Record::Format::kFlag});
     block_shape(attribute::kMaxThreads, kernel_.max_block);
     block_shape(attribute::kRequiredThreads, kernel_.required_block);
     others(/*with_offsets=*/false);
@@ -137,6 +138,7 @@ class RecordWriter {
   std::uint32_t section_;
   const Function& function_;
   const Kernel& kernel_;
+  const CodeFacts& code_;
   bool abi8_;
   const std::vector<Record> defaults_;
 };
@@ -171,9 +173,9 @@ void append_record(ElfWriter& elf, std::uint32_t section, const Record& record) 
   elf.append(section, {record_head(record.format, record.attribute, record.values.empty() ? 0 : record.values[0])});
 }
 
-void write_function_records(ElfWriter& elf, std::uint32_t section, const Function& function, std::uint32_t bank0_symbol,
-                            std::span<const std::uint32_t> externs) {
-  RecordWriter{elf, section, function}.write(bank0_symbol, externs);
+void write_function_records(ElfWriter& elf, std::uint32_t section, const Function& function, const CodeFacts& code,
+                            std::uint32_t bank0_symbol, std::span<const std::uint32_t> externs) {
+  RecordWriter{elf, section, function, code}.write(bank0_symbol, externs);
 }
 
 }  // namespace warpsmith::sass::container

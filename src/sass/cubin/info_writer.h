@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "sass/cubin/code_scan.h"
 #include "sass/cubin/elf_writer.h"
 #include "sass/cubin/module.h"
 
@@ -17,7 +18,7 @@ void append_record(ElfWriter& elf, std::uint32_t section, std::uint8_t attribute
 void append_record(ElfWriter& elf, std::uint32_t section, const Record& record);
 
 // `bank0_symbol` and `externs` are indices in the symbol table.
-void write_function_records(ElfWriter& elf, std::uint32_t section, const Function& function, std::uint32_t bank0_symbol,
-                            std::span<const std::uint32_t> externs);
+void write_function_records(ElfWriter& elf, std::uint32_t section, const Function& function, const CodeFacts& code,
+                            std::uint32_t bank0_symbol, std::span<const std::uint32_t> externs);
 
 }  // namespace warpsmith::sass::container

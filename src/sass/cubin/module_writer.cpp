@@ -27,6 +27,7 @@ constexpr std::uint64_t kMostVariableBytes = std::uint64_t{1} << 48;
 // The sections and symbols of one function, by index. Zero means none.
 struct FunctionPlan {
   const Function* function = nullptr;
+  CodeFacts code;
   std::vector<Word> padded_code;
   std::uint32_t info = 0;
   std::uint32_t first_bank = 0;
@@ -79,6 +80,7 @@ class ModuleWriter {
     }
     for (std::size_t i = 0; i < plans_.size(); ++i) {
       plans_[i].function = &module.functions[i];
+      plans_[i].code = scan_code(plans_[i].body().code);
       require_writable(plans_[i].body(), target_);
     }
   }
@@ -169,7 +171,7 @@ class ModuleWriter {
   void add_shared(FunctionPlan& plan) {
     const Kernel& body = plan.body();
     const std::uint32_t stated = plan.function->shared_alignment;
-    if (!plan.function->is_kernel || (stated == 0 && body.shared_bytes == 0 && !touches_shared_memory(body.code)))
+    if (!plan.function->is_kernel || (stated == 0 && body.shared_bytes == 0 && !plan.code.touches_shared_memory))
       return;
     const std::uint32_t alignment = stated != 0 ? checked_alignment(stated) : body.shared_bytes % 16 == 0 ? 16 : 4;
     plan.shared = elf_.add_section({".nv.shared.", body.name}, {.sh_type = SHT_NOBITS,
@@ -330,7 +332,7 @@ class ModuleWriter {
     for (const std::string& callee : plan.function->calls) {
       if (!defined_.contains(callee)) externs.push_back(symbol_named(callee, STT_FUNC));
     }
-    write_function_records(elf_, plan.info, *plan.function, plan.bank0_symbol, externs);
+    write_function_records(elf_, plan.info, *plan.function, plan.code, plan.bank0_symbol, externs);
   }
 
   // Four parts, of which we fill the first: the calls.

@@ -53,8 +53,7 @@ const KnownAttribute* find_attribute(std::uint8_t attribute) {
 }
 
 // ptxas lists the shuffles that it adds by itself, as for an atomic, in a record of their own.
-std::vector<std::uint32_t> group_shuffles(const Function& function) {
-  std::vector<std::uint32_t> shuffles = shuffle_offsets(function.body.code);
+std::vector<std::uint32_t> group_shuffles(const Function& function, std::vector<std::uint32_t> shuffles) {
   std::vector<std::uint32_t> listed;
   for (const Record& record : function.records) {
     if (record.attribute != attribute::kWarpWideOffsets) continue;
@@ -75,7 +74,7 @@ bool is_derived_attribute(std::uint8_t code) {
   return std::find(kDerived.begin(), kDerived.end(), code) != kDerived.end();
 }
 
-std::vector<Record> default_records(const Function& function) {
+std::vector<Record> default_records(const Function& function, const CodeFacts& code) {
   using enum Record::Format;
   const Target& target = *function.body.target;
   std::vector<Record> records;
@@ -88,8 +87,8 @@ std::vector<Record> default_records(const Function& function) {
   if (!function.is_kernel) return records;
   records.push_back({attribute::kMaxRegisters, kHalf, {0xff}});
   if (target.abi8_container) records.push_back({attribute::kInitialVirtualResources, kByte, {0}});
-  if (reconverges(function.body.code)) records.push_back({attribute::kConvergenceStack, kWords, {0}});
-  if (std::vector<std::uint32_t> shuffles = group_shuffles(function); !shuffles.empty()) {
+  if (code.reconverges) records.push_back({attribute::kConvergenceStack, kWords, {0}});
+  if (std::vector<std::uint32_t> shuffles = group_shuffles(function, code.shuffle_offsets); !shuffles.empty()) {
     constexpr std::uint32_t kWholeWarp = 0xffff'ffff;
     records.push_back({attribute::kGroupMasks, kWords, std::vector(shuffles.size(), kWholeWarp)});
     records.push_back({attribute::kGroupOffsets, kWords, std::move(shuffles)});

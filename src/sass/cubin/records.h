@@ -12,6 +12,8 @@
 
 namespace warpsmith::sass {
 
+struct CodeFacts;
+
 // Those that the reader and the writer interpret.
 namespace attribute {
 inline constexpr std::uint8_t kCtaidZUsed = 0x04;
@@ -49,7 +51,7 @@ inline constexpr std::uint8_t kMercuryVersion = 0x5f;
 bool is_derived_attribute(std::uint8_t attribute);
 
 // What the writer gives a function that has no record of the same attribute.
-std::vector<Record> default_records(const Function& function);
+std::vector<Record> default_records(const Function& function, const CodeFacts& code);
 
 // Such as "MAXREG_COUNT", for the attributes that ptxas is known to write. Otherwise empty.
 std::string_view attribute_name(std::uint8_t attribute);

@@ -121,7 +121,7 @@ void assign_delays(const sass::Target& target, std::span<Line> lines, bool has_p
   for (std::size_t i = 1; i < lines.size(); ++i) {
     Line& previous = lines[i - 1];
     Line& line = lines[i];
-    with_arity(*line.form, [&](auto arity) {
+    with_padded_arity(*line.form, [&](auto arity) {
       int issue = clock.earliest(line, arity, previous_issue + previous.delay);
       if (line.control.wait != 0 && waits_too_soon(previous, line)) issue = std::max(issue, previous_issue + 2);
       if (!arity.plain && issue == previous_issue + 1 && overwrites_too_soon(previous, line)) ++issue;

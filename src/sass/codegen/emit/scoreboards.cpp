@@ -48,7 +48,7 @@ class Pending {
   void wait(Line& line) {
     if (held_ == 0) return;
     unsigned found = 0;
-    with_arity(*line.form, [&](auto arity) {
+    with_padded_arity(*line.form, [&](auto arity) {
       for (int i = 0; i < arity.writes; ++i) found |= masks_[line.slots[i]];
       found |= found >> 8;
       for (int i = arity.writes; i < arity.refs; ++i) found |= masks_[line.slots[i]];

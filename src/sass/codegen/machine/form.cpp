@@ -62,6 +62,7 @@ class FormBuilder {
     add_ports();
     const bool is_special = form_.is_queued() || (form_.observes | form_.changes | form_.lingering) != 0;
     form_.plain_refs = form_.write_count == 1 && !is_special ? form_.ref_count : 0;
+    for (int i = form_.plain_refs; i >= 2 && i < Form::kPaddedRefs; ++i) form_.refs[i] = form_.refs[i - 1];
   }
 
  private:
@@ -170,25 +171,20 @@ Forms& Forms::of(const sass::Target& target) {
   return forms ? *forms : forms.emplace(target);
 }
 
-std::uint64_t Forms::rare_marks_of(const MachineInstr& instr) {
-  std::uint64_t marks = 0;
-  for (int i = 0; i < instr.operand_count; ++i) marks = marks << 8 | rare_marks(instr.args[i]);
-  return marks;
-}
+[[gnu::noinline]] const Form& Forms::operator[](const MachineInstr& instr) { return find(instr); }
 
-const Form& Forms::learn(Key key, const MachineInstr& instr) {
-  auto form = std::make_unique<Form>();
-  FormBuilder{target_, instr, *form}.run();
-  if (4 * ++count_ > entries_.size()) {
-    std::vector<Entry> old = std::exchange(entries_, std::vector<Entry>(2 * entries_.size()));
+[[gnu::noinline]] const Form& Forms::learn(const MachineInstr& instr) {
+  const Key key = key_of(instr);
+  auto learnt = std::make_unique<Entry>(Entry{.key = key});
+  FormBuilder{target_, instr, learnt->form}.run();
+  if (8 * ++count_ > entries_.size()) {
+    auto old = std::exchange(entries_, std::vector<std::unique_ptr<Entry>>(2 * entries_.size()));
     last_entry_ = entries_.size() - 1;
-    for (Entry& entry : old) {
-      if (entry.form) entry_for(entry.key) = std::move(entry);
+    for (std::unique_ptr<Entry>& entry : old) {
+      if (entry) place_for(entry->key).swap(entry);
     }
   }
-  Entry& entry = entry_for(key);
-  entry = {key, std::move(form)};
-  return *entry.form;
+  return (place_for(key) = std::move(learnt))->form;
 }
 
 }  // namespace warpsmith::codegen

@@ -73,6 +73,7 @@ inline constexpr int kEffects = 3;
 
 struct Form {
   static constexpr int kMaxRefs = 16;
+  static constexpr int kPaddedRefs = 4;
   static constexpr int kMaxValues = 4;
   static constexpr std::uint8_t kOffset = 0xff;
 
@@ -108,8 +109,9 @@ struct Form {
   std::uint8_t read_time = 1;
   std::uint16_t write_time = 0;
 
-  std::array<RegisterRef, kMaxRefs> refs;  // The writes come first, and the guard last.
   std::array<Value, kMaxValues> values;
+  // The writes come first, and the guard last. Plain arithmetic repeats its last read up to kPaddedRefs.
+  std::array<RegisterRef, kMaxRefs> refs;
 
   bool is_queued() const { return queue != sass::Queue::kNone; }
   bool writes_from_afar() const { return is_queued() || pipe.pipe == sass::Pipe::kTensor; }
@@ -135,6 +137,14 @@ template <typename Visit>
   if (form.plain_refs == 3) return visit(PlainArity<3>{});
   if (form.plain_refs == 2) return visit(PlainArity<2>{});
   if (form.plain_refs == 4) return visit(PlainArity<4>{});
+  if (form.plain_refs == 1) return visit(PlainArity<1>{});
+  visit(AnyArity{form.write_count, form.ref_count});
+}
+
+// For a pass that may see a read twice, and does so little with one that guessing their count would cost more.
+template <typename Visit>
+[[gnu::always_inline]] inline void with_padded_arity(const Form& form, Visit visit) {
+  if (form.plain_refs >= 2 && form.plain_refs <= Form::kPaddedRefs) return visit(PlainArity<Form::kPaddedRefs>{});
   visit(AnyArity{form.write_count, form.ref_count});
 }
 
@@ -146,60 +156,70 @@ class Forms {
 
   explicit Forms(const sass::Target& target) : target_{target}, entries_(kFirstCapacity) {}
 
-  const Form& operator[](const MachineInstr& instr) {
+  const Form& operator[](const MachineInstr& instr);
+
+  // The same, for the one pass that asks about every instruction.
+  [[gnu::always_inline]] const Form& find(const MachineInstr& instr) {
     const Key key = key_of(instr);
-    const Entry& entry = entry_for(key);
-    return entry.form ? *entry.form : learn(key, instr);
+    const Entry* const entry = place_for(key).get();
+    return entry != nullptr ? entry->form : learn(instr);
   }
 
  private:
-  static constexpr std::size_t kFirstCapacity = 256;
+  static constexpr std::size_t kFirstCapacity = 1024;
 
   struct Key {
     std::uint64_t head = 0;  // The opcode, the counts and the first modifier.
     std::uint64_t mods = 0;  // The last four.
-    std::uint64_t args = 0;  // For the guard and each operand: its kind, its flags, and whether it is RZ or PT.
-    std::uint64_t rare_marks = 0;
-
-    bool operator==(const Key&) const = default;
+    // For the guard and each operand: its kind, its flags, its selection, and whether it is RZ or PT.
+    std::array<std::uint64_t, 4> args{};
   };
 
   struct Entry {
     Key key;
-    std::unique_ptr<Form> form;
+    Form form;
   };
 
-  static Key key_of(const MachineInstr& instr) {
+  // It takes the operands four at a time, with no branch: no processor can guess how many the next instruction has.
+  [[gnu::always_inline]] static Key key_of(const MachineInstr& instr) {
+    using Quad [[gnu::vector_size(16)]] = std::int32_t;
     static_assert(offsetof(MachineInstr, mods) == 4 && sizeof(MachineInstr::Mods) == sizeof(Mod) + sizeof(Key::mods));
-    Key key{.args = instr.guard().flags * 2U + (instr.guard().value == kNoRegister ? 1 : 0)};
-    std::memcpy(&key.head, &instr.opcode, 3 + sizeof(Mod));
+    constexpr std::int32_t kMarks = (1 << Arg::kWidthAt) - 1;
+    Key key;
+    std::memcpy(&key.head, &instr, sizeof key.head);
+    key.head = key.head << 16 >> 24;  // Without the role, or what `mods` has.
     std::memcpy(&key.mods, &instr.mods[1], sizeof key.mods);
-    std::uint64_t any = 0;
-    for (const Arg& arg : std::span{instr.args.data(), instr.operand_count}) {
-      const std::uint64_t bits = arg.bits();  // Its kind takes four bits, and negation and magnitude two.
-      key.args = ((key.args << 6) + ((bits | bits >> 4) & 0x3f)) * 2 + (arg.value == kNoRegister ? 1 : 0);
-      any |= bits;
+    for (std::size_t half = 0; half < 2; ++half) {
+      Quad low;
+      Quad high;
+      std::memcpy(&low, &instr.args[4 * half], sizeof low);
+      std::memcpy(&high, &instr.args[4 * half + 2], sizeof high);
+      const Quad marks{low[0], low[2], high[0], high[2]};
+      const Quad values{low[1], low[3], high[1], high[3]};
+      const Quad is_unused = Quad{0, 1, 2, 3} + static_cast<std::int32_t>(4 * half) > std::int32_t{instr.operand_count};
+      const Quad described = ((marks & kMarks) | (values == 0) << Arg::kWidthAt) & ~is_unused;
+      std::memcpy(&key.args[2 * half], &described, sizeof described);
     }
-    if (rare_marks(Arg::from_bits(any)) != 0) key.rare_marks = rare_marks_of(instr);
     return key;
   }
 
-  static unsigned rare_marks(Arg arg) { return static_cast<unsigned>(arg.select) << 4 | arg.flags >> 2; }
-  static std::uint64_t rare_marks_of(const MachineInstr& instr);
-
-  // Finds the key's entry, or else the empty entry where it belongs.
-  Entry& entry_for(const Key& key) {
+  // Finds the key's entry, or else the empty place where it belongs.
+  [[gnu::always_inline]] std::unique_ptr<Entry>& place_for(const Key& key) {
     constexpr std::uint64_t kGoldenRatio = 0x9e37'79b9'7f4a'7c15;
-    for (std::uint64_t at = (((key.head + (key.mods << 8)) * kGoldenRatio) ^ key.args) * kGoldenRatio >> 48;; ++at) {
-      Entry& entry = entries_[at & last_entry_];
-      if (entry.key == key || !entry.form) return entry;
+    const std::uint64_t args = key.args[0] + (key.args[1] << 3) + (key.args[2] << 5);
+    for (std::uint64_t at = (((key.head + (key.mods << 8)) * kGoldenRatio) ^ args) * kGoldenRatio >> 48;; ++at) {
+      std::unique_ptr<Entry>& place = entries_[at & last_entry_];
+      if (place == nullptr) return place;
+      std::uint64_t difference = (place->key.head ^ key.head) | (place->key.mods ^ key.mods);
+      for (std::size_t i = 0; i < key.args.size(); ++i) difference |= place->key.args[i] ^ key.args[i];
+      if (difference == 0) return place;
     }
   }
 
-  const Form& learn(Key key, const MachineInstr& instr);
+  const Form& learn(const MachineInstr& instr);
 
   sass::Target target_;
-  std::vector<Entry> entries_;  // At most a quarter are used.
+  std::vector<std::unique_ptr<Entry>> entries_;  // At most an eighth are used.
   std::size_t last_entry_ = kFirstCapacity - 1;
   std::size_t count_ = 0;
 };

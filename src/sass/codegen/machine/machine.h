@@ -60,8 +60,14 @@ struct alignas(std::uint64_t) Arg {
   bool is(OperandKind other) const { return static_cast<OperandKind>(bits()) == other; }
   bool is_register() const { return is(OperandKind::kRegister); }
   bool is_zero() const { return is_register() && number() == kNoRegister; }
-  bool is_virtual() const {
-    return (is_register() || is(OperandKind::kPredicate) || is(OperandKind::kAddress)) && bits() >> kValueAt != 0;
+  bool is_virtual() const { return virtual_register() != kNoRegister; }
+
+  // The first one that it names, or kNoRegister. It takes no branch.
+  Register virtual_register() const {
+    constexpr unsigned kAllocated = 1U << static_cast<int>(OperandKind::kRegister) |
+                                    1U << static_cast<int>(OperandKind::kPredicate) |
+                                    1U << static_cast<int>(OperandKind::kAddress);
+    return number() & -(kAllocated >> (bits() & 31) & 1);
   }
 
   Arg with_kind(OperandKind other) const { return with_byte(0, static_cast<std::uint8_t>(other)); }
@@ -200,6 +206,21 @@ struct RegisterInfo {
   std::uint8_t bundle_width = 1;
 };
 
+template <typename Item>
+[[gnu::noinline, gnu::cold]] void make_room(std::vector<Item>& items) {
+  items.reserve(2 * items.size() + 1);
+}
+
+// As `emplace_back`, but small enough to be inlined everywhere.
+template <typename Item>
+[[gnu::flatten]] inline Item& append_to(std::vector<Item>& items) {
+  const auto is_full = [&] { return items.end() == items.begin() + static_cast<std::ptrdiff_t>(items.capacity()); };
+  if (is_full()) [[unlikely]]
+    make_room(items);
+  if (is_full()) __builtin_unreachable();
+  return items.emplace_back();
+}
+
 struct Machine {
   Recycled<MachineInstr> instrs;
   Recycled<RegisterInfo> registers{1};
@@ -215,7 +236,7 @@ struct Machine {
   }
 
   Arg new_register() {
-    registers.emplace_back();
+    append_to(registers);
     return Arg::of(OperandKind::kRegister, static_cast<Register>(registers.size() - 1));
   }
 
@@ -224,7 +245,7 @@ struct Machine {
   [[gnu::noinline]] Arg new_bundle(std::uint8_t width) {
     const Arg first = Arg::of(OperandKind::kRegister, static_cast<Register>(registers.size()));
     for (std::uint8_t component = 0; component < width; ++component) {
-      RegisterInfo& info = registers.emplace_back();
+      RegisterInfo& info = append_to(registers);
       info.component = component;
       info.bundle_width = width;
     }
@@ -232,7 +253,7 @@ struct Machine {
   }
 
   Arg new_predicate() {
-    registers.emplace_back().is_predicate = true;
+    append_to(registers).is_predicate = true;
     return Arg::of(OperandKind::kPredicate, static_cast<Register>(registers.size() - 1));
   }
 };

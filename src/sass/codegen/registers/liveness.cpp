@@ -18,7 +18,7 @@ class LivenessSweep {
     const Form** form = result_.forms.data();
     for (const MachineInstr& instr : machine_.instrs) {
       if (instr.role == Role::kInstruction) {
-        *form = &forms[instr];
+        *form = &forms.find(instr);
         pass(instr, **form, time);
       } else {
         pass_other(instr, time);
@@ -35,11 +35,13 @@ class LivenessSweep {
   };
 
   void pass(const MachineInstr& instr, const Form& form, Time time) {
-    with_arity(form, [&](auto arity) {
+    with_padded_arity(form, [&](auto arity) {
       for (int i = arity.writes; i < arity.refs; ++i) mention(form.refs[i].name_in(instr, arity), time);
       for (int i = 0; i < arity.writes; ++i) write(form.refs[i].name_in(instr, arity), time.write());
     });
-    if (form.has_three_ports && instr.args[0] == instr.args[3] && instr.opcode == Opcode::kFFMA) choose_bank(instr);
+    // The rare condition comes first. A form with no third port compares its result with what is never equal to it.
+    const Arg& addend = instr.args[form.has_three_ports ? 3 : instr.operand_count];
+    if (instr.args[0] == addend && instr.opcode == Opcode::kFFMA) choose_bank(instr);
   }
 
   [[gnu::noinline]] void pass_other(const MachineInstr& instr, Time time) {

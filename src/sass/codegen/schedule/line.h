@@ -1,6 +1,7 @@
 // An instruction after register allocation. The scheduler makes lines, and the passes of emit/ complete them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -16,7 +17,7 @@ struct Line {
 
   sass::Word word;
   const Form* form;
-  std::array<Slot, Form::kMaxRefs> slots;  // One for each of the form's refs.
+  std::array<Slot, Form::kMaxRefs> slots;  // One for each of the form's refs, padded with PT's.
   sass::Control control;
   std::uint16_t delay;     // Cycles until the next line. What a stall cannot hold becomes NOPs.
   int target = kNoTarget;  // The line that a BRA or BSSY names.
@@ -28,7 +29,9 @@ struct Line {
   int results_wanted = 0;
   int sources_wanted = 0;
 
-  explicit Line(const Form& its_form) : form{&its_form}, delay{its_form.least_stall} {}
+  explicit Line(const Form& its_form) : form{&its_form}, delay{its_form.least_stall} {
+    std::fill_n(slots.begin(), Form::kPaddedRefs, sass::kTruePredicate);
+  }
 
   // Builds the word from the instruction's values and the slots of its `refs` registers.
   void encode(const MachineInstr& instr, int refs) {

@@ -27,11 +27,12 @@ class DivergenceSweep {
     for (ir::Id id = 0, count = static_cast<ir::Id>(operations_.size()); id < count; ++id) {
       const ir::Operation& operation = operations[id];
       const auto& ids = operation.operands;
-      const unsigned inherited = flags[ids[0] + 1] | flags[ids[1] + 1] | flags[ids[2] + 1];
-      if (operation.code > kThreadIndex && operation.code < kJoin) {
-        flags[id + 1] = static_cast<std::uint8_t>(inherited);
-      } else if (operation.code != kConstant) {
-        id = follow(id, ((inherited | flags[ids[3] + 1]) & kVaries) != 0);
+      const unsigned inherited =
+          (flags[ids[0] + 1] | flags[ids[1] + 1] | flags[ids[2] + 1] | flags[ids[3] + 1]) & kVaries;
+      if (operation.code < kShuffle) {
+        flags[id + 1] = static_cast<std::uint8_t>(inherited | (operation.code == kThreadIndex ? kVaries : 0));
+      } else {
+        id = follow(id, inherited != 0);
       }
     }
     flags_.erase(flags_.begin());
@@ -51,7 +52,7 @@ class DivergenceSweep {
     using enum ir::Code;
     const ir::Code code = operations_[id].code;
     const ir::Id variable = operations_[id].operands[0];
-    varying |= code == kThreadIndex || code == kShuffle || ir::is_tensor(code);
+    varying |= code == kShuffle || ir::is_tensor(code);
     if (varying && code != kVote) flags_[id + 1] |= kVaries;
     if (code == kRead) flags_[variable + 1] |= kWasRead;
     if (code < kWrite) return id;

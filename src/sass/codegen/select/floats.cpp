@@ -68,19 +68,8 @@ bool Selector::plain_single(const Operation& operation, Arg& result) {
   if (a.kind != OperandKind::kRegister || !(b_is_register || c_is_register) || other == OperandKind::kConstant)
     return false;
 
-  const Time now = now_ = now_.next();
-  result = machine_.new_register();
-  machine_.registers.back().def_use.start = now.write();
-  RegisterInfo* const registers = machine_.registers.data();
-  registers[a.value].def_use.note_read(now);
-  if (b_is_register) registers[b.value].def_use.note_read(now);
-  if (fused && c_is_register) registers[c.value].def_use.note_read(now);
-  MachineInstr& instr = machine_.instrs.emplace_back();
-  if (fused) {
-    instr.fill(Role::kInstruction, Opcode::kFFMA, {kRoundings[operation.mode]}, {result}, {a, b, c});
-  } else {
-    instr.fill(Role::kInstruction, operation.code == kAdd ? Opcode::kFADD : Opcode::kFMUL, {}, {result}, {a, b});
-  }
+  result = fused ? compute(Opcode::kFFMA, {kRoundings[operation.mode]}, {a, b, c})
+                 : compute(operation.code == kAdd ? Opcode::kFADD : Opcode::kFMUL, {}, {a, b});
   return true;
 }
 

@@ -12,7 +12,7 @@ constexpr std::size_t kExpectedEntries = 64;
 
 Arg constant_word(std::uint64_t bits) {
   const auto word = static_cast<std::uint32_t>(bits);
-  return word == 0 ? kZeroArg : immediate(word);
+  return Arg::of(word == 0 ? OperandKind::kRegister : OperandKind::kImmediate, word);
 }
 
 Arg bank_word(std::uint64_t offset) { return Arg::of(OperandKind::kConstant, static_cast<std::uint32_t>(offset)); }
@@ -59,18 +59,20 @@ Selector::Selector(const sass::Target& target, const ir::Program& program)
 }
 
 Machine Selector::run() && {
-  const auto count = static_cast<ir::Id>(locations_.size());
-  for (ir::Id id = 0; id < count; ++id) {
+  // A third of the operations are constants, in no pattern. So each starts as one, and the others are listed, with no
+  // branch.
+  Recycled<ir::Id> others(operations_.size());
+  std::size_t count = 0;
+  for (ir::Id id = 0; id < operations_.size(); ++id) {
     const Operation& operation = definition(id);
-    if (operation.code == ir::Code::kConstant && operation.type == Type::kU32) {
-      locations_[id].low = constant_word(operation.immediate);
-    } else if (ir::is_everywhere(operation.code)) {
-      locations_[id] = entry_value(operation);
-    }
+    locations_[id].low = constant_word(operation.immediate);
+    others[count] = id;
+    count += static_cast<std::size_t>(!ir::is_everywhere(operation.code));
+    const bool is_word = (operation.code == ir::Code::kConstant) & (operation.type == Type::kU32);
+    if (ir::is_everywhere(operation.code) != is_word) locations_[id] = entry_value(operation);
   }
-  for (ir::Id id = 0; id < count; ++id) {
+  for (const ir::Id id : std::span{others}.first(count)) {
     const Operation& operation = definition(id);
-    if (ir::is_everywhere(operation.code)) continue;
     if (operation.type == Type::kF32 && operation.code <= ir::Code::kMaximum) {
       if (!plain_single(operation, locations_[id].low)) locations_[id].low = single(operation);
     } else {

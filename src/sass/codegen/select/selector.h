@@ -114,27 +114,44 @@ class Selector {
   Sources legalised(Arg a, Arg b, Arg c);
 
   // journal.cpp
-  void note(const MachineInstr& instr);
-  Arg give_result(MachineInstr& instr);
-  Arg give_result(MachineInstr& instr, int width);
+  void note_upper_reads(Arg source);
+  void note_writes(Arg result);
   void set_guard(MachineInstr& instr, Arg guard);
 
   // These run for every instruction. They are inlined, so that operand counts and some kinds are constants.
   [[gnu::always_inline]] MachineInstr& append(Role role, Opcode opcode, const MachineInstr::Mods& mods, Args results,
                                               Args sources) {
-    MachineInstr& instr = machine_.instrs.emplace_back();
-    instr.fill(role, opcode, mods, results, sources);
-    note(instr);
-    return instr;
+    append_to(machine_.instrs).fill(role, opcode, mods, results, sources);
+    note_reads(sources);
+#pragma GCC unroll 2
+    for (const Arg& result : results) {
+      if (result.number() != kNoRegister) note_writes(result);
+    }
+    return machine_.instrs.back();
   }
   [[gnu::always_inline]] MachineInstr& emit(Opcode opcode, const MachineInstr::Mods& mods, Args results, Args sources) {
     return append(Role::kInstruction, opcode, mods, results, sources);
   }
   [[gnu::always_inline]] Arg compute(Opcode opcode, const MachineInstr::Mods& mods, Args sources, int width = 1) {
-    MachineInstr& instr = machine_.instrs.emplace_back();
-    instr.fill(Role::kInstruction, opcode, mods, {kZeroArg}, sources);
-    return width == 1 ? give_result(instr) : give_result(instr, width);
+    const Arg result = machine_.new_register(width);
+    append_to(machine_.instrs).fill(Role::kInstruction, opcode, mods, {result}, sources);
+    note_reads(sources);
+    width == 1 ? void(machine_.registers.back().def_use.start = now_.write()) : note_writes(result);
+    return result;
   }
+
+  // Starts the next instruction. What is no virtual register counts as a read of RZ, whose DefUse nothing looks at.
+  [[gnu::always_inline]] void note_reads(Args sources) {
+    const Time now = now_ = now_.next();
+    RegisterInfo* const registers = machine_.registers.data();
+#pragma GCC unroll 8
+    for (const Arg& source : sources) {
+      if (__builtin_constant_p(source.is_virtual()) != 0 && !source.is_virtual()) continue;
+      registers[source.virtual_register()].def_use.note_read(now);
+      if (source.count() > 1) note_upper_reads(source);
+    }
+  }
+
   Arg new_value(Type type) {
     return type == Type::kPred ? machine_.new_predicate() : machine_.new_register(is_wide(type) ? 2 : 1);
   }

@@ -47,7 +47,8 @@ class Coalescer {
       }
     }
     misnamed_.remove(dropped);
-    misnamed_.for_each([&](std::uint32_t i) { machine_.instrs[i].rename([&](Register r) { return name_of(r); }); });
+    for (const Register r : merged_) name_of(r);  // Each now leads straight to its last name.
+    misnamed_.for_each([&](std::uint32_t i) { rename(machine_.instrs[i]); });
   }
 
  private:
@@ -70,6 +71,13 @@ class Coalescer {
     while (states_[name].merged_into != kNoRegister) name = states_[name].merged_into;
     if (name != r) states_[r].merged_into = name;
     return name;
+  }
+
+  void rename(MachineInstr& instr) const {
+    for (Arg& arg : std::span{instr.args.data(), instr.operand_count + 1U}) {
+      const Register name = states_[arg.virtual_register()].merged_into;
+      arg.value = name | (arg.value & -static_cast<Register>(name == kNoRegister));  // A branch would be a toss-up.
+    }
   }
 
   void stay_busy(Register r, Time until) {
@@ -143,7 +151,7 @@ class Coalescer {
     const DefUse to = machine_.registers[to_name].def_use;
     const DefUse from = machine_.registers[from_name].def_use;
     const Register name = rename_to ? from_name : to_name;
-    State& lost = states_[rename_to ? to_name : from_name];
+    State& lost = states_[merged_.emplace_back(rename_to ? to_name : from_name)];
     lost.merged_into = name;
     misnamed_.add(lost.first.instr(), lost.last.instr());
     for (RewriteId i = lost.rewrite; i != RewriteId::kNone; i = journal_[i].next) {
@@ -161,6 +169,7 @@ class Coalescer {
   Machine& machine_;
   const Journal& journal_;
   Recycled<State> states_;
+  Recycled<Register> merged_;        // Those that have lost their names.
   std::vector<Loop> loops_{Loop{}};  // In the order of their starts, after one that stands for the whole kernel.
   InstrSet misnamed_;                // The instructions that may mention a register which was merged away.
   std::uint32_t started_ = 0;        // The last of loops_ that has started.
