@@ -32,6 +32,7 @@ struct Expr::Node {
   // Left to itself, destruction would recurse as deep as the tree, which a small stack cannot take. So the outermost
   // destructor on a thread collects the operands of those within it, and lets them go one at a time.
   ~Node() {
+    if (operands.empty()) return;
     thread_local std::vector<Expr>* pending = nullptr;
     if (pending != nullptr) {
       std::ranges::move(operands, std::back_inserter(*pending));

@@ -22,15 +22,15 @@ Value fold(const Expr& root, Combine combine) {
   std::vector<Visit> path;
   std::vector<Value> values;
   std::unordered_map<const void*, Value> shared;
-  path.reserve(8);
-  values.reserve(8);
+  path.reserve(32);
+  values.reserve(16);
   for (path.push_back({&root, nullptr}); !path.empty();) {
     Visit& visit = path.back();
     const std::span<const Expr> operands = visit.expression->operands();
     if (visit.operands_done < operands.size()) {
       const Expr& operand = operands[visit.operands_done++];
       const void* identity = operand.operands().empty() ? nullptr : operand.shared_identity();
-      const auto seen = shared.find(identity);
+      const auto seen = identity == nullptr ? shared.end() : shared.find(identity);
       seen != shared.end() ? values.push_back(seen->second) : path.push_back({&operand, identity});
       continue;
     }

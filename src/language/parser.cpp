@@ -69,7 +69,7 @@ struct Operand {
 // Errors are thrown without a position; `parse` adds the one that `blame_` holds.
 class Parser {
  public:
-  explicit Parser(std::string_view text) : lexer_{text} { open_.reserve(4); }
+  explicit Parser(std::string_view text) : lexer_{text} { open_.reserve(16); }
 
   TextPosition blame() const { return blame_; }
 

@@ -32,15 +32,16 @@ std::string Requirement::text() const {
 
 ValueId Graph::add(Value value) {
   const std::size_t hash = value.hash();
-  for (auto [known, last] = values_by_hash.equal_range(hash); known != last; ++known) {
-    if (values[known->second] == value) return known->second;
-  }
+  const auto is_equal = [&](int id) { return id < std::ssize(values) && values[id] == value; };
+  if (const ValueId known{values_by_hash.find(hash, is_equal)}; known.exists()) return known;
   const auto has_that_shape = [&](ValueId operand) {
     return std::ranges::equal(values[operand].shape, value.shape, &Length::has_formula_of);
   };
   if (std::ranges::none_of(value.operands, has_that_shape)) require_possible_shape(value.shape);
+  const ValueId id{std::ssize(values)};
   values.push_back(std::move(value));
-  return values_by_hash.emplace(hash, ValueId{std::ssize(values) - 1})->second;
+  values_by_hash.add(hash, id);
+  return id;
 }
 
 bool Graph::require(const Length& left, Requirement::Relation relation, const Length& right) {

@@ -6,9 +6,9 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
+#include "core/id_table.h"
 #include "language/analysis.h"
 #include "ops/graph/numbers.h"
 #include "ops/graph/value.h"
@@ -65,7 +65,7 @@ struct Graph {
   std::vector<Requirement> requirements;
   bool depends_on_whole_numbers = false;  // A number given as an input serves as a length.
 
-  std::unordered_multimap<std::size_t, ValueId> values_by_hash;
+  IdTable values_by_hash;  // It may also have values that have since been taken back.
 
   // Gives the equal value, if the graph has one already.
   ValueId add(Value value);

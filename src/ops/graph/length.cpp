@@ -63,16 +63,14 @@ std::optional<std::int64_t> Length::pinned_value() const {
   return value;
 }
 
-bool Length::equals(const Length& other) const {
-  if (is_fixed() && other.is_fixed()) return offset_ == other.offset_;
+bool Length::equals_at_run_time(const Length& other) const {
   if (has_formula_of(other)) return true;
   if (!is_known() || !other.is_known()) return false;
   if (ShapeEnv::current() != nullptr) ShapeEnv::current()->guard_equality(*this, other);
   return hint() == other.hint();
 }
 
-bool Length::is_at_most(const Length& other) const {
-  if (is_fixed() && other.is_fixed()) return offset_ <= other.offset_;
+bool Length::is_at_most_at_run_time(const Length& other) const {
   if (!is_known() || !other.is_known()) {
     const Length slack = other - *this;
     return slack.is_fixed() && slack.offset_ >= 0;
@@ -81,9 +79,8 @@ bool Length::is_at_most(const Length& other) const {
   return hint() <= other.hint();
 }
 
-bool Length::has_formula_of(const Length& other) const {
-  if (offset_ != other.offset_ || scale_ != other.scale_) return false;
-  return polynomial_ == other.polynomial_ || std::is_eq(Polynomial::compare(*polynomial_, *other.polynomial_));
+bool Length::has_polynomial_of(const Length& other) const {
+  return std::is_eq(Polynomial::compare(*polynomial_, *other.polynomial_));
 }
 
 std::size_t Length::hash_of_formula() const {

@@ -51,10 +51,17 @@ class Length {
   std::optional<std::int64_t> hint() const { return is_fixed() ? offset_ : run_time_value(); }
 
   // Whether the claim certainly holds: by value where both are known, else by formula.
-  bool equals(const Length& other) const;
-  bool is_at_most(const Length& other) const;
+  bool equals(const Length& other) const {
+    return is_fixed() && other.is_fixed() ? offset_ == other.offset_ : equals_at_run_time(other);
+  }
+  bool is_at_most(const Length& other) const {
+    return is_fixed() && other.is_fixed() ? offset_ <= other.offset_ : is_at_most_at_run_time(other);
+  }
 
-  bool has_formula_of(const Length& other) const;
+  bool has_formula_of(const Length& other) const {
+    return offset_ == other.offset_ && scale_ == other.scale_ &&
+           (polynomial_ == other.polynomial_ || has_polynomial_of(other));
+  }
   std::size_t hash_of_formula() const;
 
   // "576", or "576*length(x,0) + 1".
@@ -89,6 +96,9 @@ class Length {
 
   std::optional<std::int64_t> run_time_value() const;
   std::optional<std::int64_t> pinned_value() const;
+  bool equals_at_run_time(const Length& other) const;
+  bool is_at_most_at_run_time(const Length& other) const;
+  bool has_polynomial_of(const Length& other) const;
 
   // The length is `scale_ * polynomial_ + offset_`, so arithmetic with a fixed length allocates nothing.
   std::shared_ptr<const Polynomial> polynomial_;

@@ -27,20 +27,21 @@ std::optional<Length> broadcast_length(Graph& graph, const Length& a, const Leng
   return b.is_fixed() ? b : a;
 }
 
-void require_bool(std::string_view what, DType type) {
+void require_bool(std::string_view what, Op op, DType type) {
   if (type == DType::kBool) return;
-  fail(errors::kWrongType, "{} must be bool, but is {}; compare it, as in x != 0", what, name_of(type));
+  fail(errors::kWrongType, "{} of '{}' must be bool, but is {}; compare it, as in x != 0", what, symbol_of(op),
+       name_of(type));
 }
 
 // The type that the operands are widened to.
 DType operand_type(const Graph& graph, Op op, std::span<const ValueId> operands) {
   if (has_condition(op)) {
-    require_bool(strf("the condition of '{}'", symbol_of(op)), graph[operands[0]].type);
+    require_bool("the condition", op, graph[operands[0]].type);
     operands = operands.subspan(1);
   }
   DType type = graph[operands[0]].type;
   for (const ValueId operand : operands) {
-    if (is_logical(op)) require_bool(strf("an operand of '{}'", symbol_of(op)), graph[operand].type);
+    if (is_logical(op)) require_bool("an operand", op, graph[operand].type);
     const std::optional<DType> wider = promoted(type, graph[operand].type);
     if (!wider) refuse_mixed(symbol_of(op), type, graph[operand].type, likely_slip(op));
     type = *wider;

@@ -202,6 +202,7 @@ std::int64_t Terms::as_integer(Term term, std::string_view what) {
 }
 
 Term Terms::add(Untyped untyped) {
+  if (untyped_.empty()) untyped_.reserve(16);  // Enough for most programs.
   untyped_.push_back(std::move(untyped));
   return {static_cast<int>(untyped_.size()) - 1, false};
 }

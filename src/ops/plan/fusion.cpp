@@ -80,7 +80,7 @@ void Fuser::place_pointwise(ValueId id) {
 void Fuser::store_if_repeated_in_each_row(ValueId operand, const Lengths& shape) {
   constexpr std::int64_t kFewestRows = 8;
   const Lengths& own = graph_[operand].shape;
-  if (own.empty() || 2 * likely_count(own) > likely_count(shape)) return;
+  if (own.empty() || choices_.options.limits.runs_in_blocks || 2 * likely_count(own) > likely_count(shape)) return;
   std::size_t row = 1;
   while (row < shape.size() && shape.end()[-row].hint() == 1) ++row;
   if (row > own.size() || own.end()[-row].hint() == 1) return;

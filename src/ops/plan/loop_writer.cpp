@@ -1,7 +1,6 @@
 #include "ops/plan/loop_writer.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "core/fail.h"
@@ -78,7 +77,7 @@ void LoopWriter::attempt(const Group& group, Result& result) {
   operands_.clear();
   if (!contexts_.empty()) {
     contexts_.clear();
-    contexts_by_hash_ = {};
+    contexts_by_hash_.clear();
     other_uses_ = {};
   }
   failure_.reset();
@@ -99,11 +98,16 @@ void LoopWriter::attempt(const Group& group, Result& result) {
   }
   if (failure_) return;
 
-  std::vector<int> order(uses_.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](int use) { return std::pair{uses_[use].value, use}; });
+  // By value, and then by use. Users were met before their operands, so backwards the list is nearly in order.
+  std::vector<std::uint64_t> order(uses_.size());
+  for (std::size_t use = 0; use < order.size(); ++use)
+    order[order.size() - 1 - use] = static_cast<std::uint64_t>(uses_[use].value) << 32 | use;
+  std::ranges::sort(order);
   StepBuilder& builder = result.builder.emplace(plan_, extents_, reduced_, math_);
-  for (const int use : order) uses_[use].node = emit(builder, uses_[use]);
+  for (const std::uint64_t entry : order) {
+    Use& use = uses_[static_cast<std::uint32_t>(entry)];
+    use.node = emit(builder, use);
+  }
   for (std::size_t index = 0; index < stored.size(); ++index) {
     emit_store(builder, group, group.writes[index], stored[index].first, stored[index].second);
   }
@@ -111,12 +115,11 @@ void LoopWriter::attempt(const Group& group, Result& result) {
 
 LoopWriter::ContextId LoopWriter::intern(Index index, ValueId reshape) {
   const std::size_t hash = index.hash();
-  for (auto [known, last] = contexts_by_hash_.equal_range(hash); known != last; ++known) {
-    const Context& context = contexts_[known->second];
-    if (context.reshape == reshape && context.index == index) return known->second;
-  }
+  const auto is_equal = [&](ContextId id) { return contexts_[id].reshape == reshape && contexts_[id].index == index; };
+  if (const ContextId known = contexts_by_hash_.find(hash, is_equal); known != IdTable::kNone) return known;
+  contexts_by_hash_.add(hash, static_cast<ContextId>(contexts_.size()));
   contexts_.push_back({std::move(index), reshape});
-  return contexts_by_hash_.emplace(hash, static_cast<ContextId>(contexts_.size()) - 1)->second;
+  return static_cast<ContextId>(contexts_.size()) - 1;
 }
 
 // The coordinates, for a value of this shape. After a failure they mean nothing.

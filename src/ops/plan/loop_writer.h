@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/id_table.h"
 #include "ops/plan/borders.h"
 #include "ops/plan/groups.h"
 #include "ops/plan/index.h"
@@ -103,7 +104,7 @@ class LoopWriter {
   std::vector<Seam> seams_;
 
   std::vector<Context> contexts_;
-  std::unordered_multimap<std::size_t, ContextId> contexts_by_hash_;
+  IdTable contexts_by_hash_;
   std::vector<Use> uses_;
   std::vector<int> operands_;
   std::vector<int> uses_at_own_index_;  // By value, or -1.

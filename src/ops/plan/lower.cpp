@@ -192,8 +192,11 @@ void lower_anchors(Graph& graph, const LoopLimits& limits) {
 
 void rewrite(Graph& graph, const std::function<ValueId(Value)>& add) {
   graph.values_by_hash.clear();
+  std::vector<Value> before = std::exchange(graph.values, {});
   std::vector<ValueId> renamed;
-  for (Value& value : std::exchange(graph.values, {})) {
+  graph.values.reserve(before.capacity());
+  renamed.reserve(before.size());
+  for (Value& value : before) {
     for (ValueId& operand : value.operands) operand = renamed[operand];
     renamed.push_back(add(std::move(value)));
   }
@@ -218,7 +221,6 @@ ValueId add_lowered(Graph& graph, const LoopLimits& limits, const std::function<
   std::vector<Value> added(std::make_move_iterator(graph.values.begin() + first),
                            std::make_move_iterator(graph.values.end()));
   graph.values.resize(first);
-  std::erase_if(graph.values_by_hash, [&](const auto& entry) { return entry.second >= first; });
 
   Lowering lowering{graph, limits};
   std::vector<ValueId> renamed;

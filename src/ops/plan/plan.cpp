@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <limits>
-#include <unordered_map>
 #include <utility>
 
 #include "core/fail.h"
+#include "core/id_table.h"
 #include "numeric/types.h"
 #include "ops/plan/fusion.h"
 #include "ops/plan/groups.h"
@@ -20,14 +20,15 @@ namespace {
 // The buffers that a step stores to, and also reads in any way but element by element, just ahead of the store.
 std::vector<BufferId> stored_too_early(const Step& step) {
   const Loop& loop = step.loop;
-  std::unordered_multimap<int, const Access*> stored;
-  for (const Store& store : loop.stores) stored.emplace(store.access.buffer, &store.access);
+  IdTable stores;  // By buffer.
+  for (int index = 0; index < std::ssize(loop.stores); ++index) stores.add(loop.stores[index].access.buffer, index);
   std::vector<BufferId> buffers;
   const auto note_read = [&](const Access& read, bool is_of_each_element) {
-    const auto [first, last] = stored.equal_range(read.buffer);
-    if (std::any_of(first, last, [&](const auto& store) { return !is_of_each_element || read != *store.second; })) {
-      buffers.push_back(step.buffers[read.buffer]);
-    }
+    const auto is_too_early = [&](int index) {
+      const Access& stored = loop.stores[index].access;
+      return stored.buffer == read.buffer && (!is_of_each_element || read != stored);
+    };
+    if (stores.find(read.buffer, is_too_early) != IdTable::kNone) buffers.push_back(step.buffers[read.buffer]);
   };
   if (const auto* product = std::get_if<Matmul>(&loop.product)) {
     note_read(product->a, false);

@@ -11,16 +11,16 @@ namespace warpsmith::ops {
 namespace {
 
 // The index of `item` in `items`, to which it is added if it is new.
-template <typename Item, typename Indices>
-int find_or_add(std::vector<Item>& items, Indices& indices, const Item& item) {
-  const auto [known, is_new] = indices.try_emplace(item, static_cast<int>(items.size()));
-  if (is_new) items.push_back(item);
-  return known->second;
+template <typename Item, typename Equal = std::equal_to<>>
+int find_or_add(std::vector<Item>& items, IdTable& indices, const Item& item, std::size_t hash, Equal equal = {}) {
+  const int known = indices.find(hash, [&](int index) { return std::invoke(equal, items[index], item); });
+  if (known != IdTable::kNone) return known;
+  indices.add(hash, static_cast<int>(items.size()));
+  items.push_back(item);
+  return static_cast<int>(items.size()) - 1;
 }
 
-}  // namespace
-
-std::size_t StepBuilder::NodeHash::operator()(const Node& node) const {
+std::size_t hash_of_node(const Node& node) {
   std::size_t hash = node.bits;
   for (const int field : {static_cast<int>(node.op), node.item, node.operands[0], node.operands[1], node.operands[2]}) {
     hash = mixed_hash(hash, field);
@@ -28,18 +28,22 @@ std::size_t StepBuilder::NodeHash::operator()(const Node& node) const {
   return hash;
 }
 
+}  // namespace
+
 StepBuilder::StepBuilder(const Plan& plan, Lengths extents, Axes reduced, Math math)
     : plan_{plan}, extents_{std::move(extents)}, reduced_{reduced} {
   if (extents_.empty()) extents_.emplace_back(1);
   constexpr std::size_t kUsualNodes = 24;
   step_.loop.nodes.reserve(kUsualNodes);
-  known_nodes_.reserve(kUsualNodes);
   walks_.reserve(kUsualNodes / 4);
+  loads_.reserve(kUsualNodes / 4);
+  step_.buffers.reserve(kUsualNodes / 4);
+  step_.loop.buffers.reserve(kUsualNodes / 4);
   step_.loop.math = math;
   step_.loop.wide = View{.shape = extents_, .strides = Lengths(extents_.size())}.is_wide();
 }
 
-int StepBuilder::node(Node wanted) { return find_or_add(step_.loop.nodes, known_nodes_, wanted); }
+int StepBuilder::node(Node wanted) { return find_or_add(step_.loop.nodes, known_nodes_, wanted, hash_of_node(wanted)); }
 
 int StepBuilder::number(DType type, int result) {
   step_.loop.numbers.push_back(type);
@@ -53,14 +57,13 @@ int StepBuilder::load(const View& view, DType type, std::span<const Condition> m
   if (has_buffer && mask.empty()) {
     // Different views may lead to the same elements.
     const std::size_t hash = mixed_hash(view.buffer, view.offset.hash_of_formula());
-    for (auto [known, last] = known_loads_.equal_range(hash); known != last; ++known) {
-      const Walk& walk = walks_[loads_[known->second].walk];
-      if (walk.buffer == use_view(view) && walk.offset.has_formula_of(view.offset) &&
-          std::ranges::equal(walk.strides, strides, &Length::has_formula_of)) {
-        return node({.kind = NodeKind::kLoad, .type = type, .item = known->second});
-      }
-    }
-    known_loads_.emplace(hash, static_cast<int>(loads_.size()));
+    const int known = known_loads_.find(hash, [&](int index) {
+      const Walk& walk = walks_[loads_[index].walk];
+      return walk.buffer == use_view(view) && walk.offset.has_formula_of(view.offset) &&
+             std::ranges::equal(walk.strides, strides, &Length::has_formula_of);
+    });
+    if (known != IdTable::kNone) return node({.kind = NodeKind::kLoad, .type = type, .item = known});
+    known_loads_.add(hash, static_cast<int>(loads_.size()));
   }
   Load& added = loads_.emplace_back(Load{add_walk(view, std::move(strides))});
   for (const auto& [position, limit] : has_buffer ? mask : mask.first(0)) {
@@ -179,7 +182,7 @@ Step StepBuilder::finish() && {
 }
 
 int StepBuilder::use_buffer(BufferId buffer, bool written) {
-  const int index = find_or_add(step_.buffers, known_buffers_, buffer);
+  const int index = find_or_add(step_.buffers, known_buffers_, buffer, buffer);
   if (index == std::ssize(step_.loop.buffers)) step_.loop.buffers.push_back({plan_.buffers[buffer].dtype});
   step_.loop.buffers[index].written |= written;
   return index;
@@ -201,11 +204,13 @@ int StepBuilder::add_walk(const View& view, Lengths strides, bool written) {
 
 Size StepBuilder::size(const Length& length) {
   if (length.is_fixed()) return {.fixed = length.known().value_or(0)};
-  return {.argument = find_or_add(step_.sizes, known_sizes_, length)};
+  return {.argument =
+              find_or_add(step_.sizes, known_sizes_, length, length.hash_of_formula(), &Length::has_formula_of)};
 }
 
 Access StepBuilder::settled(const Walk& walk) {
   Access access{walk.buffer, size(walk.offset)};
+  access.strides.reserve(walk.strides.size());
   for (const Length& stride : walk.strides) access.strides.push_back(size(stride));
   for (const auto& [period, stride] : walk.jumps) access.jumps.push_back({size(period), size(stride)});
   return access;

@@ -4,9 +4,9 @@
 
 #include <array>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
+#include "core/id_table.h"
 #include "ops/plan/index.h"
 #include "ops/plan/plan.h"
 #include "ops/plan/view.h"
@@ -62,15 +62,6 @@ class StepBuilder {
     std::vector<std::pair<int, Length>> mask;
   };
 
-  struct NodeHash {
-    std::size_t operator()(const Node& node) const;
-  };
-
-  struct ByFormula {
-    std::size_t operator()(const Length& length) const { return length.hash_of_formula(); }
-    bool operator()(const Length& a, const Length& b) const { return a.has_formula_of(b); }
-  };
-
   int use_buffer(BufferId buffer, bool written);
   int use_view(const View& view, bool written = false);
   int add_walk(const View& view, Lengths strides, bool written = false);
@@ -105,10 +96,10 @@ class StepBuilder {
   std::array<Length, 2> depth_strides_;
   Lengths tile_strides_;  // By store.
 
-  std::unordered_map<Node, int, NodeHash> known_nodes_;
-  std::unordered_multimap<std::size_t, int> known_loads_;
-  std::unordered_map<BufferId, int> known_buffers_;
-  std::unordered_map<Length, int, ByFormula, ByFormula> known_sizes_;
+  IdTable known_nodes_;
+  IdTable known_loads_;
+  IdTable known_buffers_;
+  IdTable known_sizes_;
   std::vector<BufferId> initial_reads_;
 };
 
