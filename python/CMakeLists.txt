@@ -23,7 +23,9 @@ target_compile_definitions(warpsmith_python PRIVATE WARPSMITH_VERSION="${PROJECT
 target_compile_definitions(nanobind-static PUBLIC $<$<CONFIG:Release>:NDEBUG>)
 target_link_libraries(warpsmith_python PRIVATE warpsmith_lm warpsmith_lazy warpsmith_dependency::json Python::NumPy)
 # Our copies of OpenSSL, zstd and the rest must not meet those of another module in the process.
-target_link_options(warpsmith_python PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(warpsmith_python PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_property(TARGET warpsmith_python APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_property(SOURCE bindings/allocation.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/warpsmith)
 set_target_properties(warpsmith_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} UNITY_BUILD ON)

@@ -3,7 +3,6 @@
 
 #include <nanobind/stl/pair.h>
 
-#include <array>
 #include <set>
 #include <variant>
 
@@ -11,6 +10,7 @@
 #include "core/fail.h"
 #include "defaults.h"
 #include "expr.h"
+#include "image.h"
 #include "language/parser.h"
 #include "language/printer.h"
 #include "ops/graph/declaration.h"
@@ -102,26 +102,6 @@ nb::dict run_bound_program(const BoundProgram& self, nb::handle given, nb::handl
   return run_program(self, given, out, device, target, math, threads, stream, order);
 }
 
-nb::object image_to_python(const Image& image) {
-  constexpr std::array kRoles{"input", "output", "input_output", "scratch", "status", "number", "size"};
-  const auto triple = [](Dim3 size) { return nb::make_tuple(size.x, size.y, size.z); };
-  const nb::module_ types = nb::module_::import_("warpsmith._image");
-  nb::list kernels;
-  for (const KernelImage& kernel : image.kernels) {
-    nb::list parameters;
-    for (const KernelParameter& each : kernel.parameters) {
-      parameters.append(types.attr("Parameter")(each.name, kRoles.at(static_cast<std::size_t>(each.role)),
-                                                name_of(each.dtype), each.shape, each.formula, each.offset,
-                                                each.bytes));
-    }
-    kernels.append(types.attr("Kernel")(kernel.name, kernel.sha256, kernel.instructions, kernel.registers,
-                                        kernel.shared_bytes, triple(kernel.grid), triple(kernel.block),
-                                        kernel.best_grid_x, parameters));
-  }
-  return types.attr("Image")(image.target, to_python(image.cubin), image.sha256, image.compile_microseconds, kernels,
-                             image.requirements, image.ptx);
-}
-
 // Gives `work(declarations)`.
 template <typename Work>
 auto with_declarations(const BoundProgram& self, nb::handle given, Work work) {
@@ -145,7 +125,7 @@ nb::object compile_program(const BoundProgram& self, nb::handle given, OptionalW
   const std::string chosen = target_to_compile_for(target);
   const CompileOptions options{chosen, math_named(math), emit_named(emit)};
   return image_to_python(with_declarations(
-      self, given, [&](const Declarations& declared) { return self.program.compile(declared, options); }));
+      self, given, [&](const Declarations& declared) { return self.program.compile_code(declared, options); }));
 }
 
 std::string explain_program(const BoundProgram& self, nb::handle given, OptionalWord target, std::string_view math,
@@ -161,6 +141,7 @@ std::string explain_program(const BoundProgram& self, nb::handle given, Optional
 const Program& program_of(nb::handle bound) { return nb::cast<const BoundProgram&>(bound).program; }
 
 void bind_program(nb::module_& module) {
+  bind_image(module);
   nb::class_<BoundProgram>(
       module, "Program",
       "Assignments that are parsed once, then run on any device or compiled for any target. Any thread may use it.")

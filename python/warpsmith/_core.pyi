@@ -91,6 +91,9 @@ class Constant:
 
     def __init__(self, array: object) -> None: ...
 
+class Compilation:
+    def describe(self) -> dict[str, Any]: ...
+
 class Program:
     """Assignments that are parsed once, then run on any device or compiled for any target. Any thread may use it."""
 

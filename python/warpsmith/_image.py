@@ -5,7 +5,7 @@ numbers given as inputs. A name that Python reserves is spelt as in `lambda_`.
 """
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ._sass import disassemble
 
@@ -59,3 +59,18 @@ class Image:
     def listing(self) -> str:
         """The SASS text, which `assemble` takes; or the PTX."""
         return self.ptx or (disassemble(self.cubin) if self.kernels else "")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Every field. A new image has the compiler's own record in place of those that take time to write out."""
+        fields = vars(self)
+        if compilation := fields.get("_compilation"):
+            fields.update(compilation.describe())
+            fields.pop("_compilation", None)
+        return fields
+
+    if not TYPE_CHECKING:  # A checker would then allow any name.
+
+        def __getattr__(self, name: str) -> Any:
+            if name in self.__dataclass_fields__ and name in (fields := self.__getstate__()):
+                return fields[name]
+            raise AttributeError(f"'Image' object has no attribute '{name}'", name=name, obj=self)

@@ -77,20 +77,19 @@ ops::Length blocks_needed(const kernels::Partition& partition, const ops::Step& 
   return pieces_of(pieces, partition.pieces_per_block);
 }
 
-KernelImage describe_kernel(const ops::Plan& plan, const ops::Step& step, const kernels::LoopKernel& compiled) {
+KernelImage describe_kernel(const ops::Plan& plan, const ops::Step& step, const sass::Kernel& kernel,
+                            const kernels::Partition& partition) {
   constexpr std::uint32_t kDefaultBlocks = 1024;  // Several for each multiprocessor of the largest GPU.
-  const sass::Kernel& kernel = compiled.kernel;
-  const ops::Length blocks = blocks_needed(compiled.partition, step);
+  const ops::Length blocks = blocks_needed(partition, step);
   // With the extents fixed, the other sizes have no bearing on the grid.
-  const Dim3 grid =
-      blocks.is_fixed() ? compiled.partition.launch_shape(Shape(step.sizes.size())).grid : Dim3{kDefaultBlocks};
+  const Dim3 grid = blocks.is_fixed() ? partition.launch_shape(Shape(step.sizes.size())).grid : Dim3{kDefaultBlocks};
   return {.name = kernel.name,
           .instructions =
               kernel.code.empty() ? 0 : static_cast<int>(sass::without_padding(*kernel.target, kernel.code).size()),
           .registers = kernel.registers,
           .shared_bytes = kernel.shared_bytes,
           .grid = grid,
-          .block = compiled.partition.block,
+          .block = partition.block,
           .best_grid_x = blocks.is_fixed() ? std::to_string(grid.x) : blocks.formula(),
           .parameters = parameters_of(plan, step, kernel)};
 }
@@ -111,30 +110,39 @@ void compile_each_step(const ops::Plan& plan, const std::function<void(std::size
   compile_each(loops, 0, compile);
 }
 
+struct CompiledPlan {
+  ops::Plan plan;
+  sass::Module module;
+  std::vector<kernels::Partition> partitions;
+
+  void operator()(Image& image) const {
+    image.sha256 = to_hex(sha256(image.cubin));
+    image.requirements = requirements_of(plan);
+    for (std::size_t index = 0; index < plan.steps.size(); ++index) {
+      const sass::Kernel& kernel = module.functions[index].body;
+      image.kernels.push_back(describe_kernel(plan, plan.steps[index], kernel, partitions[index]));
+      image.kernels.back().sha256 = plan.steps.size() == 1 ? image.sha256 : to_hex(sha256(sass::write_cubin(kernel)));
+    }
+    respell_reserved_names(image, plan.graph.inputs);
+  }
+};
+
 }  // namespace
 
-Image compile_plan(const ops::Plan& plan, const sass::Target& target) {
-  Image image{.target = std::string{target.name}, .requirements = requirements_of(plan)};
-  image.kernels.resize(plan.steps.size());
-  std::vector<sass::Kernel> kernels(plan.steps.size());
+Compilation compile_plan(ops::Plan& plan, const sass::Target& target) {
+  sass::Module module{.target = &target, .functions = std::vector<sass::Function>(plan.steps.size())};
+  std::vector<kernels::Partition> partitions(plan.steps.size());
   compile_each_step(plan, [&](std::size_t index) {
-    const ops::Step& step = plan.steps[index];
-    kernels::LoopKernel compiled = kernels::compile_loop(step.loop, target, ops::step_name(plan, index));
-    Bytes cubin = sass::write_cubin(compiled.kernel);
-    image.kernels[index] = describe_kernel(plan, step, compiled);
-    image.kernels[index].sha256 = to_hex(sha256(cubin));
-    kernels[index] = std::move(compiled.kernel);
-    if (kernels.size() == 1) image.cubin = std::move(cubin);
+    kernels::LoopKernel compiled = kernels::compile_loop(plan.steps[index].loop, target, ops::step_name(plan, index));
+    module.functions[index].body = std::move(compiled.kernel);
+    partitions[index] = std::move(compiled.partition);
   });
-  if (kernels.size() != 1) {
-    image.cubin = kernels.empty() ? sass::write_cubin(sass::Module{.target = &target}) : sass::write_cubin(kernels);
-  }
-  image.sha256 = kernels.size() == 1 ? image.kernels.front().sha256 : to_hex(sha256(image.cubin));
-  respell_reserved_names(image, plan.graph.inputs);
-  return image;
+  return {{.target = std::string{target.name}, .cubin = sass::write_cubin(module)},
+          CompiledPlan{std::move(plan), std::move(module), std::move(partitions)}};
 }
 
-Image compile_plan(const ops::Plan& plan, const sass::PtxTarget& target) {
+// PTX names its parameters, so it needs the description at once.
+Compilation compile_plan(ops::Plan& plan, const sass::PtxTarget& target) {
   const auto identity = [](const std::string& ptx) { return to_hex(sha256(std::as_bytes(std::span{ptx}))); };
   Image image{.target = target.name, .requirements = requirements_of(plan)};
   image.kernels.resize(plan.steps.size());
@@ -142,7 +150,7 @@ Image compile_plan(const ops::Plan& plan, const sass::PtxTarget& target) {
   compile_each_step(plan, [&](std::size_t index) {
     const ops::Step& step = plan.steps[index];
     auto [program, partition] = kernels::record_loop(step.loop, target, ops::step_name(plan, index));
-    KernelImage& kernel = image.kernels[index] = describe_kernel(plan, step, {codegen::outline_of(program), partition});
+    KernelImage& kernel = image.kernels[index] = describe_kernel(plan, step, codegen::outline_of(program), partition);
     for (std::size_t i = 0; i < kernel.parameters.size(); ++i) program.parameters[i].name = kernel.parameters[i].name;
     std::string ptx = codegen::write_ptx(target, program);
     kernel.sha256 = identity(ptx);
@@ -152,7 +160,7 @@ Image compile_plan(const ops::Plan& plan, const sass::PtxTarget& target) {
   if (programs.size() != 1) image.ptx = codegen::write_ptx(target, programs);
   image.sha256 = identity(image.ptx);
   respell_reserved_names(image, plan.graph.inputs);
-  return image;
+  return {std::move(image)};
 }
 
 }  // namespace warpsmith::runtime

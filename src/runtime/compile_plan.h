@@ -1,5 +1,8 @@
-// Compiles every step of a plan, and describes the launches.
+// Compiles every step of a plan and, apart from that, describes the launches.
 #pragma once
+
+#include <functional>
+#include <utility>
 
 #include "ops/plan/plan.h"
 #include "runtime/image.h"
@@ -12,7 +15,19 @@ namespace warpsmith::runtime {
 inline constexpr ops::LoopLimits kGpuLimits{
     .widest_row = 32 * kSumTile, .few_products = 1 << 16, .budget = 1024, .runs_in_blocks = true};
 
-Image compile_plan(const ops::Plan& plan, const sass::Target& target);
-Image compile_plan(const ops::Plan& plan, const sass::PtxTarget& target);
+// Hashing the code and writing out the formulas adds a tenth to a compilation, so it waits for a caller who wants them.
+struct Compilation {
+  Image image;                           // It may lack its hash, its kernels and its requirements,
+  std::function<void(Image&)> describe;  // in which case this adds them.
+
+  Image described() && {
+    if (describe) describe(image);
+    return std::move(image);
+  }
+};
+
+// These may move from the plan, once they have accepted it.
+Compilation compile_plan(ops::Plan& plan, const sass::Target& target);
+Compilation compile_plan(ops::Plan& plan, const sass::PtxTarget& target);
 
 }  // namespace warpsmith::runtime

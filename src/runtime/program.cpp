@@ -301,27 +301,33 @@ std::vector<Tensor> Program::run_into(std::span<const Input* const> inputs, std:
 }
 
 Image Program::compile(const Declarations& declarations, const CompileOptions& options) const {
+  return compile_code(declarations, options).described();
+}
+
+runtime::Compilation Program::compile_code(const Declarations& declarations, const CompileOptions& options) const {
   const Clock::time_point start = Clock::now();
   const StandardFloatMode mode;
-  Image image = state_->compile_declared(declarations, options.math, [&](const ops::Plan& plan) {
+  runtime::Compilation made = state_->compile_declared(declarations, options.math, [&](ops::Plan& plan) {
     return options.emit == Emit::kPtx ? runtime::compile_plan(plan, sass::ptx_target_named(options.target))
                                       : runtime::compile_plan(plan, sass::generated_target_named(options.target));
   });
-  image.compile_microseconds =
+  made.image.compile_microseconds =
       std::chrono::duration<double, std::micro>{state_->parse_time + (Clock::now() - start)}.count();
-  return image;
+  return made;
 }
 
 std::string Program::explain(const Declarations& declarations, const ExplainOptions& options) const {
   const StandardFloatMode mode;
   const sass::PtxTarget target = sass::ptx_target_named(options.target);
-  return state_->compile_declared(declarations, options.math, [&](const ops::Plan& plan) {
+  return state_->compile_declared(declarations, options.math, [&](ops::Plan& plan) {
+    std::string text = options.graph ? ops::print(plan.graph) + "\n" : "";
+    const std::string loops = ops::print(plan);
     // Only compiling shows whether a loop has to be split.
     const sass::Target* own = sass::find_target(target.sm);
-    const Image image = own != nullptr ? runtime::compile_plan(plan, *own) : runtime::compile_plan(plan, target);
-    std::string text = options.graph ? ops::print(plan.graph) + "\n" : "";
+    const Image image =
+        (own != nullptr ? runtime::compile_plan(plan, *own) : runtime::compile_plan(plan, target)).described();
     for (const std::string& requirement : image.requirements) text += "requires " + requirement + "\n";
-    return text + ops::print(plan);
+    return text + loops;
   });
 }
 

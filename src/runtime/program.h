@@ -33,6 +33,7 @@ struct Graph;
 
 namespace runtime {
 class Replays;
+struct Compilation;
 }
 
 // How a new output is laid out: row-major, or with its axes in the order that they have in the inputs, as in NumPy.
@@ -106,6 +107,9 @@ class Program {
 
   // An input that the program assigns is updated in place.
   Image compile(const Declarations& declarations, const CompileOptions& options = {}) const;
+
+  // For this project's own bindings, which describe an image only if somebody looks.
+  runtime::Compilation compile_code(const Declarations& declarations, const CompileOptions& options) const;
 
   // What `compile` would make, as text: the outputs' types, the scratch memory, and each loop.
   std::string explain(const Declarations& declarations, const ExplainOptions& options = {}) const;

@@ -1,0 +1,108 @@
+// This module's own `new` and `delete`, which exports.map hides from the rest of the process.
+//
+// Planning or compiling a small program makes hundreds of short lists. The C library keeps only seven freed blocks of a
+// size at hand, and finding the rest takes a tenth of the time. So each thread keeps more. They are all still malloc's
+// blocks, which lets one be made in libstdc++ and freed here, or the other way round.
+#include <malloc.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdlib>
+#include <new>
+#include <utility>
+
+#ifndef __SANITIZE_ADDRESS__  // It must see each block freed.
+
+namespace warpsmith::python {
+namespace {
+
+class SpareBlocks {
+ public:
+  void* take(std::size_t bytes) {
+    if (bytes > kLargest) return fresh(bytes);
+    const std::size_t step = bytes <= kLargeStep ? kSmallStep : kLargeStep;
+    bytes = (bytes + step - 1) & -step;
+    List& list = list_of(bytes);
+    if (list.first == nullptr) return fresh(bytes);
+    list.room += bytes;
+    return std::exchange(list.first, list.first->next);
+  }
+
+  // Whoever asked malloc for the block, it has whole words. But only we round up further, so a large one is measured.
+  void give(void* block, std::size_t bytes) {
+    if (block == nullptr || bytes == 0 || bytes > kLargest) return std::free(block);
+    bytes = bytes <= kLargeStep ? (bytes + kSmallStep - 1) & -kSmallStep : malloc_usable_size(block) & -kLargeStep;
+    if (bytes > kLargest || list_of(bytes).room < bytes) return refuse(block);
+    List& list = list_of(bytes);
+    list.room -= bytes;
+    list.first = new (block) Block{list.first};
+  }
+
+ private:
+  static constexpr std::size_t kSmallStep = sizeof(void*);
+  static constexpr std::size_t kLargeStep = 1024;
+  static constexpr std::size_t kLargest = 32 * kLargeStep;  // It is also the most bytes that one list keeps.
+
+  struct Block {
+    Block* next;
+  };
+
+  struct List {
+    Block* first = nullptr;
+    std::size_t room = 0;  // In bytes. There is none before the lists are opened, or after the thread has closed them.
+  };
+
+  struct Opening {
+    explicit Opening(SpareBlocks& opened) : spares{opened} { spares.lists_.fill({.room = kLargest}); }
+    Opening(const Opening&) = delete;
+    Opening& operator=(const Opening&) = delete;
+    ~Opening() {
+      for (List& list : spares.lists_) {
+        while (list.first != nullptr) std::free(std::exchange(list.first, list.first->next));
+        list.room = 0;
+      }
+    }
+
+    SpareBlocks& spares;
+  };
+
+  List& list_of(std::size_t bytes) {
+    return lists_[bytes <= kLargeStep ? bytes / kSmallStep : kLargeStep / kSmallStep + bytes / kLargeStep];
+  }
+
+  [[gnu::noinline]] static void* fresh(std::size_t bytes) {
+    void* block = std::malloc(bytes == 0 ? 1 : bytes);
+    if (block == nullptr) throw std::bad_alloc{};
+    return block;
+  }
+
+  // The lists have no destructor themselves, so that no use has to ask whether they exist yet, or still.
+  [[gnu::noinline]] void refuse(void* block) {
+    std::free(block);
+    if (std::exchange(was_opened_, true)) return;
+    thread_local const Opening opening{*this};
+  }
+
+  std::array<List, kLargeStep / kSmallStep + kLargest / kLargeStep + 1> lists_{};
+  bool was_opened_ = false;
+};
+
+constinit thread_local SpareBlocks spare_blocks;
+
+// Hides where the address came from, or the compiler would call the loader for it again at each use.
+SpareBlocks& own_spare_blocks() {
+  SpareBlocks* own = &spare_blocks;
+  asm("" : "+r"(own));
+  return *own;
+}
+
+}  // namespace
+}  // namespace warpsmith::python
+
+[[gnu::noinline]] void* operator new(std::size_t bytes) { return warpsmith::python::own_spare_blocks().take(bytes); }
+[[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
+[[gnu::noinline]] void operator delete(void* block, std::size_t bytes) noexcept {
+  warpsmith::python::own_spare_blocks().give(block, bytes);
+}
+
+#endif
