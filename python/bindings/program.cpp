@@ -96,10 +96,24 @@ Emit emit_named(std::string_view name) {
   throw nb::value_error(strf("emit is '{}', but it must be 'cubin' or 'ptx'", name).c_str());
 }
 
-nb::dict run_bound_program(const BoundProgram& self, nb::handle given, nb::handle out, OptionalWord device,
-                           OptionalWord target, std::string_view math, std::optional<int> threads, nb::handle stream,
-                           std::string_view order) {
-  return run_program(self, given, out, device, target, math, threads, stream, order);
+// The method `run`, which Python calls without nanobind.
+PyObject* run_method(PyObject* self, PyObject* const* values, Py_ssize_t positional, PyObject* keywords) {
+  try {
+    if (!nb::inst_ready(self)) throw nb::type_error("this Program has not been initialised");
+    return run_program(*nb::inst_ptr<BoundProgram>(self), values, positional, keywords).release().ptr();
+  } catch (...) {
+    // nanobind turns an exception into Python's only on the way out of a function of its own.
+    return PyObject_CallNoArgs(nb::cpp_function([] { throw; }).ptr());
+  }
+}
+
+void bind_run(nb::handle type) {
+  static PyMethodDef method{
+      "run", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(run_method)), METH_FASTCALL | METH_KEYWORDS,
+      "run($self, inputs, *, out=None, device=None, target=None, math='exact', threads=None, stream=None, order='C')\n"
+      "--\n\n"
+      "Gives every output by name, as the kind of array that was given. Arrays in `out` are written in place."};
+  type.attr("run") = nb::steal(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()), &method));
 }
 
 // Gives `work(declarations)`.
@@ -150,10 +164,6 @@ void bind_program(nb::module_& module) {
       .def_prop_ro("text", &BoundProgram::text)
       .def_prop_ro("inputs", [](const BoundProgram& self) { return self.program.inputs(); })
       .def_prop_ro("outputs", [](const BoundProgram& self) { return self.program.outputs(); })
-      .def("run", run_bound_program, nb::arg("inputs"), nb::kw_only(), nb::arg("out").none() = nb::none(),
-           nb::arg("device").none() = nb::none(), nb::arg("target").none() = nb::none(), nb::arg("math") = "exact",
-           nb::arg("threads").none() = nb::none(), nb::arg("stream").none() = nb::none(), nb::arg("order") = "C",
-           "Gives every output by name, as the kind of array that was given. Arrays in `out` are written in place.")
       .def("compile", compile_program, nb::arg("declarations") = nb::dict{}, nb::kw_only(),
            nb::arg("target").none() = nb::none(), nb::arg("math") = "exact", nb::arg("emit") = "cubin",
            R"(Declarations are like "f32[8,576]", "f32[?,576]" with a run-time length, or "f32" for a number.)")
@@ -162,6 +172,7 @@ void bind_program(nb::module_& module) {
            "What `compile` would make, as text: the outputs' types, the scratch memory, and each loop.")
       .def("__repr__", [](BoundProgram& self) { return nb::str("warpsmith.Program({!r})").format(self.text()); })
       .def("__reduce__", reduce_program);
+  bind_run(nb::type<BoundProgram>());
 }
 
 }  // namespace warpsmith::python

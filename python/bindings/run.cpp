@@ -1,6 +1,7 @@
 #include "run.h"
 
 #include <algorithm>
+#include <array>
 #include <memory_resource>
 #include <utility>
 
@@ -8,6 +9,7 @@
 #include "constant.h"
 #include "core/fail.h"
 #include "core/stack_arena.h"
+#include "defaults.h"
 #include "runtime/replay.h"
 
 namespace warpsmith::python {
@@ -30,6 +32,55 @@ Layout layout_named(std::string_view order) {
   if (order == "K") return Layout::kLikeInputs;
   throw nb::value_error(strf("order is '{}', but it must be 'C' or 'K'", order).c_str());
 }
+
+// nanobind's own matching of keywords and defaults would take a tenth of a small call's time.
+class RunArguments {
+ public:
+  enum Name : std::uint8_t { kInputs, kOut, kOrder, kThreads, kDevice, kTarget, kMath, kStream, kCount };
+
+  RunArguments(PyObject* const* values, Py_ssize_t positional, PyObject* keywords) {
+    if (positional > 1) throw nb::type_error("run() takes the inputs, and then only keyword arguments");
+    if (positional == 1) given_[kInputs] = values[0];
+    for (Py_ssize_t index = 0, count = keywords != nullptr ? PyTuple_Size(keywords) : 0; index < count; ++index) {
+      const Name name = name_of(PyTuple_GetItem(keywords, index));
+      if (given_[name] != nullptr) throw nb::type_error("run() was given the inputs twice");
+      given_[name] = values[positional + index];
+    }
+    if (given_[kInputs] == nullptr) throw nb::type_error("run() needs the inputs, as a mapping by name");
+  }
+
+  nb::handle operator[](Name name) const { return given_[name] != nullptr ? given_[name] : Py_None; }
+
+  // The default stands for None too.
+  template <typename Value>
+  Value value_or(Name name, Value usual) const {
+    if ((*this)[name].is_none() || nb::try_cast((*this)[name], usual)) return usual;
+    throw nb::type_error(strf("{} must be {}, not {}", kSpellings[name], name == kThreads ? "a small int" : "a str",
+                              nb::repr((*this)[name]).c_str())
+                             .c_str());
+  }
+
+ private:
+  static constexpr std::array<const char*, kCount> kSpellings{"inputs", "out",    "order", "threads",
+                                                              "device", "target", "math",  "stream"};
+
+  // A keyword that is written out in a call is interned.
+  static Name name_of(PyObject* keyword) {
+    static constinit std::array<PyObject*, kCount> interned{};
+    for (std::size_t name = 0; name < kCount; ++name) {
+      if (interned[name] == keyword) return static_cast<Name>(name);
+    }
+    for (std::size_t name = 0; name < kCount; ++name) {
+      if (PyUnicode_CompareWithASCIIString(keyword, kSpellings[name]) != 0) continue;
+      if (interned[name] == nullptr) interned[name] = PyUnicode_InternFromString(kSpellings[name]);
+      return static_cast<Name>(name);
+    }
+    throw nb::type_error(
+        strf("run() has no argument {}; it has {}", nb::repr(keyword).c_str(), join(kSpellings)).c_str());
+  }
+
+  std::array<PyObject*, kCount> given_{};
+};
 
 // One call. Its arrays go straight into a key, and become tensors only if no replay serves it.
 class ProgramCall {
@@ -228,17 +279,20 @@ Math math_named(std::string_view name) {
   throw nb::value_error(strf("math is '{}', but it must be 'exact' or 'fast'", name).c_str());
 }
 
-nb::dict run_program(const NamedProgram& self, nb::handle given, nb::handle out, OptionalWord device,
-                     OptionalWord target, std::string_view math, std::optional<int> threads, nb::handle stream,
-                     std::string_view order) {
+nb::dict run_program(const NamedProgram& self, PyObject* const* values, Py_ssize_t positional, PyObject* keywords) {
+  using enum RunArguments::Name;
+  const RunArguments arguments{values, positional, keywords};
   const Defaults defaults = current_defaults();
-  RunOptions options{.math = math_named(math),
-                     .threads = threads.value_or(defaults.threads.value_or(0)),
-                     .layout = layout_named(order)};
-  ProgramCall call{self, stream};
-  call.take_inputs(as_dict(given, "the inputs"));
-  call.take_outputs(out);
-  return call.run(device.value_or(defaults.device), target.value_or(defaults.target), options);
+  RunOptions options;
+  options.math = math_named(arguments.value_or<std::string_view>(kMath, "exact"));
+  options.layout = layout_named(arguments.value_or<std::string_view>(kOrder, "C"));
+  options.threads = arguments.value_or(kThreads, defaults.threads.value_or(0));
+  const auto device = arguments.value_or<std::string_view>(kDevice, defaults.device);
+  const auto target = arguments.value_or<std::string_view>(kTarget, defaults.target);
+  ProgramCall call{self, arguments[kStream]};
+  call.take_inputs(as_dict(arguments[kInputs], "the inputs"));
+  call.take_outputs(arguments[kOut]);
+  return call.run(device, target, options);
 }
 
 }  // namespace warpsmith::python

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "bindings.h"
-#include "defaults.h"
 #include "runtime/program.h"
 
 namespace warpsmith::python {
@@ -26,8 +25,7 @@ struct NamedProgram {
 nb::dict as_dict(nb::handle mapping, std::string_view what);
 Math math_named(std::string_view name);
 
-nb::dict run_program(const NamedProgram& self, nb::handle given, nb::handle out, OptionalWord device,
-                     OptionalWord target, std::string_view math, std::optional<int> threads, nb::handle stream,
-                     std::string_view order);
+// The method's arguments, as METH_FASTCALL | METH_KEYWORDS gives them.
+nb::dict run_program(const NamedProgram& self, PyObject* const* values, Py_ssize_t positional, PyObject* keywords);
 
 }  // namespace warpsmith::python

@@ -70,8 +70,8 @@ __all__ = [
     "use",
 ]
 
-# Pools and clusters are handed `program.run` itself, and nanobind's bound methods do not pickle as Python's do.
-_BoundMethod: type[Any] = type(Program("y = x").run)
+# Pools and clusters are handed a program's methods, and nanobind's bound methods do not pickle as Python's do.
+_BoundMethod: type[Any] = type(Program("y = x").explain)
 copyreg.pickle(_BoundMethod, lambda method: (getattr, (method.__self__, method.__name__)))
 
 

@@ -238,9 +238,15 @@ int default_thread_count() {
 void detail::run_parallel(std::int64_t count, int threads, LoopBody body, const void* closure) {
   if (count > 1 && threads <= 0) threads = default_thread_count();
   const std::int64_t wanted = std::min<std::int64_t>(count, std::min(threads, kMaxThreads)) - 1;
+  if (wanted <= 0) {
+    const StandardFloatMode mode;
+    for (std::int64_t index = 0; index < count; ++index) body(closure, index);
+    if (const CancellationScope* scope = CancellationScope::current()) scope->throw_if_cancelled();
+    return;
+  }
 
   Job job(count, body, closure);
-  if (wanted > 0 && borrowed_team != nullptr) {
+  if (borrowed_team != nullptr) {
     run_on_team(borrowed_team, job, wanted);
     return job.rethrow_failure();
   }

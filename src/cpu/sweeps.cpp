@@ -169,7 +169,9 @@ class SweepFormer {
   double cost_of(const BlockStep& step) const {
     if (step.action == Action::kMap) return std::max(1.0, weight_of(step) / 24.0);
     if (step.action != Action::kSweep) return 1;
-    return static_cast<double>(schedule_.sweeps[step.item].streams.size()) / 4 + weights_[step.item] / 24.0;
+    double bytes = 0;
+    for (const Stream& stream : schedule_.sweeps[step.item].streams) bytes += stream.size;
+    return bytes / 8 + weights_[step.item] / 24.0;
   }
 
   bool ends_with_sweep(const Pass& pass, int sweep) const {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "core/fail.h"
 #include "cpu/kernel.h"
 #include "driver/isolated_gpu.h"
 #include "ops/graph/shape_env.h"
@@ -52,11 +53,12 @@ class Prepared {
   // The outputs, in the device's memory. Each is its destination, or else is new and row-major.
   virtual std::pmr::vector<Tensor> run(const Call& call) const = 0;
 
-  // Only for a back end that can_record(), and even then it may be null. `routes` are as in Destinations.
-  virtual std::unique_ptr<Recording> record(std::span<const std::int64_t> /*slots*/, std::span<const int> /*routes*/,
-                                            Memory& /*memory*/) const {
-    return nullptr;
+  // Only for a back end that can_record(). The slots must outlive the recording. They may change between its runs, but
+  // only by variables that no size depends on.
+  virtual std::unique_ptr<Recording> record(std::span<const std::int64_t> /*slots*/, Memory& /*memory*/) const {
+    WS_UNREACHABLE();
   }
+  virtual bool has_size_that_depends_on(const ops::Length::Variable& /*variable*/) const { return true; }
 };
 
 class Backend {

@@ -1,5 +1,6 @@
 #include "runtime/call_key.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "runtime/constant_store.h"
@@ -30,26 +31,21 @@ struct AddressRange {
 }  // namespace
 
 CallKey::CallKey(std::size_t inputs, std::size_t outputs, std::pmr::memory_resource& arena)
-    : inputs_{inputs}, operands_{&arena}, words_{&arena} {
-  operands_.reserve(inputs + outputs);
-  words_.reserve(8 + 10 * (inputs + outputs));
+    : inputs_{inputs},
+      arena_{arena},
+      operand_room_{inputs + outputs},
+      word_room_{8 + 10 * operand_room_},
+      operands_{static_cast<Operand*>(arena.allocate(operand_room_ * sizeof(Operand) + word_room_ * sizeof *words_))},
+      words_{reinterpret_cast<std::int64_t*>(operands_ + operand_room_)} {}
+
+void CallKey::grow(std::size_t least) {
+  word_room_ = 2 * least;
+  auto* larger = static_cast<std::int64_t*>(arena_.allocate(word_room_ * sizeof *words_));
+  std::copy_n(words_, word_count_, larger);
+  words_ = larger;
 }
 
-// An operand's first word has its kind, its type or 0 for none, and a detail such as its rank.
-inline void CallKey::begin(Operand operand, Kind kind, std::size_t type_code, std::size_t detail) {
-  operand.first_word = words_.size();
-  operands_.push_back(operand);
-  words_.push_back(static_cast<std::int64_t>(detail << 16 | type_code << 8 | static_cast<std::size_t>(kind)));
-}
-
-inline void CallKey::add(const Elements& elements, Kind kind, const Input* input) {
-  const std::size_t rank = elements.shape.size();
-  begin({elements.data, input}, kind, static_cast<std::size_t>(elements.dtype) + 1, rank);
-  for (const std::int64_t length : elements.shape) words_.push_back(length);
-  for (std::size_t axis = 0; axis < rank; ++axis) words_.push_back(elements.strides[axis] >> elements.stride_shift);
-}
-
-Elements CallKey::elements_of(const Operand& operand) const {
+inline Elements CallKey::elements_of(const Operand& operand) const {
   const std::int64_t* first = &words_[operand.first_word];
   const auto rank = static_cast<std::size_t>(*first >> 16);
   return {operand.data, static_cast<DType>((*first >> 8 & 0xff) - 1), {first + 1, rank}, first + 1 + rank};
@@ -60,7 +56,6 @@ inline void CallKey::add(const Tensor& tensor, Kind kind, const Input* input) {
   add(Elements{tensor.data(), tensor.dtype(), tensor.shape(), tensor.strides().data()}, kind, input);
 }
 
-void CallKey::add(const Elements& elements) { add(elements, Kind::kTensor, nullptr); }
 void CallKey::add(const Tensor& tensor) { add(tensor, Kind::kTensor, nullptr); }
 
 void CallKey::add(const Input& input) {
@@ -69,28 +64,20 @@ void CallKey::add(const Input& input) {
     return add(constant->store().layout(), Kind::kConstant, &input);
   const auto& number = std::get<Number>(input);
   const std::optional<DType> type = number.own_type();
-  begin({.input = &input}, Kind::kNumber, type ? static_cast<std::size_t>(*type) + 1 : 0, number.is_integer() ? 1 : 0);
-}
-
-void CallKey::add_new_output() {
-  begin({}, Kind::kNew, 0, 0);
-  ++new_outputs_;
+  begin({.input = &input},
+        {Kind::kNumber, type ? static_cast<std::size_t>(*type) + 1 : 0, number.is_integer() ? 1U : 0U}, 0);
 }
 
 // An output that was given may start where one input tensor does, and must be clear of everything else. The words then
 // say all that there is to know of their overlap.
 bool CallKey::add_routes() {
   constexpr std::size_t kMostPairs = 4096;  // Past this, sorting them as a first call does is quicker.
-  const std::size_t given = operands_.size() - inputs_ - new_outputs_;
-  if (given == 0) return true;
-  if (given * operands_.size() > kMostPairs) return false;
-  std::pmr::vector<AddressRange> ranges{words_.get_allocator()};
-  ranges.reserve(operands_.size());
-  for (const Operand& operand : operands_) {
-    const bool has_memory = operand.data != nullptr;
-    ranges.push_back(has_memory ? AddressRange{elements_of(operand)} : AddressRange{});
-  }
-  for (std::size_t output = inputs_; output < operands_.size(); ++output) {
+  const std::size_t given = operand_count_ - inputs_ - new_outputs_;
+  if (given * operand_count_ > kMostPairs) return false;
+  auto* ranges = static_cast<AddressRange*>(arena_.allocate(operand_count_ * sizeof(AddressRange)));
+  for (std::size_t index = 0; index < operand_count_; ++index)
+    ranges[index] = operands_[index].data != nullptr ? AddressRange{elements_of(operands_[index])} : AddressRange{};
+  for (std::size_t output = inputs_; output < operand_count_; ++output) {
     std::int64_t route = -1;
     for (std::size_t other = 0; other < output; ++other) {
       if (!ranges[output].meets(ranges[other])) continue;
@@ -98,25 +85,31 @@ bool CallKey::add_routes() {
       if (route >= 0 || !is_input_tensor || operands_[other].data != operands_[output].data) return false;
       route = static_cast<std::int64_t>(other);
     }
-    words_.push_back(route);
+    *extend(1) = route;
   }
   return true;
 }
 
 bool CallKey::finish(std::span<const std::int64_t> settings, bool has_lengths) {
-  if (!is_on_host_ || !add_routes()) return false;
-  for (const std::int64_t setting : settings) words_.push_back(setting);
+  const bool has_given_outputs = operand_count_ > inputs_ + new_outputs_;
+  if (!is_on_host_ || (has_given_outputs && !add_routes())) return false;
+  for (const std::int64_t setting : settings) *extend(1) = setting;
   has_lengths_ = has_lengths;
   for (std::size_t input = 0; has_lengths && input < inputs_; ++input) {
     if (kind_of(operands_[input]) != Kind::kNumber) continue;
     const std::optional<std::int64_t> whole = std::get<Number>(*operands_[input].input).whole();
-    words_.push_back(whole ? 1 : 0);
-    words_.push_back(whole.value_or(0));
+    *extend(1) = whole ? 1 : 0;
+    *extend(1) = whole.value_or(0);
   }
+  // Each word has a multiplier of its own, so that no product waits for another.
   constexpr std::uint64_t kGoldenRatio = 0x9e37'79b9'7f4a'7c15;
   std::uint64_t hash = 0;
-  for (const std::int64_t word : words_) hash = (hash + static_cast<std::uint64_t>(word)) * kGoldenRatio;
-  hash_ = std::rotl(hash, 32) | std::uint64_t{1} << 63;
+  std::uint64_t multiplier = kGoldenRatio;
+  for (const std::int64_t word : words()) {
+    hash += static_cast<std::uint64_t>(word) * multiplier;
+    multiplier = std::rotl(multiplier, 13);
+  }
+  hash_ = hash | std::uint64_t{1} << 63;
   return true;
 }
 

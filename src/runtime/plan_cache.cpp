@@ -5,6 +5,15 @@
 #include "runtime/locks.h"
 
 namespace warpsmith::runtime {
+namespace {
+
+bool read_whole_number(const Input& input, std::int64_t& slot) {
+  const std::optional<std::int64_t> whole = std::get<Number>(input).whole();
+  if (whole) slot = *whole;
+  return whole.has_value();
+}
+
+}  // namespace
 
 GuardedPlan::GuardedPlan(std::unique_ptr<const Prepared> prepared, std::vector<ops::AxisOrder> output_orders,
                          ops::ShapeEnv&& shapes)
@@ -25,7 +34,9 @@ GuardedPlan::GuardedPlan(std::unique_ptr<const Prepared> prepared, std::vector<o
     operands.emplace(destination_name(graph.outputs[output].name), graph.inputs.size() + output);
   for (const auto& [variable, slot] : program_.inputs()) {
     sources_.push_back({variable.kind, operands.at(variable.name), variable.axis, slot});
-    if (variable.kind == ops::Length::Variable::Kind::kNamed) has_numbers_as_lengths_ = true;
+    if (variable.kind != ops::Length::Variable::Kind::kNamed) continue;
+    has_numbers_as_variables_ = true;
+    has_numbers_as_lengths_ = has_numbers_as_lengths_ || prepared_->has_size_that_depends_on(variable);
   }
 }
 
@@ -38,12 +49,9 @@ bool GuardedPlan::evaluate(const Operands& operands, Slots& slots) const {
   slots.resize(program_.slot_count());
   for (const auto& [kind, operand, axis, slot] : sources_) {
     switch (kind) {
-      case Kind::kNamed: {
-        const std::optional<std::int64_t> whole = std::get<Number>(*operands.inputs[operand]).whole();
-        if (!whole) return false;
-        slots[slot] = *whole;
+      case Kind::kNamed:
+        if (!read_whole_number(*operands.inputs[operand], slots[slot])) return false;
         break;
-      }
       case Kind::kLength:
         slots[slot] = tensor(operand)->shape()[axis];
         break;
@@ -51,6 +59,14 @@ bool GuardedPlan::evaluate(const Operands& operands, Slots& slots) const {
         slots[slot] = tensor(operand)->strides()[axis];
         break;
     }
+  }
+  return program_.run(slots);
+}
+
+bool GuardedPlan::evaluate_again(std::span<const CallKey::Operand> operands, std::span<std::int64_t> slots) const {
+  for (const auto& [kind, operand, axis, slot] : sources_) {
+    if (kind == ops::Length::Variable::Kind::kNamed && !read_whole_number(*operands[operand].input, slots[slot]))
+      return false;
   }
   return program_.run(slots);
 }

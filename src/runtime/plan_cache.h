@@ -29,10 +29,14 @@ class GuardedPlan {
   const ops::CompiledLengths& output_shape(std::size_t output) const { return output_shapes_[output]; }
   std::span<const ops::AxisOrder> output_orders() const { return output_orders_; }
 
+  // An integer among the inputs may be a variable only so that a guard can hold it to the range of its type.
+  bool has_numbers_as_variables() const { return has_numbers_as_variables_; }
   bool has_numbers_as_lengths() const { return has_numbers_as_lengths_; }
 
   // Fills the slots for a call with this plan's signature, and says whether it passes the guards.
   bool evaluate(const Operands& operands, Slots& slots) const;
+  // The same where they were filled for a call that had other numbers, and was alike otherwise.
+  bool evaluate_again(std::span<const CallKey::Operand> operands, std::span<std::int64_t> slots) const;
 
  private:
   // Of a variable.
@@ -48,6 +52,7 @@ class GuardedPlan {
   std::vector<ops::AxisOrder> output_orders_;
   ops::ShapeProgram program_;
   std::vector<Source> sources_;
+  bool has_numbers_as_variables_ = false;
   bool has_numbers_as_lengths_ = false;
 };
 

@@ -82,8 +82,17 @@ class PreparedPlan final : public Prepared {
     return outputs;
   }
 
-  std::unique_ptr<Recording> record(std::span<const std::int64_t> slots, std::span<const int> routes,
-                                    Memory& memory) const override;
+  std::unique_ptr<Recording> record(std::span<const std::int64_t> slots, Memory& memory) const override;
+
+  bool has_size_that_depends_on(const ops::Length::Variable& variable) const override {
+    const auto depend = [&](const ops::Lengths& lengths) {
+      return std::ranges::any_of(lengths, [&](const ops::Length& length) { return length.mentions(variable); });
+    };
+    const auto shape_depends = [&](const ops::Output& output) { return depend(plan_.graph[output.value].shape); };
+    return std::ranges::any_of(plan_.graph.outputs, shape_depends) ||
+           std::ranges::any_of(plan_.buffers, depend, &ops::Buffer::shape) ||
+           std::ranges::any_of(plan_.steps, depend, &ops::Step::sizes);
+  }
 
  private:
   friend class RecordedPlan;
@@ -194,7 +203,7 @@ class RecordedPlan final : public Recording {
  public:
   RecordedPlan(const PreparedPlan& prepared, std::span<const std::int64_t> slots, Memory& memory)
       : prepared_{prepared},
-        slots_(slots.begin(), slots.end()),
+        slots_{slots},
         call_{.slots = slots_, .memory = memory, .arena = *std::pmr::new_delete_resource()},
         launches_(prepared.plan_.steps.size()) {
     const ops::Plan& plan = prepared.plan_;
@@ -223,12 +232,7 @@ class RecordedPlan final : public Recording {
     }
     if (!prepared_.plan_.graph.numbers.results.empty()) set_numbers(operands);
     call_.threads = threads;
-    if (kept_scratch_ || prepared_.arena_.buffers().empty()) return launch();
-    StackArena arena;
-    std::optional<Tensor> scratch =
-        prepared_.bind_scratch(bindings_, {.slots = slots_, .memory = call_.memory, .arena = arena});
-    if (scratch.value().size_bytes() <= kMostKeptScratch) kept_scratch_.swap(scratch);
-    launch();
+    kept_scratch_ || prepared_.arena_.buffers().empty() ? launch() : launch_with_new_scratch();
   }
 
  private:
@@ -255,6 +259,14 @@ class RecordedPlan final : public Recording {
       prepared_.set_numbers(step, numbers, launches_[step].arguments);
   }
 
+  void launch_with_new_scratch() {
+    StackArena arena;
+    std::optional<Tensor> scratch =
+        prepared_.bind_scratch(bindings_, {.slots = slots_, .memory = call_.memory, .arena = arena});
+    if (scratch.value().size_bytes() <= kMostKeptScratch) kept_scratch_.swap(scratch);
+    launch();
+  }
+
   void launch() {
     for (const std::span<std::byte> status : statuses_) std::ranges::fill(status, std::byte{});
     for (std::size_t step = 0; step < launches_.size(); ++step) {
@@ -272,7 +284,7 @@ class RecordedPlan final : public Recording {
   }
 
   const PreparedPlan& prepared_;
-  std::vector<std::int64_t> slots_;
+  std::span<const std::int64_t> slots_;
   Call call_;
   std::vector<Binding> bindings_;
   std::vector<Link> links_;
@@ -281,14 +293,7 @@ class RecordedPlan final : public Recording {
   std::vector<Launch> launches_;
 };
 
-// No copy follows a recording, so each output must be written where the caller wants it.
-std::unique_ptr<Recording> PreparedPlan::record(std::span<const std::int64_t> slots, std::span<const int> routes,
-                                                Memory& memory) const {
-  for (int output = 0; output < std::ssize(routes); ++output) {
-    const ops::Buffer& buffer = plan_.buffers[plan_.output_buffers[output]];
-    const bool is_own = buffer.role == Role::kOutput && buffer.index == output;
-    if (!is_own && (buffer.role != Role::kInput || buffer.index != routes[output])) return nullptr;
-  }
+std::unique_ptr<Recording> PreparedPlan::record(std::span<const std::int64_t> slots, Memory& memory) const {
   return std::make_unique<RecordedPlan>(*this, slots, memory);
 }
 

@@ -214,8 +214,7 @@ struct Program::State {
       return plan->output_shape(output)[axis].value(slots);
     };
     destinations.require_fit(graph, length);
-    const auto record = [&] { return runtime::Replay::record(key, plan, slots, destinations.routes, memory); };
-    replays.note(key, *plan, std::cref(record));
+    replays.note(key, plan, slots, memory);
     if (options.allocate || options.layout != Layout::kRowMajor) {
       destinations.allocate_missing(graph, length, plan->output_orders(), memory, options.allocate);
     }

@@ -33,35 +33,28 @@ bool is_small_and_plain(const CallKey& call) {
 
 }  // namespace
 
-Replay::Replay(const CallKey& call, std::shared_ptr<const GuardedPlan> plan, std::unique_ptr<Recording> launches,
+Replay::Replay(const CallKey& call, std::shared_ptr<const GuardedPlan> plan, std::span<const std::int64_t> slots,
                Memory& memory)
     : words_(call.words().begin(), call.words().end()),
       plan_{std::move(plan)},
-      launches_{std::move(launches)},
+      slots_(slots.begin(), slots.end()),
+      launches_{plan_->prepared().record(slots_, memory)},
       memory_{memory},
-      may_be_brief_{is_small_and_plain(call)} {}
+      may_be_brief_{is_small_and_plain(call)} {
+  const ops::Graph& graph = plan_->prepared().graph();
+  const std::span<const ops::AxisOrder> orders = plan_->output_orders();
+  for (std::size_t output = 0; output < graph.outputs.size(); ++output) {
+    Shape shape = ops::values_of(plan_->output_shape(output), slots);
+    Strides strides = orders.empty() || orders[output].empty() ? Strides{} : ops::dense_strides(shape, orders[output]);
+    layouts_.push_back(Tensor::view(nullptr, graph.outputs[output].storage, std::move(shape), std::move(strides)));
+  }
+}
 
 Replay::~Replay() = default;
 
-std::unique_ptr<Replay> Replay::record(const CallKey& call, std::shared_ptr<const GuardedPlan> plan,
-                                       std::span<const std::int64_t> slots, std::span<const int> routes,
-                                       Memory& memory) {
-  std::unique_ptr<Recording> launches = plan->prepared().record(slots, routes, memory);
-  if (launches == nullptr) return nullptr;
-  std::unique_ptr<Replay> replay{new Replay{call, std::move(plan), std::move(launches), memory}};
-  const ops::Graph& graph = replay->plan_->prepared().graph();
-  const std::span<const ops::AxisOrder> orders = replay->plan_->output_orders();
-  for (std::size_t output = 0; output < graph.outputs.size(); ++output) {
-    Shape shape = ops::values_of(replay->plan_->output_shape(output), slots);
-    Strides strides = orders.empty() || orders[output].empty() ? Strides{} : ops::dense_strides(shape, orders[output]);
-    replay->layouts_.push_back(
-        Tensor::view(nullptr, graph.outputs[output].storage, std::move(shape), std::move(strides)));
-  }
-  return replay;
-}
-
-bool Replay::serves(const CallKey& call) const {
-  return std::equal(words_.begin(), words_.end(), call.words().begin(), call.words().end());
+bool Replay::serves(const CallKey& call) {
+  return std::equal(words_.begin(), words_.end(), call.words().begin(), call.words().end()) &&
+         (!plan_->has_numbers_as_variables() || plan_->evaluate_again(call.operands(), slots_));
 }
 
 Tensor Replay::allocate(std::size_t output) const {
@@ -111,16 +104,16 @@ bool Replays::is_frequent(std::uint64_t hash) {
   return false;
 }
 
-void Replays::note(const CallKey& call, const GuardedPlan& plan,
-                   const std::function<std::unique_ptr<Replay>()>& record) {
-  if (plan.has_numbers_as_lengths() && !call.has_lengths()) return has_numbers_as_lengths_.store(true, kRelaxed);
+void Replays::note(const CallKey& call, const std::shared_ptr<const GuardedPlan>& plan,
+                   std::span<const std::int64_t> slots, Memory& memory) {
+  if (plan->has_numbers_as_lengths() && !call.has_lengths()) return has_numbers_as_lengths_.store(true, kRelaxed);
   if (call.hash() == 0 || !is_frequent(call.hash())) return;
   Slot& slot = slots_[take_turn(next_slot_)];
   if (slot.is_lent.exchange(true, std::memory_order_acquire)) return;
   const Loan loan{&slot};
   // One that is still in use gets a second chance, so that more kinds of call than there are slots do not thrash.
   if (std::exchange(slot.was_used, false)) return;
-  slot.replay = record();
+  slot.replay = std::make_unique<Replay>(call, plan, slots, memory);
   slot.hash.store(call.hash(), kRelaxed);
 }
 

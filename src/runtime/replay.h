@@ -4,7 +4,6 @@
 
 #include <array>
 #include <atomic>
-#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -21,15 +20,15 @@ class Recording;
 // One thread at a time may use it.
 class Replay {
  public:
-  // Null if the plan's device cannot replay it. `slots` are those of the call.
-  static std::unique_ptr<Replay> record(const CallKey& call, std::shared_ptr<const GuardedPlan> plan,
-                                        std::span<const std::int64_t> slots, std::span<const int> routes,
-                                        Memory& memory);
+  // The plan has passed the call, and the slots are filled for it.
+  Replay(const CallKey& call, std::shared_ptr<const GuardedPlan> plan, std::span<const std::int64_t> slots,
+         Memory& memory);
   Replay(const Replay&) = delete;
   Replay& operator=(const Replay&) = delete;
   ~Replay();
 
-  bool serves(const CallKey& call) const;
+  // It must say so just before each run.
+  bool serves(const CallKey& call);
 
   // The type, shape and strides of an output that the call gives no tensor for. It has no gaps, and no address.
   const Tensor& layout(std::size_t output) const { return layouts_[output]; }
@@ -42,11 +41,9 @@ class Replay {
   void run(const CallKey& call, int threads);
 
  private:
-  Replay(const CallKey& call, std::shared_ptr<const GuardedPlan> plan, std::unique_ptr<Recording> launches,
-         Memory& memory);
-
   std::vector<std::int64_t> words_;
   std::shared_ptr<const GuardedPlan> plan_;
+  std::vector<std::int64_t> slots_;
   std::unique_ptr<Recording> launches_;
   Memory& memory_;
   std::vector<Tensor> layouts_;
@@ -82,9 +79,9 @@ class Replays {
   // It finishes the key. Of the options, `device` and `out` play no part.
   Loan find(CallKey& call, const Device& device, const RunOptions& options);
 
-  // For a call that was not found, and that this plan serves. It keeps what `record` gives if the call is a frequent
-  // one.
-  void note(const CallKey& call, const GuardedPlan& plan, const std::function<std::unique_ptr<Replay>()>& record);
+  // For a call that was not found, with what a Replay is made from. It is recorded if it is a frequent one.
+  void note(const CallKey& call, const std::shared_ptr<const GuardedPlan>& plan, std::span<const std::int64_t> slots,
+            Memory& memory);
 
  private:
   struct Slot {

@@ -1,5 +1,6 @@
 """Calls that come often enough to be replayed. Expected values are NumPy's."""
 
+import inspect
 import sys
 
 import ml_dtypes
@@ -80,6 +81,25 @@ def test_an_output_may_start_to_overlap_an_input():
         expected = x[:40] * 2
         program.run({"x": x[:40]}, out={"y": x[start : start + 40]}, device="cpu")
         np.testing.assert_array_equal(x[start : start + 40], expected)
+
+
+def test_run_takes_its_arguments_as_a_python_function_would():
+    x, program = sample(), ws.Program("y = x * 2")
+    keywords = {"".join("inputs"): {"x": x}, "threads": np.int64(1), "device": None, "order": "K"}
+    np.testing.assert_array_equal(program.run(**keywords)["y"], x * 2)
+    assert list(inspect.signature(program.run).parameters)[:2] == ["inputs", "out"]
+    for call in [
+        lambda: program.run(),
+        lambda: program.run({"x": x}, None),
+        lambda: program.run({"x": x}, inputs={"x": x}),
+        lambda: program.run({"x": x}, outs={}),
+        lambda: program.run({"x": x}, threads="2"),
+        lambda: program.run({"x": x}, threads=2**40),
+        lambda: program.run({"x": x}, device=0),
+        lambda: ws.Program.__new__(ws.Program).run({"x": x}),
+    ]:
+        with pytest.raises(TypeError):
+            call()
 
 
 def test_a_constant_that_changes_is_read_again():

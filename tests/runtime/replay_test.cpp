@@ -105,6 +105,27 @@ TEST(Replay, ServesOnlyItsOwnValueOfANumberThatIsALength) {
   EXPECT_TRUE(runs_as_the_reference(program, {{"a", a}, {"n", 5}}, options));
 }
 
+TEST(Replay, TakesNewValuesOfIntegersThatSizeNothing) {
+  const Program plain{"y = a * n"};
+  const Program mixed{"y = a * (n + length(a, 0)) // (n + 1) + minimum(n, 20)"};
+  const Tensor a = samples::ordinary(DType::kI32, {3, 20}, 0);
+  for (int n = 0; n < 3 * kCallsWithReplays; ++n) {
+    ASSERT_TRUE(runs_as_the_reference(plain, {{"a", a}, {"n", n}}, {.device = Device::cpu()})) << n;
+    ASSERT_TRUE(runs_as_the_reference(mixed, {{"a", a}, {"n", n}}, {.device = Device::cpu()})) << n;
+  }
+  EXPECT_TRUE(has_replay(plain, {{"a", a}, {"n", 1000}}, {.device = Device::cpu()}));
+}
+
+TEST(Replay, KeepsOperandsOfTheHighestRankApart) {
+  const Program program{"y = a + 1"};
+  Shape shape(kMaxRank, 1);
+  for (int call = 0; call < 2 * kCallsWithReplays; ++call) {
+    shape.front() = 2 + call % 2;
+    const RunOptions options{.device = Device::cpu(), .out = {{"y", Tensor::zeros(DType::kF32, shape)}}};
+    ASSERT_TRUE(runs_as_the_reference(program, {{"a", floats_of(shape, call)}}, options));
+  }
+}
+
 TEST(Replay, NoticesHowAnOutputOverlapsTheInputs) {
   const Program program{"y = flip(a) + b"};
   const Tensor memory = floats_of({400}, 2);
@@ -148,8 +169,8 @@ TEST(Replay, RefusesABadIdOrNumberAndThenGoesOn) {
     }
     return "none";
   };
-  for (int call = 0; call < kCallsWithReplays; ++call) program.run(inputs_for(3, 2), options);
-  ASSERT_TRUE(has_replay(program, inputs_for(4, 2), options));
+  for (int call = 0; call < kCallsWithReplays; ++call) program.run(inputs_for(3, call), options);
+  ASSERT_TRUE(has_replay(program, inputs_for(4, 99), options));
   for (const Inputs& bad : {inputs_for(4, 2), inputs_for(-9, 2), inputs_for(0, std::int64_t{1} << 40)}) {
     const Tensor before = x.clone();
     EXPECT_NE(error_of(program, bad), "none");
