@@ -90,37 +90,6 @@ template <int kSize, typename Ids>
   }
 }
 
-// Each row of the block has an id, and is short and contiguous.
-template <int kMove, typename Ids>
-[[gnu::noinline]] void pick_short_rows(const Ids ids, std::int64_t count, const std::byte* table, std::int64_t pitch,
-                                       std::int64_t bytes, std::byte* out) {
-  const std::int64_t rest = bytes - kMove;
-  if (rest == 0) {
-#pragma GCC unroll 4
-    for (std::int64_t row = 0; row < count; ++row) std::memcpy(out + row * kMove, table + ids.row(row) * pitch, kMove);
-    return;
-  }
-  for (std::int64_t row = 0; row < count; ++row, out += bytes) {
-    const std::byte* from = table + ids.row(row) * pitch;
-    std::memcpy(out, from, kMove);
-    std::memcpy(out + rest, from + rest, kMove);
-  }
-}
-
-// The same for longer rows, whose starts are fetched ahead since the processor cannot guess them.
-template <typename Ids>
-[[gnu::noinline]] void pick_long_rows(const Ids ids, std::int64_t count, const std::byte* table, std::int64_t pitch,
-                                      std::int64_t bytes, std::byte* out) {
-  constexpr std::int64_t kRowsAhead = 4;
-  for (std::int64_t row = 0; row < count; ++row, out += bytes) {
-    const auto later = static_cast<std::uint64_t>(ids.ids[std::min(row + kRowsAhead, count - 1)]);
-    const std::byte* ahead = unchecked_offset(table, static_cast<std::int64_t>(later * pitch));
-    prefetch(ahead, 0);
-    prefetch(ahead, kCacheLine);
-    std::memcpy(out, table + ids.row(row) * pitch, bytes);
-  }
-}
-
 }  // namespace
 
 template <typename Use>
@@ -191,13 +160,15 @@ void Interpreter::pick(const BlockStep& step, const Block& block, std::byte* out
                         [&](auto size) { pick_elements<size()>(ids, buffer(step), place, row_stride, out); });
     });
   } else if (walk.has_one_row() && place.stride == 1) {
-    const std::byte* table = buffer(step) + walk.offset(block.row, block.column) * step.size;
-    const std::int64_t bytes = block.columns * step.size;
-    with_ids(step, block, [&](const auto ids, std::int64_t count) {
-      if (!place.has_short_rows(step.size))
-        return pick_long_rows(ids, count, table, row_stride * step.size, bytes, out);
-      with_move_size(
-          bytes, [&](auto move) { pick_short_rows<move()>(ids, count, table, row_stride * step.size, bytes, out); });
+    const Rows<const std::byte> table{buffer(step) + walk.offset(block.row, block.column) * step.size,
+                                      row_stride * step.size};
+    with_ids(step, block, [&]<typename Id>(const BlockIds<Id> ids, std::int64_t count) {
+      const PickedRows picked{table, ids.rows, block.columns * step.size};
+      if constexpr (sizeof(Id) == sizeof(std::int64_t)) {
+        if (run_.routines.pick_rows(picked, ids.ids, count, out)) return;
+      }
+      write_rows(ids, count, offsets());
+      run_.routines.pick_rows(picked, offsets(), count, out);
     });
   } else {
     locate_table_rows(step, block);

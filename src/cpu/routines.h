@@ -118,6 +118,13 @@ struct ScoreRoutines {
 // Copies `count` elements that are a fixed stride apart, of which there are more than kGroup.
 using StridedCopy = void (*)(const std::byte* first, std::int64_t count, std::byte* out);
 
+// A table of contiguous rows. Its pitch counts bytes.
+struct PickedRows {
+  Rows<const std::byte> table;
+  std::int64_t rows = 0;
+  std::int64_t bytes = 0;  // That are taken from each row. There are at least two.
+};
+
 // out[row][column] = starts[row] + column * step, in wrapping integers. It may write a group past the end.
 using Ramp = void (*)(const std::byte* starts, std::int64_t rows, std::int64_t columns, std::int64_t step,
                       std::byte* out);
@@ -262,6 +269,8 @@ struct Routines : ProductRoutines<float> {
   StridedCopy (*strided_copy)(int size, std::int64_t stride);
   // Bit i says whether byte i is not zero. The count is a multiple of 64.
   void (*nonzero_bits)(const std::byte* bytes, std::int64_t count, std::uint64_t* bits);
+  // Copies the rows with these ids end to end. It stops and gives false at an id that is not a row's.
+  bool (*pick_rows)(const PickedRows& from, const std::int64_t* ids, std::int64_t count, std::byte* out);
   Ramp ramp32;
   Ramp ramp64;
   Ramp ramp(int size) const { return size == 4 ? ramp32 : ramp64; }

@@ -285,11 +285,13 @@ void fill_passes(Schedule& schedule, const std::vector<int>& pass_of) {
 
 void find_direct_stores(Schedule& schedule) {
   const auto is_lookup = [](const BlockStep& step) { return step.action == Action::kLookup; };
-  if (std::ranges::none_of(schedule.steps, is_lookup)) return;
+  if (!schedule.yields.empty() || std::ranges::none_of(schedule.steps, is_lookup)) return;
   std::vector<int> users(schedule.steps.size());
-  for (const BlockStep& step : schedule.steps) {
-    for (const int input : step.inputs) {
-      if (input >= 0) ++users[input];
+  for (const Pass& pass : schedule.passes) {
+    for (const int id : pass.element_steps) {
+      for (const int input : schedule.steps[id].inputs) {
+        if (input >= 0) ++users[input];
+      }
     }
   }
   for (const int id : schedule.passes.back().element_steps) {

@@ -81,9 +81,13 @@ void Walk::row_offsets(const Block& block, std::int64_t* offsets) const {
     index[axis] = rest % axes_[axis].extent;
     rest /= axes_[axis].extent;
   }
-  for (std::int64_t row = 0; row < block.rows; ++row) {
-    offsets[row] = next;
-    for (int axis = 0; axis < rank_; ++axis) {
+  const Axis inner = axes_[0];
+  for (std::int64_t* const end = offsets + block.rows; offsets < end;) {
+    const std::int64_t* const run_end = offsets + std::min<std::int64_t>(end - offsets, inner.extent - index[0]);
+    for (; offsets < run_end; next += inner.stride) *offsets++ = next;
+    next -= inner.extent * inner.stride;
+    index[0] = 0;
+    for (int axis = 1; axis < rank_; ++axis) {
       next += axes_[axis].stride;
       if (++index[axis] < axes_[axis].extent) break;
       next -= axes_[axis].extent * axes_[axis].stride;
