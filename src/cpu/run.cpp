@@ -60,6 +60,10 @@ Extent Run::block_for(std::int64_t columns) const {
     return {std::min(whole.rows, kTransposedBlock.rows),
             schedule.reduces() ? std::min(columns, kBlockValues) : kTransposedBlock.columns};
   }
+  // Rows that go straight from a table to the output take no room in the cache.
+  const std::vector<int>& steps = schedule.passes[0].element_steps;
+  if (!schedule.reduces() && steps.size() == 2 && schedule.steps[steps[0]].direct_store >= 0 && columns <= kBlockValues)
+    return {std::min({whole.rows, 8 * kBlockValues / columns, kBlockValues}), columns};
   if (columns >= kWideRow) return {1, std::min(columns, kBlockValues)};
   // A row's results take several steps to store. With few arrays, more rows can share those and still fit the cache.
   constexpr std::int64_t kFewBytes = 8;
