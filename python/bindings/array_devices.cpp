@@ -24,15 +24,28 @@ lazy::Venue new_venue(lazy::Home home, const Defaults& defaults) {
 }
 
 // None is ever destroyed: NVIDIA's driver may shut down first.
-const lazy::Venue& find_venue(lazy::Home home) {
+const lazy::Venue& kept_venue(lazy::Home home) {
   using Key = std::tuple<HomeKind, int, std::string, std::string, std::optional<int>>;
   static auto& venues = *new std::map<Key, lazy::Venue>;
-  static const auto& usual = *new lazy::Venue{new_venue({}, {})};
-  if (home.kind == HomeKind::kCpu && !has_defaults()) return usual;
   const Defaults defaults = current_defaults();
   const Key key{home.kind, home.gpu, defaults.device, defaults.target, defaults.threads};
   if (const auto found = venues.find(key); found != venues.end()) return found->second;
   return venues.emplace(key, new_venue(home, defaults)).first->second;
+}
+
+// Each operation asks, and nearly always for what the last one did.
+const lazy::Venue& find_venue(lazy::Home home) {
+  struct Answer {
+    nb::object block;
+    lazy::Home home;
+    const lazy::Venue* venue = nullptr;
+  };
+  static auto& last = *new Answer;
+  nb::object block = innermost_block();
+  if (block.is(last.block) && home == last.home) return *last.venue;
+  const lazy::Venue& venue = kept_venue(home);
+  last = {std::move(block), home, &venue};
+  return venue;
 }
 
 }  // namespace

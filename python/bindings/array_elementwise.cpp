@@ -29,7 +29,7 @@ struct Operand {
   std::int16_t code = kAbsent;
   const lazy::Array* array = nullptr;
   std::optional<lazy::Array> made;
-  std::optional<Number> weak;
+  nb::handle weak;  // A Python number.
 };
 
 struct Signature {
@@ -46,7 +46,7 @@ bool read_operand(nb::handle value, Operand& operand) {
   if (const BoundArray* own = as_lazy_array(value)) {
     operand.array = &own->array;
   } else if (PyFloat_CheckExact(value.ptr()) || PyLong_CheckExact(value.ptr())) {
-    operand.weak = as_number(value);
+    operand.weak = value;
     operand.code = PyLong_CheckExact(value.ptr()) ? kPythonInt : kPythonFloat;
     return true;
   } else if (const std::optional<DType> dtype = dtype_of_scalar(value)) {
@@ -64,8 +64,8 @@ bool read_operand(nb::handle value, Operand& operand) {
 std::optional<int> doubled_exponent(nb::handle function, std::span<const Operand> operands) {
   static const nb::handle power = nb::object{nb::module_::import_("numpy").attr("power")}.release();
   constexpr int kLargest = 16;
-  if (!function.is(power) || operands.size() != 2 || !operands[1].weak) return std::nullopt;
-  const double doubled = 2 * operands[1].weak->as(DType::kF64).value().as<double>();
+  if (!function.is(power) || operands.size() != 2 || !operands[1].weak.is_valid()) return std::nullopt;
+  const double doubled = 2 * as_number(operands[1].weak).value().as(DType::kF64).value().as<double>();
   if (!(std::abs(doubled) <= 2 * kLargest) || doubled != std::trunc(doubled)) return std::nullopt;
   return static_cast<int>(doubled);
 }
@@ -81,7 +81,7 @@ const Meaning& meaning_of(nb::handle function, nb::handle type, std::span<const 
   for (const Operand& operand : operands) {
     const nb::handle python_type =
         reinterpret_cast<PyObject*>(operand.code == kPythonInt ? &PyLong_Type : &PyFloat_Type);
-    types.append(operand.weak ? nb::borrow(python_type) : to_numpy(operand.array->dtype));
+    types.append(operand.weak.is_valid() ? nb::borrow(python_type) : to_numpy(operand.array->dtype));
   }
   const nb::object exponent =
       signature.doubled_exponent ? nb::cast(*signature.doubled_exponent / 2.0) : nb::object{nb::none()};
@@ -110,10 +110,11 @@ nb::object try_elementwise(nb::handle function, std::span<const nb::handle> valu
   std::array<const lazy::Array*, kMostOperands> arrays{};
   for (std::size_t index = 0; index < values.size(); ++index) {
     Operand& operand = operands[index];
-    if (operand.weak) {
+    if (operand.weak.is_valid()) {
+      const Number number = as_number(operand.weak).value();
       const DType dtype = meaning.operands.at(index);
-      if (!operand.weak->as(arithmetic_type(dtype))) return {};
-      operand.array = &operand.made.emplace(lazy::Array::of_number(*operand.weak, dtype));
+      if (!number.as(arithmetic_type(dtype))) return {};
+      operand.array = &operand.made.emplace(lazy::Array::of_number(number, dtype));
     }
     arrays[index] = operand.array;
   }
@@ -135,31 +136,43 @@ nb::object call_ufunc(nb::handle ufunc, std::span<const nb::handle> operands, nb
   for (const nb::handle operand : operands) inputs.append(operand);
   nb::dict keywords;
   if (target.is_valid()) keywords["out"] = nb::make_tuple(target);
-  return leader.type().attr("_operator")(ufunc, nb::tuple{inputs}, keywords);
+  static const nb::handle kOperator = kept_name("_operator");
+  return leader.type().attr(kOperator)(ufunc, nb::tuple{inputs}, keywords);
 }
 
-// NumPy's `__array_ufunc__`, for a call with no keywords.
-template <typename... Inputs>
-nb::object plain_array_ufunc(nb::handle self, nb::handle ufunc, std::string_view method, Inputs... inputs) {
-  nb::object result = method == "__call__" ? try_elementwise(ufunc, std::array{inputs...}) : nb::object{};
-  return result.is_valid() ? result : self.type().attr("_ufunc")(ufunc, method, nb::make_tuple(inputs...), nb::dict{});
+bool is_word(nb::handle value, const char* word) {
+  return PyUnicode_Check(value.ptr()) && PyUnicode_CompareWithASCIIString(value.ptr(), word) == 0;
 }
 
-nb::object array_ufunc(nb::handle self, nb::handle ufunc, nb::handle method, const nb::args& inputs,
-                       const nb::kwargs& keywords) {
-  return self.type().attr("_ufunc")(ufunc, method, inputs, keywords);
-}
-
-// Python calls a slot directly, where a method would be looked up by name first, and then dispatched.
-template <typename Work>
-PyObject* in_slot(Work work) noexcept {
-  try {
-    return work().release().ptr();
-  } catch (...) {
-    // Only a bound function turns an exception into Python's.
-    const std::exception_ptr thrown = std::current_exception();
-    return PyObject_CallNoArgs(nb::cpp_function([&thrown] { std::rethrow_exception(thrown); }).ptr());
+// A plain call, whose only keyword, if any, is one `out`. NumPy has put that in a tuple.
+nb::object try_plain_ufunc(std::span<PyObject* const> positional, nb::handle names, PyObject* const* values) {
+  if (positional.size() - 2 > kMostOperands || !is_word(positional[1], "__call__")) return {};
+  nb::handle target;
+  if (names.is_valid() && PyTuple_Size(names.ptr()) > 0) {
+    const bool is_out = PyTuple_Size(names.ptr()) == 1 && is_word(PyTuple_GetItem(names.ptr(), 0), "out");
+    if (!is_out || !PyTuple_Check(values[0]) || PyTuple_Size(values[0]) != 1) return {};
+    target = PyTuple_GetItem(values[0], 0);
   }
+  std::array<nb::handle, kMostOperands> inputs;
+  std::copy(positional.begin() + 2, positional.end(), inputs.begin());
+  return try_elementwise(positional[0], std::span{inputs}.first(positional.size() - 2), target);
+}
+
+// NumPy's `__array_ufunc__(ufunc, method, *inputs, **keywords)`.
+PyObject* array_ufunc(PyObject* self, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
+  return in_slot([&]() -> nb::object {
+    if (count < 2) throw nb::type_error("__array_ufunc__ takes a ufunc and the name of a method");
+    const std::span positional{arguments, static_cast<std::size_t>(count)};
+    if (nb::object result = try_plain_ufunc(positional, names, arguments + count); result.is_valid()) return result;
+    nb::list inputs;
+    for (PyObject* input : positional.subspan(2)) inputs.append(nb::handle{input});
+    nb::dict keywords;
+    for (Py_ssize_t index = 0; names != nullptr && index < PyTuple_Size(names); ++index)
+      keywords[nb::handle{PyTuple_GetItem(names, index)}] = nb::handle{arguments[count + index]};
+    static const nb::handle kUfunc = kept_name("_ufunc");
+    return nb::handle{self}.type().attr(kUfunc)(nb::handle{arguments[0]}, nb::handle{arguments[1]}, nb::tuple{inputs},
+                                                keywords);
+  });
 }
 
 nb::handle ufunc_named(const char* name) { return nb::object{nb::module_::import_("numpy").attr(name)}.release(); }
@@ -242,18 +255,18 @@ PyObject* compare_arrays(PyObject* a, PyObject* b, int relation) {
 
 }  // namespace
 
-std::vector<PyType_Slot> operator_slots() {
-  std::vector<PyType_Slot> slots{{Py_tp_richcompare, reinterpret_cast<void*>(&compare_arrays)}};
+void add_elementwise_slots(std::vector<PyType_Slot>& slots) {
+  // Python tells the function's real type by the flags.
+  static std::array<PyMethodDef, 2> methods{
+      {{"_array_ufunc", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(&array_ufunc)),
+        METH_FASTCALL | METH_KEYWORDS}}};
+  slots.push_back({Py_tp_methods, methods.data()});
+  slots.push_back({Py_tp_richcompare, reinterpret_cast<void*>(&compare_arrays)});
   [&]<std::size_t... kRows>(std::index_sequence<kRows...>) { (OperatorSlots<kRows>::add_to(slots), ...); }
   (std::make_index_sequence<kArrayOperators.size()>{});
-  slots.push_back({});
-  return slots;
 }
 
-void bind_elementwise(nb::module_& module, nb::class_<BoundArray>& type) {
-  type.def("_array_ufunc", plain_array_ufunc<nb::handle>)
-      .def("_array_ufunc", plain_array_ufunc<nb::handle, nb::handle>)
-      .def("_array_ufunc", array_ufunc);
+void bind_elementwise(nb::module_& module) {
   module.def(
       "elementwise",
       [](nb::handle function, const std::vector<nb::handle>& operands, nb::handle out) {

@@ -1,4 +1,4 @@
-// `_core.Loan`: the arguments of one call of a fused function, which lazy arrays read where they are.
+// The calls of fused functions. `_core.Loan` has the arguments of one, which lazy arrays read where they are.
 //
 // Pending work would see a write that bypasses those arrays. So an argument whose memory the function can also reach by
 // a global's or a closure's name, or through another view in some object, is read at once by each operation. Any other
@@ -43,7 +43,7 @@ class BoundLoan {
     };
     for (const nb::handle name : names) note(PyDict_GetItem(globals.ptr(), name.ptr()));
     for (const nb::handle cell : cells) note(PyCell_Check(cell.ptr()) ? PyCell_GET(cell.ptr()) : nullptr);
-    outer_ = std::exchange(current_loan(), loan_);
+    outer_ = std::exchange(current_loan(), loan_.get());
   }
 
   BoundLoan(const BoundLoan&) = delete;
@@ -77,49 +77,91 @@ class BoundLoan {
     return lent_.back();
   }
 
-  // False if some argument is neither such an array nor a number, a word or None.
-  bool lend_all(const nb::tuple& arguments, std::span<PyObject*> given) {
-    for (std::size_t index = 0; index < given.size(); ++index) {
-      const nb::handle argument = arguments[index];
-      PyObject* object = argument.ptr();
-      const bool is_simple = !is_numpy_array(argument) && (PyLong_Check(object) || PyUnicode_Check(object) ||
-                                                           argument.is_none() || PyFloat_Check(object));
-      given[index] = is_simple ? object : lend(argument).ptr();  // The loan keeps it.
-      if (!is_simple && given[index] == Py_None) return false;
+  // Puts lazy arrays in the place of NumPy's. False if some argument is not an array, a number, a word or None.
+  bool lend_all(std::span<PyObject*> arguments) {
+    for (PyObject*& object : arguments) {
+      const nb::handle argument{object};
+      if (is_numpy_array(argument)) {
+        object = lend(argument).ptr();  // The loan keeps it.
+        if (object == Py_None) return false;
+      } else if (argument.type().is(type_)) {
+        has_lazy_argument_ = true;
+      } else if (!PyLong_Check(object) && !PyFloat_Check(object) && !PyUnicode_Check(object) && !argument.is_none() &&
+                 !dtype_of_scalar(argument)) {
+        return false;
+      }
     }
-    return true;
+    return !stays_lazy() || lent_.empty();  // Otherwise the result may hold what has been lent.
   }
+
+  // Whether it is a step of another fused function, whose work it joins.
+  bool stays_lazy() const { return has_lazy_argument_ && is_nested(); }
 
   bool is_nested() const { return outer_ != nullptr; }
 
   void end() {
-    current_loan() = std::move(outer_);
+    current_loan() = outer_;
     engine().end(*loan_, {});
     lock_.release();
+    for (nb::object& array : std::exchange(lent_, {})) recycle(std::move(array));
   }
 
  private:
   nb::object type_;
-  std::shared_ptr<lazy::Loan> loan_ = std::make_shared<lazy::Loan>();
-  std::shared_ptr<lazy::Loan> outer_;
-  std::vector<nb::object> named_;  // The arrays that are globals or in the closure.
-  std::vector<nb::object> held_;   // Those that a search has found.
-  std::vector<nb::object> lent_;
+  lazy::Ref<lazy::Loan> loan_ = lazy::make_ref<lazy::Loan>();
+  const lazy::Loan* outer_;
+  lazy::List<nb::object> named_;  // The arrays that are globals or in the closure.
+  lazy::List<nb::object> held_;   // Those that a search has found.
+  lazy::List<nb::object> lent_;
+  bool has_lazy_argument_ = false;
   WriteLock lock_{WriteLock::Holder::kLoan};
 };
 
+// An array, or a tuple of them, needs no Python. `finish` takes any other result.
+nb::object finished_result(nb::object result, nb::handle type, nb::handle finish) {
+  const auto is_array = [&](nb::handle value) { return value.type().is(type); };
+  if (result.is_none()) return result;
+  if (is_array(result)) {
+    nb::object given = finished(*as_lazy_array(result));
+    recycle(std::move(result));
+    return given;
+  }
+  constexpr std::size_t kMostItems = 16;
+  if (!PyTuple_CheckExact(result.ptr()) || nb::len(result) > kMostItems) return finish(result);
+  const auto items = nb::borrow<nb::tuple>(result);
+  lazy::List<const lazy::Array*> arrays;
+  for (const nb::handle item : items) {
+    if (!item.is_none() && !is_array(item)) return finish(result);
+    if (item.is_none()) continue;
+    if (std::ranges::count(arrays, &as_lazy_array(item)->array) > 0) return finish(result);
+    arrays.push_back(&as_lazy_array(item)->array);
+  }
+  engine().settle(arrays);
+  nb::list given;
+  for (const nb::handle item : items) given.append(item.is_none() ? nb::borrow(item) : finished(*as_lazy_array(item)));
+  return nb::tuple{given};
+}
+
 // The usual call, with no Python between. It gives NotImplemented, and calls nothing, for any other.
-nb::object call_fused(nb::handle function, const nb::tuple& arguments, nb::handle type, const nb::tuple& scope,
-                      nb::handle finish) {
+nb::object call_fused(nb::handle function, const nb::tuple& arguments, nb::handle keywords, nb::handle type,
+                      const nb::tuple& scope, nb::handle finish) {
   std::array<PyObject*, 16> given{};
-  if (arguments.size() > given.size()) return nb::not_implemented();
+  const std::size_t named = keywords.is_valid() ? nb::len(keywords) : 0;
+  if (arguments.size() + named > given.size()) return nb::not_implemented();
+  std::size_t count = 0;
+  for (const nb::handle argument : arguments) given[count++] = argument.ptr();
+  nb::object names;
+  if (named > 0) {
+    names = nb::tuple{keywords};
+    for (const auto entry : nb::borrow<nb::dict>(keywords)) given[count++] = entry.second.ptr();
+  }
   BoundLoan loan{type, nb::cast<nb::dict>(scope[0]), nb::cast<nb::tuple>(scope[1]), nb::cast<nb::tuple>(scope[2])};
   nb::object result = nb::not_implemented();
   try {
-    if (loan.lend_all(arguments, std::span{given}.first(arguments.size()))) {
-      result = nb::steal(PyObject_Vectorcall(function.ptr(), given.data(), arguments.size(), nullptr));
+    if (loan.lend_all(std::span{given}.first(count))) {
+      result = nb::steal(PyObject_Vectorcall(function.ptr(), given.data(), arguments.size(), names.ptr()));
       if (!result.is_valid()) throw nb::python_error{};
-      if (!result.is_none()) result = result.type().is(type) ? finished(*as_lazy_array(result)) : finish(result);
+      if (!loan.stays_lazy()) result = finished_result(std::move(result), type, finish);
       if (result.ptr() == Py_NotImplemented) throw nb::type_error("a fused function cannot return NotImplemented");
     }
   } catch (...) {
@@ -130,10 +172,54 @@ nb::object call_fused(nb::handle function, const nb::tuple& arguments, nb::handl
   return result;
 }
 
+// The base of `Fused`, in warpsmith/_lazy/fuse.py, whose methods it calls for all but the usual call.
+struct FusedFunction {
+  static FusedFunction* of(PyObject* self) {
+    return nb::inst_ready(self) ? nb::inst_ptr<FusedFunction>(self) : nullptr;
+  }
+
+  static nb::object call(nb::handle self, const nb::tuple& arguments, nb::handle keywords) {
+    const FusedFunction* own = of(self.ptr());
+    if (own != nullptr && own->usual.is_valid()) {
+      const auto usual = nb::borrow<nb::tuple>(own->usual);
+      nb::object result =
+          call_fused(usual[0], arguments, keywords, usual[1], nb::borrow<nb::tuple>(usual[2]), usual[3]);
+      if (result.ptr() != Py_NotImplemented) return result;
+    }
+    return self.attr("_call")(arguments, keywords.is_valid() ? nb::borrow<nb::dict>(keywords) : nb::dict{});
+  }
+
+  static PyObject* call_slot(PyObject* self, PyObject* arguments, PyObject* keywords) {
+    return in_slot([&] {
+      try {
+        return call(self, nb::borrow<nb::tuple>(arguments), keywords);
+      } catch (const nb::python_error& raised) {
+        if (raised.matches(PyExc_ValueError) || raised.matches(PyExc_UserWarning))
+          nb::handle{self}.attr("_explain")(raised.value());
+        throw;
+      }
+    });
+  }
+
+  // The function's globals usually lead back to this object.
+  static int traverse_slot(PyObject* self, visitproc visit, void* arg) {
+    Py_VISIT(Py_TYPE(self));
+    if (const FusedFunction* own = of(self)) Py_VISIT(own->usual.ptr());
+    return 0;
+  }
+
+  static int clear_slot(PyObject* self) {
+    if (FusedFunction* own = of(self)) std::exchange(own->usual, {});
+    return 0;
+  }
+
+  nb::object usual;  // What `call_fused` takes besides the arguments, if it is the same at every call.
+};
+
 }  // namespace
 
-std::shared_ptr<lazy::Loan>& current_loan() {
-  thread_local std::shared_ptr<lazy::Loan> loan;
+const lazy::Loan*& current_loan() {
+  thread_local constinit const lazy::Loan* loan = nullptr;
   return loan;
 }
 
@@ -144,7 +230,20 @@ void bind_loan(nb::module_& module) {
       .def("lend", &BoundLoan::lend)
       .def("is_nested", &BoundLoan::is_nested)
       .def("end", &BoundLoan::end);
-  module.def("call_fused", call_fused);
+  const auto slots = std::to_array<PyType_Slot>({
+      {Py_tp_call, reinterpret_cast<void*>(&FusedFunction::call_slot)},
+      {Py_tp_traverse, reinterpret_cast<void*>(&FusedFunction::traverse_slot)},
+      {Py_tp_clear, reinterpret_cast<void*>(&FusedFunction::clear_slot)},
+      {0, nullptr},
+  });
+  nb::class_<FusedFunction>(module, "FusedFunction", nb::type_slots(slots.data()), nb::is_generic())
+      .def(nb::init<>())
+      .def("_keep_usual_call", [](FusedFunction& self, nb::handle function, nb::handle type, const nb::tuple& scope,
+                                  nb::handle finish) { self.usual = nb::make_tuple(function, type, scope, finish); });
+  module.def("call_fused", [](nb::handle function, const nb::tuple& arguments, const nb::dict& keywords,
+                              nb::handle type, const nb::tuple& scope, nb::handle finish) {
+    return call_fused(function, arguments, keywords, type, scope, finish);
+  });
   module.def("is_fusing", [] { return current_loan() != nullptr; });
 }
 

@@ -17,10 +17,10 @@ nb::object phantom_of(const BoundArray& self) {
 
 // Nothing if NumPy had to copy the phantom.
 std::optional<BoundArray> view_like(const BoundArray& self, nb::handle phantom) {
-  std::optional<PhantomView> found = read_phantom(phantom);
+  const std::optional<PhantomView> found = read_phantom(phantom);
   if (!found) return std::nullopt;
   BoundArray view{self.array, self.follows_numpy, false, found->is_writable};
-  view.array.layout = lazy::make_ref<const lazy::Layout>(std::move(found->shape), std::move(found->strides));
+  view.array.layout = lazy::layout_of(found->shape, found->strides);
   if (view.array.layout->size > 0) view.array.offset += found->offset * size_of(view.array.dtype);
   return view;
 }
@@ -61,7 +61,8 @@ nb::object indexed_phantom(const BoundArray& self, nb::handle index, IndexKind k
 
 nb::object get_item(nb::pointer_and_handle<BoundArray> self, nb::handle index) {
   const IndexKind kind = kind_of_index(index);
-  if (kind == IndexKind::kAdvanced) return self.h.attr("_get_advanced")(index);
+  static const nb::handle kGetAdvanced = kept_name("_get_advanced");
+  if (kind == IndexKind::kAdvanced) return self.h.attr(kGetAdvanced)(index);
   nb::object view = as_view(self, indexed_phantom(*self.p, index, kind));
   const lazy::Array& part = nb::inst_ptr<BoundArray>(view)->array;
   return kind == IndexKind::kIntegers && part.shape().empty() ? result_like(self.h, copy_of(part)) : view;
@@ -88,10 +89,35 @@ void set_item(nb::pointer_and_handle<BoundArray> self, nb::handle index, nb::han
   const IndexKind kind = kind_of_index(index);
   if (kind == IndexKind::kAdvanced) {
     const bool is_spent = if_spent(value) != nullptr;
-    self.h.attr("_set_advanced")(index, value, is_spent);
+    static const nb::handle kSetAdvanced = kept_name("_set_advanced");
+    self.h.attr(kSetAdvanced)(index, value, is_spent);
     return;
   }
   assign_to(self.h.type(), view_like(*self.p, indexed_phantom(*self.p, index, kind)).value(), value, if_spent(value));
+}
+
+nb::pointer_and_handle<BoundArray> with_array(PyObject* self) {
+  BoundArray* own = as_lazy_array(self);
+  if (own == nullptr) throw nb::type_error("this object holds no array");
+  return {own, self};
+}
+
+PyObject* subscript_slot(PyObject* self, PyObject* index) {
+  return in_slot([&] { return get_item(with_array(self), index); });
+}
+
+// With this, it is a sequence to `reversed` and the like.
+PyObject* item_slot(PyObject* self, Py_ssize_t index) {
+  return in_slot([&] { return get_item(with_array(self), nb::int_(index)); });
+}
+
+int assign_subscript_slot(PyObject* self, PyObject* index, PyObject* value) {
+  const nb::object none = nb::steal(in_slot([&] {
+    if (value == nullptr) throw nb::value_error("cannot delete array elements");
+    set_item(with_array(self), index, value);
+    return nb::none();
+  }));
+  return none.is_valid() ? 0 : -1;
 }
 
 // The last axis is contiguous if the sizes differ, and the caller has checked that the lengths divide.
@@ -128,9 +154,13 @@ void bind_views(nb::class_<BoundArray>& type) {
       .def(
           "_assign",
           [](nb::pointer_and_handle<BoundArray> self, nb::handle value) { assign_to(self.h.type(), *self.p, value); },
-          nb::arg().none())
-      .def("__getitem__", get_item, nb::arg().none())
-      .def("__setitem__", set_item, nb::arg().none(), nb::arg().none());
+          nb::arg().none());
+}
+
+void add_index_slots(std::vector<PyType_Slot>& slots) {
+  slots.push_back({Py_mp_subscript, reinterpret_cast<void*>(&subscript_slot)});
+  slots.push_back({Py_sq_item, reinterpret_cast<void*>(&item_slot)});
+  slots.push_back({Py_mp_ass_subscript, reinterpret_cast<void*>(&assign_subscript_slot)});
 }
 
 }  // namespace warpsmith::python

@@ -1,6 +1,7 @@
 #include "arrays.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/fail.h"
 #include "defaults.h"
@@ -14,6 +15,10 @@ namespace warpsmith::python {
 namespace {
 
 constinit nb::handle lazy_array_type;
+
+// Objects of lazy arrays' classes that hold no array now.
+constinit std::array<PyObject*, 16> spare_objects{};
+constinit std::size_t spare_object_count = 0;
 
 // Axes from the outermost in memory, or nothing for the order that suits.
 using OptionalOrder = std::optional<ops::AxisOrder>;
@@ -40,16 +45,23 @@ nb::tuple as_tuple(const Shape& values, std::int64_t scale) {
 
 bool is_gpu(lazy::Home home) { return home.place() == Place::kGpu; }
 
-Tensor on_host(const lazy::Array& array) {
-  const Tensor tensor = std::get<Tensor>(*engine().peek(array));
+lazy::RegionPtr on_host(const lazy::Array& array) {
+  lazy::RegionPtr region = engine().peek(array);
+  if (!is_gpu(array.storage->home)) return region;
   const Device& device = engine().venue_for(array.storage->home).device;
-  return is_gpu(array.storage->home) ? without_gil([&] { return device.download(tensor); }) : tensor;
+  const Tensor& tensor = region->tensor();
+  return lazy::region_of(without_gil([&] { return device.download(tensor); }));
+}
+
+nb::object region_to_numpy(const lazy::Region& region, bool is_writable) {
+  const auto release = [](void* owner) noexcept { delete static_cast<lazy::Region::Owner*>(owner); };
+  return to_numpy(region.elements(), nb::capsule{new lazy::Region::Owner{region.owner}, release}, is_writable);
 }
 
 nb::object exported_to_numpy(const BoundArray& self) {
   if (is_gpu(self.array.storage->home))
     fail(errors::kWrongPlace, "this array is on {}; move it with to_device('cpu')", self.array.storage->home.name());
-  return to_numpy(engine().export_tensor(self.array), self.is_writable);
+  return region_to_numpy(*engine().export_region(self.array), self.is_writable);
 }
 
 nb::object copy_array(nb::pointer_and_handle<BoundArray> self, const OptionalOrder& order, OptionalWord device) {
@@ -60,10 +72,10 @@ nb::object copy_array(nb::pointer_and_handle<BoundArray> self, const OptionalOrd
   if (from != to && (is_gpu(from) || is_gpu(to))) {
     // A transfer moves all that lies between an array's ends.
     if (!source.layout->is_dense) source = engine().copy(source, layout, from);
-    Tensor moved = on_host(source);
+    Tensor moved = on_host(source)->tensor();
     const Device& gpu = engine().venue_for(to).device;
     if (is_gpu(to)) moved = without_gil([&] { return gpu.upload(moved); });
-    source = lazy::Array::of_tensor(std::move(moved), to, lazy::Tenure::kOwned);
+    source = lazy::Array::of_region(lazy::region_of(std::move(moved)), to, lazy::Tenure::kOwned);
   }
   return new_array(self.h.type(), {engine().copy(source, layout, to), self.p->follows_numpy});
 }
@@ -79,7 +91,8 @@ nb::object array_from_number(nb::handle type, nb::handle value, nb::handle dtype
 nb::object array_from_capsule(nb::handle type, nb::handle capsule, std::optional<int> gpu) {
   const lazy::Home home = gpu ? lazy::Home{lazy::Home::Kind::kCuda, *gpu} : lazy::Home{};
   auto [tensor, is_writable] = shared_from_dlpack(capsule);
-  return array_of_class(type, lazy::Array::of_tensor(std::move(tensor), home, lazy::Tenure::kShared), is_writable);
+  return array_of_class(type, lazy::Array::of_region(lazy::region_of(std::move(tensor)), home, lazy::Tenure::kShared),
+                        is_writable);
 }
 
 void settle_arrays(const std::vector<const BoundArray*>& arrays) {
@@ -117,10 +130,19 @@ BoundArray* as_lazy_array(nb::handle value) {
 }
 
 nb::object new_array(nb::handle type, BoundArray array) {
-  nb::object made = nb::inst_alloc(type);
+  const bool has_spare = spare_object_count > 0 && nb::handle{spare_objects[spare_object_count - 1]}.type().is(type);
+  nb::object made = has_spare ? nb::steal(spare_objects[--spare_object_count]) : nb::inst_alloc(type);
   new (nb::inst_ptr<BoundArray>(made)) BoundArray{std::move(array)};
   nb::inst_mark_ready(made);
   return made;
+}
+
+void recycle(nb::object array) {
+  if (Py_REFCNT(array.ptr()) > 1) return;
+  // Otherwise `gc.get_objects` would give it to those who expect an array.
+  if (PyObject_GC_IsTracked(array.ptr()) != 0) PyObject_GC_UnTrack(array.ptr());
+  nb::inst_destruct(array);
+  if (spare_object_count < spare_objects.size()) spare_objects[spare_object_count++] = array.release().ptr();
 }
 
 nb::handle leading_array(std::span<const nb::handle> operands) {
@@ -146,8 +168,14 @@ lazy::Array view_of_numpy(nb::handle array, lazy::Tenure tenure) {
     const nb::gil_scoped_acquire held;
     Py_DECREF(object);
   };
-  std::shared_ptr<const void> owner{array.inc_ref().ptr(), release};
-  return lazy::Array::of_tensor(from_numpy(array, Use::kRead, std::move(owner)), {}, tenure, current_loan());
+  lazy::Region::Owner owner{array.inc_ref().ptr(), release};
+  const std::optional<runtime::Elements> plain = elements_of_array(array, Use::kRead);
+  lazy::RegionPtr region =
+      plain ? lazy::make_ref<const lazy::Region>(plain->data, plain->dtype,
+                                                 lazy::layout_of(plain->shape, plain->strides, plain->stride_shift),
+                                                 std::move(owner))
+            : lazy::region_of(from_numpy(array, Use::kRead, std::move(owner)));
+  return lazy::Array::of_region(std::move(region), {}, tenure, current_loan());
 }
 
 nb::object record(const Expr& tree, std::span<const nb::handle> operands) {
@@ -171,7 +199,7 @@ nb::object record(const Expr& tree, std::span<const nb::handle> operands) {
 
 nb::object finished(const BoundArray& self) {
   if (self.origin.is_valid()) return self.origin;
-  return self.is_scalar ? to_numpy_scalar(on_host(self.array)) : exported_to_numpy(self);
+  return self.is_scalar ? to_numpy_scalar(on_host(self.array)->data, self.array.dtype) : exported_to_numpy(self);
 }
 
 void require_writable(const BoundArray& target) {
@@ -180,7 +208,10 @@ void require_writable(const BoundArray& target) {
 }
 
 void bind_arrays(nb::module_& module) {
-  const std::vector<PyType_Slot> slots = operator_slots();
+  std::vector<PyType_Slot> slots;
+  add_elementwise_slots(slots);
+  add_index_slots(slots);
+  slots.push_back({});
   nb::class_<BoundArray> type{module, "Array", nb::type_slots(slots.data())};
   lazy_array_type = type;
   type.def_prop_ro("dtype", [](const BoundArray& self) { return to_numpy(self.array.dtype); })
@@ -196,17 +227,18 @@ void bind_arrays(nb::module_& module) {
       .def("_as",
            [](const BoundArray& self, nb::handle other) { return array_of_class(other, self.array, self.is_writable); })
       .def("_copy", copy_array, nb::arg("order").none() = nb::none(), nb::arg("device").none() = nb::none())
-      .def("_peek", [](const BoundArray& self) { return to_numpy(on_host(self.array), false); })
+      .def("_peek", [](const BoundArray& self) { return region_to_numpy(*on_host(self.array), false); })
       .def("_export", exported_to_numpy)
       .def("_finish", finished)
       .def("_result", [](const BoundArray& self) {
         const lazy::Home home = self.array.storage->home;
-        return to_dlpack(engine().export_tensor(self.array), engine().venue_for(home).device, home.gpu);
+        return to_dlpack(engine().export_region(self.array)->tensor(), engine().venue_for(home).device, home.gpu);
       });
-  bind_elementwise(module, type);
+  bind_elementwise(module);
   bind_views(type);
   bind_creation(module);
   bind_loan(module);
+  bind_tapes(module);
   module.def("placeholder", lazy::Formula::placeholder);
   module.def("record", [](const Expr& tree, const nb::args& operands) {
     std::vector<nb::handle> handles;

@@ -2,7 +2,6 @@
 // The GIL is the lock that guards them all.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <span>
 
@@ -29,6 +28,9 @@ BoundArray* as_lazy_array(nb::handle value);
 
 nb::object new_array(nb::handle type, BoundArray array);
 
+// If nothing else refers to the array, `new_array` will use its object again, which is cheaper than a new one.
+void recycle(nb::object array);
+
 // Of lazy operands, the one whose class a result takes. It is invalid if there is none.
 nb::handle leading_array(std::span<const nb::handle> operands);
 
@@ -39,15 +41,17 @@ nb::object result_like(nb::handle leader, lazy::Array result);
 lazy::Array view_of_numpy(nb::handle array, lazy::Tenure tenure);
 
 // Null outside a fused function.
-std::shared_ptr<lazy::Loan>& current_loan();
+const lazy::Loan*& current_loan();
 
 // The value of a tree whose placeholders stand for these lazy or NumPy arrays.
 nb::object record(const Expr& tree, std::span<const nb::handle> operands);
 
-std::vector<PyType_Slot> operator_slots();
-void bind_elementwise(nb::module_& module, nb::class_<BoundArray>& type);
+void add_elementwise_slots(std::vector<PyType_Slot>& slots);
+void add_index_slots(std::vector<PyType_Slot>& slots);
+void bind_elementwise(nb::module_& module);
 void bind_views(nb::class_<BoundArray>& type);
 void bind_loan(nb::module_& module);
+void bind_tapes(nb::module_& module);
 
 // What a fused function returns for it.
 nb::object finished(const BoundArray& self);
@@ -57,5 +61,8 @@ nb::object finished(const BoundArray& self);
 lazy::Array* if_spent(nb::handle value);
 
 void require_writable(const BoundArray& target);
+
+// An attribute's name, to keep in a static variable.
+inline nb::handle kept_name(const char* name) { return PyUnicode_InternFromString(name); }
 
 }  // namespace warpsmith::python

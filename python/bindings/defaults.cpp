@@ -11,7 +11,8 @@ struct UseBlocks {
 
 constinit UseBlocks use_blocks;
 
-// None outside every block.
+}  // namespace
+
 nb::object innermost_block() {
   PyObject* found = nullptr;
   if (PyContextVar_Get(use_blocks.innermost.ptr(), nullptr, &found) < 0) throw nb::python_error{};
@@ -19,8 +20,6 @@ nb::object innermost_block() {
   if (PyList_GET_SIZE(use_blocks.open.ptr()) == 0) return nb::none();
   return nb::module_::import_("warpsmith._defaults").attr("lent_by_autograd")();
 }
-
-}  // namespace
 
 Defaults current_defaults() {
   Defaults defaults;
@@ -32,8 +31,6 @@ Defaults current_defaults() {
   if (!given[2].is_none()) defaults.threads = nb::cast<int>(given[2]);
   return defaults;
 }
-
-bool has_defaults() { return !innermost_block().is_none(); }
 
 void bind_defaults(nb::module_& module) {
   use_blocks = {PyContextVar_New("warpsmith_defaults", nullptr), nb::list{}.release()};

@@ -18,8 +18,8 @@ struct Defaults {
   std::optional<int> threads;
 };
 
-// These need the GIL. The second is quick, and false outside every block.
+// These need the GIL. The second is quick, and gives what stands for the first: None outside every block.
 Defaults current_defaults();
-bool has_defaults();
+nb::object innermost_block();
 
 }  // namespace warpsmith::python

@@ -105,8 +105,11 @@ struct LockCounts {
   int constants = 0;
 };
 
-std::map<PyObject*, LockCounts>& write_lock_counts() {
-  static auto& counts = *new std::map<PyObject*, LockCounts>;  // Constants may outlive static objects.
+using LocksByArray =
+    std::map<PyObject*, LockCounts, std::less<>, lazy::SpareAllocator<std::pair<PyObject* const, LockCounts>>>;
+
+LocksByArray& write_lock_counts() {
+  static auto& counts = *new LocksByArray;  // Constants may outlive static objects.
   return counts;
 }
 
@@ -130,6 +133,8 @@ void load_numpy() {
 }
 
 bool is_numpy_array(nb::handle value) { return PyArray_Check(value.ptr()); }
+
+bool is_numpy_dtype(nb::handle value) { return PyArray_DescrCheck(value.ptr()); }
 
 bool is_numpy_integer(nb::handle value) {
   return PyArray_IsScalar(value.ptr(), Integer) && !PyArray_IsScalar(value.ptr(), Timedelta);
@@ -210,16 +215,20 @@ std::optional<runtime::Elements> elements_of_array(nb::handle value, Use use) {
                            std::countr_zero(static_cast<unsigned>(size_of(*dtype)))};
 }
 
-nb::object to_numpy(const Tensor& layout, ResultMemory memory, bool is_writable) {
+nb::object to_numpy(const runtime::Elements& elements, nb::object base, bool is_writable) {
   std::array<npy_intp, kMaxRank> strides;
-  for (std::size_t axis = 0; axis < layout.rank(); ++axis)
-    strides[axis] = layout.strides()[axis] * size_of(layout.dtype());
+  for (std::size_t axis = 0; axis < elements.shape.size(); ++axis)
+    strides[axis] = (elements.strides[axis] >> elements.stride_shift) * size_of(elements.dtype);
   nb::object array = nb::steal(checked(PyArray_NewFromDescr(
-      &PyArray_Type, dtype_to_numpy(layout.dtype()), static_cast<int>(layout.rank()), layout.shape().data(),
-      strides.data(), memory.data(), is_writable ? NPY_ARRAY_WRITEABLE : 0, nullptr)));
-  if (PyArray_SetBaseObject(as_array(array), std::move(memory).into_capsule().release().ptr()) < 0)
-    throw nb::python_error{};
+      &PyArray_Type, dtype_to_numpy(elements.dtype), static_cast<int>(elements.shape.size()), elements.shape.data(),
+      strides.data(), elements.data, is_writable ? NPY_ARRAY_WRITEABLE : 0, nullptr)));
+  if (PyArray_SetBaseObject(as_array(array), base.release().ptr()) < 0) throw nb::python_error{};
   return array;
+}
+
+nb::object to_numpy(const Tensor& layout, ResultMemory memory, bool is_writable) {
+  const runtime::Elements elements{memory.data(), layout.dtype(), layout.shape(), layout.strides().data()};
+  return to_numpy(elements, std::move(memory).into_capsule(), is_writable);
 }
 
 nb::object to_numpy(Tensor tensor, bool is_writable) {
@@ -228,9 +237,9 @@ nb::object to_numpy(Tensor tensor, bool is_writable) {
   return to_numpy(layout, std::move(memory), is_writable);
 }
 
-nb::object to_numpy_scalar(const Tensor& element) {
-  const nb::object type = to_numpy(element.dtype());
-  return nb::steal(checked(PyArray_Scalar(element.data(), reinterpret_cast<PyArray_Descr*>(type.ptr()), nullptr)));
+nb::object to_numpy_scalar(std::byte* element, DType dtype) {
+  const nb::object type = to_numpy(dtype);
+  return nb::steal(checked(PyArray_Scalar(element, reinterpret_cast<PyArray_Descr*>(type.ptr()), nullptr)));
 }
 
 nb::object new_phantom(const Shape& shape, const Strides& strides, bool is_writable) {
@@ -246,9 +255,8 @@ std::optional<PhantomView> read_phantom(nb::handle value) {
   PyArrayObject* array = as_array(value);
   const std::int64_t offset = reinterpret_cast<std::intptr_t>(PyArray_DATA(array)) - kPhantomAddress;
   if (std::abs(offset) > kMaxElements && PyArray_SIZE(array) > 0) return std::nullopt;
-  const int rank = PyArray_NDIM(array);
-  return PhantomView{{PyArray_DIMS(array), PyArray_DIMS(array) + rank},
-                     {PyArray_STRIDES(array), PyArray_STRIDES(array) + rank},
+  return PhantomView{{PyArray_DIMS(array), static_cast<std::size_t>(PyArray_NDIM(array))},
+                     PyArray_STRIDES(array),
                      offset,
                      PyArray_ISWRITEABLE(array) != 0};
 }

@@ -7,6 +7,7 @@
 #include "bindings.h"
 #include "core/tensor.h"
 #include "language/number.h"
+#include "lazy/spares.h"
 #include "result_memory.h"
 #include "runtime/call_key.h"
 
@@ -18,6 +19,7 @@ enum class Use : std::uint8_t { kRead, kWrite };
 void load_numpy();
 
 bool is_numpy_array(nb::handle value);
+bool is_numpy_dtype(nb::handle value);
 bool is_numpy_integer(nb::handle value);
 
 // It is no subclass, and programs take its type.
@@ -50,16 +52,17 @@ Tensor from_numpy(nb::handle array, Use use, std::shared_ptr<const void> owner =
 std::optional<runtime::Elements> elements_of_array(nb::handle array, Use use);
 
 // An array that shares the memory of a tensor on the host, and keeps it alive.
+nb::object to_numpy(const runtime::Elements& elements, nb::object base, bool is_writable);
 nb::object to_numpy(const Tensor& layout, ResultMemory memory, bool is_writable = true);
 nb::object to_numpy(Tensor tensor, bool is_writable = true);
-nb::object to_numpy_scalar(const Tensor& element);
+nb::object to_numpy_scalar(std::byte* element, DType dtype);
 
 // An array whose elements have no bytes, and whose strides count elements. NumPy can make views of it.
 nb::object new_phantom(const Shape& shape, const Strides& strides, bool is_writable);
 
 struct PhantomView {
-  Shape shape;
-  Strides strides;
+  std::span<const std::int64_t> shape;  // These two point into the array.
+  const std::int64_t* strides = nullptr;
   std::int64_t offset = 0;
   bool is_writable = true;
 };
@@ -83,7 +86,7 @@ class WriteLock {
   void release();
 
  private:
-  std::vector<nb::object> locked_;
+  lazy::List<nb::object> locked_;
   Holder holder_;
 };
 

@@ -1,8 +1,11 @@
 #include "lazy/array.h"
 
 #include <array>
+#include <cmath>
 
+#include "core/float_mode.h"
 #include "core/format.h"
+#include "numeric/scalar.h"
 
 namespace warpsmith::lazy {
 
@@ -11,8 +14,8 @@ std::string Home::name() const {
   return std::array{"cpu", "emulator", "reference"}.at(static_cast<std::size_t>(kind));
 }
 
-void Storage::settle(InputPtr tensor, BufferPtr holder) {
-  memory = std::move(tensor);
+void Storage::settle(RegionPtr region, BufferPtr holder) {
+  memory = std::move(region);
   buffer = std::move(holder);
   buffer->has_owner = true;
   value.reset();
@@ -39,30 +42,35 @@ Array Array::of_number(const Number& number, DType dtype, Home home) {
   return of(std::move(value), std::move(layout), home);
 }
 
-Array Array::of_tensor(Tensor tensor, Home home, Tenure tenure, const std::shared_ptr<Loan>& loan) {
-  const Layout* last = loan ? loan->last_layout.get() : nullptr;
-  const bool is_like_last = last != nullptr && last->shape == tensor.shape() && last->strides == tensor.strides();
-  auto storage = make_ref<Storage>(tensor.dtype(), is_like_last ? loan->last_layout : layout_of(tensor), home);
-  if (loan && !is_like_last) loan->last_layout = storage->layout;
+Array Array::of_region(RegionPtr region, Home home, Tenure tenure, const Loan* loan) {
+  auto storage = make_ref<Storage>(region->dtype, region->layout, home);
   storage->tenure = tenure;
-  storage->loan = loan;
-  storage->settle(share(std::move(tensor)), loan ? BufferPtr{loan, &loan->buffer} : std::make_shared<Buffer>());
+  storage->loan = Ref<const Loan>{loan};
+  storage->settle(std::move(region), loan != nullptr ? loan->buffer : make_ref<Buffer>());
   return Array{std::move(storage)};
 }
 
-bool Array::is_whole() const {
-  return offset == 0 && dtype == storage->dtype && (layout == storage->layout || layout->is_like(*storage->layout));
-}
+bool Array::is_whole() const { return offset == 0 && dtype == storage->dtype && layout->is_like(*storage->layout); }
 
 bool Array::has_elements_of(const Array& other) const {
   return storage == other.storage && offset == other.offset && dtype == other.dtype && layout->is_like(*other.layout);
 }
 
-InputPtr Array::part_of(const InputPtr& whole) const {
-  const auto& tensor = std::get<Tensor>(*whole);
-  if (offset == 0 && dtype == tensor.dtype() && shape() == tensor.shape() && layout->has_strides(tensor.strides()))
-    return whole;
-  return share(Tensor::view(tensor.data() + offset, dtype, shape(), layout->strides, whole, tensor.place()));
+RegionPtr Array::part_of(const RegionPtr& whole) const {
+  if (offset == 0 && dtype == whole->dtype && layout->is_like(*whole->layout)) return whole;
+  return make_ref<const Region>(whole->data + offset, dtype, layout, whole->owner, whole->place);
+}
+
+// A NaN would lose its bits.
+NodePtr as_number(const Region& element) {
+  if (!element.layout->shape.empty() || element.place != Place::kHost) return nullptr;
+  const StandardFloatMode mode;
+  const Scalar value = numeric::load(element.dtype, element.data);
+  if (value.is_negative_integer() && is_integer(value.type))
+    return number_node(static_cast<std::int64_t>(value.extended()), value.type);
+  if (!is_float(value.type)) return number_node(value.bits, value.type);
+  const double real = value.type == DType::kF32 ? value.as<float>() : value.as<double>();
+  return std::isnan(real) ? nullptr : number_node(real, element.dtype);
 }
 
 }  // namespace warpsmith::lazy

@@ -30,10 +30,11 @@ enum class Tenure : std::uint8_t {
 };
 
 // The memory that one call of a fused function has been lent. Its arguments may overlap, so they share one buffer.
-struct Loan {
-  Buffer buffer{.has_owner = true};
+struct Loan : Counted<Loan> {
+  Loan() { buffer->has_owner = true; }
+
+  BufferPtr buffer = make_ref<Buffer>();
   bool has_ended = false;
-  LayoutPtr last_layout;  // Arguments are often alike, and then share one.
 };
 
 struct Storage : Counted<Storage> {
@@ -45,7 +46,7 @@ struct Storage : Counted<Storage> {
   bool is_private() const { return tenure == Tenure::kOwned && exported.expired(); }
   bool is_volatile() const { return tenure == Tenure::kShared || !exported.expired() || (loan && loan->has_ended); }
 
-  void settle(InputPtr tensor, BufferPtr holder);
+  void settle(RegionPtr region, BufferPtr holder);
   void release_memory();
 
   DType dtype;
@@ -55,33 +56,42 @@ struct Storage : Counted<Storage> {
 
   NodePtr value;  // It has the layout's shape.
 
-  InputPtr memory;
+  RegionPtr memory;
   BufferPtr buffer;
-  std::shared_ptr<const Loan> loan;
+  Ref<const Loan> loan;
   std::weak_ptr<const void> exported;  // Every tensor that another library holds keeps this alive.
+
+  // Unlike its address, this is never another's.
+  static inline std::uint64_t count_made = 0;
+  const std::uint64_t serial = count_made++;
 };
 
 struct Array {
   explicit Array(Ref<Storage> whole) : storage{std::move(whole)}, dtype{storage->dtype}, layout{storage->layout} {}
+  Array(Ref<Storage> whole, DType type, LayoutPtr lies, std::int64_t first)
+      : storage{std::move(whole)}, dtype{type}, layout{std::move(lies)}, offset{first} {}
 
   // A storage of its own for the node, which is laid out as given.
   static Array of(NodePtr value, LayoutPtr layout, Home home);
   static Array of_number(const Number& number, DType dtype, Home home = {});
 
-  // The tensor must keep its memory alive. A loan is for any memory that may overlap what was lent.
-  static Array of_tensor(Tensor tensor, Home home, Tenure tenure, const std::shared_ptr<Loan>& loan = {});
+  // A loan is for any memory that may overlap what was lent.
+  static Array of_region(RegionPtr region, Home home, Tenure tenure, const Loan* loan = nullptr);
 
   const Shape& shape() const { return layout->shape; }
   bool is_whole() const;
   bool has_elements_of(const Array& other) const;
 
-  // Its place in a tensor that is laid out as the storage is.
-  InputPtr part_of(const InputPtr& whole) const;
+  // Its place in a region that is laid out as the storage is.
+  RegionPtr part_of(const RegionPtr& whole) const;
 
   Ref<Storage> storage;
   DType dtype;  // Where it is not the storage's, the same bytes are read as this type.
   LayoutPtr layout;
   std::int64_t offset = 0;  // In bytes.
 };
+
+// As a number, one element keeps no memory alive and is passed to a kernel by value. Null if it cannot be one.
+NodePtr as_number(const Region& element);
 
 }  // namespace warpsmith::lazy

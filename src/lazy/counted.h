@@ -1,11 +1,11 @@
 // Shared ownership for the small objects that each operation makes. The lock that guards the arrays guards these too,
-// so a count needs no atomic instruction and a freed object's memory is simply kept for the next. With std::shared_ptr
-// those two were a sixth of a call on small arrays.
+// so a count needs no atomic instruction.
 #pragma once
 
 #include <cstddef>
-#include <new>
 #include <utility>
+
+#include "lazy/spares.h"
 
 namespace warpsmith::lazy {
 
@@ -17,22 +17,13 @@ class Counted {
   Counted(const Counted&) = delete;
   Counted& operator=(const Counted&) = delete;
 
-  static void* operator new(std::size_t bytes) {
-    return spare_count_ > 0 ? spares_[--spare_count_] : ::operator new(bytes);
-  }
-
-  static void operator delete(void* memory) {
-    if (spare_count_ == kMostSpares) return ::operator delete(memory);
-    spares_[spare_count_++] = memory;
-  }
+  // NOLINTNEXTLINE(misc-new-delete-overloads): its partner takes the size.
+  static void* operator new(std::size_t bytes) { return Spares::take(bytes); }
+  static void operator delete(void* memory, std::size_t bytes) { Spares::give_back(memory, bytes); }
 
  private:
   template <typename>
   friend class Ref;
-
-  static constexpr std::size_t kMostSpares = 512;
-  static inline void* spares_[kMostSpares];
-  static inline std::size_t spare_count_ = 0;
 
   mutable long references_ = 0;
 };

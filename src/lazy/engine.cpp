@@ -2,19 +2,16 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <memory_resource>
 #include <thread>
 
 #include "core/fail.h"
 #include "core/float_mode.h"
-#include "core/stack_arena.h"
 #include "language/functions.h"
 #include "lazy/masks.h"
 #include "lazy/snapshots.h"
+#include "lazy/tape.h"
 #include "lazy/views.h"
 #include "numeric/properties.h"
-#include "numeric/scalar.h"
 #include "ops/graph/errors.h"
 #include "ops/graph/graph.h"
 #include "runtime/errors.h"
@@ -47,30 +44,18 @@ LayoutPtr elementwise_layout(Engine::Operands operands) {
   return broadcast_layout(std::span{layouts}.first(operands.size()));
 }
 
-// As a number, one element keeps no memory alive and is passed to a kernel by value. A NaN would lose its bits.
-NodePtr as_number(const Tensor& element) {
-  if (element.rank() > 0 || element.place() != Place::kHost) return nullptr;
-  const StandardFloatMode mode;
-  const Scalar value = numeric::load(element.dtype(), element.data());
-  if (value.is_negative_integer() && is_integer(value.type))
-    return number_node(static_cast<std::int64_t>(value.extended()), value.type);
-  if (!is_float(value.type)) return number_node(value.bits, value.type);
-  const double real = value.type == DType::kF32 ? value.as<float>() : value.as<double>();
-  return std::isnan(real) ? nullptr : number_node(real, element.dtype());
-}
-
 // The storage takes over the memory that its value was stored in, if that has no owner and is laid out as it should be.
 void adopt_if_stored(Storage& storage) {
   if (storage.is_settled()) return;
   const Node& value = *storage.value;
-  if (value.tensor() != nullptr && !value.buffer->has_owner && storage.layout->has_strides(value.tensor()->strides()))
-    storage.settle(value.input, value.buffer);
+  if (value.region != nullptr && !value.buffer->has_owner && storage.layout->has_strides(value.region->layout->strides))
+    storage.settle(value.region, value.buffer);
 }
 
 // Numbers are written out, since one may be a length.
 const Number* number_in(const Array& array) {
   const Storage& storage = *array.storage;
-  return !storage.is_settled() && array.is_whole() ? storage.value->number() : nullptr;
+  return !storage.is_settled() && storage.value->number && array.is_whole() ? &*storage.value->number : nullptr;
 }
 
 // Where a view starts along an axis of its storage, which is dense.
@@ -121,36 +106,36 @@ class Writing {
 
 }  // namespace
 
-Array Engine::empty(DType dtype, LayoutPtr layout, Home home) {
-  auto storage = make_ref<Storage>(dtype, std::move(layout), home);
-  storage->settle(share(allocate(find_venue_(home), dtype, *storage->layout)), std::make_shared<Buffer>());
-  return Array{std::move(storage)};
+Array Engine::empty(DType dtype, const LayoutPtr& layout, Home home) {
+  Array made = Array::of_region(allocate(find_venue_(home), dtype, layout), home, Tenure::kOwned);
+  if (Recorder* recorder = Recorder::current()) recorder->note(Step::kEmpty, {}, &made);
+  return made;
 }
 
 NodePtr Engine::read(const Array& array, const Venue& venue) {
   Storage& storage = *array.storage;
   if (array.layout->size == 0) {
     LayoutPtr layout = row_major_layout(array.shape());
-    return leaf_node(share(allocate(venue, array.dtype, *layout)), layout, std::make_shared<Buffer>(), venue);
+    return leaf_node(allocate(venue, array.dtype, layout), layout, make_ref<Buffer>(), venue);
   }
   adopt_if_stored(storage);
-  if (const NodePtr& value = storage.value; value != nullptr && array.dtype == storage.dtype &&
-                                            (value->number() != nullptr || venue.place == storage.home.place())) {
+  if (const NodePtr& value = storage.value;
+      value != nullptr && array.dtype == storage.dtype && (value->number || venue.place == storage.home.place())) {
     if (array.is_whole()) return value;
-    if (value->tensor() != nullptr && storage.layout->has_strides(value->tensor()->strides()))
-      return leaf_node(array.part_of(value->input), array.layout, value->buffer, venue);
+    if (value->region != nullptr && storage.layout->has_strides(value->region->layout->strides))
+      return leaf_node(array.part_of(value->region), array.layout, value->buffer, venue);
     if (NodePtr view = view_node(value, *storage.layout, array.layout, array.offset / size_of(array.dtype), venue))
       return view;
   }
-  InputPtr part = peek(array);
-  if (NodePtr number = as_number(std::get<Tensor>(*part))) return number;
+  RegionPtr part = elements_of(array);
+  if (NodePtr number = as_number(*part)) return number;
   NodePtr leaf = leaf_node(std::move(part), array.layout, storage.buffer, venue);
   leaf->is_volatile |= storage.is_volatile();
   return leaf;
 }
 
 NodePtr Engine::express(FormulaPtr formula, Operands operands, DType dtype, LayoutPtr layout, const Venue& venue) {
-  std::vector<NodePtr> nodes;
+  List<NodePtr> nodes;
   nodes.reserve(operands.size());
   summaries_.release_memory(evaluator_);
   std::int64_t largest = 0;
@@ -213,30 +198,34 @@ Engine::Type Engine::type_of(const Formula& formula, Operands operands) {
   return type;
 }
 
-Array Engine::apply(FormulaPtr formula, Operands operands) {
+Array Engine::make(FormulaPtr formula, Operands operands, DType dtype, LayoutPtr layout) {
   const Home home = joint_home(operands);
   const Venue& venue = find_venue_(home);
+  NodePtr node = express(formula, operands, dtype, layout, venue);
+  make_lasting(node, venue);
+  Array made = Array::of(std::move(node), std::move(layout), home);
+  if (Recorder* recorder = Recorder::current()) recorder->note(Step::kMake, operands, &made, std::move(formula));
+  return made;
+}
+
+Array Engine::apply(FormulaPtr formula, Operands operands) {
   Type type = type_of(*formula, operands);
-  std::vector<const Layout*> alike;
+  List<const Layout*> alike;
   for (const Array* operand : operands) {
     if (operand->shape().size() == type.shape.size()) alike.push_back(operand->layout.get());
+    Recorder* recorder = Recorder::current();
+    if (recorder != nullptr && is_integer(operand->dtype) && number_in(*operand) != nullptr)
+      recorder->require_constant(*operand);
   }
-  LayoutPtr layout = layout_like(std::move(type.shape), alike);
-  NodePtr node = express(std::move(formula), operands, type.dtype, layout, venue);
-  make_lasting(node, venue);
-  return Array::of(std::move(node), std::move(layout), home);
+  return make(std::move(formula), operands, type.dtype, layout_like(std::move(type.shape), alike));
 }
 
 Array Engine::map(FormulaPtr formula, Operands operands, DType dtype) {
-  const Home home = joint_home(operands);
-  const Venue& venue = find_venue_(home);
-  LayoutPtr layout = elementwise_layout(operands);
-  NodePtr node = express(std::move(formula), operands, dtype, layout, venue);
-  make_lasting(node, venue);
-  return Array::of(std::move(node), std::move(layout), home);
+  return make(std::move(formula), operands, dtype, elementwise_layout(operands));
 }
 
 void Engine::map_into(const Array& target, FormulaPtr formula, Operands operands, Array* spent) {
+  if (Recorder* recorder = Recorder::current()) recorder->note_write(Step::kMapInto, target, operands, formula);
   const Venue& venue = find_venue_(joint_home(operands));
   LayoutPtr layout = elementwise_layout(operands);
   if (layout->shape != target.shape()) {
@@ -251,7 +240,7 @@ void Engine::map_into(const Array& target, FormulaPtr formula, Operands operands
   }
   NodePtr value = express(std::move(formula), operands, target.dtype, std::move(layout), venue);
   if (spent != nullptr) *spent = target;
-  write(target, broadcast_node(std::move(value), target.shape(), venue), venue);
+  write(target, broadcast_node(std::move(value), *target.layout, venue), venue);
 }
 
 Array Engine::copy(const Array& array, LayoutPtr layout, Home home) {
@@ -261,16 +250,19 @@ Array Engine::copy(const Array& array, LayoutPtr layout, Home home) {
   make_lasting(node, venue);
   summaries_.watch(node, array.storage->bytes());
   // A copy of a small part must not keep the whole.
-  if (node->tensor() != nullptr && array.storage->is_private() && is_far_smaller(*node, array.storage->bytes()))
+  if (node->region != nullptr && array.storage->is_private() && is_far_smaller(*node, array.storage->bytes()))
     take_snapshot(evaluator_, node, venue);
-  return Array::of(std::move(node), std::move(layout), home);
+  Array made = Array::of(std::move(node), std::move(layout), home);
+  if (Recorder* recorder = Recorder::current()) recorder->note(Step::kCopy, std::array{&array}, &made);
+  return made;
 }
 
 void Engine::assign(const Array& target, const Array& value, Array* spent) {
   WS_CHECK(target.dtype == value.dtype);
+  if (Recorder* recorder = Recorder::current()) recorder->note_write(Step::kAssign, target, std::array{&value});
   if (target.has_elements_of(value)) return;  // Python ends `x[i] += y` with this.
   const Venue& venue = find_venue_(joint_home(std::array{&target, &value}));
-  NodePtr node = broadcast_node(read(value, venue), target.shape(), venue);
+  NodePtr node = broadcast_node(read(value, venue), *target.layout, venue);
   if (spent != nullptr) *spent = target;
   write(target, std::move(node), venue);
 }
@@ -280,13 +272,14 @@ bool Engine::assign_where(const Array& target, const Array& mask, const Array& f
   static const FormulaPtr kWhere = make_ref<const Formula>(
       Expr{Op::kWhere, {Formula::placeholder(0), Formula::placeholder(1), Formula::placeholder(2)}});
   WS_CHECK(target.dtype == packed.dtype);
+  Recorder::give_up();
   const Venue& venue = find_venue_(joint_home(std::array{&target, &mask, &packed}));
   NodePtr value = unpacked(read(packed, venue), *read(flat, venue), venue);
   if (value == nullptr || value->layout->size != target.layout->size) return false;
   const LayoutPtr rows = row_major_layout(value->layout->shape);
   value = view_node(std::move(value), *rows, row_major_layout(target.shape()), 0, venue);
   if (value == nullptr) return false;
-  std::vector operands{read(mask, venue), std::move(value), read(target, venue)};
+  List<NodePtr> operands{read(mask, venue), std::move(value), read(target, venue)};
   if (spent != nullptr) *spent = target;
   write(target, pending_node(kWhere, std::move(operands), target.dtype, dense_like(target.layout), venue), venue);
   return true;
@@ -314,7 +307,7 @@ void Engine::write(const Array& target, NodePtr value, const Venue& venue) {
   }
 
   if (write_elsewhere(target, value, venue)) return;
-  InputPtr region = peek(target);
+  RegionPtr region = elements_of(target);
   const Target update{std::move(value), std::move(region), storage.buffer};
   const Writing writing{*update.buffer};
   // A value that lasts must not be left in memory that others can write.
@@ -322,12 +315,11 @@ void Engine::write(const Array& target, NodePtr value, const Venue& venue) {
   if (!lends_memory && update.node->is_pending()) evaluator_.store(update.node);
   constexpr std::size_t kMostReaders = 64;  // Each write looks at them all.
   if (update.buffer->readers.size() > kMostReaders) {
-    const InputPtr whole = storage.memory;
-    prepare_to_write(*update.buffer, std::get<Tensor>(*whole), venue);
+    const RegionPtr whole = storage.memory;
+    prepare_to_write(*update.buffer, *whole, venue);
   }
   wait_for_runs(*update.buffer);
-  while (!evaluator_.overwrite(update, venue))
-    prepare_to_write(*update.buffer, std::get<Tensor>(*update.tensor), venue);
+  while (!evaluator_.overwrite(update, venue)) prepare_to_write(*update.buffer, *update.region, venue);
 }
 
 // A step of a stencil reads what it replaces, so in place it would take two passes. If nobody else sees the memory, the
@@ -338,23 +330,23 @@ bool Engine::write_elsewhere(const Array& target, const NodePtr& value, const Ve
   if (value->bytes() < kFewBytes || venue.place != Place::kHost || !storage.is_private() || !is_nearly_whole(target))
     return false;
   if (!value->is_pending() || value->formula->is_scatter()) return false;
-  const InputPtr region = peek(target);
-  const InputPtr before = storage.memory;
+  const RegionPtr region = elements_of(target);
+  const RegionPtr before = storage.memory;
   const BufferPtr buffer = storage.buffer;
   if (!value->is_pending() || evaluator_.can_overwrite_in_one_pass({value, region, buffer})) return false;
 
-  const InputPtr after = share(allocate(venue, storage.dtype, *storage.layout));
-  const Target moved{value, target.part_of(after), std::make_shared<Buffer>()};
+  const RegionPtr after = allocate(venue, storage.dtype, storage.layout);
+  const Target moved{value, target.part_of(after), make_ref<Buffer>()};
   evaluator_.evaluate({&moved, 1}, venue);
   // Another thread may have used the storage meanwhile. The value is stored now, and so is soon copied into it.
   if (storage.memory != before || !storage.is_private() || buffer->writes > 0) return false;
-  copy_border(std::get<Tensor>(*after), std::get<Tensor>(*before), target);
+  copy_border(after->tensor(), before->tensor(), target);
   storage.release_memory();
   storage.settle(after, moved.buffer);
   return true;
 }
 
-void Engine::prepare_to_write(Buffer& buffer, const Tensor& region, const Venue& venue) {
+void Engine::prepare_to_write(Buffer& buffer, const Region& region, const Venue& venue) {
   move_readers(evaluator_, buffer, region, venue);
   wait_for_runs(buffer);
 }
@@ -364,11 +356,15 @@ void Engine::wait_for_runs(const Buffer& buffer) const {
 }
 
 void Engine::settle(Operands arrays) {
+  if (Recorder* recorder = Recorder::current()) recorder->note(Step::kSettle, arrays);
+  compute(arrays);
+}
+
+void Engine::compute(Operands arrays) {
   // Another thread may write a storage while it is being computed, so this goes round until all are settled.
   while (true) {
-    StackArena arena;
-    std::pmr::vector<Target> targets{&arena};
-    std::pmr::vector<Storage*> storages{&arena};
+    List<Target> targets;
+    List<Storage*> storages;
     const Venue* venue = nullptr;
     for (const Array* array : arrays) {
       Storage& storage = *array->storage;
@@ -377,8 +373,7 @@ void Engine::settle(Operands arrays) {
       const Venue* own = storage.value->is_pending() ? storage.value->venue : &find_venue_(storage.home);
       if (venue != nullptr && own != venue) continue;
       venue = own;
-      InputPtr memory = share(allocate(*venue, storage.dtype, *storage.layout));
-      targets.push_back({storage.value, std::move(memory), std::make_shared<Buffer>()});
+      targets.push_back({storage.value, allocate(*venue, storage.dtype, storage.layout), make_ref<Buffer>()});
       storages.push_back(&storage);
       if (targets.size() == kMostTargets) break;
     }
@@ -387,36 +382,39 @@ void Engine::settle(Operands arrays) {
     for (std::size_t index = 0; index < targets.size(); ++index) {
       Target& target = targets[index];
       Storage& storage = *storages[index];
-      if (storage.value == target.node && storage.layout->has_strides(std::get<Tensor>(*target.tensor).strides()))
-        storage.settle(std::move(target.tensor), std::move(target.buffer));
+      if (storage.value == target.node && storage.layout->has_strides(target.region->layout->strides))
+        storage.settle(std::move(target.region), std::move(target.buffer));
     }
     const auto is_settled = [](const Array* array) { return array->storage->is_settled(); };
     arrays = {std::ranges::find_if_not(arrays, is_settled), arrays.end()};
   }
 }
 
-InputPtr Engine::peek(const Array& array) {
-  while (!array.storage->is_settled()) settle(std::array{&array});
+RegionPtr Engine::elements_of(const Array& array) {
+  while (!array.storage->is_settled()) compute(std::array{&array});
   return array.part_of(array.storage->memory);
 }
 
-Tensor Engine::export_tensor(const Array& array) {
+RegionPtr Engine::peek(const Array& array) {
+  Recorder::give_up();
+  return elements_of(array);
+}
+
+RegionPtr Engine::export_region(const Array& array) {
   Storage& storage = *array.storage;
-  const InputPtr part = peek(array);
-  const auto& tensor = std::get<Tensor>(*part);
-  std::shared_ptr<const void> token = storage.exported.lock();
-  if (token == nullptr) storage.exported = token = std::make_shared<InputPtr>(storage.memory);
+  const RegionPtr part = peek(array);
+  Region::Owner token = storage.exported.lock();
+  if (token == nullptr) storage.exported = token = std::make_shared<Region::Owner>(part->owner);
   if (!storage.buffer->readers.empty() || storage.buffer->runs > 0)
-    prepare_to_write(*storage.buffer, tensor, find_venue_(storage.home));
-  return Tensor::view(tensor.data(), array.dtype, array.shape(), array.layout->strides, std::move(token),
-                      tensor.place());
+    prepare_to_write(*storage.buffer, *part, find_venue_(storage.home));
+  return make_ref<const Region>(part->data, array.dtype, array.layout, std::move(token), part->place);
 }
 
 void Engine::end(Loan& loan, Home home) {
   loan.has_ended = true;
-  while (!loan.buffer.readers.empty())
-    take_snapshot(evaluator_, NodePtr{loan.buffer.readers.back()}, find_venue_(home));
-  wait_for_runs(loan.buffer);
+  while (!loan.buffer->readers.empty())
+    take_snapshot(evaluator_, NodePtr{loan.buffer->readers.back()}, find_venue_(home));
+  wait_for_runs(*loan.buffer);
 }
 
 }  // namespace warpsmith::lazy

@@ -1,5 +1,5 @@
 // Operations on lazy arrays. Each records a node, and work is done when a value is needed. A write never changes a
-// value that has been expressed.
+// value that has been expressed. Each also tells its thread's Recorder, if there is one.
 //
 // One lock must guard the engine and all of its arrays. It is given up while kernels run.
 #pragma once
@@ -21,7 +21,10 @@ class Engine {
   Engine(FindVenue find_venue, RunUnlocked unlocked)
       : find_venue_{find_venue}, unlocked_{unlocked}, evaluator_{unlocked} {}
 
-  Array empty(DType dtype, LayoutPtr layout, Home home);
+  Array empty(DType dtype, const LayoutPtr& layout, Home home);
+
+  // A new array for the formula's value, whose type and shape the caller knows. The layout is dense.
+  Array make(FormulaPtr formula, Operands operands, DType dtype, LayoutPtr layout);
 
   // The language's rules give the type and the shape, or throw.
   Array apply(FormulaPtr formula, Operands operands);
@@ -47,10 +50,10 @@ class Engine {
   void settle(Operands arrays);
 
   // The elements, to read before the next operation.
-  InputPtr peek(const Array& array);
+  RegionPtr peek(const Array& array);
 
-  // The elements, for another library to read and write for as long as it likes.
-  Tensor export_tensor(const Array& array);
+  // The elements, for another library to read and write for as long as it keeps their owner.
+  RegionPtr export_region(const Array& array);
 
   // Its owner may write the memory from now on.
   void end(Loan& loan, Home home);
@@ -64,13 +67,15 @@ class Engine {
     Shape shape;
   };
 
+  void compute(Operands arrays);
+  RegionPtr elements_of(const Array& array);
   NodePtr read(const Array& array, const Venue& venue);
   NodePtr express(FormulaPtr formula, Operands operands, DType dtype, LayoutPtr layout, const Venue& venue);
   Type type_of(const Formula& formula, Operands operands);
   void make_lasting(const NodePtr& node, const Venue& venue);
   void write(const Array& target, NodePtr value, const Venue& venue);
   bool write_elsewhere(const Array& target, const NodePtr& value, const Venue& venue);
-  void prepare_to_write(Buffer& buffer, const Tensor& region, const Venue& venue);
+  void prepare_to_write(Buffer& buffer, const Region& region, const Venue& venue);
   void wait_for_runs(const Buffer& buffer) const;
 
   FindVenue find_venue_;

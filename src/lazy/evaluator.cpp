@@ -6,8 +6,9 @@
 
 #include "core/stack_arena.h"
 #include "language/functions.h"
+#include "lazy/tape.h"
 #include "numeric/scalar.h"
-#include "runtime/overlap.h"
+#include "runtime/run_by_key.h"
 
 namespace warpsmith::lazy {
 namespace {
@@ -18,44 +19,48 @@ constexpr std::int64_t kMostIdleBytes = 64 << 20;
 
 bool is_same_number(const Node& a, const Node& b) {
   if (a.dtype != b.dtype) return false;
-  if (!is_float(a.dtype)) return a.number()->exact() == b.number()->exact();
-  return a.number()->as(DType::kF64) == b.number()->as(DType::kF64);
+  if (!is_float(a.dtype)) return a.number->exact() == b.number->exact();
+  return a.number->as(DType::kF64) == b.number->as(DType::kF64);
 }
 
 // To compute it again costs less than to load it.
 bool is_never_worth_storing(const Node& node) { return node.backlog.nodes <= 6 && node.is_expansion(); }
 
-// Marks the buffers that a run reads for as long as it lasts, and keeps its inputs.
-class Reading {
+// The operands of a run. It keeps those that another thread may move meanwhile, and marks the buffers that it reads.
+class RunOperands {
  public:
-  Reading(std::size_t most, std::pmr::memory_resource& arena) : held_{&arena}, inputs_{&arena} {
-    held_.reserve(most);
-    inputs_.reserve(most);
+  RunOperands(std::size_t inputs, std::size_t outputs, std::size_t numbers, std::pmr::memory_resource& arena)
+      : key{inputs, outputs, arena}, held_{&arena}, numbers_{&arena} {
+    held_.reserve(inputs);
+    numbers_.reserve(numbers);
   }
-  Reading(const Reading&) = delete;
-  Reading& operator=(const Reading&) = delete;
-  ~Reading() {
-    for (const auto& [input, buffer] : held_) {
-      if (buffer != nullptr) --buffer->runs;
-    }
-  }
-
-  void add(const Node& leaf) {
-    inputs_.push_back(leaf.input.get());
-    held_.emplace_back(leaf.input, leaf.buffer);
-    if (leaf.buffer != nullptr) ++leaf.buffer->runs;
+  RunOperands(const RunOperands&) = delete;
+  RunOperands& operator=(const RunOperands&) = delete;
+  ~RunOperands() {
+    for (const auto& [region, buffer] : held_) --buffer->runs;
   }
 
-  std::span<const Input* const> inputs() const { return inputs_; }
+  void add_input(const Node& leaf) {
+    if (leaf.number) return key.add(numbers_.emplace_back(*leaf.number));
+    held_.emplace_back(leaf.region, leaf.buffer);
+    ++leaf.buffer->runs;
+    add(*leaf.region);
+  }
+
+  void add(const Region& region) {
+    region.place == Place::kHost ? key.add(region.elements()) : key.add(region.input());
+  }
+
+  runtime::CallKey key;
 
  private:
-  std::pmr::vector<std::pair<InputPtr, BufferPtr>> held_;
-  std::pmr::vector<const Input*> inputs_;
+  std::pmr::vector<std::pair<RegionPtr, BufferPtr>> held_;
+  std::pmr::vector<Input> numbers_;
 };
 
 Target in_own_memory(NodePtr node, const Venue& venue) {
-  InputPtr tensor = share(allocate(venue, node->dtype, *node->layout));
-  return {std::move(node), std::move(tensor), std::make_shared<Buffer>()};
+  RegionPtr region = allocate(venue, node->dtype, node->layout);
+  return {std::move(node), std::move(region), make_ref<Buffer>()};
 }
 
 }  // namespace
@@ -77,11 +82,8 @@ bool Evaluator::overwrite(const Target& target, const Venue& venue) {
 
 bool Evaluator::can_overwrite_in_one_pass(const Target& target) {
   const std::shared_ptr<Site> site = site_for({&target, 1});
-  const auto& written = std::get<Tensor>(*target.tensor);
   return !leaves_a_reader(*site, target) && std::ranges::none_of(target.buffer->readers, [&](const Node* reader) {
-    const Tensor& read = *reader->tensor();
-    return (read.data() != written.data() || read.shape() != written.shape() || read.strides() != written.strides()) &&
-           runtime::overlap(read, written);
+    return !reader->region->has_elements_of(*target.region) && reader->region->overlaps(*target.region);
   });
 }
 
@@ -93,13 +95,14 @@ void Evaluator::store(const NodePtr& node) {
 void Evaluator::bound_backlog(const NodePtr& node) {
   // A chain is better cut where its values are small.
   const int most_nodes = node->is_expansion() && node->backlog.bytes > 0 ? 2 * kMostPendingNodes : kMostPendingNodes;
-  if (node->backlog.nodes <= most_nodes && node->backlog.bytes <= kMostIdleBytes) return;
+  if (const Backlog most = node->backlog_by_tally(); most.nodes <= most_nodes && most.bytes <= kMostIdleBytes) return;
 
   std::int64_t bytes = 0;
   std::int64_t idle_bytes = 0;
   std::int64_t largest = 0;
   for (const Walk::Step& step : walk_from(node)) {
-    if (step.node->tensor() == nullptr) continue;
+    if (step.node->is_pending()) step.node->find_beginning();
+    if (step.node->region == nullptr) continue;
     bytes += step.node->backlog.bytes;
     largest = std::max(largest, step.node->backlog.bytes);
     if (!step.node->buffer->has_owner) idle_bytes += step.node->backlog.bytes;
@@ -124,16 +127,16 @@ std::shared_ptr<Site> Evaluator::site_for(std::span<const Target> targets) {
 
   numbers_.clear();
   key_.clear();
-  append_bytes(key_, count);
+  key_.add(count);
   for (std::uint32_t place = 0; place < count; ++place) {
     choose(place);
     sign(place);
   }
-  for (const Target& target : targets) append_bytes(key_, target.node->place_in_walk);
+  for (const Target& target : targets) key_.add(target.node->place_in_walk);
 
-  if (const auto* known = sites_.find(key_)) return *known;
+  if (const auto* known = sites_.find(key_.bytes())) return *known;
   auto site = std::make_shared<Site>(Site{.is_wanted = std::vector<bool>(count)});
-  sites_.add(key_, site);
+  sites_.add(key_.bytes(), site);
   return site;
 }
 
@@ -142,7 +145,7 @@ void Evaluator::choose(std::uint32_t place) {
   Node& node = *step.node;
   Choice& choice = choices_[place];
   choice.same_as = place;
-  if (node.number() != nullptr) {
+  if (node.number) {
     // Equal numbers are one input, so that equal work on them is shared.
     constexpr std::size_t kMostSought = 32;
     const auto is_equal = [&](std::uint32_t other) { return is_same_number(node, *walk_.steps()[other].node); };
@@ -177,13 +180,13 @@ void Evaluator::choose(std::uint32_t place) {
 void Evaluator::sign(std::uint32_t place) {
   const Node& node = *walk_.steps()[place].node;
   const Choice& choice = choices_[place];
-  append_bytes(key_, std::array{static_cast<char>(node.dtype), static_cast<char>(node.is_pending()),
-                                static_cast<char>(choice.fate), static_cast<char>(node.number() != nullptr)});
-  if (node.number() != nullptr) append_bytes(key_, choice.same_as);
+  key_.add(std::array{static_cast<char>(node.dtype), static_cast<char>(node.is_pending()),
+                      static_cast<char>(choice.fate), static_cast<char>(node.number.has_value())});
+  if (node.number) key_.add(choice.same_as);
   if (!node.is_pending()) return;
-  key_ += node.formula->key();
+  key_.append(node.formula->key().data(), node.formula->key().size());
   for (std::size_t operand = 0; operand < node.formula->operand_count(); ++operand)
-    append_bytes(key_, node.operands[operand]->place_in_walk);
+    key_.add(node.operands[operand]->place_in_walk);
 }
 
 bool Evaluator::is_stored(const Site& site, std::uint32_t place) const {
@@ -191,16 +194,15 @@ bool Evaluator::is_stored(const Site& site, std::uint32_t place) const {
 }
 
 bool Evaluator::leaves_a_reader(const Site& site, const Target& target) const {
-  std::vector<bool> lasts(walk_.steps().size());
+  List<char> lasts(walk_.steps().size());
   for (auto place = static_cast<std::uint32_t>(lasts.size()); place-- > 0;) {
     const Walk::Step& step = walk_.steps()[place];
-    if (step.outside_uses > 0) lasts[place] = true;
-    if (!lasts[place] || choices_[place].fate == Fate::kTarget || is_stored(site, place)) continue;
-    for (const NodePtr& operand : step.node->operands) lasts[operand->place_in_walk] = true;
+    if (step.outside_uses > 0) lasts[place] = 1;
+    if (lasts[place] == 0 || choices_[place].fate == Fate::kTarget || is_stored(site, place)) continue;
+    for (const NodePtr& operand : step.node->operands) lasts[operand->place_in_walk] = 1;
   }
   return std::ranges::any_of(target.buffer->readers, [&](const Node* reader) {
-    return (!walk_.has(*reader) || lasts[reader->place_in_walk]) &&
-           runtime::overlap(*reader->tensor(), std::get<Tensor>(*target.tensor));
+    return (!walk_.has(*reader) || lasts[reader->place_in_walk] != 0) && reader->region->overlaps(*target.region);
   });
 }
 
@@ -239,12 +241,14 @@ void Evaluator::run(const std::shared_ptr<Site>& site, std::span<const Target> t
   const Program program = *site->program;
 
   StackArena arena;
-  Reading reading{walk_.steps().size(), arena};
+  const auto is_number = [](const Walk::Step& step) { return step.node->number.has_value(); };
+  const auto numbers = static_cast<std::size_t>(std::ranges::count_if(walk_.steps(), is_number));
+  RunOperands operands{program.inputs().size(), program.outputs().size(), numbers, arena};
   std::pmr::vector<Target> stored{&arena};
   for (std::uint32_t place = 0; place < walk_.steps().size(); ++place) {
     Node& node = *walk_.steps()[place].node;
     if (!node.is_pending()) {
-      if (choices_[place].same_as == place) reading.add(node);
+      if (choices_[place].same_as == place) operands.add_input(node);
     } else if (is_stored(*site, place)) {
       stored.push_back(in_own_memory(NodePtr{&node}, venue));
     } else if (choices_[place].fate == Fate::kSkipped) {
@@ -253,19 +257,21 @@ void Evaluator::run(const std::shared_ptr<Site>& site, std::span<const Target> t
     }
   }
   const std::array<std::span<const Target>, 2> results{targets, stored};
-  std::pmr::vector<const Tensor*> outputs{&arena};
   for (const std::span<const Target> some : results) {
-    for (const Target& result : some) outputs.push_back(&std::get<Tensor>(*result.tensor));
+    for (const Target& result : some) operands.add(*result.region);
   }
 
-  const auto work = [&] {
-    program.run_into(reading.inputs(), outputs, {.device = venue.device, .threads = venue.threads});
-  };
-  unlocked_(std::cref(work));
+  try {
+    runtime::run_by_key(program, operands.key, {.device = venue.device, .threads = venue.threads}, arena,
+                        [&](const auto& work) { unlocked_(std::cref(work)); });
+  } catch (...) {
+    Recorder::give_up();  // That says something of the elements.
+    throw;
+  }
 
   for (const std::span<const Target> some : results) {
     for (const Target& result : some) {
-      if (result.node->is_pending()) result.node->store(result.tensor, result.buffer);
+      if (result.node->is_pending()) result.node->store(result.region, result.buffer);
     }
   }
 }

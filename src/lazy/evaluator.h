@@ -7,9 +7,9 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
+#include "core/byte_key.h"
 #include "core/lru_cache.h"
 #include "lazy/walk.h"
 #include "runtime/program.h"
@@ -25,10 +25,10 @@ struct Site {
   std::optional<Program> program;
 };
 
-// A node's value goes to a tensor of its type and shape. A pending node then reads it there.
+// A node's value goes to a region of its type and shape. A pending node then reads it there.
 struct Target {
   NodePtr node;
-  InputPtr tensor;
+  RegionPtr region;
   BufferPtr buffer;
 };
 
@@ -85,7 +85,7 @@ class Evaluator {
   Walk walk_;
   std::vector<Choice> choices_;
   std::vector<std::uint32_t> numbers_;
-  std::string key_;
+  ByteKey key_;
 };
 
 }  // namespace warpsmith::lazy

@@ -34,7 +34,15 @@ Layout::Layout(Shape lengths, Strides steps)
     : shape{std::move(lengths)},
       strides{std::move(steps)},
       size{element_count(shape)},
-      is_dense{has_no_gap(shape, strides, size)} {}
+      is_dense{has_no_gap(shape, strides, size)} {
+  if (size == 0) return;
+  extent = 1;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const std::int64_t reach = (shape[axis] - 1) * strides[axis];
+    lowest += std::min<std::int64_t>(reach, 0);
+    extent += std::abs(reach);
+  }
+}
 
 bool Layout::has_strides(const Strides& others) const {
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -43,7 +51,26 @@ bool Layout::has_strides(const Strides& others) const {
   return true;
 }
 
-LayoutPtr layout_of(const Tensor& tensor) { return make_ref<const Layout>(tensor.shape(), tensor.strides()); }
+LayoutPtr layout_of(std::span<const std::int64_t> shape, const std::int64_t* strides, int stride_shift) {
+  constexpr int kBitsOfPlace = 8;
+  constexpr std::uint64_t kOddMultiplier = 0x9e37'79b9'7f4a'7c15;
+  static auto& recent = *new std::array<LayoutPtr, 1 << kBitsOfPlace>;
+
+  std::uint64_t hash = 0;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    for (const std::int64_t word : {shape[axis], strides[axis] >> stride_shift})
+      hash = (hash + static_cast<std::uint64_t>(word)) * kOddMultiplier;
+  }
+  LayoutPtr& kept = recent[hash >> (64 - kBitsOfPlace)];
+  bool is_same = kept != nullptr && kept->shape.size() == shape.size();
+  for (std::size_t axis = 0; is_same && axis < shape.size(); ++axis)
+    is_same = kept->shape[axis] == shape[axis] && kept->strides[axis] == strides[axis] >> stride_shift;
+  if (is_same) return kept;
+
+  Strides steps(strides, strides + shape.size());
+  for (std::int64_t& step : steps) step >>= stride_shift;
+  return kept = make_ref<const Layout>(Shape(shape.begin(), shape.end()), std::move(steps));
+}
 
 LayoutPtr row_major_layout(Shape shape) {
   element_count(shape);
@@ -70,7 +97,9 @@ LayoutPtr layout_like(Shape shape, std::span<const Layout* const> operands) {
 }
 
 LayoutPtr dense_like(const LayoutPtr& layout) {
-  return layout->is_dense ? layout : layout_like(layout->shape, std::array{layout.get()});
+  if (layout->is_dense) return layout;
+  if (layout->dense == nullptr) layout->dense = layout_like(layout->shape, std::array{layout.get()});
+  return layout->dense;
 }
 
 LayoutPtr broadcast_layout(std::span<const Layout* const> operands) {
@@ -78,7 +107,12 @@ LayoutPtr broadcast_layout(std::span<const Layout* const> operands) {
   const auto agrees = [&](const Layout* each) {
     return each == widest || each->shape.empty() || each->is_like(*widest);
   };
-  if (widest->is_dense && std::ranges::all_of(operands, agrees)) return LayoutPtr{widest};
+  if (std::ranges::all_of(operands, agrees)) return dense_like(LayoutPtr{widest});
+
+  static auto& known = *new LruCache<LayoutPtr>{256};
+  ByteKey key;
+  for (const Layout* operand : operands) operand->add_to(key);
+  if (const LayoutPtr* found = known.find(key.bytes())) return *found;
 
   Shape shape = widest->shape;
   for (const Layout* operand : operands) {
@@ -91,7 +125,9 @@ LayoutPtr broadcast_layout(std::span<const Layout* const> operands) {
       }
     }
   }
-  return layout_like(std::move(shape), operands);
+  LayoutPtr joint = layout_like(std::move(shape), operands);
+  known.add(key.bytes(), joint);
+  return joint;
 }
 
 std::string describe_shape(const Shape& shape) {

@@ -10,10 +10,10 @@ namespace {
 // In `x[x < 0] = -x[x < 0]` they are two nodes.
 bool is_same_mask(const Node& a, const Node& b) {
   const auto is_plain = [](const Node& mask) {
-    return mask.tensor() != nullptr && mask.tensor()->place() == Place::kHost && mask.tensor()->is_row_major();
+    return mask.region != nullptr && mask.region->place == Place::kHost && mask.region->tensor().is_row_major();
   };
   return &a == &b || (is_plain(a) && is_plain(b) && a.layout->shape == b.layout->shape &&
-                      std::memcmp(a.tensor()->data(), b.tensor()->data(), a.tensor()->size_bytes()) == 0);
+                      std::memcmp(a.region->data, b.region->data, a.bytes()) == 0);
 }
 
 class Unpacker {
@@ -34,7 +34,7 @@ class Unpacker {
       return made_[node.get()] = matches ? node->operands[0] : nullptr;
     }
     if (!node->formula->is_elementwise()) return nullptr;
-    std::vector<NodePtr> operands;
+    List<NodePtr> operands;
     for (const NodePtr& operand : node->operands) {
       if (operands.emplace_back(of(operand)) == nullptr) return nullptr;
     }

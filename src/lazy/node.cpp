@@ -4,36 +4,45 @@
 #include <utility>
 
 #include "numeric/scalar.h"
-#include "runtime/memory.h"
 
 namespace warpsmith::lazy {
 namespace {
 
-// An axis that repeats its elements takes no memory.
-std::int64_t distinct_bytes(const Tensor& tensor) {
-  return static_cast<std::int64_t>(std::min(tensor.size_bytes(), tensor.footprint().size()));
-}
+constinit Tally tally;
 
 }  // namespace
+
+Backlog Node::backlog_by_tally() const {
+  return {static_cast<int>(std::min<std::uint64_t>(tally.nodes - began.nodes, backlog.nodes)),
+          static_cast<std::int64_t>(std::min<std::uint64_t>(tally.bytes - began.bytes, backlog.bytes))};
+}
+
+void Node::find_beginning() {
+  began = made;
+  for (const NodePtr& operand : operands) {
+    if (operand->is_pending() && operand->began.nodes < began.nodes) began = operand->began;
+  }
+}
 
 Node::~Node() {
   watched_as.reset();
   leave_buffer();
 }
 
-void Node::store(InputPtr stored, BufferPtr memory) {
+void Node::store(RegionPtr stored, BufferPtr memory) {
   leave_buffer();
   // To free what it read may run another library's code, which must find the node whole.
-  const InputPtr earlier = std::exchange(input, std::move(stored));
+  const RegionPtr earlier = std::exchange(region, std::move(stored));
   buffer = std::move(memory);
   place_in_buffer_ = buffer->readers.size();
   if (place_in_buffer_ == 0) buffer->readers.reserve(4);
   buffer->readers.push_back(this);
-  backlog = {.bytes = distinct_bytes(*tensor())};
+  // An axis that repeats its elements takes no memory.
+  backlog = {.bytes = std::min(region->layout->size, region->layout->extent) * size_of(dtype)};
   is_volatile = false;
   formula.reset();
   skipped_by.reset();
-  operands = std::vector<NodePtr>{};
+  operands = List<NodePtr>{};
 }
 
 void Node::leave_buffer() {
@@ -49,46 +58,37 @@ NodePtr number_node(const Number& number, DType dtype) {
   auto node = make_ref<Node>(dtype, kNoAxes, nullptr);
   // A whole float would otherwise be planned apart from the rest.
   const Number plain = is_float(dtype) && number.is_integer() ? number.as(DType::kF64).value().as<double>() : number;
-  node->input = std::make_shared<const Input>(plain.with_own_type(is_float(dtype) ? DType::kF64 : dtype));
+  node->number = plain.with_own_type(is_float(dtype) ? DType::kF64 : dtype);
   return node;
 }
 
-NodePtr leaf_node(InputPtr tensor, LayoutPtr layout, const BufferPtr& buffer, const Venue& venue) {
+NodePtr leaf_node(RegionPtr region, LayoutPtr layout, const BufferPtr& buffer, const Venue& venue) {
   constexpr std::size_t kMostSought = 16;
-  const auto& wanted = std::get<Tensor>(*tensor);
   for (Node* reader : std::span{buffer->readers}.last(std::min(buffer->readers.size(), kMostSought))) {
-    const Tensor& held = *reader->tensor();
-    if (held.data() == wanted.data() && held.dtype() == wanted.dtype() && held.shape() == wanted.shape() &&
-        held.strides() == wanted.strides()) {
-      return NodePtr{reader};
-    }
+    if (reader->region->has_elements_of(*region)) return NodePtr{reader};
   }
-  auto node = make_ref<Node>(wanted.dtype(), std::move(layout), &venue);
-  node->store(std::move(tensor), buffer);
+  auto node = make_ref<Node>(region->dtype, std::move(layout), &venue);
+  node->store(std::move(region), buffer);
   return node;
 }
 
-NodePtr pending_node(FormulaPtr formula, std::vector<NodePtr> operands, DType dtype, LayoutPtr layout,
-                     const Venue& venue) {
+NodePtr pending_node(FormulaPtr formula, List<NodePtr> operands, DType dtype, LayoutPtr layout, const Venue& venue) {
+  constexpr int kMostCounted = 1 << 29;
   auto node = make_ref<Node>(dtype, std::move(layout), &venue);
+  node->made = tally;
+  ++tally.nodes;
   const Node* previous = nullptr;
   for (const NodePtr& operand : operands) {
     if (std::exchange(previous, operand.get()) == operand.get()) continue;
-    node->backlog.nodes += operand->backlog.nodes;
+    if (!operand->is_pending()) tally = {tally.nodes + 1, tally.bytes + operand->backlog.bytes};
+    node->backlog.nodes = std::min(node->backlog.nodes + operand->backlog.nodes, kMostCounted);
     node->backlog.bytes = std::min(node->backlog.bytes + operand->backlog.bytes, kMaxElements);
     node->is_volatile |= operand->is_volatile;
   }
   node->formula = std::move(formula);
   node->operands = std::move(operands);
+  node->find_beginning();
   return node;
-}
-
-Tensor allocate(const Venue& venue, DType dtype, const Layout& layout) {
-  runtime::Memory& memory = venue.device.memory();
-  Tensor tensor =
-      memory.place() == venue.place ? memory.allocate(dtype, layout.shape) : Tensor::uninitialized(dtype, layout.shape);
-  if (layout.has_strides(tensor.strides())) return tensor;
-  return tensor.restrided(layout.shape, layout.strides);
 }
 
 }  // namespace warpsmith::lazy

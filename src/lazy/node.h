@@ -1,16 +1,14 @@
 // A value that has been expressed. It never changes, though it may pass from pending to stored, or to other memory.
 //
-// A pending node is a formula on earlier nodes. Any other is a leaf: a number, or a tensor. A write to memory must
+// A pending node is a formula on earlier nodes. Any other is a leaf: a number, or a region. A write to memory must
 // first move the leaves that read it, so each Buffer lists its readers.
 #pragma once
 
 #include <memory>
-#include <vector>
+#include <optional>
 
 #include "lazy/formula.h"
-#include "lazy/layout.h"
-#include "runtime/device.h"
-#include "runtime/input.h"
+#include "lazy/region.h"
 
 namespace warpsmith::lazy {
 
@@ -18,26 +16,16 @@ struct Node;
 struct Site;
 using NodePtr = Ref<Node>;
 
-// A run shares its inputs, since another thread may move a leaf meanwhile.
-using InputPtr = std::shared_ptr<const Input>;
-
-// Where work runs, and where its results go.
-struct Venue {
-  Device device;
-  int threads = 0;
-  Place place = Place::kHost;
-};
-
 // Memory that may be written: one allocation, or all that a caller has lent.
-struct Buffer {
-  std::vector<Node*> readers;
+struct Buffer : Counted<Buffer> {
+  List<Node*> readers;
   int runs = 0;                      // Those that are reading it now, on other threads.
   int writes = 0;                    // Those that have begun and not ended.
   bool has_owner = false;            // If not, only its readers keep it.
   std::int64_t abandoned_bytes = 0;  // Its size, once an owner has left it.
 };
 
-using BufferPtr = std::shared_ptr<Buffer>;
+using BufferPtr = Ref<Buffer>;
 
 // What a node keeps from being freed. A part that is shared may be counted more than once.
 struct Backlog {
@@ -45,30 +33,45 @@ struct Backlog {
   std::int64_t bytes = 0;  // Of the leaves.
 };
 
+// All the pending nodes that have been made, and the leaves that each took. A chain whose values have several users
+// would count its own a great many times, but they are no more than what this has gained since the chain began.
+struct Tally {
+  std::uint64_t nodes = 0;
+  std::uint64_t bytes = 0;
+};
+
 struct Node : Counted<Node> {
   Node(DType type, LayoutPtr shape, const Venue* where) : dtype{type}, layout{std::move(shape)}, venue{where} {}
   ~Node();
 
   bool is_pending() const { return formula != nullptr; }
-  const Tensor* tensor() const { return std::get_if<Tensor>(input.get()); }
-  const Number* number() const { return std::get_if<Number>(input.get()); }
   std::int64_t bytes() const { return layout->size * size_of(dtype); }
 
   // Its leaves are less to read than it would be, as for a broadcast.
   bool is_expansion() const { return backlog.bytes * 2 <= bytes(); }
 
-  // From now on it is this tensor, which lies in `memory`.
-  void store(InputPtr stored, BufferPtr memory);
+  // Of a pending node. It may be less than `backlog`, and is never less than the truth.
+  Backlog backlog_by_tally() const;
+
+  // Sets `began` from its own and its pending operands', some of which may have been stored since.
+  void find_beginning();
+
+  // From now on it is this region, which lies in `memory`.
+  void store(RegionPtr stored, BufferPtr memory);
 
   DType dtype;
   LayoutPtr layout;
   const Venue* venue;  // Null for a number.
   Backlog backlog;
+  Tally made;   // Just before it was.
+  Tally began;  // The same for the oldest pending node behind it, or earlier.
 
   FormulaPtr formula;
-  std::vector<NodePtr> operands;
+  List<NodePtr> operands;
 
-  InputPtr input;
+  std::optional<Number> number;
+
+  RegionPtr region;
   BufferPtr buffer;
 
   // It or an operand reads memory that others may write at any time, so it cannot be kept as it is.
@@ -94,14 +97,8 @@ struct Node : Counted<Node> {
 NodePtr number_node(const Number& number, DType dtype);
 
 // It gives a leaf that reads the same elements, if there is a recent one.
-NodePtr leaf_node(InputPtr tensor, LayoutPtr layout, const BufferPtr& buffer, const Venue& venue);
+NodePtr leaf_node(RegionPtr region, LayoutPtr layout, const BufferPtr& buffer, const Venue& venue);
 
-NodePtr pending_node(FormulaPtr formula, std::vector<NodePtr> operands, DType dtype, LayoutPtr layout,
-                     const Venue& venue);
-
-inline InputPtr share(Tensor tensor) { return std::make_shared<const Input>(std::move(tensor)); }
-
-// Uninitialised. The layout is dense.
-Tensor allocate(const Venue& venue, DType dtype, const Layout& layout);
+NodePtr pending_node(FormulaPtr formula, List<NodePtr> operands, DType dtype, LayoutPtr layout, const Venue& venue);
 
 }  // namespace warpsmith::lazy

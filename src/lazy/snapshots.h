@@ -9,9 +9,6 @@ namespace warpsmith::lazy {
 void take_snapshot(Evaluator& evaluator, const NodePtr& leaf, const Venue& venue);
 
 // Afterwards no leaf of the buffer reads the region. It costs no more than reading those leaves once.
-void move_readers(Evaluator& evaluator, Buffer& buffer, const Tensor& region, const Venue& venue);
-
-// Copies a tensor into one of the same type and shape.
-void copy_elements(Evaluator& evaluator, const InputPtr& to, Tensor from, const Venue& venue);
+void move_readers(Evaluator& evaluator, Buffer& buffer, const Region& region, const Venue& venue);
 
 }  // namespace warpsmith::lazy

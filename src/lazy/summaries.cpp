@@ -14,7 +14,7 @@ constexpr std::size_t kMostWatched = 64;
 bool holds_idle_memory(Evaluator& evaluator, const NodePtr& summary) {
   return std::ranges::any_of(evaluator.walk_from(summary), [&](const Walk::Step& step) {
     const Node& leaf = *step.node;
-    return leaf.tensor() != nullptr && !leaf.buffer->has_owner &&
+    return leaf.region != nullptr && !leaf.buffer->has_owner &&
            is_far_smaller(*summary, std::max(leaf.backlog.bytes, leaf.buffer->abandoned_bytes));
   });
 }

@@ -10,11 +10,37 @@
 namespace warpsmith::lazy {
 namespace {
 
-// A formula on one node, as it is being put together.
+// A view as a formula. Its first operand is the value, and the others are these numbers.
+struct Spelling {
+  FormulaPtr formula;  // Null if the view is the value itself.
+  std::vector<NodePtr> numbers;
+  LayoutPtr layout;
+
+  NodePtr of(NodePtr value, const Venue& venue) const {
+    if (formula == nullptr) return value;
+    const DType dtype = value->dtype;
+    List<NodePtr> operands;
+    operands.reserve(1 + numbers.size());
+    operands.push_back(std::move(value));
+    operands.insert(operands.end(), numbers.begin(), numbers.end());
+    return pending_node(formula, std::move(operands), dtype, layout, venue);
+  }
+};
+
+// To spell a view takes several times as long as the rest of an operation, and a loop takes the same ones at each step.
+template <typename Spell>
+NodePtr spelled_once(const ByteKey& key, NodePtr value, const Venue& venue, Spell spell) {
+  static auto& known = *new LruCache<std::optional<Spelling>>{1024};
+  const std::optional<Spelling>* found = known.find(key.bytes());
+  if (found == nullptr) {
+    known.add(key.bytes(), spell());
+    found = known.find(key.bytes());
+  }
+  return found->has_value() ? (*found)->of(std::move(value), venue) : nullptr;
+}
+
 class ViewWriter {
  public:
-  explicit ViewWriter(NodePtr source) : operands_{std::move(source)} {}
-
   void squeeze(const std::vector<Expr>& axes) {
     if (!axes.empty()) tree_ = expr::squeeze(tree_, axes);
   }
@@ -37,10 +63,9 @@ class ViewWriter {
     return at > kLargestLiteral && length_of_axis - at <= kLargestLiteral ? Expr{at - length_of_axis} : length(at);
   }
 
-  NodePtr finish(const LayoutPtr& layout, const Venue& venue) && {
-    if (tree_.operands().empty()) return std::move(operands_[0]);
-    const DType dtype = operands_[0]->dtype;
-    return pending_node(make_ref<const Formula>(tree_), std::move(operands_), dtype, dense_like(layout), venue);
+  Spelling finish(const LayoutPtr& layout) && {
+    if (tree_.operands().empty()) return {};
+    return {make_ref<const Formula>(tree_), std::move(numbers_), dense_like(layout)};
   }
 
  private:
@@ -49,12 +74,12 @@ class ViewWriter {
   // A large one is an operand, so that a loop in which it changes keeps its program.
   Expr length(std::int64_t value) {
     if (value <= kLargestLiteral) return value;
-    operands_.push_back(number_node(value, DType::kI64));
-    return Formula::placeholder(operands_.size() - 1);
+    numbers_.push_back(number_node(value, DType::kI64));
+    return Formula::placeholder(numbers_.size());
   }
 
   Expr tree_ = Formula::placeholder(0);
-  std::vector<NodePtr> operands_;
+  std::vector<NodePtr> numbers_;
 };
 
 // An axis that moves through memory.
@@ -127,16 +152,14 @@ expr::Range range_along(const Axis& axis, std::int64_t unit, std::int64_t first,
   return {bound(first, first != 0), bound(last + 1, last + step < length), step};
 }
 
-}  // namespace
-
-NodePtr view_node(NodePtr whole, const Layout& memory, const LayoutPtr& view, std::int64_t offset, const Venue& venue) {
+std::optional<Spelling> spell_view(const Layout& memory, const LayoutPtr& view, std::int64_t offset) {
   const std::vector<Axis> stored = moving_axes(memory);
   const std::vector<Axis> axes = moving_axes(*view);
   for (const Axis& axis : axes) offset -= axis.is_reversed ? (axis.length - 1) * axis.distance : 0;
   const Strides cuts = find_cuts(stored, memory.size, axes, offset);
-  if (cuts.empty() || cuts.size() > kMaxRank + 1) return nullptr;
+  if (cuts.empty() || cuts.size() > kMaxRank + 1) return std::nullopt;
 
-  ViewWriter writer{std::move(whole)};
+  ViewWriter writer;
   writer.squeeze(still_axes(memory, stored));
   writer.permute(ranks_by_place(stored));
   Shape lengths;
@@ -164,12 +187,10 @@ NodePtr view_node(NodePtr whole, const Layout& memory, const LayoutPtr& view, st
   const auto times_length = [](std::int64_t count, const Axis& axis) { return count * axis.length; };
   if (std::accumulate(axes.begin(), axes.end(), std::int64_t{1}, times_length) != view->size)
     writer.broadcast(view->shape);
-  return std::move(writer).finish(view, venue);
+  return std::move(writer).finish(view);
 }
 
-NodePtr broadcast_node(NodePtr value, const Shape& shape, const Venue& venue) {
-  const Shape& given = value->layout->shape;
-  if (given == shape) return value;
+Spelling spell_broadcast(const Shape& given, const Shape& shape) {
   const std::ptrdiff_t extra = std::ssize(given) - std::ssize(shape);
   std::vector<Expr> dropped;
   for (std::ptrdiff_t axis = 0; axis < std::ssize(given); ++axis) {
@@ -179,10 +200,30 @@ NodePtr broadcast_node(NodePtr value, const Shape& shape, const Venue& venue) {
     }
     if (axis < extra) dropped.emplace_back(axis);
   }
-  ViewWriter writer{std::move(value)};
+  ViewWriter writer;
   writer.squeeze(dropped);
   if (!shape.empty()) writer.broadcast(shape);
-  return std::move(writer).finish(row_major_layout(shape), venue);
+  return std::move(writer).finish(row_major_layout(shape));
+}
+
+}  // namespace
+
+NodePtr view_node(NodePtr whole, const Layout& memory, const LayoutPtr& view, std::int64_t offset, const Venue& venue) {
+  ByteKey key;
+  key.add('v', offset);
+  memory.add_to(key);
+  view->add_to(key);
+  return spelled_once(key, std::move(whole), venue, [&] { return spell_view(memory, view, offset); });
+}
+
+NodePtr broadcast_node(NodePtr value, const Layout& target, const Venue& venue) {
+  const LayoutPtr given = value->layout;
+  if (given->shape == target.shape) return value;
+  ByteKey key;
+  key.add('b');
+  given->add_to(key);
+  target.add_to(key);
+  return spelled_once(key, std::move(value), venue, [&] { return spell_broadcast(given->shape, target.shape); });
 }
 
 }  // namespace warpsmith::lazy

@@ -10,6 +10,6 @@ namespace warpsmith::lazy {
 NodePtr view_node(NodePtr whole, const Layout& memory, const LayoutPtr& view, std::int64_t offset, const Venue& venue);
 
 // As the right side of an assignment is repeated. Throws if it does not fit.
-NodePtr broadcast_node(NodePtr value, const Shape& shape, const Venue& venue);
+NodePtr broadcast_node(NodePtr value, const Layout& target, const Venue& venue);
 
 }  // namespace warpsmith::lazy

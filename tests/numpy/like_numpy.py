@@ -58,6 +58,8 @@ def check(function, *arguments, ulps=0, layout=True):
         except kinds:
             return False
         raise AssertionError(f"NumPy raises {error!r}") from None
-    assert_same(warpsmith.fuse(function)(*ours), expected, ulps, layout)
-    assert_same(ours, theirs, ulps, layout)
+    # The first call records tapes, and the second plays them.
+    for given in (ours, copy.deepcopy(arguments)):
+        assert_same(warpsmith.fuse(function)(*given), expected, ulps, layout)
+        assert_same(given, theirs, ulps, layout)
     return True

@@ -127,3 +127,9 @@ def test_a_range_of_another_length_keeps_its_program():
 @pytest.mark.parametrize("value", [2.0, np.inf])
 def test_interpolating_one_point_gives_its_value_even_at_nan(value):
     check(np.interp, np.array([np.nan, -np.inf, 0, 1, np.inf]), np.array([1.0]), np.array([value]))
+
+
+@pytest.mark.parametrize("starts", [[0, 5, 10], [3, 7, 11], [0, 4, 8], [12, 13, 14], [14], [5, 5, 14], [9, 3, 9]])
+def test_segments_of_one_length_need_no_padding(starts):
+    x = np.random.default_rng(0).integers(-9, 9, (15, 15)) / 4
+    assert check(lambda x: (np.add.reduceat(x, starts), np.maximum.reduceat(x, starts, 1)), x)

@@ -30,6 +30,7 @@ class LazyArray(_core.Array):
         return elementwise.resolve(function, types, exponent, cls._follows_numpy)
 
     @classmethod
+    @_core.taped
     def _ufunc(cls, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         is_call = method == "__call__"
         if is_call and not all(map(ufuncs.is_operand, inputs)):
@@ -46,6 +47,7 @@ class LazyArray(_core.Array):
             return like._fall_back(name, reason, getattr(ufunc, method), inputs, keywords)
 
     @classmethod
+    @_core.taped
     def _operator(cls, ufunc: np.ufunc, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if ufunc is np.matmul and not keywords and type(inputs[0]) is type(inputs[1]):
             return FUNCTIONS[ufunc](*inputs)
@@ -76,8 +78,8 @@ class LazyArray(_core.Array):
         name = "" if frame is None else dis.opname[frame.f_code.co_code[frame.f_lasti]]
         return name.startswith(("BINARY_OP", "INPLACE_", "STORE_SUBSCR", "STORE_SLICE"))
 
-    _get_advanced = indexing.get
-    _set_advanced = indexing.put
+    _get_advanced = _core.taped(indexing.get)
+    _set_advanced = _core.taped(indexing.put)
 
     def _call(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         """Does one of NumPy's functions."""
@@ -228,6 +230,7 @@ class Traced(LazyArray):
 
     __array_ufunc__ = _core.Array._array_ufunc
 
+    @_core.taped
     def __array_function__(
         self, function: Any, types: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
     ) -> Any:
@@ -239,6 +242,7 @@ class Traced(LazyArray):
         return self.dtype.type if self._is_scalar else np.ndarray
 
     @classmethod
+    @_core.taped
     def _operator(cls, ufunc: np.ufunc, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         """In two cases NumPy's operator is not its ufunc."""
         own, other = inputs if type(inputs[0]) is Traced and len(inputs) == 2 else (inputs[-1], inputs[0])

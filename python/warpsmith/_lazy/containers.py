@@ -10,8 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
+
 _COLLECTIONS = (tuple, list, deque, set, frozenset)
 _PLAIN = frozenset((bool, int, float, str, type(None), *np.sctypeDict.values()))
+_ARRAYS = (np.ndarray, _core.Array)
 
 
 def is_container(value: Any) -> bool:
@@ -71,7 +74,7 @@ def holding(container: Any, items: list[Any]) -> Any:
 
 def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
     """Applies `change` to the arrays that the containers hold. A container in which nothing changes is itself."""
-    if (before := contents(value)) is None:
+    if issubclass(type(value), _ARRAYS) or (before := contents(value)) is None:
         return change(value)
     items = before if are_plain(before) else [map_leaves(change, item) for item in before]
     return value if are_same(items, before) else holding(value, items)

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from types import CellType, FunctionType, MappingProxyType, MethodType
-from typing import Any, Generic, ParamSpec, TypeVar, overload
+from typing import Any, ParamSpec, TypeVar, overload
 
 import numpy as np
 
@@ -158,10 +158,11 @@ class _Call:
         return result
 
 
-class Fused(Generic[Parameters, Result]):
+class Fused(_core.FusedFunction[Parameters, Result]):
     """A function whose NumPy calls are fused. It can be a method, and it pickles as its function does."""
 
     def __init__(self, function: Callable[Parameters, Result], fallback: bool) -> None:
+        super().__init__()
         functools.update_wrapper(self, function)
         self._function: Any = function
         self._fallback = fallback
@@ -181,46 +182,52 @@ class Fused(Generic[Parameters, Result]):
             self._mirror = mirror.Mirror()
         return mirror.globals_of(function), names, function.__closure__ or ()
 
-    def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """The base class comes here for what it cannot do itself."""
         if self._scope is None:
             self._scope = self._find_scope()
+            if not (self._fallback or self._may_shuffle or self._mirror):
+                self._keep_usual_call(self._function, Traced, self._scope, _finish)
         if self._may_shuffle:  # The filters may have changed since.
             _forbid_shuffles()
         function = self._function if self._mirror is None else self._mirror.reflect(self._function)
+        token = allows_fallback.set(True) if self._fallback else None
         try:
-            if not (kwargs or self._fallback):
-                result = _core.call_fused(function, args, Traced, self._scope, _finish)
-                if result is not NotImplemented:
-                    return result  # type: ignore[no-any-return]
+            result = _core.call_fused(function, args, kwargs, Traced, self._scope, _finish)
+            if result is not NotImplemented:
+                return result
             loan = _core.Loan(Traced, *self._scope)
             try:
-                return self._call_in_full(function, loan, args, kwargs)  # type: ignore[no-any-return]
+                return self._call_in_full(function, loan, args, kwargs)
             finally:
                 loan.end()
-        except ValueError as error:
+        finally:
+            if token is not None:
+                allows_fallback.reset(token)
+
+    @staticmethod
+    def _explain(error: ValueError | UserWarning) -> None:
+        """The base class shows it each such error of a call, and then raises that, unless this raises another."""
+        if isinstance(error, ValueError):
             if "read-only" in str(error) and sys.version_info >= (3, 11):
                 error.add_note(_LOCK_NOTE)
-            raise
-        except UserWarning as warning:
-            if not _SHUFFLE_WARNING.match(str(warning)):
-                raise
+        elif _SHUFFLE_WARNING.match(str(error)):
             advice = "write x[:] = x[rng.permutation(len(x))]"
-            raise Error(UNSUPPORTED_CALL, f"numpy.random's shuffle is not supported; {advice}") from warning
+            raise Error(UNSUPPORTED_CALL, f"numpy.random's shuffle is not supported; {advice}") from error
 
     def _call_in_full(self, function: Any, loan: _core.Loan, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         call = _Call(loan)
         for argument in (*args, *kwargs.values()):
             if not is_container(argument):
                 loan.search(argument)
-        with _setting(allows_fallback, self._fallback or allows_fallback.get()):
-            args, kwargs = call.lend(args), {name: call.lend(value) for name, value in kwargs.items()}
-            try:
-                with _setting(mirror.device, mirror.device.get() if call.like is None else call.like.device):
-                    result = function(*args, **kwargs)
-            except BaseException:
-                call.give_back(None)
-                raise
-            return call.give_back(result)
+        args, kwargs = call.lend(args), {name: call.lend(value) for name, value in kwargs.items()}
+        try:
+            with _setting(mirror.device, mirror.device.get() if call.like is None else call.like.device):
+                result = function(*args, **kwargs)
+        except BaseException:
+            call.give_back(None)
+            raise
+        return call.give_back(result)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)

@@ -138,7 +138,12 @@ def _require_masks_fit(selection: _Selection) -> None:
 
 
 def flatnonzero(mask: Array) -> Array:
-    return ops.flatnonzero(mask, number(count_true(mask), INT64, mask))
+    return _places_in(mask, count_true(mask))
+
+
+@_core.taped
+def _places_in(mask: Array, count: int) -> Array:
+    return ops.flatnonzero(mask, number(count, INT64, mask))
 
 
 def _flat_ids(selection: _Selection) -> Array:

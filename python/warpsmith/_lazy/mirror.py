@@ -33,11 +33,14 @@ _DIRECTLY_READ = ("__builtins__", "__file__", "__loader__", "__name__", "__packa
 
 
 def _creating(function: Callable[..., Any]) -> Callable[..., Any]:
+    @_core.taped
+    def create_like(like: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        return FUNCTIONS[function](*arguments, **(keywords | {"like": like}))
+
     def create(*arguments: Any, **keywords: Any) -> Any:
         if _core.is_fusing():
-            like = _core.array_from_number(Traced, 0, INT64, device.get())
             try:
-                return FUNCTIONS[function](*arguments, **(keywords | {"like": like}))
+                return create_like(_core.array_from_number(Traced, 0, INT64, device.get()), arguments, keywords)
             except Unsupported:
                 pass  # An array of strings, say, is no business of ours.
         return function(*arguments, **keywords)
@@ -169,10 +172,11 @@ class _Globals(dict[str, Any]):
         self.real = real
         self._mirror, self._code, self._callees = mirror, code, callees(code)  # The code's id is in a key.
         self._owners = {owner for path in self._callees for owner in owners_of(path)}
+        self._first_names = {path[0] for path in self._callees}
         self._modules: dict[tuple[Path, ModuleType], _Module] = {}
 
     def __missing__(self, name: str) -> Any:
-        return self.replace((name,), self.real[name])
+        return self.replace((name,), self.real[name]) if name in self._first_names else self.real[name]
 
     def replace(self, path: Path, value: Any) -> Any:
         if path in self._callees:

@@ -8,13 +8,21 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .. import expr
+from .. import _core, expr
 from .._error import UNSUPPORTED_CALL, Error
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# The language's functions give an array for arrays, and a tree for trees, which their stubs do not say.
-ops: Any = expr
+
+class _Operations:
+    """The language's functions, which give an array for arrays, and a tree for trees."""
+
+    def __getattr__(self, name: str) -> Any:
+        function = vars(self)[name] = _core.taped(getattr(expr, name))
+        return function
+
+
+ops = _Operations()
 
 # By NumPy's function or ufunc, or by the name of a ufunc's method, such as "reduce". Each has NumPy's parameters.
 FUNCTIONS: dict[object, Callable[..., Any]] = {}

@@ -2,6 +2,7 @@
 
 An array parameter may hold anything that NumPy accepts, but at least one holds a lazy array. A function that makes an
 array from nothing is given `like`, whose class and device it takes. One that cannot do a call raises `Unsupported`.
+Each is called through `_core.taped`, and so must depend on nothing but its arguments.
 """
 
 from . import assembling as assembling

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from ... import _core
 from .. import indexing, operands
 from ..operands import (
     BOOL,
@@ -33,6 +34,8 @@ from ..operands import (
 from ..table import implements
 from . import creation, joining, selection
 from .steps import as_ids, flat, write_flat
+
+_take = _core.taped(selection.take)
 
 
 @implements(np.select)
@@ -92,7 +95,7 @@ def compress(condition: Any, a: Any, axis: int | None = None, out: Any = None) -
     condition, a = arrays(condition, a, like=first_lazy((condition, a, out)))
     if condition.ndim != 1:
         raise ValueError("condition must be a 1-d array")
-    return selection.take(a, indexing.flatnonzero(condition), axis, out)
+    return _take(a, indexing.flatnonzero(condition), axis, out)
 
 
 @implements(np.extract)

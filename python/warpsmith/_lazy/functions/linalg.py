@@ -27,6 +27,8 @@ from ..ufuncs import apply
 from . import joining, products, reductions
 from .steps import FLOAT32, FLOAT64, diagonal, floating, working_type
 
+_FEWEST_ROWS_TO_SPLIT = 64
+
 
 def _vector_norm(x: Array, order: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
     if isinstance(order, str):
@@ -92,23 +94,41 @@ def _identity(a: Array) -> Array:
     return broadcast_to(places[:, None] == places, a.shape)
 
 
+@_core.taped
+def _eliminate_column(m: Array, is_odd: Array, here: Array, displaced: Array, column: Array, corner: Array) -> Any:
+    """Masks keep the shapes the same, so every column takes the same tape and kernels."""
+    rows = iota(m.shape[-2], m)[:, None]
+    best = ops.argmax(where(rows >= here, abs(column), -1), axis=-2)
+    top, pivot = ops.take_along_axis(m, best, axis=-2), ops.take_along_axis(column, best, axis=-2)
+    factors = where(pivot == 0, 0, where(rows == best, corner, column) / pivot)
+    m = where(rows > here, where(rows == best, displaced, m) - factors * top, where(rows == here, top, m))
+    return copy(m, "C"), copy(is_odd ^ (best != here), "C")
+
+
 def _eliminate(m: Array) -> tuple[Array, Array]:
     """Partial pivoting makes its square part upper triangular. The second result says if the swaps were odd.
 
-    Masks keep the shapes the same, so every column takes the same kernels. Nothing below the diagonal is of use.
+    Nothing below the diagonal is of use, so after some of the columns it goes on with what lies below and after them.
     """
-    m, rows = astype(m, FLOAT64), iota(m.shape[-2], m)[:, None]
-    is_odd = broadcast_to(number(False, BOOL, m), (*m.shape[:-2], 1, 1))
-    for k in range(m.shape[-2] - 1):
-        _core.settle([m := copy(m, "C"), is_odd := copy(is_odd, "C")])
-        here, displaced = number(k, INT64, m), m[..., k : k + 1, :]
-        column = m[..., k : k + 1]
-        best = ops.argmax(where(rows >= here, abs(column), -1), axis=-2)
-        top, pivot = ops.take_along_axis(m, best, axis=-2), ops.take_along_axis(column, best, axis=-2)
-        factors = where(pivot == 0, 0, where(rows == best, displaced[..., k : k + 1], column) / pivot)
-        m = where(rows > here, where(rows == best, displaced, m) - factors * top, where(rows == here, top, m))
-        is_odd = is_odd ^ (best != here)
-    return m, is_odd[..., 0, 0]
+    m, size = copy(astype(m, FLOAT64), "C"), m.shape[-2]
+    is_odd = copy(broadcast_to(number(False, BOOL, m), (*m.shape[:-2], 1, 1)), "C")
+    count = size // 4 if size >= _FEWEST_ROWS_TO_SPLIT else size - 1
+    for k in range(count):
+        _core.settle([m, is_odd])
+        row, column = m[..., k : k + 1, :], m[..., k : k + 1]
+        parts = (each._copy() for each in (row, column, row[..., k : k + 1]))
+        m, is_odd = _eliminate_column(m, is_odd, number(k, INT64, m), *parts)
+    if count == size - 1:
+        return m, is_odd[..., 0, 0]
+    _core.settle([m, is_odd])
+    m[..., count:, count:], is_rest_odd = _eliminate(m[..., count:, count:])
+    return m, is_odd[..., 0, 0] ^ is_rest_odd
+
+
+@_core.taped
+def _substitute(x: Array, here: Array, row: Array, column: Array, corner: Array) -> Array:
+    rows, found = iota(x.shape[-2], x)[:, None], row / corner
+    return where(rows < here, x - column * found, where(rows == here, found, x))
 
 
 def _solve(a: Array, b: Array) -> Array:
@@ -120,10 +140,10 @@ def _solve(a: Array, b: Array) -> Array:
     _core.settle([m])
     if count_true(diagonal(m) == 0):
         raise LinAlgError("Singular matrix")
-    x, rows = m[..., n:], iota(n, m)[:, None]
+    x = m[..., n:]._copy()
     for k in reversed(range(n)):
-        found = x[..., k : k + 1, :] / m[..., k : k + 1, k : k + 1]
-        _core.settle([x := where(rows < k, x - m[..., k : k + 1] * found, where(rows == k, found, x))])
+        parts = (each._copy() for each in (x[..., k : k + 1, :], m[..., k : k + 1], m[..., k : k + 1, k : k + 1]))
+        _core.settle([x := _substitute(x, number(k, INT64, x), *parts)])
     return x
 
 

@@ -36,14 +36,14 @@ def _method(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
                 own = getattr(np.ndarray, name)
                 return self._fall_back(f"numpy.ndarray.{name}", reason, own, (self, *arguments), keywords)
 
-        setattr(Traced, name, method)
+        setattr(Traced, name, _core.taped(method))
         return implementation
 
     return register
 
 
 def _as_function(function: Any) -> Callable[..., Any]:
-    return lambda self, *arguments, **keywords: self._call(function, (self, *arguments), keywords)
+    return _core.taped(lambda self, *arguments, **keywords: self._call(function, (self, *arguments), keywords))
 
 
 def _in_numpy(name: str) -> Callable[..., Any]:
@@ -216,7 +216,7 @@ _ATTRIBUTES: dict[str, Callable[[Array], Any]] = {
     "itemsize": lambda x: x.dtype.itemsize,
     "nbytes": lambda x: x.size * x.dtype.itemsize,
     "imag": np.imag,
-    "T": lambda x: x if x._is_scalar else permute(x),
+    "T": _core.taped(lambda x: x if x._is_scalar else permute(x)),
     "ctypes": lambda x: x._export().ctypes,
     "data": lambda x: x._export().data,
 }

@@ -137,9 +137,9 @@ def reduceat(ufunc: np.ufunc, array: Array, indices: Any, axis: int = 0, dtype: 
         return in_numpy(ufunc.reduceat, array, indices, axis, dtype, out)
     axis, array = normalize_axis_index(axis, array.ndim), astype(array, wanted)
     starts, length = known(indices), array.shape[axis]
-    # The sums of ones are the lengths of the segments, and NumPy checks the indices on the way.
-    lengths = np.add.reduceat(np.broadcast_to(1, length), starts)
+    np.add.reduceat(np.empty((length, 0)), starts)  # It checks the indices.
     starts = np.asarray(starts, int)
+    lengths = np.maximum(np.diff(starts, append=length), 1)
     return deliver(_reduce_segments(ufunc, array, axis, starts, lengths)._copy(axis_order(array, "K")), out)
 
 
@@ -159,7 +159,11 @@ def _reduce_segments(ufunc: np.ufunc, array: Array, axis: int, starts: Any, leng
 
 def _pad_segments(ufunc: np.ufunc, array: Array, axis: int, starts: Any, lengths: Any) -> Array:
     """Each becomes a row of the same length. An extreme is not changed if the row's last element is repeated."""
-    steps, last = iota(int(lengths.max()), array), as_array(lengths[:, None] - 1, array)
+    width = int(lengths.max())
+    if lengths[-1] == width and np.all(np.diff(starts) == width):  # They are such rows already.
+        part = moved(array, axis, -1)[..., starts[0] : starts[-1] + width]
+        return moved(reductions.reduce(ufunc, reshape(part, (*part.shape[:-1], starts.size, width)), -1), -1, axis)
+    steps, last = iota(width, array), as_array(lengths[:, None] - 1, array)
     rows = selection.take(moved(array, axis, -1), apply(np.minimum, steps, last) + as_array(starts[:, None], array), -1)
     if ufunc.identity is not None:
         rows = choose(steps <= last, rows, -0.0 if ufunc is np.add else 1.0)
