@@ -24,6 +24,7 @@ void bind_arrays(nb::module_& module);
 void bind_program(nb::module_& module);
 void bind_launcher(nb::module_& module);
 void bind_kernels(nb::module_& module);
+void bind_shortcuts(nb::module_& module);
 void bind_sass(nb::module_& module);
 void bind_launch(nb::module_& module);
 void bind_model(nb::module_& module);
@@ -43,6 +44,18 @@ template <typename Work>
 auto interruptibly(Work work) {
   const CancellationScope scope{check_signals};
   return without_gil(work);
+}
+
+// For a slot or a method that Python calls directly, without nanobind's search through overloads.
+template <typename Work>
+PyObject* in_slot(Work work) noexcept {
+  try {
+    return work().release().ptr();
+  } catch (...) {
+    // Only a bound function turns an exception into Python's.
+    const std::exception_ptr thrown = std::current_exception();
+    return PyObject_CallNoArgs(nb::cpp_function([&thrown] { std::rethrow_exception(thrown); }).ptr());
+  }
 }
 
 inline nb::bytes to_python(const Bytes& bytes) { return nb::bytes{bytes.data(), bytes.size()}; }

@@ -86,6 +86,14 @@ std::optional<DType> find_dtype(nb::dlpack::dtype type) {
   return found == kTypes.end() ? std::nullopt : std::optional{static_cast<DType>(found - kTypes.begin())};
 }
 
+std::optional<runtime::Elements> elements_on_host(const nb::dlpack::dltensor& array) {
+  const std::optional<DType> dtype = find_dtype(array.dtype);
+  std::byte* data = static_cast<std::byte*>(array.data) + array.byte_offset;
+  if (!dtype || array.device.device_type != nb::device::cpu::value) return std::nullopt;
+  if ((reinterpret_cast<std::uintptr_t>(data) & (size_of(*dtype) - 1)) != 0) return std::nullopt;
+  return runtime::Elements{data, *dtype, {array.shape, static_cast<std::size_t>(array.ndim)}, array.strides};
+}
+
 Tensor view_of(const nb::dlpack::dltensor& array, Use use, std::shared_ptr<const void> owner) {
   const DType dtype = dtype_from_dlpack(array.dtype);
   const bool is_on_gpu = array.device.device_type == nb::device::cuda::value ||

@@ -14,6 +14,9 @@ namespace warpsmith::python {
 std::optional<DType> find_dtype(nb::dlpack::dtype type);
 nb::dlpack::dtype dtype_to_dlpack(DType dtype);
 
+// Nothing unless it is on the host, of one of our types, and aligned to the size of an element.
+std::optional<runtime::Elements> elements_on_host(const nb::dlpack::dltensor& array);
+
 // Elements on the host that are not aligned to their own size are copied for reading.
 Tensor view_of(const nb::dlpack::dltensor& array, Use use, std::shared_ptr<const void> owner = {});
 

@@ -18,12 +18,13 @@ using LaunchOperand = std::variant<nb::dlpack::dltensor, Number>;
 class Launcher {
  public:
   // `draw_seeds(count, generator)` gives the values of the inputs named in `seeds`, at each run.
-  Launcher(Program program, std::vector<std::string> inputs, std::vector<std::string> seeds, nb::object draw_seeds);
+  Launcher(Program program, const std::vector<std::string>& inputs, const std::vector<std::string>& seeds,
+           nb::object draw_seeds);
 
   // Throws unless it is a number, or a tensor that TorchTensors describes.
   LaunchOperand operand_from(nb::handle value) const;
 
-  // The inputs are in the order given above, and the outputs in the program's. It releases the GIL.
+  // The inputs are in the order given above, and the outputs in the program's. It may release the GIL.
   void run(std::span<const LaunchOperand> inputs, std::span<const LaunchOperand> outputs, nb::handle generator) const;
 
  private:
@@ -32,8 +33,9 @@ class Launcher {
 
   TorchTensors torch_;
   Program program_;
-  std::vector<std::string> inputs_;
-  std::vector<std::string> seeds_;
+  std::size_t input_count_;
+  std::size_t seed_count_;
+  std::vector<std::size_t> sources_;  // Of each of the program's inputs, among the inputs and then the seeds.
   nb::object draw_seeds_;
 };
 

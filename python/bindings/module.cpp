@@ -41,6 +41,7 @@ void bind_module(nb::module_& module) {
   bind_program(module);
   bind_launcher(module);
   bind_kernels(module);
+  bind_shortcuts(module);
   bind_sass(module);
   bind_launch(module);
   bind_model(module);

@@ -105,12 +105,9 @@ bool TorchTensors::may_have_gradient(nb::handle tensor) const {
 std::optional<runtime::Elements> TorchTensors::lend(nb::handle tensor, Use use) const {
   if (may_have_gradient(tensor)) return std::nullopt;
   const std::optional<nb::dlpack::dltensor> found = describe(tensor);
-  if (!found || found->device.device_type != nb::device::cpu::value) return std::nullopt;
-  const DType dtype = find_dtype(found->dtype).value();
-  std::byte* data = static_cast<std::byte*>(found->data) + found->byte_offset;
-  if ((reinterpret_cast<std::uintptr_t>(data) & (size_of(dtype) - 1)) != 0) return std::nullopt;
-  if (use == Use::kWrite) increment_version_(nb::make_tuple(tensor));
-  return runtime::Elements{data, dtype, {found->shape, static_cast<std::size_t>(found->ndim)}, found->strides};
+  const std::optional<runtime::Elements> elements = found ? elements_on_host(*found) : std::nullopt;
+  if (elements && use == Use::kWrite) increment_version_(nb::make_tuple(tensor));
+  return elements;
 }
 
 nb::object TorchTensors::adopt(const Tensor& layout, ResultMemory memory) const {
@@ -137,6 +134,12 @@ std::optional<nb::dlpack::dltensor> TorchTensors::describe(nb::handle tensor) co
   // PyTorch keeps some zeros with no memory, and some negations as a flag that DLPack lacks.
   if (found.data == nullptr && std::count(found.shape, found.shape + found.ndim, 0) == 0) return std::nullopt;
   return is_neg_(tensor).is(Py_True) ? std::nullopt : std::optional{found};
+}
+
+nb::dlpack::dltensor TorchTensors::describe_new(nb::handle tensor) const {
+  nb::dlpack::dltensor found;
+  if (api_->describe(tensor.ptr(), &found) != 0) throw nb::python_error{};
+  return found;
 }
 
 std::uintptr_t TorchTensors::current_stream(int gpu) const {

@@ -30,8 +30,11 @@ class TorchTensors {
   // The description points into the tensor, and is good until that is resized.
   std::optional<nb::dlpack::dltensor> describe(nb::handle tensor) const;
 
-  // The same for `Program.run`, so also nothing for a tensor that is on a GPU, is misaligned, or may have a gradient to
-  // lose. One that is to be written has its version raised.
+  // For an ordinary tensor that has just been allocated, and so needs no check.
+  nb::dlpack::dltensor describe_new(nb::handle tensor) const;
+
+  // As `describe`, for `Program.run`, so also nothing for a tensor that is on a GPU, is misaligned, or may have a
+  // gradient to lose. One that is to be written has its version raised.
   std::optional<runtime::Elements> lend(nb::handle tensor, Use use) const;
 
   // A new tensor on the CPU, with the type, shape and strides of `layout`.

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from types import EllipsisType
-from typing import Any, Literal, NoReturn, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, NoReturn, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 from typing_extensions import Self
@@ -11,6 +11,9 @@ from ._image import Image
 from .expr import Operand, Storage
 
 _Subscript: TypeAlias = Expr | int | slice | EllipsisType | None
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
 _A = TypeVar("_A", bound=Array)
 _Numpy: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
@@ -252,6 +255,7 @@ class Loan:
 def call_fused(
     function: Callable[..., Any],
     arguments: tuple[object, ...],
+    keywords: dict[str, object],
     kind: type[Array],
     scope: tuple[dict[str, Any], tuple[str, ...], tuple[object, ...]],
     finish: Callable[[Any], Any],
@@ -259,6 +263,23 @@ def call_fused(
 ) -> Any:
     """NotImplemented unless the arguments are plain arrays and numbers. `finish` takes any result but an array."""
 
+class FusedFunction(Generic[_Parameters, _Result]):
+    """A call goes to the subclass's `_call`, unless `call_fused` can make it with what has been kept."""
+
+    def __init__(self) -> None: ...
+    def __call__(self, *args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result: ...
+    def _keep_usual_call(
+        self, function: Callable[..., Any], kind: type[Array], scope: tuple[Any, ...], finish: Callable[[Any], Any], /
+    ) -> None: ...
+
+def taped(function: _Function, /) -> _Function:
+    """Runs it once for each description of its arguments, and from then on only repeats what it did to lazy arrays.
+
+    It must depend on nothing but its arguments, of which the first is not None, and change nothing but their elements.
+    A call that looks at an element, or that has a NumPy array or a function of the user's, always runs it.
+    """
+
+def tapes_played() -> int: ...
 def is_fusing() -> bool: ...
 def array_from_number(kind: type[_A], value: object, dtype: np.dtype[Any], /, device: str | None) -> _A: ...
 def array_from_numpy(kind: type[_A], array: _Numpy, /) -> _A:
@@ -294,6 +315,11 @@ class Kernels:
         /,
     ) -> None: ...
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any: ...
+
+class Shortcuts:
+    def __init__(self, plain_types: frozenset[type], /) -> None: ...
+    def add(self, operator: object, way: Kernels | Callable[..., Any], /) -> None: ...
+    def method(self) -> Callable[..., Any]: ...
 
 class Result:
     @property

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 from doors import bits
+from torch.utils.flop_counter import FlopCounterMode
 
 import warpsmith
 from warpsmith.torch import _kernels, reproducible
@@ -240,3 +241,88 @@ def test_one_tasks_defaults_do_not_reach_another_through_pytorch():
         return await asyncio.gather(inside(), outside())
 
     assert asyncio.run(side_by_side())[1] == warpsmith.describe_device()
+
+
+def test_a_repeated_division_still_refuses_a_zero():
+    x = torch.arange(1, 7)
+    with reproducible():
+        for _ in range(12):
+            assert (x // x).tolist() == [1] * 6 and (x % 2).sum() == 3 and (x // 0.0).isinf().all()
+        for zero in (0, x - 3):
+            with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+                x // zero
+
+
+def test_repeated_calls_follow_their_tensors_and_numbers():
+    x = torch.arange(48.0)
+
+    def step(y, n):
+        return y[n : n + 8].add_(y[30 - n : 38 - n], alpha=n).to(torch.int32), y[n + 1 : n + 9] * n
+
+    with reproducible():
+        y = x.clone()
+        found = [step(y, n) for n in range(11)]
+    expected = [step(x, n) for n in range(11)]
+    assert bits(found) == bits(expected)
+
+
+def test_views_are_eagers_with_their_gradients_and_versions():
+    def views(x):
+        made = x.view(4, 6), x[0].t(), x.permute(2, 0, 1), x[:1].expand(3, -1, -1), x.transpose(0, 2).reshape(-1)
+        return *made, x.unsqueeze(1).squeeze(1), x.as_strided((2, 2), (5, 1), 3)
+
+    def described(x):
+        results = views(x)
+        gradient = torch.autograd.grad(sum(each.sum() for each in results), x)[0]
+        x.detach().add_(1)
+        forms = [(y.stride(), y.storage_offset(), y._is_view(), y._version) for y in results]
+        return forms, bits([each.detach() for each in results]), bits(gradient)
+
+    expected = described(torch.arange(24.0).view(2, 3, 4).clone().requires_grad_())
+    with reproducible():
+        assert described(torch.arange(24.0).view(2, 3, 4).clone().requires_grad_()) == expected
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float64])
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_a_composite_without_gradients_is_one_kernel_with_the_bits_and_strides_of_its_parts(mode, dtype, made):
+    functional = torch.nn.functional
+
+    def layers(x, y, weight, bias):
+        mask = torch.arange(5) < 3
+        return [
+            *(
+                functional.linear(each, weight, b)
+                for each in (x, x[0], x[0, 0], x.transpose(0, 1))
+                for b in (None, bias)
+            ),
+            *(functional.rms_norm(each, (11,), w) for each in (x, x.transpose(0, 1)) for w in (None, weight[0])),
+            functional.scaled_dot_product_attention(x, x, y, is_causal=True),
+            functional.scaled_dot_product_attention(x, y, y, mask, scale=0.3),
+            functional.scaled_dot_product_attention(x, y, x, is_causal=True),
+            functional.scaled_dot_product_attention(x, y, y, dropout_p=0.5 * (dtype == torch.float64)),
+        ]
+
+    torch.manual_seed(0)
+    inputs = [torch.randn(shape, dtype=dtype).requires_grad_() for shape in ((3, 5, 11), (3, 5, 11), (7, 11), 7)]
+    with reproducible(seed=0), mode():
+        found = layers(*inputs)
+    assert not {torch.ops.aten.addmm.default, torch.ops.aten.rsqrt.default} & set(made)
+    with reproducible(seed=0):
+        expected = layers(*inputs)
+    assert all(each.requires_grad for each in expected)
+    assert bits(found) == bits(expected) and [x.stride() for x in found] == [x.stride() for x in expected]
+
+
+def test_a_composite_that_has_run_whole_is_taken_apart_for_whoever_watches():
+    x, weight = torch.ones(2, 3), torch.ones(4, 3)
+    with reproducible():
+        assert torch.nn.functional.linear(x, weight).dtype == torch.float32
+        with FlopCounterMode(display=False) as counter:
+            torch.nn.functional.linear(x, weight)
+        with torch.autocast("cpu"):
+            assert torch.nn.functional.linear(x, weight).dtype == torch.bfloat16
+        assert torch.func.jvp(lambda x: torch.nn.functional.linear(x, weight), (x,), (x,))[1].sum() == 24
+        with pytest.raises(RuntimeError):
+            torch.nn.functional.linear(x, weight.T)
+    assert counter.get_total_flops() == 48

@@ -12,19 +12,39 @@ from typing import Any
 
 import torch
 
+from .._core import Kernels
 from . import _table
-from ._dispatch import Dispatcher
+from ._dispatch import Dispatcher, hide_from_dynamo
+from ._own import is_transformed
 from ._shared import SharedContext
-from ._types import Operator
+from ._types import PLAIN_TYPES, Args, Operator
+from ._wholes import whole_kernels_of
 
 _Key = torch._C.DispatchKey
 _thread = threading.local()
 
 
-def _run(operator: Operator, *args: Any, **kwargs: Any) -> Any:
-    if getattr(_thread, "is_tracing", False) or Dispatcher.current() is not None:
-        return _table.take_apart(operator, args, kwargs)
-    return operator._op_dk(_Key.CompositeImplicitAutograd, *args, **kwargs)
+def _run(operator: Operator, whole: Kernels | None, *args: Any, **kwargs: Any) -> Any:
+    if not getattr(_thread, "is_tracing", False):
+        if Dispatcher.current() is None:
+            return operator._op_dk(_Key.CompositeImplicitAutograd, *args, **kwargs)
+        if whole and _is_unwatched(args) and (result := whole.run(args, kwargs)) is not NotImplemented:
+            return result
+    return _table.take_apart(operator, args, kwargs)
+
+
+hide_from_dynamo(_run)
+
+
+def _is_unwatched(args: Args) -> bool:
+    """Whether nothing but our mode would see a composite's parts: not autograd, autocast, a mode or a subclass."""
+    if torch._C._len_torch_dispatch_stack() > 1 or torch._C._is_any_autocast_enabled() or is_transformed():
+        return False
+    records = torch.is_grad_enabled()
+    for x in args:
+        if isinstance(x, torch.Tensor) and (type(x) not in PLAIN_TYPES or (records and x.requires_grad)):
+            return False
+    return True
 
 
 @functools.cache
@@ -51,9 +71,10 @@ def _register() -> contextlib.ExitStack:
     undo.callback(_forget_routes)
     library = torch.library.Library("aten", "IMPL")
     undo.callback(library._destroy)
-    for key in (_Key.AutogradCPU, _Key.AutogradCUDA):
+    # A key's own `name` is a search through all of them, which would take most of the time.
+    for key, name in ((_Key.AutogradCPU, "AutogradCPU"), (_Key.AutogradCUDA, "AutogradCUDA")):
         for operator in _table.replacements:
-            library.impl(operator, functools.partial(_run, operator), key.name)
+            library.impl(operator, functools.partial(_run, operator, whole_kernels_of(operator)), name)
         for operator in _decomposed_before_autograd():
             operator.py_kernels[key] = _Key.Autograd  # In place of a function, a key names the kernel in C++.
             undo.callback(operator.py_kernels.pop, key)

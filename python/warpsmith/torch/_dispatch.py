@@ -8,21 +8,30 @@ from typing import Any, TypeAlias
 import torch
 from torch._C._dynamo import eval_frame
 from torch._library.custom_ops import OPDEFS
-from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
+from torch.utils._python_dispatch import TorchDispatchMode
 
+from .._core import Shortcuts
 from .._error import UNSUPPORTED_OPERATOR, Error
 from . import _table
 from ._kernels import kernels_of
-from ._types import Args, Kwargs, Operator, is_supported, leaves, tensors_in
+from ._seeds import draw_seeds
+from ._types import PLAIN_TYPES, Args, Kwargs, Operator, is_supported, leaves, tensors_in
 from ._variants import Variant, variant_of
+from ._wholes import whole_kernels_of
 
 Fallback: TypeAlias = bool | Collection[object]
 _Route: TypeAlias = Callable[["Dispatcher", Args, Kwargs], Any]
-_PLAIN = frozenset({torch.Tensor, torch.nn.Parameter})
 # A custom operator usually hides foreign arithmetic. These call only ATen, and a compiled mixture of experts uses them.
 _WRITTEN_IN_ATEN = ("transformers::grouped_mm_fallback", "transformers::grouped_mm_fallback_backward")
 _routes: dict[int, _Route] = {}  # By the operator's id, since its hash runs Python. A route keeps its operator alive.
+_shortcuts = Shortcuts(PLAIN_TYPES)  # A route leaves one here if its usual call needs no Python.
 _CONTROL_FLOW = {"cond", "while_loop", "while_loop_stack_output", "map_impl", "scan", "invoke_subgraph"}
+# These views have a method that takes their arguments, and that PyTorch calls in half the time of the operator.
+_VIEW_METHODS = {
+    **{f"aten::{name}": name for name in ("view", "t", "permute", "expand", "unsqueeze", "as_strided")},
+    **{"aten::transpose.int": "transpose", "aten::select.int": "select", "aten::squeeze.dim": "squeeze"},
+    "aten::_unsafe_view": "view",  # They differ only to autograd, which is above us.
+}
 _count_other_modes = torch._C._len_torch_dispatch_stack  # A mode is off the stack while it runs an operator.
 
 
@@ -52,24 +61,27 @@ class Dispatcher(TorchDispatchMode):  # type: ignore[misc]
 
     @classmethod
     def current(cls) -> "Dispatcher | None":
-        return next((mode for mode in reversed(_get_current_dispatch_mode_stack()) if isinstance(mode, cls)), None)
+        for place in range(torch._C._len_torch_dispatch_stack()):
+            if isinstance(mode := torch._C._get_dispatch_stack_at(place), cls):
+                return mode
+        return None
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
-        """PyTorch would wrap `__torch_dispatch__`, at a cost to every call. Its code is marked below instead."""
+        """PyTorch would wrap `__torch_dispatch__`, at a cost to every call. `_dispatch` is marked below instead."""
         return False
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
         return True
 
-    def __torch_dispatch__(
-        self, operator: Operator, types: tuple[type, ...], args: Args = (), kwargs: Any = None
-    ) -> Any:
+    __torch_dispatch__ = _shortcuts.method()
+
+    def _dispatch(self, operator: Operator, types: tuple[type, ...], args: Args, kwargs: Any) -> Any:
         if _count_other_modes() and _is_being_traced():
             return operator(*args, **kwargs or {})
         # A subclass such as DTensor goes first, and we then see what it does with the tensors inside it.
-        if types and not _PLAIN.issuperset(types):
+        if types and not PLAIN_TYPES.issuperset(types):
             return NotImplemented
         route = _routes.get(id(operator)) or _routes.setdefault(id(operator), _route(operator))
         return route(self, args, kwargs or {})
@@ -88,9 +100,14 @@ class Dispatcher(TorchDispatchMode):  # type: ignore[misc]
         return not self._fallback.isdisjoint({str(operator), _family(operator)})
 
 
-# Dynamo is to leave it alone, with all that it calls, even where a compiled function breaks its graph.
-_SKIP = eval_frame._FrameAction.SKIP
-eval_frame.set_code_exec_strategy(Dispatcher.__torch_dispatch__.__code__, eval_frame._FrameExecStrategy(_SKIP, _SKIP))
+def hide_from_dynamo(function: Any) -> None:
+    """It is to leave the function alone, with all that it calls, even where a compiled function breaks its graph."""
+    skip = eval_frame._FrameAction.SKIP
+    eval_frame.set_code_exec_strategy(function.__code__, eval_frame._FrameExecStrategy(skip, skip))
+
+
+for _function in (Dispatcher._dispatch, draw_seeds):
+    hide_from_dynamo(_function)
 
 
 def _is_being_traced() -> bool:
@@ -115,14 +132,26 @@ def _route(operator: Operator) -> _Route:
     if isinstance(operator, torch._ops.HigherOrderOperator):
         return functools.partial(_run_higher_order, operator)
     if _table.is_view(operator):
+        _shortcuts.add(operator, getattr(torch._C.TensorBase, _VIEW_METHODS.get(operator.name(), ""), operator._op))
         return lambda _, args, kwargs: operator._op(*args, **kwargs)
     if operator.name() in _WRITTEN_IN_ATEN:
         return lambda mode, args, kwargs: mode.call(OPDEFS[operator.name()]._init_fn, args, kwargs)
+    if _table.is_taken_apart(operator):
+        return _composite_route(operator)
     is_listed = operator in _table.rewrites or operator in _table.lowerings
-    # Autograd takes composites apart, so one arrives only in inference mode or from a rewrite.
-    if operator in _table.replacements or (_table.is_composite(operator) and not is_listed):
-        return lambda mode, args, kwargs: mode.call(_table.take_apart, (operator, args, kwargs), {})
     return _Rows(operator, None if is_listed else variant_of(operator)).run
+
+
+def _composite_route(operator: Operator) -> _Route:
+    if whole := whole_kernels_of(operator):
+        _shortcuts.add(operator, whole)
+
+    def run(mode: Dispatcher, args: Args, kwargs: Kwargs) -> Any:
+        if whole and not _count_other_modes() and (result := whole.run(args, kwargs)) is not NotImplemented:
+            return result
+        return mode.call(_table.take_apart, (operator, args, kwargs), {})
+
+    return run
 
 
 class _Rows:
@@ -135,6 +164,10 @@ class _Rows:
         self._rewrite = _table.rewrites.get(self._functional)
         self._kernels = kernels_of(operator, variant) if self._functional in _table.lowerings else None
         self._is_movement = _table.is_movement(operator) or _table.is_movement(self._functional)
+        if self._kernels is not None and (self._rewrite is None or self._functional in _table.rewrite_conditions):
+            _shortcuts.add(operator, self._kernels)
+        elif self._kernels is None and self._rewrite is None and self._is_movement:
+            _shortcuts.add(operator, operator._op)
 
     def run(self, mode: Dispatcher, args: Args, kwargs: Kwargs) -> Any:
         if self._rewrite is not None:

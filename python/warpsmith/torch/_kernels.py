@@ -6,7 +6,6 @@ This makes the kernels. bindings/kernels.cpp describes each call's arguments, fi
 import functools
 import itertools
 from collections.abc import Callable
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import torch
@@ -14,9 +13,9 @@ from torch._C._dynamo.guards import _empty_strided_cpu
 
 from .._core import Expr, Kernels, Launcher
 from ._builder import Builder, Call
-from ._results import META, result_of
-from ._table import in_schema_order, lowering_for, lowerings
-from ._types import STORAGES, Args, Kwargs, Operator, Tensor, is_supported, leaves
+from ._results import lowered_result, on_meta
+from ._table import in_schema_order, lowering_for, lowerings, may_be_rewritten
+from ._types import STORAGES, Args, Kwargs, Operator, Tensor, is_supported, leaves, map_arguments, mapped
 from ._variants import Variant
 
 _CPU = torch.device("cpu")
@@ -32,7 +31,8 @@ class Kernel(NamedTuple):
     reads: list[int]  # The operands that the launcher takes.
     results: tuple[Callable[[], Tensor] | int | None, ...]  # Each is allocated, or is an operand, or is left out.
     written: list[int]  # The operands that it updates besides.
-    pack: Callable[[list[Any]], Any]  # It gives the results as the operator does: alone, as a tuple or as a list.
+    pack: Callable[[list[Any]], Any] | None  # It gives the results as the operator does. One alone needs none.
+    is_final: bool  # No rewrite applies to such arguments, so none need be asked again.
 
 
 @functools.cache
@@ -62,19 +62,7 @@ class _Operand:
         self.is_tensor = isinstance(value, torch.Tensor)
         self.device = value.device if self.is_tensor else _CPU
         self.dtype = getattr(value, "dtype", None)
-        self.example = (
-            torch.empty_strided(value.shape, value.stride(), dtype=value.dtype, device=META)
-            if self.is_tensor
-            else type(value)(1)
-        )
-
-
-def _mapped(function: Callable[[Any], Any], value: Any) -> Any:
-    return [_mapped(function, item) for item in value] if isinstance(value, list | tuple) else function(value)
-
-
-def _map_arguments(function: Callable[[Any], Any], args: Args, kwargs: Kwargs) -> tuple[Args, Kwargs]:
-    return tuple(_mapped(function, args)), {name: _mapped(function, value) for name, value in kwargs.items()}
+        self.example = on_meta(value) if self.is_tensor else type(value)(1)
 
 
 def _with_operands(args: Args, kwargs: Kwargs, operand_leaves: list[int]) -> tuple[Args, Kwargs]:
@@ -86,20 +74,21 @@ def _with_operands(args: Args, kwargs: Kwargs, operand_leaves: list[int]) -> tup
             return _Operand(index, value)
         return None if type(value) is torch.Generator else value
 
-    return _map_arguments(replace, args, kwargs)
+    return map_arguments(replace, args, kwargs)
 
 
 def _make_kernel(
     operator: Operator, variant: Variant | None, args: Args, kwargs: Kwargs, operand_leaves: list[int]
 ) -> Kernel | None:
-    args, kwargs = _with_operands(args, kwargs, operand_leaves)
     functional = operator if variant is None else variant.functional
+    is_final = not may_be_rewritten(functional, args, kwargs if variant is None else variant.split(args, kwargs)[0])
+    args, kwargs = _with_operands(args, kwargs, operand_leaves)
     kwargs, targets = (kwargs, []) if variant is None else variant.split(args, kwargs)
     given = leaves((args, kwargs))
     operands = [each for each in given if isinstance(each, _Operand)]
     if not all(is_supported(each) for each in given if not isinstance(each, _Operand | int)):
         return None
-    examples = _map_arguments(lambda each: each.example if isinstance(each, _Operand) else each, args, kwargs)
+    examples = map_arguments(lambda each: each.example if isinstance(each, _Operand) else each, args, kwargs)
     if (lowering := lowering_for(functional, *examples)) is None:
         return None
     device = kwargs.get("device") or next((each.device for each in operands if each.device != _CPU), _CPU)
@@ -107,24 +96,24 @@ def _make_kernel(
     if device != _CPU or any(each.device != _CPU for each in leaves(targets)):
         _require_one_device(functional, placed, targets)
     shown = in_schema_order(functional, *examples)
-    result = result_of(functional, *examples) if lowering.meta is None else lowering.meta(device, *shown)
+    result = lowered_result(functional, lowering, device, *examples)
     if not _can_write(leaves(result), None if variant is None else targets):
         return None
 
     builder = Builder()
     inputs = {x: builder.tensor(x.example) if x.is_tensor else builder.number(type(x.example)) for x in operands}
     call = Call(builder, functional, shown, result)
-    arguments = _mapped(lambda each: inputs[each] if isinstance(each, _Operand) else each, placed)
+    arguments = mapped(lambda each: inputs[each] if isinstance(each, _Operand) else each, placed)
     launcher = _finish(builder, call, leaves(builder.apply(lowering, call, arguments)))
     results: list[Any]
-    pack: Callable[[list[Any]], Any]
+    pack: Callable[[list[Any]], Any] | None
     if variant is None:
         results = [x if x is None else allocator(x.shape, x.stride(), x.dtype, device) for x in leaves(result)]
-        pack = itemgetter(0) if isinstance(result, torch.Tensor) else type(result)
+        pack = None if isinstance(result, torch.Tensor) else type(result)
     else:
-        results, pack = [each.index for each in targets], variant.pack
+        results, pack = [each.index for each in targets], None if variant.return_count == 1 else variant.pack
     written = [placed[position].index for position in call.writes]
-    return Kernel(launcher, [each.index for each in operands], tuple(results), written, pack)
+    return Kernel(launcher, [each.index for each in operands], tuple(results), written, pack, is_final)
 
 
 def _require_one_device(operator: Operator, arguments: list[Any], targets: list[Any]) -> None:

@@ -9,10 +9,21 @@ from typing import Any
 
 import torch
 
-from ._table import aten
+from ._table import Lowering, aten, in_schema_order
 from ._types import Args, Kwargs, Operator, Tensor
 
 META = torch.device("meta")
+
+
+def on_meta(x: Any) -> Any:
+    """An example of a tensor. Anything else is its own."""
+    return torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device=META) if isinstance(x, torch.Tensor) else x
+
+
+def lowered_result(operator: Operator, lowering: Lowering, device: Any, args: Args, kwargs: Kwargs) -> Any:
+    if lowering.meta is None:
+        return result_of(operator, args, kwargs)
+    return lowering.meta(device, *in_schema_order(operator, args, kwargs))
 
 
 def result_of(operator: Operator, args: Args, kwargs: Kwargs) -> Any:

@@ -36,7 +36,9 @@ class Lowering:
 
 
 replacements: dict[Operator, Callable[..., Any]] = {}
+wholes: set[Operator] = set()
 rewrites: dict[Operator, Callable[..., Any]] = {}
+rewrite_conditions: dict[Operator, Callable[..., bool]] = {}
 lowerings: dict[Operator, Lowering] = {}
 decompositions: dict[Operator, Callable[..., Any]] = {}
 _movements: set[Operator] = set()
@@ -70,14 +72,31 @@ def _entering(
     return enter
 
 
-def replaces(*operators: Any) -> Callable[[Function], Function]:
-    """For one overload of a composite whose parts would differ by device, or between eager and compiled code."""
+def replaces(*operators: Any, may_run_whole: bool = False) -> Callable[[Function], Function]:
+    """For one overload of a composite whose parts would differ by device, or between eager and compiled code.
+
+    One that `may_run_whole` is one kernel where no gradient is needed. Its parts must then follow from its arguments'
+    descriptions alone, and not from a setting or a value.
+    """
+    if may_run_whole:
+        wholes.update(operators)
     return _entering(replacements, operators)
 
 
-def rewrites_as(*operators: Any) -> Callable[[Function], Function]:
-    """The function takes the operator's own arguments. It is traced too, so it must not write in place."""
-    return _entering(rewrites, operators)
+def rewrites_as(*operators: Any, when: Callable[..., bool] | None = None) -> Callable[[Function], Function]:
+    """The function takes the operator's own arguments. It is traced too, so it must not write in place.
+
+    `when` takes them too, and must not read the value of a tensor, or of a number that the lowering takes at each run.
+    Where it is false the rewrite declines, and costs a repeated call nothing.
+    """
+    if when is None:
+        return _entering(rewrites, operators)
+    rewrite_conditions.update(dict.fromkeys(_overloads(operators), when))
+
+    def guarded(function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *args, **kwargs: function(*args, **kwargs) if when(*args, **kwargs) else NotImplemented
+
+    return _entering(rewrites, operators, guarded)
 
 
 def decomposes(*operators: Any) -> Callable[[Function], Function]:
@@ -139,6 +158,17 @@ def in_schema_order(operator: Operator, args: Args, kwargs: Kwargs) -> list[Any]
     """A list is copied, since a lowering may change it."""
     rest = (kwargs.get(name, default) for name, default in _defaults_of(operator)[len(args) :])
     return [*args, *(list(value) if type(value) is list else value for value in rest)]
+
+
+def may_be_rewritten(operator: Operator, args: Args, kwargs: Kwargs) -> bool:
+    when = rewrite_conditions.get(operator)
+    return operator in rewrites if when is None else when(*args, **kwargs)
+
+
+def is_taken_apart(operator: Operator) -> bool:
+    """Autograd does that to a composite, so a mode meets one only in inference mode or from a rewrite."""
+    is_listed = operator in rewrites or operator in lowerings
+    return operator in replacements or (is_composite(operator) and not is_listed)
 
 
 def lowering_for(operator: Operator, args: Args, kwargs: Kwargs) -> Lowering | None:

@@ -1,5 +1,6 @@
 """PyTorch's element types, and the tensors that a program can take."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import torch
@@ -31,6 +32,7 @@ STORAGES: dict[DType, Storage] = {
 HALVES = ("bf16", "f16")
 FLOATS = ("f32", "f64", *HALVES)
 DEVICES = ("cpu", "cuda")
+PLAIN_TYPES = frozenset({torch.Tensor, torch.nn.Parameter})
 _CONTAINERS = (list, tuple, dict)
 
 
@@ -44,6 +46,15 @@ def leaves(value: object) -> list[Any]:
     for item in value:
         found += leaves(item) if isinstance(item, _CONTAINERS) else [item]
     return found
+
+
+def mapped(function: Callable[[Any], Any], value: Any) -> Any:
+    """Applies the function to each leaf. Tuples become lists."""
+    return [mapped(function, item) for item in value] if isinstance(value, list | tuple) else function(value)
+
+
+def map_arguments(function: Callable[[Any], Any], args: Args, kwargs: Kwargs) -> tuple[Args, Kwargs]:
+    return tuple(mapped(function, args)), {name: mapped(function, value) for name, value in kwargs.items()}
 
 
 def tensors_in(value: object) -> list[Tensor]:

@@ -210,16 +210,26 @@ def _divide(a: Expr, b: Expr, mode: str | None = "floor") -> Expr:
     return expr.where(expr.isinf(a) & (b != 0), math.nan, expr.where(is_just_below_zero, -1, a // b))
 
 
-@rewrites_as(aten.div.Tensor_mode, aten.div.Scalar_mode, aten.floor_divide, aten.remainder, aten.fmod)
-def _refuse_zero_divisor(a: Any, b: Any, rounding_mode: str | None = "floor") -> Any:
+def _divides_integers_on_cpu(a: Any, b: Any, rounding_mode: str | None = "floor") -> bool:
+    for x in (a, b):
+        if isinstance(x, torch.Tensor):
+            if not (x.is_cpu and x.numel()) or x.is_floating_point() or x.is_complex():
+                return False
+        elif isinstance(x, float | complex | torch.SymFloat):
+            return False
+    return rounding_mode is not None
+
+
+_DIVISIONS = (aten.div.Tensor_mode, aten.div.Scalar_mode, aten.floor_divide, aten.remainder, aten.fmod)
+
+
+@rewrites_as(*_DIVISIONS, when=_divides_integers_on_cpu)
+def _refuse_zero_divisor(a: Any, b: Any, *_: Any, **__: Any) -> Any:
     """PyTorch refuses to divide integers by zero on the CPU. On a GPU it gives any value, and we give 0."""
-    tensors: list[Tensor] = [x for x in (a, b) if isinstance(x, torch.Tensor)]
-    is_whole = not any(isinstance(x, float | complex | torch.SymFloat) for x in (a, b)) and rounding_mode
-    if is_whole and all(x.is_cpu and x.numel() and not (x.is_floating_point() or x.is_complex()) for x in tensors):
-        if isinstance(b, torch.Tensor):
-            aten._assert_async.msg(b.bool().all(), "ZeroDivisionError")
-        else:
-            require(not isinstance(b, int) or b != 0, "ZeroDivisionError")
+    if isinstance(b, torch.Tensor):
+        aten._assert_async.msg(b.all(), "ZeroDivisionError")
+    else:
+        require(not isinstance(b, int) or b != 0, "ZeroDivisionError")
     return NotImplemented
 
 

@@ -251,13 +251,13 @@ def _put_in_place(x: Tensor, indices: Sequence[Tensor | None], values: Tensor, a
 # Masks.
 
 
-@rewrites_as(aten.index_put, aten._unsafe_index_put, aten._index_put_impl)
+@rewrites_as(
+    aten.index_put, aten._unsafe_index_put, aten._index_put_impl, when=lambda x, ids, *_, **__: not _has_no_mask(x, ids)
+)
 def _put_under_masks(
     x: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False, unsafe: bool = False
 ) -> Any:
     """One value under one mask is a choice for each element. Otherwise each mask gives way to the ids that it holds."""
-    if _has_no_mask(x, indices):
-        return NotImplemented
     ids: list[Tensor | None] = []
     is_choice = sum(each is not None for each in indices) == 1 and values.numel() == 1 and values.dtype == x.dtype
     if not is_choice and is_traced(x, indices, values):

@@ -48,7 +48,11 @@ def _crosses(source: Any, device: Any) -> bool:
     return {source.device.type, device.type} <= {"cpu", "cuda"} and source.layout == torch.strided
 
 
-@rewrites_as(aten._to_copy)
+def _names_other_device(x: Tensor, *_: Any, device: Any = None, **__: Any) -> bool:
+    return device is not None and device != x.device
+
+
+@rewrites_as(aten._to_copy, when=_names_other_device)
 def _to_other_device(x: Tensor, *, device: Any = None, non_blocking: bool = False, **options: Any) -> Any:
     """We convert the values where they are, and PyTorch then moves the bytes."""
     if not _crosses(x, device):
@@ -59,7 +63,7 @@ def _to_other_device(x: Tensor, *, device: Any = None, non_blocking: bool = Fals
     return prims.device_put(x, device, non_blocking)
 
 
-@rewrites_as(aten.copy)
+@rewrites_as(aten.copy, when=lambda x, source, *_, **__: getattr(source, "device", x.device) != x.device)
 def _from_other_device(x: Tensor, source: Any, non_blocking: bool = False) -> Any:
     if not _crosses(source, x.device):
         return NotImplemented
@@ -78,7 +82,7 @@ def _like_on_other_device(operator: Operator, x: Tensor, *arguments: Any, **opti
 
 for _name in ("zeros_like", "ones_like", "full_like", "rand_like", "randn_like", "new_zeros", "new_ones", "new_full"):
     _operator = getattr(aten, _name).default
-    rewrites_as(_operator)(functools.partial(_like_on_other_device, _operator))
+    rewrites_as(_operator, when=_names_other_device)(functools.partial(_like_on_other_device, _operator))
 
 
 @lowers(aten.cat.default)
