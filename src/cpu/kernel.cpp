@@ -7,6 +7,7 @@
 #include "cpu/algorithms/algorithms.h"
 #include "cpu/columns.h"
 #include "cpu/compiled_loop.h"
+#include "cpu/convolution/convolution.h"
 #include "cpu/interpreter.h"
 #include "cpu/kept_run.h"
 #include "cpu/operands.h"
@@ -43,7 +44,7 @@ const Routines* table_of() {
   static const Routines table = [] {
     Routines made{};
     for (const auto add :
-         {add_maps<kWidth>, add_reductions<kWidth>, add_sorts<kWidth>, add_products<kWidth>, add_patches<kWidth>})
+         {add_maps<kWidth>, add_reductions<kWidth>, add_sorts<kWidth>, add_products<kWidth>, add_convolutions<kWidth>})
       add(made);
     return made;
   }();
@@ -99,10 +100,14 @@ PackedMatrix::PackedMatrix(const Matrix& matrix, int threads, const Allocate& al
 
 struct Kernel::Compiled : CompiledLoop {
   Compiled(const ops::Loop& of, const CodeOptions& options)
-      : CompiledLoop(of, options), columns(ColumnKernel::make(loop, options)), tiles(TileKernel::make(loop, options)) {}
+      : CompiledLoop(of, options),
+        columns(ColumnKernel::make(loop, options)),
+        tiles(TileKernel::make(loop, options)),
+        convolution(ConvolutionKernel::make(loop, options)) {}
 
   std::unique_ptr<const ColumnKernel> columns;
   std::unique_ptr<const TileKernel> tiles;
+  std::unique_ptr<const ConvolutionKernel> convolution;
 };
 
 struct Kernel::CompiledCall {
@@ -143,11 +148,10 @@ void Kernel::run(const ops::LoopArguments& arguments, int threads, const PackedM
   if (compiled_->tiles) return compiled_->tiles->run(arguments, threads);
   if (memo != nullptr && std::holds_alternative<std::monostate>(loop.product))
     return memo->get<KeptRun>(*compiled_, arguments).run_all_rows(threads);
+  if (compiled_->convolution) return compiled_->convolution->run(arguments, threads);
   const Run run = compiled_->prepare(arguments);
   if (const auto* matmul = std::get_if<ops::Matmul>(&loop.product)) {
     run_matmul(run, *matmul, packed != nullptr ? packed->panels().data() : nullptr, threads);
-  } else if (const auto* convolution = std::get_if<ops::Convolution>(&loop.product)) {
-    run_convolution(run, *convolution, threads);
   } else {
     run_rows(run, {0, run.whole.rows, 0, run.whole.columns}, threads);
   }

@@ -34,6 +34,4 @@ std::optional<Matrix> shared_right_operand(const ops::Loop& loop, const ops::Mat
 // `packed` is null, or has every strip of the shared right operand.
 void run_matmul(const Run& run, const ops::Matmul& matmul, const std::byte* packed, int threads);
 
-void run_convolution(const Run& run, const ops::Convolution& convolution, int threads);
-
 }  // namespace warpsmith::cpu

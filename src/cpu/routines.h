@@ -216,7 +216,7 @@ template <typename T>
 struct PanelProduct;  // In panels.h.
 
 template <typename T>
-struct PatchRoutines;
+struct ConvolutionRoutines;  // In convolution/routines.h.
 
 // T is a type of numeric::with_product_type. For integers, an fma is a product and a sum that wrap.
 template <typename T>
@@ -230,8 +230,7 @@ struct ProductRoutines {
   std::int64_t tile_columns;  // Of the widest register tile.
   std::int64_t rows_in_step;  // That share one reading of a strip.
 
-  // Only floats have these. `step` counts the elements from one lane to the next.
-  PatchRoutines<T> (*patches)(DType stored, std::int64_t step);
+  const ConvolutionRoutines<T>* convolutions;  // Only floats have these.
   std::int64_t lanes;
 };
 
@@ -298,7 +297,7 @@ void add_sorts(Routines& table);
 template <VectorWidth>
 void add_products(Routines& table);
 template <VectorWidth>
-void add_patches(Routines& table);
+void add_convolutions(Routines& table);
 
 // The operations that few processors have as vector instructions. They go one value at a time.
 constexpr bool is_scalar_only(Op op, DType type) {

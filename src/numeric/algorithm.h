@@ -9,13 +9,14 @@
 
 #include "numeric/algorithms/attention.h"
 #include "numeric/algorithms/philox.h"
+#include "numeric/algorithms/pool.h"
 #include "numeric/algorithms/scan.h"
 #include "numeric/algorithms/scatter.h"
 #include "numeric/algorithms/sort.h"
 
 namespace warpsmith::numeric {
 
-using Algorithm = std::variant<Scan, Sort, Search, Scatter, Compress, Attention, Philox>;
+using Algorithm = std::variant<Scan, Sort, Search, Scatter, Compress, Attention, Philox, Pool>;
 
 inline std::string_view name_of_algorithm(const Algorithm& algorithm) {
   return std::visit([](const auto& chosen) { return chosen.name(); }, algorithm);

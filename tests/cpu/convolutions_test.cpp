@@ -38,5 +38,50 @@ TEST_P(Convolutions, OfManyGroupsAgreeOverSeveralTilesAndRuns) {
                      {{"x", ordinary({2, 70, 530})}, {"w", ordinary({70, 1, 3})}}));
 }
 
+// Each case is large enough along one axis or another to be cut there, and suits lanes along rows, columns or groups.
+TEST_P(Convolutions, AgreeWhereTilesAndBlocksCutEachAxis) {
+  struct Case {
+    const char* options;
+    Shape image;
+    Shape weight;
+  };
+  for (const auto& [options, image, weight] : std::initializer_list<Case>{
+           {"padding=1", {1, 120, 3, 2}, {70, 120, 3, 3}},
+           {"padding=0", {3, 300, 3, 3}, {33, 300, 1, 1}},
+           {"padding=0", {1, 2, 28, 29}, {66, 2, 1, 1}},
+           {"padding=1", {2, 1, 23, 60}, {20, 1, 3, 3}},
+           {"padding=1, stride=2", {1, 1, 3, 26000}, {2, 1, 2, 3}},
+           {"padding=1", {1, 1, 2, 3, 1100}, {3, 1, 2, 2, 2}},
+           {"padding=(1, 0), stride=2, groups=19", {2, 19, 40, 37}, {38, 1, 3, 1}},
+       }) {
+    std::string kernel;
+    for (std::size_t axis = 2; axis < weight.size(); ++axis) kernel += strf("{}{}", axis > 2 ? ", " : "", weight[axis]);
+    const std::string text =
+        strf("y = relu(conv(x, w, {0})); dw = conv_backward_weight(x, y, ({1}), {0})", options, kernel);
+    EXPECT_TRUE(agrees(text, {{"x", ordinary(image)}, {"w", ordinary(weight)}}));
+  }
+}
+
+TEST_P(Convolutions, AgreeWithChannelsLastInOperandsAndResults) {
+  for (const auto& [channels, outputs, groups] : {std::array{35, 37, 1}, {5, 3, 1}, {150, 150, 150}, {6, 12, 6}}) {
+    const std::string text = strf(
+        "let image = permute_dims(x, (0, 3, 1, 2)); let kernel = permute_dims(w, (0, 3, 1, 2));"
+        "y = permute_dims(conv(image, kernel, padding=1, groups={0}), (0, 2, 3, 1));"
+        "z = permute_dims(relu(conv(image, kernel, stride=2, groups={0}) + b), (0, 2, 3, 1));"
+        "dw = conv_backward_weight(image, permute_dims(y, (0, 3, 1, 2)), 3, padding=1, groups={0})",
+        groups);
+    EXPECT_TRUE(agrees(text, {{"x", awkward({2, 3, 5, channels})},
+                              {"w", ordinary({outputs, 3, 3, channels / groups})},
+                              {"b", ordinary({outputs, 1, 1})}}));
+  }
+}
+
+TEST_P(Convolutions, TakeNoMoreMemoryThanTheirPatchesForAnyPadding) {
+  EXPECT_TRUE(
+      agrees("y = conv(x, w, padding=1000000, dilation=1000000);"
+             "z = conv(x, w, padding=1000000, stride=500000)",
+             {{"x", ordinary({1, 2, 3, 4, 5})}, {"w", awkward({17, 2, 3, 3, 3})}}));
+}
+
 }  // namespace
 }  // namespace warpsmith

@@ -17,5 +17,6 @@ CallKernel compile_call(const numeric::Scatter& scatter, const ops::Loop& loop, 
 CallKernel compile_call(const numeric::Compress& compress, const ops::Loop& loop, const CodeOptions& options);
 CallKernel compile_call(const numeric::Attention& attention, const ops::Loop& loop, const CodeOptions& options);
 CallKernel compile_call(const numeric::Philox& philox, const ops::Loop& loop, const CodeOptions& options);
+CallKernel compile_call(const numeric::Pool& pool, const ops::Loop& loop, const CodeOptions& options);
 
 }  // namespace warpsmith::cpu

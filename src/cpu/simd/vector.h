@@ -212,12 +212,12 @@ HWY_INLINE hn::Vec<D> load_blocks(D tag, RowAt row_at, int first) {
   }
 }
 
-// Transposes: columns[j] gets value j from each of kLanes rows, of which row_at(i) gives the address.
-template <typename T, typename RowAt>
-HWY_INLINE void load_columns(RowAt row_at, Vector<T>* columns) {
-  const Tag<T> tag;
+// Transposes: columns[j] gets value j from a row for each lane, of which row_at(i) gives the address.
+template <typename T, typename RowAt, typename V>
+HWY_INLINE void load_columns(RowAt row_at, V* columns) {
+  const hn::DFromV<V> tag;
   constexpr int kCount = kBlockLanes<T>;
-  Vector<T> rows[kCount];
+  V rows[kCount];
 #pragma GCC unroll 4
   for (int i = 0; i < kCount; ++i) rows[i] = load_blocks(tag, row_at, i);
 
@@ -227,10 +227,10 @@ HWY_INLINE void load_columns(RowAt row_at, Vector<T>* columns) {
     columns[0] = InterleaveLower(tag, rows[0], rows[1]);
     columns[1] = InterleaveUpper(tag, rows[0], rows[1]);
   } else {
-    const Vector<T> even_low = InterleaveLower(tag, rows[0], rows[2]);
-    const Vector<T> even_high = InterleaveUpper(tag, rows[0], rows[2]);
-    const Vector<T> odd_low = InterleaveLower(tag, rows[1], rows[3]);
-    const Vector<T> odd_high = InterleaveUpper(tag, rows[1], rows[3]);
+    const V even_low = InterleaveLower(tag, rows[0], rows[2]);
+    const V even_high = InterleaveUpper(tag, rows[0], rows[2]);
+    const V odd_low = InterleaveLower(tag, rows[1], rows[3]);
+    const V odd_high = InterleaveUpper(tag, rows[1], rows[3]);
     columns[0] = InterleaveLower(tag, even_low, odd_low);
     columns[1] = InterleaveUpper(tag, even_low, odd_low);
     columns[2] = InterleaveLower(tag, even_high, odd_high);

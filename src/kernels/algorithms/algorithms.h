@@ -1,6 +1,7 @@
 // The GPU's kernel for each algorithm. The loop has a call of it.
 #pragma once
 
+#include "core/fail.h"
 #include "kernels/shapes.h"
 
 namespace warpsmith::kernels {
@@ -19,5 +20,11 @@ LoopProgram build_call(const numeric::Attention& attention, const ops::Loop& loo
                        std::string_view name, Coarsening coarsening);
 LoopProgram build_call(const numeric::Philox& philox, const ops::Loop& loop, const sass::Target& target,
                        std::string_view name, Coarsening coarsening);
+
+// `lower` leaves only its written-out form.
+inline LoopProgram build_call(const numeric::Pool& /*pool*/, const ops::Loop& /*loop*/, const sass::Target& /*target*/,
+                              std::string_view /*name*/, Coarsening /*coarsening*/) {
+  WS_UNREACHABLE();
+}
 
 }  // namespace warpsmith::kernels

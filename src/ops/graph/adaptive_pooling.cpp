@@ -129,8 +129,9 @@ ValueId add_adaptive_avg_pool(Graph& graph, Terms& terms, ValueId x, const Shape
   const Lengths lengths = for_each_axis(graph, kName, "input's size", shape.lengths, size.size(), 1);
   const Lengths windows = for_each_axis(graph, kName, "size", {size.begin(), size.end()}, size.size(), 1);
   if (std::ranges::count(size, 1) < std::ssize(size)) {
-    return divided_by_widths(graph, terms, adaptive_sums(graph, terms, x, windows, AxisOrder::kFromFirst, where),
-                             lengths, windows);
+    const ValueId sums = adaptive_sums(graph, terms, x, windows, AxisOrder::kFromFirst, where);
+    return as_pool_call(graph, {numeric::Pool::Result::kAdaptiveMean}, size.size(), x,
+                        divided_by_widths(graph, terms, sums, lengths, windows));
   }
   const ValueId rows = add_reshape(graph, x, shape.with({product_of(lengths)}));
   const ValueId sums =

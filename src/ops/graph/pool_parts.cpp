@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "numeric/sliding.h"
+#include "ops/graph/calls.h"
 #include "ops/graph/compositions.h"
 #include "ops/graph/errors.h"
 #include "ops/graph/operations.h"
@@ -25,6 +26,12 @@ PooledShape::PooledShape(const Graph& graph, std::string_view function, ValueId 
 void require_floats_to_pool(const Graph& graph, std::string_view function, ValueId x) {
   if (is_float(graph[x].type)) return;
   fail(errors::kWrongType, "{} takes floats, not {}; cast with f32(...) or f64(...)", function, name_of(graph[x].type));
+}
+
+ValueId as_pool_call(Graph& graph, const numeric::Pool& pool, std::size_t axes, ValueId x, ValueId written_out) {
+  if (!is_float(graph[x].type)) return written_out;
+  const CallResult result{graph[written_out].storage, graph[written_out].shape};
+  return add_call(graph, pool, Axes{(1U << axes) - 1}, {x, written_out}, {result})[0];
 }
 
 ValueId counting(Graph& graph, const Length& count, std::size_t after) {

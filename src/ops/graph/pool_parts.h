@@ -30,6 +30,9 @@ struct PooledShape {
 
 void require_floats_to_pool(const Graph& graph, std::string_view function, ValueId x);
 
+// A call of `pool` over the last axes of `x`, if those are floats, and otherwise just its written-out form.
+ValueId as_pool_call(Graph& graph, const numeric::Pool& pool, std::size_t axes, ValueId x, ValueId written_out);
+
 // The numbers from 0, as i64, along the axis that has `after` others after it.
 ValueId counting(Graph& graph, const Length& count, std::size_t after);
 

@@ -130,17 +130,34 @@ class MaxWindows {
   const std::string& where_;
 };
 
-// From the last axis to the first.
-std::vector<MaxWindows> max_windows(Graph& graph, std::string_view function, ValueId x, const PoolOptions& options,
-                                    const std::string& where) {
+std::vector<PoolAxis> max_axes(Graph& graph, std::string_view function, ValueId x, const PoolOptions& options) {
   if (graph[x].type == DType::kBool) fail(errors::kWrongType, "{} does not take bool; cast with i32(...)", function);
-  const std::vector<PoolAxis> axes =
-      pool_axes(graph, function, PooledShape{graph, function, x, options.kernel.size()}.lengths, options);
+  return pool_axes(graph, function, PooledShape{graph, function, x, options.kernel.size()}.lengths, options);
+}
+
+// From the last axis to the first.
+std::vector<MaxWindows> max_windows(Graph& graph, std::span<const PoolAxis> axes, const std::string& where) {
   std::vector<MaxWindows> windows;
   windows.reserve(axes.size());
   for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis)
     windows.emplace_back(graph, *axis, windows.size(), where);
   return windows;
+}
+
+// A window of one tap only moves values, and a large one is better reduced along memory.
+ValueId as_sliding_call(Graph& graph, numeric::Pool::Result result, std::span<const PoolAxis> axes, ValueId x,
+                        ValueId written_out) {
+  numeric::Pool pool{result};
+  std::int64_t taps = 1;
+  for (std::size_t index = pool.taps.size() - axes.size(); const PoolAxis& axis : axes) {
+    if (axis.taps > kProductBlock / taps) return written_out;
+    taps *= axis.taps;
+    pool.taps[index] = static_cast<std::int32_t>(axis.taps);
+    pool.stride[index] = static_cast<std::int32_t>(axis.sliding.stride);
+    pool.dilation[index] = static_cast<std::int32_t>(axis.sliding.dilation);
+    pool.padding[index++] = static_cast<std::int32_t>(axis.sliding.padding);
+  }
+  return taps == 1 ? written_out : as_pool_call(graph, pool, axes.size(), x, written_out);
 }
 
 ValueId lowest_like(Graph& graph, ValueId x) {
@@ -186,35 +203,38 @@ struct BoxFilter {
 }  // namespace
 
 ValueId add_max_pool(Graph& graph, ValueId x, const PoolOptions& options, const std::string& where) {
-  for (const MaxWindows& windows : max_windows(graph, "max_pool", x, options, where)) {
-    x = windows.greatest(windows.taps_of(x, lowest_like(graph, x)));
+  const std::vector<PoolAxis> axes = max_axes(graph, "max_pool", x, options);
+  ValueId maxima = x;
+  for (const MaxWindows& windows : max_windows(graph, axes, where)) {
+    maxima = windows.greatest(windows.taps_of(maxima, lowest_like(graph, x)));
   }
-  return x;
+  return as_sliding_call(graph, numeric::Pool::Result::kMaximum, axes, x, maxima);
 }
 
 // As in PyTorch, the last NaN wins, or else the first maximum. Each tap gets a key by which the winner is the greatest:
 // its position p if it is a NaN, -1 - p if it is a maximum, and otherwise less. The padding's position is past the end.
 ValueId add_max_pool_indices(Graph& graph, ValueId x, const PoolOptions& options, const std::string& where) {
-  const std::vector<MaxWindows> all = max_windows(graph, "max_pool_indices", x, options, where);
-  const Lengths lengths = PooledShape{graph, "max_pool_indices", x, all.size()}.lengths;
+  const std::vector<PoolAxis> axes = max_axes(graph, "max_pool_indices", x, options);
+  const Lengths lengths = PooledShape{graph, "max_pool_indices", x, axes.size()}.lengths;
   const DType type = position_type(product_of(lengths));
   const ValueId past_the_end = add_constant(graph, numeric::padding(Reduction::kMin, type));
   const ValueId no_key = add_constant(graph, numeric::padding(Reduction::kMax, type));
   const auto of = [&](Op op, auto... operands) { return add_apply(graph, op, {operands...}); };
   ValueId positions = add_reshape(graph, add_iota(graph, product_of(lengths), type), lengths);
-  for (const MaxWindows& windows : all) {
-    const std::vector<ValueId> taps = windows.taps_of(x, lowest_like(graph, x));
+  ValueId maxima = x;
+  for (const MaxWindows& windows : max_windows(graph, axes, where)) {
+    const std::vector<ValueId> taps = windows.taps_of(maxima, lowest_like(graph, x));
     std::vector<ValueId> keys = windows.taps_of(positions, past_the_end);
-    x = windows.greatest(taps);
+    maxima = windows.greatest(taps);
     for (std::size_t tap = 0; tap < taps.size(); ++tap) {
-      const ValueId is_greatest = of(Op::kEqual, taps[tap], windows.beside_taps(x));
+      const ValueId is_greatest = of(Op::kEqual, taps[tap], windows.beside_taps(maxima));
       const ValueId of_number = of(Op::kWhere, is_greatest, of(Op::kInvert, keys[tap]), no_key);
       keys[tap] = of(Op::kWhere, of(Op::kIsnan, taps[tap]), keys[tap], of_number);
     }
     const ValueId key = windows.greatest(keys);
     positions = of(Op::kMaximum, key, of(Op::kInvert, key));
   }
-  return add_widening(graph, positions, DType::kI64);
+  return as_sliding_call(graph, numeric::Pool::Result::kPosition, axes, x, add_widening(graph, positions, DType::kI64));
 }
 
 ValueId add_max_pool_backward(Graph& graph, ValueId dy, ValueId indices, const Lengths& size,
@@ -247,7 +267,9 @@ ValueId add_avg_pool(Graph& graph, Terms& terms, ValueId x, const PoolOptions& o
   const ValueId image = add_reshape(graph, x, shape.as_channels(shape.lengths));
   const ValueId sums = add_windowed_product(graph, image, box.weight, {box.slidings}, planes, box.positions);
   const ValueId counts = window_counts(graph, terms, x, axes, options.count_include_pad);
-  return add_reshape(graph, add_apply(graph, Op::kDivide, {sums, counts}), shape.with(box.positions));
+  const ValueId means = add_reshape(graph, add_apply(graph, Op::kDivide, {sums, counts}), shape.with(box.positions));
+  using enum numeric::Pool::Result;
+  return as_sliding_call(graph, options.count_include_pad ? kPaddedMean : kMean, axes, x, means);
 }
 
 ValueId add_avg_pool_backward(Graph& graph, Terms& terms, ValueId dy, const Lengths& size, const PoolOptions& options) {

@@ -211,9 +211,10 @@ void Fuser::place_product(ValueId id) {
   placement(id) = {.stage = stage, .anchor = {id}};
 }
 
-// A convolution reads an element once for each tap, along its last axis. So an image that has its channels last is
-// better transposed first.
+// On a GPU, a convolution reads an element once for each tap, along its last axis. So an image that has its channels
+// last is better transposed first.
 bool Fuser::reads_across_memory(ValueId convolution) {
+  if (!choices_.options.limits.runs_in_blocks) return false;
   const Placement& image = placement(graph_[convolution].operands[0]);
   const Lengths& weight = graph_[graph_[convolution].operands[1]].shape;
   const View& view = image.view.value();

@@ -5,6 +5,7 @@
 #include <functional>
 #include <numeric>
 
+#include "ops/loop/per_row.h"
 #include "ops/plan/layout.h"
 
 namespace warpsmith::ops {
@@ -368,16 +369,7 @@ void StepBuilder::settle_accesses() {
 
 void StepBuilder::mark_per_row(bool has_reduction) {
   Loop& loop = step_.loop;
-  for (Node& each : loop.nodes) {
-    each.per_row = each.kind == NodeKind::kReduce || std::ranges::all_of(each.operands, [&](int operand) {
-                     return operand < 0 || loop.nodes[operand].per_row;
-                   });
-    if (each.kind == NodeKind::kLoad || each.kind == NodeKind::kIndex) {
-      each.per_row = loop.accesses[each.item].is_per_row();
-    }
-    if (each.kind == NodeKind::kLookup) each.per_row &= loop.lookups[each.item].table.is_per_row();
-    if (each.kind == NodeKind::kProduct) each.per_row = false;
-  }
+  mark_per_row_nodes(loop);
   // Where a row's length is 1 only at run time, a value that moves along it may go to a place that does not.
   for (Store& each : loop.stores) {
     each.per_row = loop.tiled || (has_reduction && each.access.is_per_row() && loop.nodes[each.node].per_row);

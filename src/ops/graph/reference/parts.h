@@ -52,5 +52,9 @@ void evaluate(const numeric::Scatter& scatter, std::span<const Tensor> operands,
 void evaluate(const numeric::Compress& compress, std::span<const Tensor> operands, int number, Tensor& result);
 void evaluate(const numeric::Attention& attention, std::span<const Tensor> operands, int number, Tensor& result);
 void evaluate(const numeric::Philox& philox, std::span<const Tensor> operands, int number, Tensor& result);
+// The second operand is the pool, written out.
+inline void evaluate(const numeric::Pool& /*pool*/, std::span<const Tensor> operands, int /*number*/, Tensor& result) {
+  result.copy_from(operands[1]);
+}
 
 }  // namespace warpsmith::ops::reference

@@ -13,6 +13,7 @@ ValueId lower_call(const numeric::Sort& sort, Graph& graph, Value value, const L
 ValueId lower_call(const numeric::Scatter& scatter, Graph& graph, Value value, const LoopLimits& limits);
 ValueId lower_call(const numeric::Compress& compress, Graph& graph, Value value, const LoopLimits& limits);
 ValueId lower_call(const numeric::Attention& attention, Graph& graph, Value value, const LoopLimits& limits);
+ValueId lower_call(const numeric::Pool& pool, Graph& graph, Value value, const LoopLimits& limits);
 
 // Any other algorithm is one loop on every back end.
 template <typename Algorithm>
