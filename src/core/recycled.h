@@ -5,6 +5,7 @@
 // Use it for locals, never for what may outlive its thread's own variables.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <vector>
@@ -27,14 +28,15 @@ class Recycled : public std::vector<T> {
   Recycled& operator=(Recycled&&) noexcept = default;
 
   ~Recycled() {
-    if (this->capacity() == 0 || this->capacity() > kMostElements) return;
+    // Large storage is kept only while its users need it, so the next small one gives it back.
+    if (this->capacity() == 0 || this->capacity() > std::clamp(8 * this->size(), kMegabyte, 16 * kMegabyte)) return;
     this->clear();
     Spares& all = spares();
     if (all.count < all.vectors.size()) this->swap(all.vectors[all.count++]);
   }
 
  private:
-  static constexpr std::size_t kMostElements = (std::size_t{1} << 20) / sizeof(std::array<T, 1>);  // A megabyte.
+  static constexpr std::size_t kMegabyte = (std::size_t{1} << 20) / sizeof(std::array<T, 1>);  // In elements.
 
   struct Spares {
     std::array<std::vector<T>, 2> vectors;

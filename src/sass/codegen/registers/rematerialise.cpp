@@ -29,19 +29,22 @@ class Rematerialiser {
 
   // Chooses the values to recompute, and says whether that leaves no instruction crowded.
   bool choose_values() {
+    Recycled<int> crowded_before(live_.size() + 1);
+    for (std::size_t i = 0; i < live_.size(); ++i)
+      crowded_before[i + 1] = crowded_before[i] + (live_[i] > room_ ? 1 : 0);
+    for (Register r = 0; r < definitions_.size(); ++r) {
+      const LiveRange& range = ranges_[r];
+      if (crowded_before[range.end.instr_of_death()] == crowded_before[range.start.instr()]) continue;
+      const MachineInstr& first = machine_.instrs[range.start.instr()];
+      if (machine_.registers[r].bundle_width == 1 && is_rematerialisable(first)) definitions_[r] = &first;
+    }
+    if (!leaves_room()) return false;  // Most attempts end here, with no walk over the instructions.
     for (const MachineInstr& instr : machine_.instrs) {
       instr.for_each_write([&](Register r) {
-        const bool is_first_write = &instr == &machine_.instrs[ranges_[r].start.instr()];
-        const bool is_cheap = is_first_write && machine_.registers[r].bundle_width == 1 && is_rematerialisable(instr);
-        definitions_[r] = is_cheap && is_crowded(during(ranges_[r], live_)) ? &instr : nullptr;
+        if (definitions_[r] != nullptr && definitions_[r] < &instr) definitions_[r] = nullptr;
       });
     }
-    std::vector<int> left = live_;
-    for (Register r = 0; r < definitions_.size(); ++r) {
-      if (definitions_[r] == nullptr) continue;
-      for (int& live : during(ranges_[r], left)) --live;
-    }
-    return !is_crowded(left);
+    return leaves_room();
   }
 
   Machine rewrite() const {
@@ -73,12 +76,19 @@ class Rematerialiser {
     Register holder = kNoRegister;
   };
 
-  static std::span<int> during(const LiveRange& range, std::span<int> live) {
-    return live.subspan(range.start.instr(), range.end.instr_of_death() - range.start.instr());
-  }
-
-  bool is_crowded(std::span<const int> instrs) const {
-    return std::ranges::any_of(instrs, [&](int live) { return live > room_; });
+  bool leaves_room() const {
+    Recycled<int> growth(live_.size());  // Of the count of values that would no longer be live.
+    for (Register r = 0; r < definitions_.size(); ++r) {
+      if (definitions_[r] == nullptr) continue;
+      ++growth[ranges_[r].start.instr()];
+      --growth[ranges_[r].end.instr_of_death()];
+    }
+    int saved = 0;
+    for (std::size_t i = 0; i < live_.size(); ++i) {
+      saved += growth[i];
+      if (live_[i] - saved > room_) return false;
+    }
+    return true;
   }
 
   const Machine& machine_;
