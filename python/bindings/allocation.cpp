@@ -19,23 +19,15 @@ namespace {
 class SpareBlocks {
  public:
   void* take(std::size_t bytes) {
-    if (bytes > kLargest) return fresh(bytes);
-    const std::size_t step = bytes <= kLargeStep ? kSmallStep : kLargeStep;
-    bytes = (bytes + step - 1) & -step;
-    List& list = list_of(bytes);
-    if (list.first == nullptr) return fresh(bytes);
-    list.room += bytes;
-    return std::exchange(list.first, list.first->next);
+    if (bytes > kLargeStep) [[unlikely]]
+      return bytes > kLargest ? fresh(bytes) : pop((bytes + kLargeStep - 1) & -kLargeStep);
+    return pop(in_words(bytes));
   }
 
-  // Whoever asked malloc for the block, it has whole words. But only we round up further, so a large one is measured.
   void give(void* block, std::size_t bytes) {
-    if (block == nullptr || bytes == 0 || bytes > kLargest) return std::free(block);
-    bytes = bytes <= kLargeStep ? (bytes + kSmallStep - 1) & -kSmallStep : malloc_usable_size(block) & -kLargeStep;
-    if (bytes > kLargest || list_of(bytes).room < bytes) return refuse(block);
-    List& list = list_of(bytes);
-    list.room -= bytes;
-    list.first = new (block) Block{list.first};
+    if (block == nullptr || bytes - 1 >= kLargeStep) [[unlikely]]
+      return give_unusual(block, bytes);
+    push(block, in_words(bytes));
   }
 
  private:
@@ -68,6 +60,29 @@ class SpareBlocks {
 
   List& list_of(std::size_t bytes) {
     return lists_[bytes <= kLargeStep ? bytes / kSmallStep : kLargeStep / kSmallStep + bytes / kLargeStep];
+  }
+
+  // Whoever asked malloc for a block, it has whole words.
+  static std::size_t in_words(std::size_t bytes) { return (bytes + kSmallStep - 1) & -kSmallStep; }
+
+  void* pop(std::size_t bytes) {
+    List& list = list_of(bytes);
+    if (list.first == nullptr) return fresh(bytes);
+    list.room += bytes;
+    return std::exchange(list.first, list.first->next);
+  }
+
+  void push(void* block, std::size_t bytes) {
+    List& list = list_of(bytes);
+    if (list.room < bytes) return refuse(block);
+    list.room -= bytes;
+    list.first = new (block) Block{list.first};
+  }
+
+  // Only we round a large block up, so it is measured.
+  [[gnu::noinline]] void give_unusual(void* block, std::size_t bytes) {
+    const std::size_t usable = bytes > kLargest ? 0 : malloc_usable_size(block) & -kLargeStep;
+    usable == 0 || usable > kLargest ? std::free(block) : push(block, usable);
   }
 
   [[gnu::noinline]] static void* fresh(std::size_t bytes) {

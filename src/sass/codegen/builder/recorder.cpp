@@ -30,7 +30,7 @@ struct Recorder::Key {
   static Key of(const ir::Operation& operation) {
     const auto& ids = operation.operands;
     const Head head{operation.code, operation.type, operation.mode, operation.detail};
-    return {std::bit_cast<std::uint32_t>(head), ids[0], ids[1], ids[2], ids[3], operation.immediate};
+    return {head.bits(), ids[0], ids[1], ids[2], ids[3], operation.immediate};
   }
 
   bool is(const ir::Operation& operation) const {
@@ -92,7 +92,7 @@ ir::Id Recorder::constant_or_entry_value(AnyValue value) {
     return static_cast<ir::Id>(value.bits_);
   }
   const Type size = is_wide(value.type()) ? Type::kU64 : value.type() == Type::kPred ? Type::kPred : Type::kU32;
-  return share({.head = std::bit_cast<std::uint32_t>(Head{.type = size}), .immediate = value.bits_});
+  return share({.head = Head{.type = size}.bits(), .immediate = value.bits_});
 }
 
 // Gives the latest operation, so that `append` can end with this call and need save no registers.
@@ -110,15 +110,16 @@ ir::Id Recorder::grow() {
   return count_ - 1;
 }
 
-AnyValue Recorder::record(ir::Operation operation, std::span<const AnyValue> operands, Type result) {
-  const ir::Code code = operation.code;
-  for (std::size_t i = 0; i < operands.size(); ++i) operation.operands[i] = id_of(operands[i]);
-  if (ir::is_pure(code)) return value_of(share(Key::of(operation)), result);
-  if (code == ir::Code::kRead) return value_of(read(operation), result);
-  const ir::Id id = append(Key::of(operation), 0);
-  if (code == ir::Code::kWrite) links_[operation.operands[0]] = 0;
+ir::Id Recorder::add(std::uint32_t head, std::uint64_t immediate, std::span<const AnyValue> operands) {
+  const auto id_at = [&](std::size_t i) { return i < operands.size() ? id_of(operands[i]) : ir::kNone; };
+  const Key key{head, id_at(0), id_at(1), id_at(2), id_at(3), immediate};
+  const auto code = static_cast<ir::Code>(head);
+  if (ir::is_pure(code)) return share(key);
+  if (code == ir::Code::kRead) return read(key);
+  const ir::Id id = append(key, 0);
+  if (code == ir::Code::kWrite) links_[key.a] = 0;
   if (code >= ir::Code::kIf) follow_structure(code);
-  return value_of(id, result);
+  return id;
 }
 
 AnyValue Recorder::operand(const AnyValue& value, int index, Type type) const {
@@ -128,12 +129,12 @@ AnyValue Recorder::operand(const AnyValue& value, int index, Type type) const {
 }
 
 // An earlier read serves again, unless a loop has begun since: its body may yet write the variable.
-ir::Id Recorder::read(const ir::Operation& operation) {
-  const ir::Id variable = operation.operands[0];
+inline ir::Id Recorder::read(const Key& key) {
+  const ir::Id variable = key.a;
   const Link earlier = links_[variable];
   if (earlier > last_loop_ && closed_[earlier - 1] == 0) return earlier - 1;
   links_[variable] = count_ + 1;
-  return append(Key::of(operation), 0);
+  return append(key, 0);
 }
 
 void Recorder::follow_structure(ir::Code code) {

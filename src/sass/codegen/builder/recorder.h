@@ -21,6 +21,11 @@ class Recorder {
     Type type = Type::kU32;
     std::uint8_t mode = 0;
     std::uint8_t detail = 0;
+
+    std::uint32_t bits() const {
+      return static_cast<std::uint32_t>(code) | static_cast<std::uint32_t>(type) << 8 | std::uint32_t{mode} << 16 |
+             std::uint32_t{detail} << 24;
+    }
   };
 
   explicit Recorder(Builder& owner);
@@ -28,8 +33,14 @@ class Recorder {
   ir::Program& program() { return program_; }
 
   // Records the operation with these operands, and gives its result as a value of type `result`.
-  AnyValue record(ir::Operation operation, std::span<const AnyValue> operands, Type result);
-  AnyValue record(const ir::Operation& operation, std::initializer_list<AnyValue> operands = {}) {
+  // It is inlined, so that the operation is never stored a byte at a time and then loaded whole, which stalls.
+  [[gnu::always_inline]] AnyValue record(const ir::Operation& operation, std::span<const AnyValue> operands,
+                                         Type result) {
+    const Head head{operation.code, operation.type, operation.mode, operation.detail};
+    return value_of(add(head.bits(), operation.immediate, operands), result);
+  }
+  [[gnu::always_inline]] AnyValue record(const ir::Operation& operation,
+                                         std::initializer_list<AnyValue> operands = {}) {
     return record(operation, operands, operation.type);
   }
 
@@ -37,7 +48,7 @@ class Recorder {
   template <typename... Values>
   [[gnu::always_inline]] AnyValue compute(Type result, Head head, Values... operands) {
     const std::array<ir::Id, sizeof...(Values) + 2> ids{id_of(operands)..., ir::kNone, ir::kNone};
-    return value_of(share(std::bit_cast<std::uint32_t>(head), ids[0], ids[1], ids[2]), result);
+    return value_of(share(head.bits(), ids[0], ids[1], ids[2]), result);
   }
 
   // The operation that made a value which is not a constant, and one of that operation's operands.
@@ -69,13 +80,14 @@ class Recorder {
 
   ir::Id constant_or_entry_value(AnyValue value);
   // `head` is a Head's bytes: as a struct, it would be taken apart on the way.
+  ir::Id add(std::uint32_t head, std::uint64_t immediate, std::span<const AnyValue> operands);
   ir::Id share(std::uint32_t head, ir::Id a, ir::Id b, ir::Id c);
   ir::Id search(std::uint32_t head, ir::Id a, ir::Id b, ir::Id c);
   ir::Id share(const Key& key);
   Link& chain_of(const Key& key);
   ir::Id append(const Key& key, Link link);
   ir::Id grow();
-  ir::Id read(const ir::Operation& operation);
+  ir::Id read(const Key& key);
   void follow_structure(ir::Code code);
 
   Builder* owner_;

@@ -171,20 +171,20 @@ Forms& Forms::of(const sass::Target& target) {
   return forms ? *forms : forms.emplace(target);
 }
 
-[[gnu::noinline]] const Form& Forms::operator[](const MachineInstr& instr) { return find(instr); }
-
 [[gnu::noinline]] const Form& Forms::learn(const MachineInstr& instr) {
-  const Key key = key_of(instr);
-  auto learnt = std::make_unique<Entry>(Entry{.key = key});
-  FormBuilder{target_, instr, learnt->form}.run();
-  if (8 * ++count_ > entries_.size()) {
-    auto old = std::exchange(entries_, std::vector<std::unique_ptr<Entry>>(2 * entries_.size()));
+  auto form = std::make_unique<Form>();
+  FormBuilder{target_, instr, *form}.run();
+  if (4 * ++count_ > entries_.size()) {
+    std::vector<Entry> old = std::exchange(entries_, std::vector<Entry>(2 * entries_.size()));
     last_entry_ = entries_.size() - 1;
-    for (std::unique_ptr<Entry>& entry : old) {
-      if (entry) place_for(entry->key).swap(entry);
+    for (Entry& entry : old) {
+      if (entry.form) entry_for(entry.key) = std::move(entry);
     }
   }
-  return (place_for(key) = std::move(learnt))->form;
+  const Key key = key_of(instr);
+  Entry& entry = entry_for(key);
+  entry = {key, std::move(form)};
+  return *entry.form;
 }
 
 }  // namespace warpsmith::codegen

@@ -156,70 +156,49 @@ class Forms {
 
   explicit Forms(const sass::Target& target) : target_{target}, entries_(kFirstCapacity) {}
 
-  const Form& operator[](const MachineInstr& instr);
-
-  // The same, for the one pass that asks about every instruction.
-  [[gnu::always_inline]] const Form& find(const MachineInstr& instr) {
-    const Key key = key_of(instr);
-    const Entry* const entry = place_for(key).get();
-    return entry != nullptr ? entry->form : learn(instr);
+  const Form& operator[](const MachineInstr& instr) {
+    const Entry& entry = entry_for(key_of(instr));
+    return entry.form ? *entry.form : learn(instr);
   }
 
  private:
-  static constexpr std::size_t kFirstCapacity = 1024;
+  static constexpr std::size_t kFirstCapacity = 512;
 
   struct Key {
-    std::uint64_t head = 0;  // The opcode, the counts and the first modifier.
+    std::uint64_t head = 0;  // The opcode, the counts, the first modifier and the guard's shape.
     std::uint64_t mods = 0;  // The last four.
-    // For the guard and each operand: its kind, its flags, its selection, and whether it is RZ or PT.
-    std::array<std::uint64_t, 4> args{};
+    std::uint64_t shape = 0;
+
+    bool operator==(const Key&) const = default;
   };
 
   struct Entry {
     Key key;
-    Form form;
+    std::unique_ptr<Form> form;
   };
 
-  // It takes the operands four at a time, with no branch: no processor can guess how many the next instruction has.
-  [[gnu::always_inline]] static Key key_of(const MachineInstr& instr) {
-    using Quad [[gnu::vector_size(16)]] = std::int32_t;
+  static Key key_of(const MachineInstr& instr) {
     static_assert(offsetof(MachineInstr, mods) == 4 && sizeof(MachineInstr::Mods) == sizeof(Mod) + sizeof(Key::mods));
-    constexpr std::int32_t kMarks = (1 << Arg::kWidthAt) - 1;
-    Key key;
+    Key key{.shape = instr.shape};
     std::memcpy(&key.head, &instr, sizeof key.head);
-    key.head = key.head << 16 >> 24;  // Without the role, or what `mods` has.
+    key.head = (key.head >> 8 << 24) + instr.guard().flags * 2U + (instr.guard().value == kNoRegister ? 1 : 0);
     std::memcpy(&key.mods, &instr.mods[1], sizeof key.mods);
-    for (std::size_t half = 0; half < 2; ++half) {
-      Quad low;
-      Quad high;
-      std::memcpy(&low, &instr.args[4 * half], sizeof low);
-      std::memcpy(&high, &instr.args[4 * half + 2], sizeof high);
-      const Quad marks{low[0], low[2], high[0], high[2]};
-      const Quad values{low[1], low[3], high[1], high[3]};
-      const Quad is_unused = Quad{0, 1, 2, 3} + static_cast<std::int32_t>(4 * half) > std::int32_t{instr.operand_count};
-      const Quad described = ((marks & kMarks) | (values == 0) << Arg::kWidthAt) & ~is_unused;
-      std::memcpy(&key.args[2 * half], &described, sizeof described);
-    }
     return key;
   }
 
-  // Finds the key's entry, or else the empty place where it belongs.
-  [[gnu::always_inline]] std::unique_ptr<Entry>& place_for(const Key& key) {
+  // Finds the key's entry, or else the empty entry where it belongs.
+  Entry& entry_for(const Key& key) {
     constexpr std::uint64_t kGoldenRatio = 0x9e37'79b9'7f4a'7c15;
-    const std::uint64_t args = key.args[0] + (key.args[1] << 3) + (key.args[2] << 5);
-    for (std::uint64_t at = (((key.head + (key.mods << 8)) * kGoldenRatio) ^ args) * kGoldenRatio >> 48;; ++at) {
-      std::unique_ptr<Entry>& place = entries_[at & last_entry_];
-      if (place == nullptr) return place;
-      std::uint64_t difference = (place->key.head ^ key.head) | (place->key.mods ^ key.mods);
-      for (std::size_t i = 0; i < key.args.size(); ++i) difference |= place->key.args[i] ^ key.args[i];
-      if (difference == 0) return place;
+    for (std::uint64_t at = (((key.head + key.mods) * kGoldenRatio >> 24) ^ key.shape) * kGoldenRatio >> 48;; ++at) {
+      Entry& entry = entries_[at & last_entry_];
+      if (entry.key == key || !entry.form) return entry;
     }
   }
 
   const Form& learn(const MachineInstr& instr);
 
   sass::Target target_;
-  std::vector<std::unique_ptr<Entry>> entries_;  // At most an eighth are used.
+  std::vector<Entry> entries_;  // At most a quarter are used.
   std::size_t last_entry_ = kFirstCapacity - 1;
   std::size_t count_ = 0;
 };

@@ -15,6 +15,7 @@
 #include <span>
 #include <vector>
 
+#include "core/fail.h"
 #include "core/recycled.h"
 #include "sass/codegen/ir.h"
 #include "sass/codegen/machine/time.h"
@@ -82,6 +83,11 @@ struct alignas(std::uint64_t) Arg {
     return from_bits((bits() & ~(std::uint64_t{0xFF} << at)) | byte << at);
   }
 
+  // What an instruction's form depends on: the kind, negation and magnitude, the half, and whether it is RZ or PT.
+  static constexpr int kShapeBits = 9;
+  std::uint64_t shape() const { return ((bits() | bits() >> 4 | bits() >> 10) & 0xff) * 2 + (number() == 0 ? 1 : 0); }
+  bool fits_shape() const { return (bits() & 0xfc'fc'f0) == 0; }
+
   bool operator==(const Arg& other) const { return bits() == other.bits(); }
 };
 
@@ -116,6 +122,7 @@ struct MachineInstr {
   Mods mods{};
   bool diverges = false;      // Of kIf and kLoop: the threads of a warp may part here.
   std::int32_t offset = 0;    // Of the address.
+  std::uint64_t shape = 0;    // Those of the operands, without the guard.
   union {                     // A union, so that unused operands are not cleared.
     std::array<Arg, 8> args;  // Results, sources, then the guard. Passes change only their register numbers.
   };
@@ -133,10 +140,21 @@ struct MachineInstr {
     opcode = operation;
     result_count = static_cast<std::uint8_t>(results.size());
     operand_count = static_cast<std::uint8_t>(results.size() + sources.size());
-    for (std::size_t i = 0; i < mods.size(); ++i) mods[i] = modifiers[i];
+    // A loop would keep the modifiers in memory, where a wide load then waits for their narrow stores.
+    const auto& [first, second, third, fourth, fifth] = modifiers;
+    mods[0] = first, mods[1] = second, mods[2] = third, mods[3] = fourth, mods[4] = fifth;
     Arg* next = args.data();
-    for (const Arg& result : results) *next++ = Arg::from_bits(result.bits());
-    for (const Arg& source : sources) *next++ = Arg::from_bits(source.bits());
+    std::uint64_t shapes = 0;
+    std::uint64_t all_bits = 0;
+    const auto add = [&](Arg arg) __attribute__((always_inline)) {
+      *next++ = Arg::from_bits(arg.bits());
+      shapes = (shapes << Arg::kShapeBits) + arg.shape();
+      all_bits |= arg.bits();
+    };
+    for (const Arg& result : results) add(result);
+    for (const Arg& source : sources) add(source);
+    WS_CHECK(Arg::from_bits(all_bits).fits_shape());
+    shape = shapes;
     *next = kTrueArg;
   }
 
@@ -211,7 +229,7 @@ template <typename Item>
   items.reserve(2 * items.size() + 1);
 }
 
-// As `emplace_back`, but small enough to be inlined everywhere.
+// As `emplace_back`, but with the growing out of the way, so that it has no registers to save.
 template <typename Item>
 [[gnu::flatten]] inline Item& append_to(std::vector<Item>& items) {
   const auto is_full = [&] { return items.end() == items.begin() + static_cast<std::ptrdiff_t>(items.capacity()); };

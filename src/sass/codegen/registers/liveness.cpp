@@ -18,7 +18,7 @@ class LivenessSweep {
     const Form** form = result_.forms.data();
     for (const MachineInstr& instr : machine_.instrs) {
       if (instr.role == Role::kInstruction) {
-        *form = &forms.find(instr);
+        *form = &forms[instr];
         pass(instr, **form, time);
       } else {
         pass_other(instr, time);
@@ -39,9 +39,7 @@ class LivenessSweep {
       for (int i = arity.writes; i < arity.refs; ++i) mention(form.refs[i].name_in(instr, arity), time);
       for (int i = 0; i < arity.writes; ++i) write(form.refs[i].name_in(instr, arity), time.write());
     });
-    // The rare condition comes first. A form with no third port compares its result with what is never equal to it.
-    const Arg& addend = instr.args[form.has_three_ports ? 3 : instr.operand_count];
-    if (instr.args[0] == addend && instr.opcode == Opcode::kFFMA) choose_bank(instr);
+    if (instr.opcode == Opcode::kFFMA && form.has_three_ports && instr.args[0] == instr.args[3]) choose_bank(instr);
   }
 
   [[gnu::noinline]] void pass_other(const MachineInstr& instr, Time time) {

@@ -12,7 +12,7 @@ namespace {
 constexpr std::ptrdiff_t kRememberedConstants = 8;
 
 // Gives the two words as one operand, if they lie side by side. Bundles and parameters are aligned.
-std::optional<Arg> as_pair(const Machine& machine, const Location& location) {
+[[gnu::always_inline]] inline std::optional<Arg> as_pair(const Machine& machine, const Location& location) {
   const auto& [low, high] = location;
   if (location.is_zero()) return low.components(0, 2);
   if (low.is(OperandKind::kConstant) && low.number() % 8 == 0 && high == low.components(4)) return low.components(0, 2);

@@ -59,24 +59,24 @@ Selector::Selector(const sass::Target& target, const ir::Program& program)
 }
 
 Machine Selector::run() && {
-  // A third of the operations are constants, in no pattern. So each starts as one, and the others are listed, with no
-  // branch.
-  Recycled<ir::Id> others(operations_.size());
-  std::size_t count = 0;
-  for (ir::Id id = 0; id < operations_.size(); ++id) {
-    const Operation& operation = definition(id);
-    locations_[id].low = constant_word(operation.immediate);
-    others[count] = id;
-    count += static_cast<std::size_t>(!ir::is_everywhere(operation.code));
-    const bool is_word = (operation.code == ir::Code::kConstant) & (operation.type == Type::kU32);
-    if (ir::is_everywhere(operation.code) != is_word) locations_[id] = entry_value(operation);
-  }
-  for (const ir::Id id : std::span{others}.first(count)) {
-    const Operation& operation = definition(id);
-    if (operation.type == Type::kF32 && operation.code <= ir::Code::kMaximum) {
-      if (!plain_single(operation, locations_[id].low)) locations_[id].low = single(operation);
+  const std::span<const Operation> operations = operations_;
+  Location* const locations = locations_.data();
+  for (ir::Id id = 0; id < operations.size(); ++id) {
+    const Operation& operation = operations[id];
+    if (!ir::is_everywhere(operation.code)) continue;
+    if (operation.code == ir::Code::kConstant && operation.type == Type::kU32) {
+      locations[id].low = constant_word(operation.immediate);
     } else {
-      locations_[id] = select(id);
+      locations[id] = entry_value(operation);
+    }
+  }
+  for (ir::Id id = 0; id < operations.size(); ++id) {
+    const Operation& operation = operations[id];
+    if (ir::is_everywhere(operation.code)) continue;
+    if (operation.type == Type::kF32 && operation.code <= ir::Code::kMaximum) {
+      if (!plain_single(operation, locations[id].low)) locations[id].low = single(operation);
+    } else {
+      locations[id] = select(id);
     }
   }
   simplify(machine_, journal_);
@@ -180,8 +180,10 @@ Location Selector::choose(const Operation& operation) {
   const Arg result = new_value(operation.type);
   const auto choose_word = [&](Arg to, Arg x, Arg y) {
     const bool swapped = !x.is_register() && y.is_register();
-    const Arg condition = swapped ? !word(operation, 0) : word(operation, 0);
-    emit(Opcode::kSEL, {}, {to}, {in_register(swapped ? y : x), flexible(swapped ? x : y), condition});
+    // The choices are between words: between structs, they would be made a field at a time.
+    const auto either = [&](Arg usual, Arg other) { return Arg::from_bits(swapped ? other.bits() : usual.bits()); };
+    const Arg condition = either(word(operation, 0), !word(operation, 0));
+    emit(Opcode::kSEL, {}, {to}, {in_register(either(x, y)), flexible(either(y, x)), condition});
   };
   choose_word(result.components(0), word(operation, 1), word(operation, 2));
   if (result.count() == 2) choose_word(result.components(1), location(operation, 1).high, location(operation, 2).high);

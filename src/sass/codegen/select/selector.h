@@ -125,7 +125,9 @@ class Selector {
     note_reads(sources);
 #pragma GCC unroll 2
     for (const Arg& result : results) {
-      if (result.number() != kNoRegister) note_writes(result);
+      if (result.number() == kNoRegister) continue;
+      DefUse& def_use = machine_.registers[result.number()].def_use;
+      result.count() == 1 && !def_use.is_written() ? void(def_use.start = now_.write()) : note_writes(result);
     }
     return machine_.instrs.back();
   }
@@ -155,8 +157,10 @@ class Selector {
   Arg new_value(Type type) {
     return type == Type::kPred ? machine_.new_predicate() : machine_.new_register(is_wide(type) ? 2 : 1);
   }
-  Arg in_register(Arg arg) { return arg.is_register() ? arg : moved_to_register(arg); }
-  Arg flexible(Arg arg) { return arg.is(OperandKind::kConstant) ? parameter_operand(arg) : arg; }
+  Arg in_register(Arg arg) { return Arg::from_bits(arg.is_register() ? arg.bits() : moved_to_register(arg).bits()); }
+  Arg flexible(Arg arg) {
+    return Arg::from_bits(arg.is(OperandKind::kConstant) ? parameter_operand(arg).bits() : arg.bits());
+  }
 
   // Legalises the sources of an operation in which `a` and `b` commute.
   [[gnu::always_inline]] Sources commuted(Arg a, Arg b, Arg c = kZeroArg) {
