@@ -52,6 +52,33 @@ TEST(Plan, FusesEachProgramIntoTheFewestLoops) {
   }
 }
 
+TEST(Plan, ProductsAndAttentionReadPermutedHeadsInPlace) {
+  const std::string heads = "transpose(reshape(m, 2, 288, 9, 64), 1, 2)";
+  EXPECT_EQ(plan_of("let h = reshape(" + heads + ", 18, 288, 64); y = matmul(h, transpose(h, 1, 2))").steps.size(), 1);
+  // The product scales the queries, and the last loop divides by the sums.
+  const std::string queries = "transpose(reshape(matmul(m, m), 2, 288, 9, 64), 1, 2)";
+  EXPECT_EQ(plan_of("let h = " + heads + "; y = attention(" + queries + ", h, h)").steps.size(), 3);
+}
+
+TEST(Plan, ScratchDoesNotGrowWithTheDepthOfAModel) {
+  const auto scratch_of = [](int layers) {
+    std::string text = "let h0 = m;";
+    for (int layer = 0; layer < layers; ++layer) {
+      text += strf("let h{} = matmul(h{}, tanh(m * {})) * random_uniform(n, 576, 576, draw={});", layer + 1, layer,
+                   layer + 2, layer);
+    }
+    const Plan plan = plan_of(text + strf("y = h{}", layers));
+    std::vector<int> matrices(plan.steps.size());
+    const std::vector<Lifetime> lifetimes = lifetimes_of(plan);
+    for (std::size_t id = 0; id < plan.buffers.size(); ++id) {
+      if (plan.buffers[id].role != Buffer::Role::kScratch || likely_count(plan.buffers[id].shape) < 576) continue;
+      for (int step = lifetimes[id].first; step <= lifetimes[id].last; ++step) ++matrices[step];
+    }
+    return std::ranges::max(matrices);
+  };
+  EXPECT_EQ(scratch_of(12), scratch_of(4));
+}
+
 TEST(Plan, AShortAxisOfALargeBroadcastIsWrittenOut) {
   const Plan plan = plan_of("let p = m[:, :3]; y = sum(square(p[:, None] - p))");
   const Loop& loop = plan.steps.back().loop;

@@ -63,7 +63,8 @@ bool has_room(int regions, int size, int budget) {
   return size <= budget && (regions <= kFewRegions || size <= kSmallLoop);
 }
 
-void add_parts(Group whole, Regions& regions, int budget, std::vector<Group>& parts) {
+void add_parts(Group whole, Regions& regions, std::span<const int> phases, const LoopLimits& limits, int budget,
+               std::vector<Group>& parts) {
   const std::vector<Write> writes = std::exchange(whole.writes, {});
   std::unordered_map<ValueId, std::size_t> part_of_region;
   int regions_in_last = 0;
@@ -75,7 +76,9 @@ void add_parts(Group whole, Regions& regions, int budget, std::vector<Group>& pa
       ++regions_in_last;
       size_of_last += regions.size_of(root) + 1;
       if (part_of_region.empty() || std::ssize(parts.back().writes) >= budget ||
-          !has_room(regions_in_last, size_of_last, budget)) {
+          !has_room(regions_in_last, size_of_last, budget) ||
+          (phases[write.value] != phases[parts.back().writes[0].value] && !whole.product.exists() &&
+           limits.is_large(whole.domain))) {
         parts.push_back(whole);
         regions_in_last = 1;
         size_of_last = regions.size_of(root) + 1;
@@ -89,14 +92,14 @@ void add_parts(Group whole, Regions& regions, int budget, std::vector<Group>& pa
 }  // namespace
 
 std::vector<Group> group_writes(const Graph& graph, std::span<const Write> writes, Regions& regions,
-                                const PlanOptions& options) {
+                                std::span<const int> phases, const PlanOptions& options) {
   std::vector<Group> groups = group_by_extents(graph, writes);
   if (groups.size() == writes.size()) return groups;
   std::vector<Group> parts;
   for (Group& group : groups) {
     int budget = options.limits.budget;
     for (const Write& write : group.writes) budget = std::min(budget, options.budget_of(write.value));
-    add_parts(std::move(group), regions, budget, parts);
+    add_parts(std::move(group), regions, phases, options.limits, budget, parts);
   }
   return parts;
 }

@@ -18,8 +18,8 @@ struct Group {
 };
 
 // Writes over the same extents go together, as far as their budgets allow. Those of one region are the last to be
-// parted.
+// parted. `phases` is from `phases_of`.
 std::vector<Group> group_writes(const Graph& graph, std::span<const Write> writes, Regions& regions,
-                                const PlanOptions& options);
+                                std::span<const int> phases, const PlanOptions& options);
 
 }  // namespace warpsmith::ops

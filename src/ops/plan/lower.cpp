@@ -17,6 +17,7 @@
 #include "ops/plan/lower/integers.h"
 #include "ops/plan/lower/products.h"
 #include "ops/plan/lower/short_axes.h"
+#include "ops/plan/lower/views.h"
 
 namespace warpsmith::ops {
 namespace {
@@ -41,6 +42,7 @@ class Lowering {
     if (value.is<kind::Reduce>() && !value.as<kind::Reduce>().by_tiles) return reduction(value);
     if (value.is<kind::Gather>()) return gather(std::move(value));
     if (value.is<kind::Call>()) return call(std::move(value));
+    if (value.is<kind::Reshape>()) return add_reshaped(graph_, value.operands[0], std::move(value.shape));
     if (value.is<kind::Matmul>()) return matmul(std::move(value));
     return value.is<kind::Convolution>() ? convolution(std::move(value)) : graph_.add(std::move(value));
   }
@@ -76,7 +78,7 @@ class Lowering {
   ValueId addressable(ValueId id) { return is_view_of_iota(id) ? add_apply(graph_, Op::kToI64, {id}) : id; }
 
   ValueId call(Value value) {
-    for (ValueId& operand : value.operands) operand = addressable(operand);
+    for (ValueId& operand : value.operands) operand = addressable(scaled_before_views(graph_, operand));
     const numeric::Algorithm algorithm = value.as<kind::Call>().algorithm;
     return std::visit([&](const auto& chosen) { return lower_call(chosen, graph_, std::move(value), limits_); },
                       algorithm);
@@ -85,6 +87,8 @@ class Lowering {
   ValueId matmul(Value value) {
     if (graph_[value.operands[0]].shape.back().equals(0)) return of_no_terms(value, {value.type, 0});
     for (ValueId& operand : value.operands) operand = addressable(operand);
+    if (std::optional<Value> apart = with_batch_apart(graph_, value))
+      return add_reshaped(graph_, lower_matmul(graph_, std::move(*apart), limits_), std::move(value.shape));
     return lower_matmul(graph_, std::move(value), limits_);
   }
 

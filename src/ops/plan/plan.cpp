@@ -13,6 +13,7 @@
 #include "ops/plan/groups.h"
 #include "ops/plan/loop_writer.h"
 #include "ops/plan/lower.h"
+#include "ops/plan/order.h"
 
 namespace warpsmith::ops {
 namespace {
@@ -61,6 +62,7 @@ class StepWriter {
       : plan_{plan},
         graph_{plan.graph},
         fusion_{std::move(fusion)},
+        phases_{phases_of(graph_)},
         options_{options},
         work_left_{most_work},
         loop_writer_{plan, fusion_, options.math},
@@ -81,6 +83,7 @@ class StepWriter {
       if (last != write) add_writes({std::exchange(write, last), last});
       if (work_left_ < 0) return {.repeats_too_much = true};
     }
+    if (plan_.steps.size() > 2 && phases_.back() > 1) restore_program_order(plan_);
     for (const Fusion::Copy& copy : fusion_.final_copies) {
       if (is_empty(copy.source.shape)) continue;
       StepBuilder builder{plan_, copy.source.shape, {}, options_.math};
@@ -102,7 +105,7 @@ class StepWriter {
 
   // They are all of one stage.
   void add_writes(std::span<const Write> writes) {
-    for (Group& group : group_writes(graph_, writes, fusion_.regions, options_)) {
+    for (Group& group : group_writes(graph_, writes, fusion_.regions, phases_, options_)) {
       if (work_left_ >= 0) add_group(group);
     }
   }
@@ -233,6 +236,7 @@ class StepWriter {
   Plan& plan_;
   const Graph& graph_;
   Fusion fusion_;
+  std::vector<int> phases_;
   const PlanOptions& options_;
   std::int64_t work_left_;
   LoopWriter loop_writer_;
