@@ -9,10 +9,11 @@ import pytest
 import torch
 from doors import bits, check, copies, with_gradients
 from torch import nn
+from torch.multiprocessing.reductions import StorageWeakRef
 from torch.nn import functional
 
 import warpsmith
-from warpsmith.torch import GraphBreakWarning, _builder, _graph_breaks, reproducible
+from warpsmith.torch import GraphBreakWarning, _builder, _graph_breaks, _memory, _segment, reproducible
 
 
 def compiled(function, **options):
@@ -371,3 +372,57 @@ def test_a_model_without_values_can_be_built_and_filled_in():
         layer.to_empty(device="cpu").reset_parameters()
     with reproducible(seed=0):
         assert bits(copies(nn.Linear(4, 3).state_dict())) == bits(layer.state_dict())
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_the_gradient_of_a_large_table_adds_its_rows_in_order(dtype, dynamic):
+    ids = torch.tensor([[7, 99, 7, 0], [3, 7, 99, 3]])
+    table, scales = torch.randn(100, 5).to(dtype).requires_grad_(), torch.randn(2, 4, 5).to(dtype)
+
+    def look_up(table, ids):
+        return (functional.embedding(ids, table, padding_idx=3) * scales).sum()
+
+    expected = torch.zeros(100, 5)
+    for row, gradient in zip(ids.flatten().tolist(), scales.flatten(0, 1), strict=True):
+        expected[row] += gradient * (row != 3)
+    (found,) = torch.autograd.grad(compiled(look_up, dynamic=dynamic)(table, ids), table)
+    assert bits(found) == bits(expected.to(dtype))
+    if dtype == torch.float32:
+        check(lambda table, ids: functional.embedding(ids, table) @ table.T, table, ids, dynamic=dynamic)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_backward_pass_in_parts_frees_what_was_saved_and_keeps_its_bits(dynamic, monkeypatch):
+    monkeypatch.setattr(_memory, "_FEWEST_BYTES", 1)
+    saved, alive, run = [], [], _segment.Segment.run
+
+    def counting(self, frame):
+        alive.append(sum(not each.expired() for each in saved))
+        run(self, frame)
+
+    def saving(x):
+        saved.append(StorageWeakRef(x.untyped_storage()))
+        return x
+
+    def layers(x, weights):
+        for weight in weights:
+            x = x + functional.dropout(functional.gelu(functional.layer_norm(x, [8]) @ weight), 0.25)
+        return x
+
+    inputs = torch.randn(40, 8, requires_grad=True), [torch.randn(8, 8, requires_grad=True) for _ in range(4)]
+    with reproducible(seed=0):
+        expected = with_gradients(layers, *inputs)
+    monkeypatch.setattr(_segment.Segment, "run", counting)
+    with reproducible(seed=0), torch.autograd.graph.saved_tensors_hooks(saving, lambda x: x):
+        assert bits(with_gradients(compiled(layers, dynamic=dynamic), *inputs)) == bits(expected)
+    assert len(alive) > 4
+    assert alive[-1] < alive[1] / 2
+
+
+def test_products_of_heads_that_were_split_from_one_tensor():
+    def attend(x):
+        q, k, v = x.view(2, 5, 3, 3, 4).permute(2, 0, 3, 1, 4)
+        return ((q @ k.mT).tanh() @ v).transpose(1, 2).flatten(2), k.mT @ v[:, :1]
+
+    check(attend, torch.randn(2, 5, 36, requires_grad=True))

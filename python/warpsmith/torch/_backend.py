@@ -18,6 +18,8 @@ _TRACING = {
     "graphsafe_rng_functionalization": False,
     # Eager code runs its backward pass outside autocast, so an f32 product there stays f32.
     "backward_pass_autocast": "off",
+    # An activation that is computed again goes to scratch that is in cache. A saved one takes fresh pages.
+    "ban_recompute_materialized_backward": False,
 }
 
 
@@ -62,6 +64,7 @@ def backend(
     with _composites.replaced(is_tracing=True), torch._functorch.config.patch(_TRACING):
         compiled = aot_autograd(
             fw_compiler=lambda graph, _: CompiledGraph(graph, fallback).boxed(),
+            bw_compiler=lambda graph, _: CompiledGraph(graph, fallback, owns_inputs=True).boxed(),
             decompositions=_expansions(),
             partition_fn=min_cut_rematerialization_partition,
             keep_inference_input_mutations=True,

@@ -14,38 +14,46 @@ from torch.fx.node import map_arg
 from . import _table
 from ._dispatch import Dispatcher, Fallback
 from ._frame import Frame, Node, example_of, is_number, is_uninitialised
+from ._memory import cuts_in, last_uses
 from ._segment import Segment
 from ._table import aten
 from ._types import is_supported, leaves, tensors_in
 
 
 class CompiledGraph:
-    def __init__(self, module: Any, fallback: Fallback | None) -> None:
+    def __init__(self, module: Any, fallback: Fallback | None, owns_inputs: bool = False) -> None:
+        """A backward pass owns its inputs, so it gains by running in parts, and freeing some after each."""
+        nodes = list(module.graph.nodes)
         self._module = module
         self._fallback = fallback
         self._inputs = module.graph.find_nodes(op="placeholder")
         self._outputs = module.graph.output_node().args[0]
-        self._views: set[Node] = set()
+        self._views = _views_among(nodes)
         self._steps: list[Segment | Node] = []
         self._homes: dict[Node, Segment] = {}
-        for node in module.graph.nodes:
-            if node.op == "call_function":
+        self._open: Segment | None = None
+        cuts = cuts_in(nodes, self._views) if owns_inputs else set()
+        for node in nodes:
+            if node in cuts:
+                self._open = None
+            if node.op == "call_function" and node not in self._views:
                 self._place(node)
         map_arg(self._outputs, self._require)
+        self._dead = self._dead_after_each_step(nodes)
 
     def boxed(self) -> Callable[[list[Any]], Any]:
         """AOTAutograd then gives the inputs in a list, which is ours to empty."""
 
         def run(inputs: list[Any]) -> Any:
             frame = Frame(self._module, self._views)
-            for node, value in zip(self._inputs, inputs, strict=True):
-                frame.set(node, value)
+            frame.set_all(self._inputs, inputs)
             inputs.clear()
-            for step in self._steps:
+            for step, dead in zip(self._steps, self._dead, strict=True):
                 if isinstance(step, Segment):
                     step.run(frame)
                 else:
                     self._run_alone(step, frame)
+                frame.forget(dead)
             return map_arg(tuple(self._outputs), frame.get)
 
         run._boxed_call = True  # type: ignore[attr-defined]
@@ -56,24 +64,22 @@ class CompiledGraph:
         if source in self._homes:
             self._homes[node] = self._homes[source]
             self._homes[node].nodes[node] = None
-        elif source in self._views:
-            self._views.add(node)
         elif is_uninitialised(node) or _has_formula(node):
             pass
         elif not _has_lowering(node):
             for each in node.all_input_nodes:
                 self._require(each)
             self._steps.append(node)
-        elif _table.is_view(node.target):
-            self._views.add(node)
+            self._open = None
         else:
             self._add_to_segment(node)
 
     def _add_to_segment(self, node: Node) -> None:
         device = tensors_in(example_of(node))[0].device
-        segment = self._steps[-1] if self._steps else None
-        if not isinstance(segment, Segment) or segment.device != device:
-            self._steps.append(segment := Segment(device, self._views))
+        if self._open is None or self._open.device != device:
+            self._open = Segment(device, self._views)
+            self._steps.append(self._open)
+        segment = self._open
         for each in node.all_input_nodes:
             self._require(each, reader=segment)
         segment.nodes[node] = None
@@ -88,12 +94,34 @@ class CompiledGraph:
         if (home := self._homes.get(node)) is not None and home is not reader:
             home.stored[node] = None
 
+    def _dead_after_each_step(self, nodes: list[Node]) -> list[list[Node]]:
+        """What the last step reads goes with the frame."""
+        numbers = {step: number for number, step in enumerate(self._steps)}
+        places = {node: numbers[step] for node in nodes if (step := self._homes.get(node, node)) in numbers}
+        dead: list[list[Node]] = [[] for _ in self._steps]
+        for node, last in last_uses(nodes, places | {nodes[-1]: len(dead)}, self._views).items():
+            if last < len(dead) - 1 and dead and not is_number(node):
+                dead[max(last, 0)].append(node)
+        return dead
+
     def _run_alone(self, node: Node, frame: Frame) -> None:
         args, kwargs = map_arg((node.args, node.kwargs), frame.get)
         with Dispatcher.active(self._fallback):
             result = node.target(*args, **kwargs)
         frame.set(node, result)
         frame.conform(node)
+
+
+def _views_among(nodes: list[Node]) -> set[Node]:
+    views: set[Node] = set()
+    for node in nodes:
+        if node.target is operator.getitem:
+            is_view = node.args[0] in views
+        else:
+            is_view = node.target in _table.lowerings and _table.is_view(node.target) and _has_lowering(node)
+        if is_view:
+            views.add(node)
+    return views
 
 
 def _has_formula(node: Node) -> bool:

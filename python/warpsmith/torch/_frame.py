@@ -1,7 +1,7 @@
 """The values of one call of a compiled graph."""
 
 import operator
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from typing import Any, TypeAlias
 
 import torch
@@ -67,6 +67,14 @@ class Frame:
         self._values[node] = value
         for name, find in _symbols_of(node):
             self.symbols[name] = find(value)
+
+    def set_all(self, nodes: Iterable[Node], values: Iterable[Any]) -> None:
+        for node, value in zip(nodes, values, strict=True):
+            self.set(node, value)
+
+    def forget(self, nodes: Iterable[Node]) -> None:
+        for node in nodes:
+            self._values.pop(node, None)
 
     def get(self, node: Node) -> Any:
         return value_of(node, self._values, self._views, self._make)

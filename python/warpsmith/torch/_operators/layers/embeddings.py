@@ -14,6 +14,7 @@ from ..common import filled, flattened, iota, require, vector_norm
 from .common import computed_in, require_floats, take_backward
 
 _SUM, _MEAN, _MAX = range(3)
+_ROWS_PER_ID = 8  # From here on, the gradient of a table is mostly zeros.
 
 
 def _rows(call: Call, table: Expr, ids: Expr) -> Expr:
@@ -34,7 +35,14 @@ def _embedding_backward(call: Call, dy: Expr, ids: Expr, rows: Any, padding: Any
     dy = expr.reshape(dy, (*call.shape_of(ids), call.shape_of(dy)[-1]))
     if by_frequency:
         dy = dy / call.cast(expr.take(_counts(call, ids, rows), ids), computed_in(dy))[:, None]
-    return take_backward(call, dy if padding < 0 else expr.where(ids[:, None] == padding, 0, dy), ids, 0, rows)
+    dy = dy if padding < 0 else expr.where(ids[:, None] == padding, 0, dy)
+    count = call.count(ids)
+    if not 0 < count * _ROWS_PER_ID <= rows:
+        return take_backward(call, dy, ids, 0, rows)
+    # The rows that are used are summed in a small table, which ends with a row of zeros for all the others. The
+    # gradient is then a lookup, so it fuses with what is added to it, such as the gradient of a tied output layer.
+    slots = expr.scatter(filled(call, (rows,), count, "i64"), ids, iota(call, count))
+    return expr.take(take_backward(call, dy, expr.take(slots, ids), 0, count + 1), slots)
 
 
 @lowers(aten.embedding_renorm, meta=lambda _, table, *__: torch.empty_like(table))
