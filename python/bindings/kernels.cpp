@@ -166,7 +166,7 @@ bool Kernels::describe(nb::handle value, bool takes_numbers, Arguments& argument
 
 bool Kernels::describe_integer(nb::handle value, bool is_operand, Arguments& arguments) {
   if (std::int64_t whole = 0; nb::try_cast(value, whole)) {
-    is_operand ? arguments.sign(Arguments::kIntegerOperand) : arguments.sign(Arguments::kInteger, whole);
+    is_operand ? arguments.sign(Arguments::kIntegerOperand, whole == 0) : arguments.sign(Arguments::kInteger, whole);
     if (is_operand) arguments.add_operand(value, Number{whole});
     return true;
   }

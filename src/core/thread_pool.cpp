@@ -199,6 +199,7 @@ void run_on_team(BorrowedTeam::Run team, Job& job, std::int64_t helpers) {
     std::atomic<std::int64_t> places;
     std::atomic<int> busy = 0;
     std::thread::id caller = std::this_thread::get_id();
+    int callers_processor = sched_getcpu();
   } shift{job, helpers};
   const auto work = [](void* data) {
     Shift& self = *static_cast<Shift*>(data);
@@ -207,6 +208,7 @@ void run_on_team(BorrowedTeam::Run team, Job& job, std::int64_t helpers) {
       // Only the caller's thread can find that the work is cancelled.
       while (self.busy > 0 && !is_cancelled(kOperationsPerPoll / 1024)) std::this_thread::yield();
     } else if (self.places-- > 0) {
+      leave_processor(self.callers_processor);
       ++self.busy;
       self.job.help();
       --self.busy;

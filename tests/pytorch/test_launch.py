@@ -247,7 +247,7 @@ def test_a_repeated_division_still_refuses_a_zero():
     x = torch.arange(1, 7)
     with reproducible():
         for _ in range(12):
-            assert (x // x).tolist() == [1] * 6 and (x % 2).sum() == 3 and (x // 0.0).isinf().all()
+            assert (x // x).tolist() == [1] * 6 and (x // 2).sum() == 9 and (x // 0.0).isinf().all()
         for zero in (0, x - 3):
             with pytest.raises(RuntimeError, match="ZeroDivisionError"):
                 x // zero
@@ -297,6 +297,9 @@ def test_a_composite_without_gradients_is_one_kernel_with_the_bits_and_strides_o
                 for b in (None, bias)
             ),
             *(functional.rms_norm(each, (11,), w) for each in (x, x.transpose(0, 1)) for w in (None, weight[0])),
+            *(x @ y.mT, x @ weight.T, weight @ y.mT, x @ weight[0], x[0, 0] @ weight.T, torch.linalg.vecdot(x, y)),
+            *(functional.layer_norm(x.transpose(0, 1), (11,), weight[0], weight[1]), functional.group_norm(x, 5)),
+            *(x.softmax(1), x.log_softmax(-1), functional.conv2d(x, y[None, :, :2, :3])),
             functional.scaled_dot_product_attention(x, x, y, is_causal=True),
             functional.scaled_dot_product_attention(x, y, y, mask, scale=0.3),
             functional.scaled_dot_product_attention(x, y, x, is_causal=True),

@@ -36,7 +36,6 @@ class Lowering:
 
 
 replacements: dict[Operator, Callable[..., Any]] = {}
-wholes: set[Operator] = set()
 rewrites: dict[Operator, Callable[..., Any]] = {}
 rewrite_conditions: dict[Operator, Callable[..., bool]] = {}
 lowerings: dict[Operator, Lowering] = {}
@@ -72,22 +71,16 @@ def _entering(
     return enter
 
 
-def replaces(*operators: Any, may_run_whole: bool = False) -> Callable[[Function], Function]:
-    """For one overload of a composite whose parts would differ by device, or between eager and compiled code.
-
-    One that `may_run_whole` is one kernel where no gradient is needed. Its parts must then follow from its arguments'
-    descriptions alone, and not from a setting or a value.
-    """
-    if may_run_whole:
-        wholes.update(operators)
+def replaces(*operators: Any) -> Callable[[Function], Function]:
+    """For one overload of a composite whose parts would differ by device, or between eager and compiled code."""
     return _entering(replacements, operators)
 
 
 def rewrites_as(*operators: Any, when: Callable[..., bool] | None = None) -> Callable[[Function], Function]:
     """The function takes the operator's own arguments. It is traced too, so it must not write in place.
 
-    `when` takes them too, and must not read the value of a tensor, or of a number that the lowering takes at each run.
-    Where it is false the rewrite declines, and costs a repeated call nothing.
+    `when` takes them too, and must not read the value of a tensor. Of a number that the lowering takes at each run, it
+    may only ask whether an int is zero. Where it is false the rewrite declines, and costs a repeated call nothing.
     """
     if when is None:
         return _entering(rewrites, operators)

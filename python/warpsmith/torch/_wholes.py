@@ -15,13 +15,22 @@ from . import _table
 from ._builder import Builder, Call
 from ._kernels import Kernel, allocator
 from ._results import lowered_result, on_meta
+from ._table import aten
 from ._types import Args, Kwargs, Operator, Tensor, is_supported, leaves, map_arguments, mapped, tensors_in
+
+# Their parts follow from their arguments' descriptions alone, and not from a setting or a value. Outside inference mode
+# we meet only those that have a replacement.
+_WHOLES = {
+    *(aten.linear.default, aten.matmul.default, aten.linalg_vecdot.default, aten.conv2d.default),
+    *(aten.layer_norm.default, aten.group_norm.default, aten.rms_norm.default),
+    *(aten.softmax.int, aten.log_softmax.int, aten.scaled_dot_product_attention.default),
+}
 
 
 @functools.cache
 def whole_kernels_of(operator: Operator) -> Kernels | None:
     """Their `run(args, kwargs)` gives NotImplemented where the composite must be taken apart. It ignores autograd."""
-    return Kernels(functools.partial(_make_whole, operator), [], set()) if operator in _table.wholes else None
+    return Kernels(functools.partial(_make_whole, operator), [], set()) if operator in _WHOLES else None
 
 
 class _Tracer(TorchDispatchMode):  # type: ignore[misc]
@@ -70,18 +79,20 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
             result = operator(*args, **kwargs)
         else:
             example = lowered_result(operator, lowering, self._device, *map_arguments(on_meta, args, kwargs))
-            result = torch.empty_strided(example.shape, example.stride(), dtype=example.dtype, device=self._device)
+            result = mapped(self._stand_in, example)
         given = _table.in_schema_order(operator, args, kwargs)
-        call = Call(self.builder, operator, given, result)
-        self._values[id(result)] = result, self.builder.apply(lowering, call, mapped(self.value, given))
-        return result
+        values = self.builder.apply(lowering, Call(self.builder, operator, given, result), mapped(self.value, given))
+        self._values |= {id(x): (x, value) for x, value in zip(leaves(result), leaves(values), strict=True)}
+        return tuple(result) if len(operator._schema.returns) > 1 else result
+
+    def _stand_in(self, example: Tensor) -> Tensor:
+        return torch.empty_strided(example.shape, example.stride(), dtype=example.dtype, device=self._device)
 
 
 def _can_be_a_part(operator: Operator, args: Args, kwargs: Kwargs) -> bool:
     """`as_strided` depends on an offset, which no kernel's description has."""
     is_pure = not operator._schema.is_mutable and torch.Tag.nondeterministic_seeded not in operator.tags
-    gives_one_tensor = [str(each.type) for each in operator._schema.returns] == ["Tensor"]
-    if not (is_pure and gives_one_tensor) or operator is _table.aten.as_strided.default:
+    if not is_pure or operator is aten.as_strided.default:
         return False
     return all(map(is_supported, leaves((args, kwargs)))) and not _table.may_be_rewritten(operator, args, kwargs)
 

@@ -210,26 +210,24 @@ def _divide(a: Expr, b: Expr, mode: str | None = "floor") -> Expr:
     return expr.where(expr.isinf(a) & (b != 0), math.nan, expr.where(is_just_below_zero, -1, a // b))
 
 
-def _divides_integers_on_cpu(a: Any, b: Any, rounding_mode: str | None = "floor") -> bool:
+def _may_divide_by_zero(a: Any, b: Any, rounding_mode: str | None = "floor") -> bool:
     for x in (a, b):
         if isinstance(x, torch.Tensor):
             if not (x.is_cpu and x.numel()) or x.is_floating_point() or x.is_complex():
                 return False
         elif isinstance(x, float | complex | torch.SymFloat):
             return False
-    return rounding_mode is not None
+    return rounding_mode is not None and (isinstance(b, torch.Tensor) or (isinstance(b, int) and b == 0))
 
 
 _DIVISIONS = (aten.div.Tensor_mode, aten.div.Scalar_mode, aten.floor_divide, aten.remainder, aten.fmod)
 
 
-@rewrites_as(*_DIVISIONS, when=_divides_integers_on_cpu)
+@rewrites_as(*_DIVISIONS, when=_may_divide_by_zero)
 def _refuse_zero_divisor(a: Any, b: Any, *_: Any, **__: Any) -> Any:
     """PyTorch refuses to divide integers by zero on the CPU. On a GPU it gives any value, and we give 0."""
-    if isinstance(b, torch.Tensor):
-        aten._assert_async.msg(b.all(), "ZeroDivisionError")
-    else:
-        require(not isinstance(b, int) or b != 0, "ZeroDivisionError")
+    require(isinstance(b, torch.Tensor), "ZeroDivisionError")
+    aten._assert_async.msg(b.all(), "ZeroDivisionError")
     return NotImplemented
 
 

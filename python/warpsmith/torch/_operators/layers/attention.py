@@ -117,7 +117,7 @@ def _check(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, has_groups: boo
         mask.expand(*_batch_shape(q, k, v), q.shape[-2], k.shape[-2])
 
 
-@replaces(aten.scaled_dot_product_attention.default, may_run_whole=True)
+@replaces(aten.scaled_dot_product_attention.default)
 def _scaled_dot_product_attention(
     q: Tensor,
     k: Tensor,

@@ -222,7 +222,7 @@ rewrites_as(aten._batch_norm_no_update)(
 rewrites_as(aten.batch_norm_backward)(lambda *arguments: aten.native_batch_norm_backward(*arguments[:-1]))
 
 
-@replaces(aten.rms_norm.default, may_run_whole=True)
+@replaces(aten.rms_norm.default)
 def _rms_norm(x: Tensor, shape: list[Any], weight: Tensor | None = None, eps: float | None = None) -> Any:
     """A GPU has a fused kernel with a gradient of its own, and the CPU has this."""
     fits = shape and list(x.shape[-len(shape) :]) == list(shape) and (weight is None or list(weight.shape) == shape)

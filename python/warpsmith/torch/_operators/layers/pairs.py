@@ -14,7 +14,7 @@ from ..common import require, vector_norm
 from .common import computed_in, require_floats
 
 
-@replaces(aten.linear.default, may_run_whole=True)
+@replaces(aten.linear.default)
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
     """PyTorch rounds to 16 bits before the bias too unless `x` is contiguous, which can depend on the batch's size."""
     if bias is None or x.element_size() > 2 or x.dim() == 2 or not is_supported(x) or x.is_contiguous():
