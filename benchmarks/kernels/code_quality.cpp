@@ -14,10 +14,13 @@ namespace warpsmith::quality {
 namespace {
 
 constexpr std::string_view kUsage =
-    R"(usage: bench_code_quality [NAME...] [--target sm_86] [--beside ptxas|nvcc] [--dump FOLDER]
+    R"(usage: bench_code_quality [NAME...] [--target sm_86] [--math exact|fast] [--beside ptxas|nvcc|nvcc-fast]
+                          [--crowded] [--dump FOLDER]
   NAME      Only the workloads that have this in their name, or with a closing $ at the end of it
   --target  Only this target, and not sm_86, sm_90, sm_100 and sm_120
-  --beside  The peer: ptxas on our PTX (the default), or nvcc on tests/kernels/quality/peers.cu
+  --math    With fast, every workload has fast math, and not only those that are named for it
+  --beside  The peer: ptxas on our PTX (the default), nvcc on tests/kernels/quality/peers.cu, or that with -use_fast_math
+  --crowded In place of the workloads, programs whose 64-bit indices leave them short of registers
   --dump    Write our PTX there, and each side's listing with its counts
 )";
 
@@ -25,6 +28,8 @@ struct Flags {
   std::vector<std::string> names;
   std::vector<std::string> targets{"sm_86", "sm_90", "sm_100", "sm_120"};
   std::string peer = "ptxas";
+  bool fast = false;
+  bool crowded = false;
   std::string dump;
 
   bool wants(std::string_view workload) const {
@@ -42,10 +47,16 @@ Flags parse_flags(std::span<char*> arguments) {
       flags.names.emplace_back(word);
       continue;
     }
+    if (word == "--crowded") {
+      flags.crowded = true;
+      continue;
+    }
     if (word == "--target" && !value.empty()) {
       flags.targets = {std::string{value}};
-    } else if (word == "--beside" && (value == "ptxas" || value == "nvcc")) {
+    } else if (word == "--beside" && (value == "ptxas" || value == "nvcc" || value == "nvcc-fast")) {
       flags.peer = value;
+    } else if (word == "--math" && (value == "exact" || value == "fast")) {
+      flags.fast = value == "fast";
     } else if (word == "--dump" && !value.empty()) {
       flags.dump = value;
     } else {
@@ -53,6 +64,7 @@ Flags parse_flags(std::span<char*> arguments) {
     }
     ++i;
   }
+  if (flags.crowded && flags.peer != "ptxas") throw std::runtime_error{"the crowded programs have no CUDA"};
   return flags;
 }
 
@@ -150,14 +162,18 @@ class Report {
 void run(const Flags& flags) {
   std::vector<Report> reports(flags.targets.size());
   bool any = false;
-  for (const workloads::Workload& workload : workloads::all()) {
-    if (!flags.wants(workload.name) || (flags.peer == "nvcc" && !has_cuda_peer(workload))) continue;
+  const auto listed = flags.crowded ? crowded_workloads() : workloads::all();
+  for (workloads::Workload workload : listed) {
+    if (!flags.wants(workload.name) || (flags.peer != "ptxas" && !has_cuda_peer(workload))) continue;
     any = true;
-    const Trial trial{workload};
+    if (flags.fast) workload.math = Math::kFast;
+    const Trial trial{workload, flags.crowded};
     for (std::size_t i = 0; i < reports.size(); ++i) {
       const sass::Target& target = sass::target_named(flags.targets[i]);
       const Launches ours = trial.ours(target);
-      const Launches theirs = flags.peer == "nvcc" ? trial.nvcc(target) : trial.ptxas(target);
+      const Launches theirs = flags.peer == "ptxas"
+                                  ? trial.ptxas(target)
+                                  : trial.nvcc(target, flags.peer == "nvcc" ? Math::kExact : Math::kFast);
       reports[i].add(workload, trial, ours, theirs);
       if (flags.dump.empty()) continue;
       const std::string stem = strf("{}/{}.{}", flags.dump, workload.name, target.name);
@@ -168,8 +184,7 @@ void run(const Flags& flags) {
     }
   }
   if (!any)
-    throw std::runtime_error{"the workloads are " +
-                             join(workloads::all(), ", ", [](const auto& each) { return each.name; })};
+    throw std::runtime_error{"the workloads are " + join(listed, ", ", [](const auto& each) { return each.name; })};
   for (std::size_t i = 0; i < reports.size(); ++i) {
     std::puts(strf("Counts for {}, ours / {}'s:\n", flags.targets[i], flags.peer).c_str());
     std::move(reports[i]).print();

@@ -1,5 +1,6 @@
 #include "kernels/arithmetic.h"
 
+#include <cmath>
 #include <concepts>
 #include <type_traits>
 
@@ -156,7 +157,11 @@ class KernelProvider {
     return values.get();
   }
 
-  static Value approximate_recip(Value x) { return approximate(Approximation::kRecip, F32{x}); }
+  Value approximate_recip(Value x) const {
+    const float known = Scalar{.bits = x.known().value_or(0)}.template as<float>();
+    const bool folds = std::isnormal(known) && std::isnormal(1 / known);
+    return folds ? b_.constant<F32>(1 / known) : approximate(Approximation::kRecip, F32{x});
+  }
   static Value approximate_sqrt(Value x) { return approximate(Approximation::kSqrt, F32{x}); }
   static Value approximate_rsqrt(Value x) { return approximate(Approximation::kRsqrt, F32{x}); }
   static Value approximate_exp2(Value x) { return approximate(Approximation::kExp2, F32{x}); }
@@ -200,23 +205,12 @@ AnyValue Arithmetic::apply(Op op, DType type, const NodeFacts& of_first,
   return numeric::with_instance<AnyValue>(op, type, on_operands);
 }
 
-std::vector<AnyValue> Arithmetic::divide(std::span<const Division> divisions, const DivisionFacts& facts) const {
-  if (math_ == Math::kExact || divisions[0].divisor.type() != Type::kF32) return ieee::divide(*b_, divisions, facts);
-  std::vector<AnyValue> quotients;
-  for (const Division& each : divisions) {
-    quotients.push_back(each.numerator.same_as(F32{1})
-                            ? apply(Op::kRecip, DType::kF32, {}, {each.divisor})
-                            : apply(Op::kDivide, DType::kF32, {}, {each.numerator, each.divisor}));
-  }
-  return quotients;
-}
-
 AnyValue Arithmetic::literal(Type type, double value) const {
   if (type == Type::kF32) return b_->constant<F32>(static_cast<float>(value));
   return b_->constant<F64>(value);
 }
 
-bool makes_canonical_nan(Op op, DType type, Math math) {
+bool makes_canonical_nan(Op op, DType type) {
   if (type != DType::kF32) return false;  // f64 instructions carry a NaN's payload along.
   switch (op) {
     case Op::kSquare:
@@ -226,15 +220,14 @@ bool makes_canonical_nan(Op op, DType type, Math math) {
     case Op::kMinimum:
     case Op::kMaximum:
     case Op::kFma:
-      return true;
     case Op::kExp2:
     case Op::kExp:
     case Op::kRecip:
     case Op::kDivide:
     case Op::kSqrt:
     case Op::kRsqrt:
-      return math == Math::kExact;  // These then end with f32 arithmetic, or with a choice that no NaN reaches.
-    default:                        // The store then sees to it.
+      return true;  // These end with f32 arithmetic, or with a choice that no NaN reaches.
+    default:        // The store then sees to it.
       return false;
   }
 }

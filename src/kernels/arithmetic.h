@@ -3,8 +3,6 @@
 #pragma once
 
 #include <array>
-#include <span>
-#include <vector>
 
 #include "kernels/facts.h"
 #include "kernels/ieee.h"
@@ -20,10 +18,6 @@ class Arithmetic {
   // `type` is that of the last operand. Operands past the arity are ignored.
   AnyValue apply(Op op, DType type, const NodeFacts& of_first, const std::array<AnyValue, 3>& operands) const;
 
-  // kDivide and kRecip are cheaper for all of a thread's values at once, since those can share a slow path.
-  static bool is_division(Op op) { return op == Op::kDivide || op == Op::kRecip; }
-  std::vector<AnyValue> divide(std::span<const Division> divisions, const DivisionFacts& facts) const;
-
   // 0 or 1, say, as a float of this type.
   AnyValue literal(Type type, double value) const;
 
@@ -32,8 +26,8 @@ class Arithmetic {
   Math math_;
 };
 
-// Whether the last instruction of `op` already gives the canonical NaN, whatever NaN it is given.
-bool makes_canonical_nan(Op op, DType type, Math math);
+// Whether the last instruction of an exact `op` already gives the canonical NaN, whatever NaN it is given.
+bool makes_canonical_nan(Op op, DType type);
 
 // Roughly how many instructions `op` takes, on average over a thread's elements.
 int instructions_for(Op op, DType type, Math math);

@@ -12,6 +12,9 @@ constexpr int kUsualWarps = 8;
 constexpr int kEnoughTeams = 256;           // About two for each multiprocessor.
 constexpr int kUnrolledInstructions = 512;  // For all of a thread's elements. Compile time grows with this.
 
+// Three levels of results and 64-bit indices leave room for this many loads in the 32 registers of full occupancy.
+constexpr int kElementsWhenCrowded = 8;
+
 // How a loop's accesses lie, with respect to the row and to one kept axis.
 struct Directions {
   int down_columns = 0;
@@ -69,25 +72,15 @@ bool has_few_teams(const ops::Loop& loop, int axis, int across) {
   return teams < kEnoughTeams;
 }
 
-int instructions_per_element(const ops::Loop& loop) {
-  int instructions = 0;
-  for (const ops::Node& node : loop.nodes) {
-    if (node.kind == ops::NodeKind::kApply && !node.per_row) {
-      instructions += instructions_for(node.op, node.type, loop.math);
-    } else if (node.kind == ops::NodeKind::kReduce || !node.per_row) {
-      instructions += 2;
-    }
-  }
-  return instructions;
-}
-
 // A wider team wastes less of each sector and burst. A narrower one has shorter code, needs fewer registers, and makes
 // more blocks.
 int choose_across(const ops::Loop& loop, int axis, const Directions& found, int runs_held) {
   const std::int64_t run = std::min<std::int64_t>(longest_piece(loop), kRun);
   const auto elements = [&](int across) { return divide_up(run * across, kWarp) * runs_held; };
   const int fitting = elements_that_fit(loop);
-  const int comfortable = std::min(fitting, kUnrolledInstructions / instructions_per_element(loop));
+  const bool is_crowded = loop.wide && longest_piece(loop) > kRun * kSumTile;
+  const int comfortable = std::min({fitting, kUnrolledInstructions / instructions_per_element(loop),
+                                    is_crowded ? kElementsWhenCrowded : kMaxStripElements});
   const auto gains_by_halving = [&](int across) {
     if (elements(across) > comfortable || found.along_rows > 0) return true;
     if (!found.is_aligned) return false;

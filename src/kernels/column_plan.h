@@ -1,5 +1,5 @@
 // How a loop with reductions is laid over threads when its rows run down the columns of memory: elements of a row lie
-// far apart, and those of neighbouring rows lie side by side. No choice here changes a bit of any result.
+// far apart, and those of neighbouring rows lie side by side. No choice here changes a bit of an exact result.
 //
 // A team of threads takes `across` neighbouring rows, one for each of its lowest lanes. The other lanes of a warp take
 // turns along those rows, so a warp reads a run of 32 positions in `across` requests. The team's warps take turns at

@@ -21,6 +21,11 @@ constexpr int kMaxRowValuesHeld = 64;
 
 bool reads_memory(const ops::Node& node) { return node.kind == NodeKind::kLoad || node.kind == NodeKind::kLookup; }
 
+// Exact divisions are cheaper for all of a thread's values at once, since those can share a slow path.
+bool is_exact_division(const ops::Loop& loop, const ops::Node& node) {
+  return node.kind == NodeKind::kApply && (node.op == Op::kDivide || node.op == Op::kRecip) && !is_relaxed(loop, node);
+}
+
 // Storing as bf16 rounds anyway.
 int node_to_store(const ops::Loop& loop, const ops::Store& store) {
   const ops::Node& node = loop.nodes[store.node];
@@ -66,6 +71,13 @@ Emitter::Emitter(const Emitter& row, Strip strip) : Emitter{*row.frame_, std::mo
   }
 }
 
+Emitter Emitter::knowing_alignment(bool aligned) const {
+  Emitter copy = *this;
+  copy.strip_.aligned = aligned;
+  copy.strip_.stores_early = copy.strip_.reads_late = true;
+  return copy;
+}
+
 void Emitter::supply(int node, std::span<const AnyValue> values) {
   WS_CHECK(std::ssize(values) == count_of(node));
   for (int element = 0; element < count_of(node); ++element) cells_[cell(node, element)].word = values[element];
@@ -109,7 +121,7 @@ void Emitter::compute_needed(bool only_per_row) {
     }
     if (reads_memory(each)) {
       start_reading(node);
-    } else if (each.kind == NodeKind::kApply && Arithmetic::is_division(each.op)) {
+    } else if (is_exact_division(frame_->loop(), each)) {
       if (!each.per_row) finish_batch();
       divide(node);
     } else {
@@ -121,13 +133,22 @@ void Emitter::compute_needed(bool only_per_row) {
   }
 }
 
+// Such a load joins the batch. It may then come after a store, so its buffer must not be one that is written.
+bool Emitter::is_read_late(const ops::Node& node) const {
+  const ops::Loop& loop = frame_->loop();
+  return strip_.reads_late && node.kind == NodeKind::kLoad && !node.per_row &&
+         (is_shared_by_rows(loop, node) || batch_.in_flight >= strip_.elements()) &&
+         !loop.buffers[source_of(loop, node).buffer].written;
+}
+
 void Emitter::start_reading(int node) {
   const ops::Node& each = node_at(node);
+  if (is_read_late(each)) return admit(node);
   const bool needs_batch = std::any_of(each.operands.begin(), each.operands.end(),
                                        [&](int operand) { return operand >= 0 && !node_at(operand).per_row; });
   const int limit = is_shared_by_rows(frame_->loop(), each) ? kMaxElementsBeforeCached : kMaxElementsInFlight;
   if (needs_batch || (!each.per_row && batch_.in_flight >= limit)) finish_batch();
-  each.kind == NodeKind::kLoad ? load(node) : look_up(node);
+  each.kind == NodeKind::kLoad ? load(node, 0, count_of(node)) : look_up(node);
   batch_.in_flight += count_of(node);
   states_[node].progress = Progress::kDone;
 }
@@ -142,9 +163,17 @@ void Emitter::admit(int node) {
 void Emitter::compute_in_batch(int element) {
   if ((batch_.computed >> element & 1) != 0) return;
   batch_.computed |= 1U << element;
+  const int run = element / grain();
+  const bool begins_run = (batch_.begun >> run & 1) == 0;
+  batch_.begun |= 1U << run;
   for (int node = batch_.begin; node < batch_.end; ++node) {
     const NodeState& state = states_[node];
-    if (state.progress == Progress::kInBatch) cells_[state.first_cell + element].word = compute_element(node, element);
+    if (state.progress != Progress::kInBatch) continue;
+    if (node_at(node).kind != NodeKind::kLoad) {
+      cells_[state.first_cell + element].word = compute_element(node, element);
+    } else if (begins_run) {
+      load(node, run * grain(), grain());
+    }
   }
 }
 
@@ -156,11 +185,43 @@ void Emitter::finish_batch() {
   batch_ = {};
 }
 
+void Emitter::settle(std::span<const int> nodes) {
+  if (nodes.empty()) return;
+  Batch rest = batch_;
+  rest.begin = std::max(rest.begin, nodes.back() + 1);
+  batch_.end = std::min(batch_.end, nodes.back() + 1);
+  for (int element = 0; element < strip_.elements(); ++element) {
+    for (const int node : nodes) value(node, element);
+  }
+  finish_batch();
+  batch_ = rest;
+}
+
 AnyValue Emitter::value(int node, int element) {
   if (states_[node].progress == Progress::kInBatch) compute_in_batch(element);
   const RawElement& held = cells_[cell(node, element)];
   return reads_memory(node_at(node)) ? widen(frame_->dtype(source_of(frame_->loop(), node_at(node)).buffer), held)
                                      : held.word;
+}
+
+std::array<AnyValue, 2> Emitter::factors(int node, int element) {
+  const ops::Node& each = node_at(node);
+  const AnyValue first = value(each.operands[0], element);
+  if (each.op == Op::kSquare) return {first, first};
+  const AnyValue second = value(each.operands[1], element);
+  return {first, each.op == Op::kDivide ? arithmetic_.apply(Op::kRecip, each.type, {}, {second}) : second};
+}
+
+// The product itself is left unused, which costs nothing.
+AnyValue Emitter::contract(int node, int element) {
+  const ops::Node& each = node_at(node);
+  const int side = frame_->facts(node).contracted;
+  const auto with_sign = [&](const AnyValue& term, int which) {
+    return each.op == Op::kSubtract && which == 1 ? -F32{term} : F32{term};
+  };
+  const auto [a, b] = factors(each.operands[side], element);
+  const F32 factor = with_sign(a, side);
+  return fma(factor, F32{b}, with_sign(value(each.operands[1 - side], element), 1 - side));
 }
 
 AnyValue Emitter::compute_element(int node, int element) {
@@ -178,6 +239,7 @@ AnyValue Emitter::compute_element(int node, int element) {
       return untyped::convert(value_type(each.type), number.as_signed());
     }
     case NodeKind::kApply: {
+      if (frame_->facts(node).contracted >= 0) return contract(node, element);
       std::array<AnyValue, 3> operands;
       for (int i = 0; i < arity(each.op); ++i) operands[i] = value(each.operands[i], element);
       const DType type = node_at(each.operands[arity(each.op) - 1]).type;
@@ -214,15 +276,17 @@ void Emitter::divide(int node) {
   const int divisor = each.operands[reciprocal ? 0 : 1];
   const bool normalises = !reciprocal && frame_->facts(each.operands[0]).least >= 0 &&
                           is_reduction_of(frame_->loop(), divisor, Reduction::kSum, each.operands[0]);
-  supply(node, arithmetic_.divide(divisions, {frame_->facts(divisor).least, normalises}));
+  supply(node, ieee::divide(frame_->builder(), divisions, {frame_->facts(divisor).least, normalises}));
 }
 
-// read(element, run) loads a run of the node's elements. Whichever way they come, they end in the same words.
+// Reads `count` of the node's elements, from `first` on. read(element, run) loads a run of them. Whichever way they
+// come, they end in the same words.
 template <typename Read>
-void Emitter::read_runs(int node, int length, Read read) {
-  const std::span<RawElement> elements = std::span{cells_}.subspan(cell(node, 0), count_of(node));
+void Emitter::read_runs(int node, int first, int count, int length, Read read) {
+  const std::span<RawElement> elements = std::span{cells_}.subspan(cell(node, first), count);
   const auto read_by = [&](std::size_t together, std::size_t begin, std::size_t end) {
-    for (std::size_t i = begin; i < end; i += together) read(static_cast<int>(i), elements.subspan(i, together));
+    for (std::size_t i = begin; i < end; i += together)
+      read(first + static_cast<int>(i), elements.subspan(i, together));
   };
   if (length == 1 || strip_.aligned.is(1)) return read_by(length, 0, elements.size());
 
@@ -244,11 +308,12 @@ void Emitter::read_runs(int node, int length, Read read) {
   }
 }
 
-void Emitter::load(int node) {
+void Emitter::load(int node, int first_wanted, int count) {
   const ops::Node& each = node_at(node);
   const ops::Access& access = frame_->loop().accesses[each.item];
   const Index first = first_element(access, each.per_row);
-  read_runs(node, each.per_row ? 1 : run_length(access, {}), [&](int element, std::span<RawElement> run) {
+  const int length = each.per_row ? 1 : run_length(access, {});
+  read_runs(node, first_wanted, count, length, [&](int element, std::span<RawElement> run) {
     const Pred guard = unmasked(wanted(node, element), each, element);
     const Address from = address_of(access, first, element, static_cast<int>(run.size()));
     load_run(frame_->builder(), from, frame_->dtype(access.buffer), run, guard);
@@ -264,7 +329,7 @@ void Emitter::look_up(int node) {
   const int length = one_id && !each.per_row ? run_length(lookup.table, lookup.row_stride) : 1;
   const bool one_check = one_id && node_at(each.operands[1]).per_row;
   const Pred all_valid = one_check ? check_id(node, 0) : Pred{true};
-  read_runs(node, length, [&](int element, std::span<RawElement> run) {
+  read_runs(node, 0, count_of(node), length, [&](int element, std::span<RawElement> run) {
     const Pred valid = one_check ? all_valid : check_id(node, element);
     const Index start = frame_->index(row_of_id(node, element)) * row_stride + first;
     const Address from = address_of(lookup.table, start, element, static_cast<int>(run.size()));
@@ -328,12 +393,13 @@ Address Emitter::address_of(const ops::Access& access, const Index& first, int e
 }
 
 int Emitter::run_length(const ops::Access& access, const ops::Size& row_stride) const {
-  return moves_vectors(frame_->loop(), access, row_stride, strip_.width) ? strip_.width : 1;
+  return moves_vectors(frame_->loop(), access, row_stride, strip_.width) ? grain() : 1;
 }
 
 void Emitter::prepare_run(const ops::Store& store, int first, std::span<RawElement> run) {
   const int node = node_to_store(frame_->loop(), store);
   if (store.keeps_bits) {
+    if (states_[node].progress == Progress::kInBatch) compute_in_batch(first);
     for (int i = 0; i < std::ssize(run); ++i) run[i] = cells_[cell(node, first + i)];
     return;
   }
@@ -344,28 +410,36 @@ void Emitter::prepare_run(const ops::Store& store, int first, std::span<RawEleme
   narrow(frame_->dtype(store.access.buffer), std::span{values}.first(run.size()), run);
 }
 
-void Emitter::store_elements() {
-  if (std::ranges::all_of(frame_->loop().stores, &ops::Store::per_row)) return;  // The batch can go on waiting.
-  for (const ops::Store& store : frame_->loop().stores) {
-    if (!store.per_row) need(node_to_store(frame_->loop(), store));
-  }
-  compute_needed(false);
+void Emitter::store_some(const ops::Store& store, int begin, int end) {
   Builder& b = frame_->builder();
   const std::span<RawElement> elements = std::span{cells_}.last(strip_.elements());
+  const Index first = first_element(store.access, false);
+  const int length = run_length(store.access, {});
+  for (int i = begin; i < end; i += length) prepare_run(store, i, elements.subspan(i, length));
+  const auto store_by = [&](int together) {
+    for (int i = begin; i < end; i += together) {
+      store_run(b, address_of(store.access, first, i, together), frame_->dtype(store.access.buffer),
+                elements.subspan(i, together), strip_.stores.is(1) ? strip_.holds(i) : strip_.holds(i) & strip_.stores);
+    }
+  };
+  b.if_else(
+      length > 1 ? !strip_.aligned : Pred{false}, [&] { store_by(1); }, [&] { store_by(length); });
+}
+
+void Emitter::store_elements() {
+  if (std::ranges::all_of(frame_->loop().stores, &ops::Store::per_row)) return;  // The batch can go on waiting.
+  bool needs_more = false;
   for (const ops::Store& store : frame_->loop().stores) {
     if (store.per_row) continue;
-    const Index first = first_element(store.access, false);
-    const int length = run_length(store.access, {});
-    for (int i = 0; i < strip_.elements(); i += length) prepare_run(store, i, elements.subspan(i, length));
-    const auto store_by = [&](int together) {
-      for (int i = 0; i < strip_.elements(); i += together) {
-        store_run(b, address_of(store.access, first, i, together), frame_->dtype(store.access.buffer),
-                  elements.subspan(i, together),
-                  strip_.stores.is(1) ? strip_.holds(i) : strip_.holds(i) & strip_.stores);
-      }
-    };
-    b.if_else(
-        length > 1 ? !strip_.aligned : Pred{false}, [&] { store_by(1); }, [&] { store_by(length); });
+    needs_more |= states_[node_to_store(frame_->loop(), store)].progress == Progress::kUntouched;
+    need(node_to_store(frame_->loop(), store));
+  }
+  if (needs_more || !strip_.stores_early) compute_needed(false);  // That would finish the batch before any store.
+  const int together = strip_.stores_early ? grain() : strip_.elements();
+  for (int begin = 0; begin < strip_.elements(); begin += together) {
+    for (const ops::Store& store : frame_->loop().stores) {
+      if (!store.per_row) store_some(store, begin, begin + together);
+    }
   }
 }
 

@@ -8,6 +8,7 @@
 //   emitter.store_elements();
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -39,6 +40,12 @@ struct Strip {
   std::optional<I32> left{};
   std::int64_t certain = 0;
 
+  // These save registers, and need `aligned` to be a constant. With the first, each vector is stored as soon as it is
+  // computed. With the second, weights and all operands but one are not read until each vector of them is used, and the
+  // scheduler moves those loads up as far as costs no occupancy.
+  bool stores_early = false;
+  bool reads_late = false;
+
   int elements() const { return width * vectors; }
   Pred holds(int element) const;
   std::int64_t distance(int element) const {
@@ -56,6 +63,9 @@ class Emitter {
 
   const Strip& strip() const { return strip_; }
 
+  // A copy that saves registers, for one side of a branch on Strip::aligned.
+  Emitter knowing_alignment(bool aligned) const;
+
   // One value for a per_row node, or one for each element.
   void supply(int node, std::span<const AnyValue> values);
 
@@ -66,7 +76,14 @@ class Emitter {
   // an element's arithmetic is left until a value of it is asked for, so that few values are alive at once.
   void compute(std::span<const int> roots, bool only_per_row = false);
 
+  // Finishes these nodes, which are in order and have just been given to `compute`, from the first element to the last.
+  // Each vector's registers then pass to its results, as they cannot in the order of a sum's tree.
+  void settle(std::span<const int> nodes);
+
   AnyValue value(int node, int element);
+
+  // The two values that a node which is_contractible would multiply.
+  std::array<AnyValue, 2> factors(int node, int element);
 
   // Computes and performs the stores that are not per_row, after all the loads that they need.
   void store_elements();
@@ -86,6 +103,8 @@ class Emitter {
   int cell(int node, int element) const { return states_[node].first_cell + (node_at(node).per_row ? 0 : element); }
   Pred wanted(int node, int element) const { return node_at(node).per_row ? Pred{true} : strip_.holds(element); }
 
+  int grain() const { return strip_.aligned.is(0) ? 1 : strip_.width; }  // The elements that may move together.
+
   void need(int node);
   void admit(int node);
   void compute_needed(bool only_per_row);
@@ -93,10 +112,12 @@ class Emitter {
   void compute_in_batch(int element);
   void finish_batch();
   AnyValue compute_element(int node, int element);
+  AnyValue contract(int node, int element);
   void divide(int node);
+  bool is_read_late(const ops::Node& node) const;
   template <typename Read>
-  void read_runs(int node, int length, Read read);
-  void load(int node);
+  void read_runs(int node, int first, int count, int length, Read read);
+  void load(int node, int first_wanted, int count);
   void look_up(int node);
   AnyValue row_of_id(int node, int element);
   Pred check_id(int node, int element);
@@ -109,6 +130,7 @@ class Emitter {
   int run_length(const ops::Access& access, const ops::Size& row_stride) const;
 
   void prepare_run(const ops::Store& store, int first, std::span<RawElement> run);
+  void store_some(const ops::Store& store, int begin, int end);
 
   Frame* frame_;
   Arithmetic arithmetic_;
@@ -123,6 +145,7 @@ class Emitter {
     int in_flight = 0;           // The elements that it has loaded.
     int row_values = 0;          // The per_row nodes made since it began.
     std::uint32_t computed = 0;  // A bit for each element.
+    std::uint32_t begun = 0;     // A bit for each grain of which some element is computed.
   };
   Batch batch_;
 

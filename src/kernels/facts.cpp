@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "kernels/arithmetic.h"
+#include "numeric/reductions.h"
 #include "numeric/scalar.h"
 
 namespace warpsmith::kernels {
@@ -42,9 +43,16 @@ double least_result(const ops::Node& node, std::span<const NodeFacts> earlier) {
   }
 }
 
+// Multiplying by 1, 2, 4 and so on changes only an exponent, even of a denormal.
+bool only_scales_up(const ops::Node& factor) {
+  constexpr std::uint64_t kFraction = 0x7F'FFFF;
+  return factor.kind == ops::NodeKind::kConstant && factor.type == DType::kF32 && (factor.bits & kFraction) == 0 &&
+         std::abs(Scalar{factor.type, factor.bits}.as<float>()) >= 1;
+}
+
 NodeFacts facts_of_result(const ops::Loop& loop, const ops::Node& node, std::span<const NodeFacts> earlier) {
   const auto operand = [&](int which) { return earlier[node.operands[which]]; };
-  const bool canonical = makes_canonical_nan(node.op, node.type, loop.math);
+  const bool canonical = makes_canonical_nan(node.op, node.type);
   switch (node.op) {
     case Op::kGate:
       return {operand(1).canonical, operand(1).is_bf16};
@@ -53,6 +61,12 @@ NodeFacts facts_of_result(const ops::Loop& loop, const ops::Node& node, std::spa
     case Op::kMinimum:
     case Op::kMaximum:
       return {canonical, operand(0).is_bf16 && operand(1).is_bf16};
+    case Op::kMultiply: {
+      const auto scales = [&](int which) {
+        return only_scales_up(loop.nodes[node.operands[which]]) && operand(1 - which).is_bf16;
+      };
+      return {canonical, scales(0) || scales(1)};
+    }
     case Op::kToF32:
     case Op::kToF64:
       return {.canonical = !is_float(loop.nodes[node.operands[0]].type)};
@@ -98,6 +112,29 @@ int masked_load_of(const ops::Loop& loop, const ops::Node& node, std::span<const
   return -1;
 }
 
+// Only a product with no other user is contracted, so that nothing sees it both rounded and not. For the same reason,
+// one is not if a row's own value is taken from it: that may be its maximum, which an earlier loop found.
+void find_contractions(const ops::Loop& loop, std::span<NodeFacts> facts) {
+  std::vector<int> uses(loop.nodes.size());
+  for (const ops::Store& store : loop.stores) ++uses[store.node];
+  for (const ops::Node& node : loop.nodes) {
+    for (const int operand : node.operands) {
+      if (operand >= 0) ++uses[operand];
+    }
+  }
+  for (std::size_t sum = 0; sum < loop.nodes.size(); ++sum) {
+    const ops::Node& node = loop.nodes[sum];
+    if (node.kind != ops::NodeKind::kApply || (node.op != Op::kAdd && node.op != Op::kSubtract)) continue;
+    const ops::Node& second = loop.nodes[node.operands[1]];
+    const bool centres = node.op == Op::kSubtract && second.per_row && second.kind == ops::NodeKind::kLoad;
+    for (int side = centres ? 1 : 0; side < 2; ++side) {
+      const ops::Node& term = loop.nodes[node.operands[side]];
+      if (is_contractible(loop, term) && uses[node.operands[side]] == 1 && term.per_row == node.per_row)
+        facts[sum].contracted = side;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<NodeFacts> find_facts(const ops::Loop& loop) {
@@ -108,10 +145,34 @@ std::vector<NodeFacts> find_facts(const ops::Loop& loop) {
     if (is_float(node.type)) {
       found = facts_of_float(loop, node, facts);
       found.masked_load = masked_load_of(loop, node, facts);
+      found.canonical |= is_relaxed(loop, node);
     }
     facts.push_back(found);
   }
+  if (loop.math == Math::kFast) find_contractions(loop, facts);
   return facts;
+}
+
+bool is_contractible(const ops::Loop& loop, const ops::Node& node) {
+  return is_relaxed(loop, node) && node.kind == ops::NodeKind::kApply &&
+         (node.op == Op::kMultiply || node.op == Op::kSquare || node.op == Op::kDivide);
+}
+
+bool is_ordered(const ops::Loop& loop, const ops::Node& node) {
+  return node.kind == ops::NodeKind::kReduce && numeric::is_ordered(node.reduction, node.type) &&
+         !is_relaxed(loop, node);
+}
+
+int instructions_per_element(const ops::Loop& loop) {
+  int instructions = 0;
+  for (const ops::Node& node : loop.nodes) {
+    if (node.kind == ops::NodeKind::kApply && !node.per_row) {
+      instructions += instructions_for(node.op, node.type, loop.math);
+    } else if (node.kind == ops::NodeKind::kReduce || !node.per_row) {
+      instructions += 2;
+    }
+  }
+  return instructions;
 }
 
 bool is_reduction_of(const ops::Loop& loop, int node, Reduction reduction, int operand) {

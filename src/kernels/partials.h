@@ -2,8 +2,8 @@
 //
 // The contract's sum adds values whose positions differ by 16, then by 8, 4, 2 and 1, which reduces each run of 32;
 // then by 512, 256, 128, 64 and 32, which reduces a tile; and so on, five bits at a time. So each bit of a position is
-// reduced in turn, by an addition within the thread or by a shuffle, depending on where that bit lies. Other reductions
-// take whichever order is cheapest.
+// reduced in turn, by an addition within the thread or by a shuffle, depending on where that bit lies. Other
+// reductions, and sums under fast math, take whichever order is cheapest.
 #pragma once
 
 #include <array>

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "kernels/arithmetic.h"
+#include "kernels/facts.h"
 
 namespace warpsmith::kernels {
 namespace {
@@ -23,11 +24,13 @@ Reducer::Reducer(Builder& b, Reduction reduction, DType type)
     : b_{&b},
       reduction_{reduction},
       parts_{numeric::parts_of(reduction)},
+      is_ordered_{numeric::is_ordered(reduction, type)},
       types_{type},
       identity_{b.constant(value_type(type), numeric::identity(reduction, type).bits)} {}
 
 Reducer::Reducer(Builder& b, const ops::Loop& loop, int node)
     : Reducer{b, loop.nodes[node].reduction, loop.nodes[node].type} {
+  is_ordered_ = kernels::is_ordered(loop, loop.nodes[node]);
   for (int part = 1; part < parts_; ++part) {
     types_[part] = loop.nodes[loop.nodes[node].operands[part]].type;
     identity_[part] = b.constant(value_type(types_[part]), numeric::identity(reduction_, types_[part], part).bits);
@@ -41,8 +44,6 @@ bool Reducer::is_identity(const Parts& x) const {
   }
   return true;
 }
-
-bool Reducer::is_ordered() const { return numeric::is_ordered(reduction_, types_[0]); }
 
 Parts Reducer::combine(const Parts& x, const Parts& y) const {
   if (is_identity(x)) return y;

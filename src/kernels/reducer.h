@@ -24,7 +24,7 @@ class Reducer {
   DType type(int part) const { return types_[part]; }
   const Parts& identity() const { return identity_; }
   bool is_identity(const Parts& x) const;
-  bool is_ordered() const;
+  bool is_ordered() const { return is_ordered_; }
 
   // For an argmax or an argmin of which only the index is a result, the reduction that finds its value. That may then
   // be found by itself, although it may change the sign of a zero.
@@ -49,6 +49,7 @@ class Reducer {
   Builder* b_;
   Reduction reduction_;
   int parts_;
+  bool is_ordered_;
   numeric::Tuple<DType> types_;
   Parts identity_;
   std::optional<Reduction> only_locates_;

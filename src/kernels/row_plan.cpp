@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/facts.h"
 #include "kernels/vectors.h"
-#include "numeric/reductions.h"
 
 namespace warpsmith::kernels {
 namespace {
@@ -12,14 +12,32 @@ namespace {
 constexpr int kRunTimeTeamWarps = 4;
 constexpr int kUsualWords = 24;  // Of a row, at most, for each thread: more makes the code longer, fewer more shuffles.
 constexpr int kRunTimeElements = 16;
+constexpr int kBriefInstructions = 16;  // For an element.
+constexpr int kWorthWritingTwice = 20;
+
+bool has_ordered_sum(const ops::Loop& loop) {
+  return std::ranges::any_of(loop.nodes, [&](const ops::Node& node) { return is_ordered(loop, node); });
+}
+
+// A thread of a brief loop would spend much of its time starting and finishing, and so takes all that a strip holds.
+// It cannot if a sum in the contract's order needs the registers for its shuffles.
+int usual_elements(const ops::Loop& loop) {
+  const auto is_wide_value = [](const ops::Node& node) { return !node.per_row && size_of(node.type) == 8; };
+  if (std::ranges::any_of(loop.nodes, is_wide_value)) return kUsualWords / 2;
+  return !has_ordered_sum(loop) && instructions_per_element(loop) <= kBriefInstructions ? kMaxStripElements
+                                                                                        : kUsualWords;
+}
 
 // Pairs make each request read pieces of 16 elements, which had better be the 64 bytes that DRAM moves at once.
 bool gains_from_pairs(const ops::Loop& loop) {
-  const auto is_ordered = [](const ops::Node& node) {
-    return node.kind == ops::NodeKind::kReduce && numeric::is_ordered(node.reduction, node.type);
-  };
   const auto is_narrow = [](const ops::LoopBuffer& buffer) { return size_of(buffer.dtype) < 4; };
-  return std::ranges::any_of(loop.nodes, is_ordered) && std::ranges::none_of(loop.buffers, is_narrow);
+  return has_ordered_sum(loop) && std::ranges::none_of(loop.buffers, is_narrow);
+}
+
+bool gains_from_one_branch(const ops::Loop& loop, const Stage& last) {
+  const auto is_weight = [&](const ops::Node& node) { return !node.per_row && is_shared_by_rows(loop, node); };
+  return last.reductions.empty() && std::ranges::any_of(loop.nodes, is_weight) &&
+         instructions_per_element(loop) <= kWorthWritingTwice;
 }
 
 // Threads enough that each has at most `elements` of the row.
@@ -47,9 +65,7 @@ void choose_layouts(const ops::Loop& loop, Coarsening coarsening, RowPlan& plan)
   plan.team = {.lanes = kWarp};
   const std::int64_t widest_resident = std::int64_t{kMaxTeamWarps} * kWarp * max_elements;
   if (!loop.tiled && coarsening == Coarsening::kFull && extent.is_fixed() && extent.fixed <= widest_resident) {
-    const auto is_wide_value = [](const ops::Node& node) { return !node.per_row && size_of(node.type) == 8; };
-    const int usual = std::ranges::any_of(loop.nodes, is_wide_value) ? kUsualWords / 2 : kUsualWords;
-    plan.team = team_for(extent.fixed, width, std::min(usual / width * width, max_elements));
+    plan.team = team_for(extent.fixed, width, std::min(usual_elements(loop) / width * width, max_elements));
     plan.resident = layout_of(width, divide_up(extent.fixed, plan.team.threads()));
     return;
   }
@@ -72,6 +88,7 @@ RowPlan plan_rows(const ops::Loop& loop, Coarsening coarsening) {
   RowPlan plan;
   plan.stages = plan_stages(loop);
   choose_layouts(loop, coarsening, plan);
+  plan.branches_once = plan.stages.size() > 1 && gains_from_one_branch(loop, plan.stages.back());
   plan.teams_per_block = plan.team.warps > 1 ? 1 : kSharingBlockThreads / plan.team.lanes;
   return plan;
 }

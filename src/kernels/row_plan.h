@@ -1,4 +1,4 @@
-// How a loop with reductions is laid over threads. No choice here changes a bit of any result.
+// How a loop with reductions is laid over threads. No choice here changes a bit of an exact result.
 #pragma once
 
 #include <cstdint>
@@ -37,6 +37,10 @@ struct RowPlan {
   std::optional<RowLayout> by_passes;  // It reads the row again for each stage, a warp to a tile.
   std::optional<RowLayout> unaligned;  // Likewise, without vectors.
   std::vector<Stage> stages;
+
+  // The last stage of a resident row is written twice, with vectors and without, and not with a branch at each access.
+  // A thread then need not hold its share of a weight all at once.
+  bool branches_once = false;
 };
 
 RowPlan plan_rows(const ops::Loop& loop, Coarsening coarsening);

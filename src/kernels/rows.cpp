@@ -130,6 +130,13 @@ void RowKernel::write_stages(const Piece& piece, const RowLayout& layout, bool r
                                : Strip{.index = piece.at}};
   for (int i = 0; i < std::ssize(plan_.stages); ++i) {
     const StageWriter stage{frame_, plan_.stages[i]};
+    if (resident && plan_.stages[i].is_last && plan_.branches_once && !piece.aligned.is_constant()) {
+      stage.hoist(row);
+      b_.if_else(
+          !piece.aligned, [&] { row.knowing_alignment(false).store_elements(); },
+          [&] { row.knowing_alignment(true).store_elements(); });
+      continue;
+    }
     if (resident) {
       stage.conclude(row, reduce_resident(row, stage, i % 2 * lists_), piece.length);
       continue;
@@ -145,7 +152,7 @@ void RowKernel::write_stages(const Piece& piece, const RowLayout& layout, bool r
 }
 
 std::vector<Parts> RowKernel::reduce_resident(Emitter& row, const StageWriter& stage, int first_list) {
-  std::vector<Partials> partials = stage.visit(row, spread_of(row.strip(), plan_.team.warps));
+  std::vector<Partials> partials = stage.visit(row, spread_of(row.strip(), plan_.team.warps), /*keeps=*/true);
   if (warp_exchange_) return warp_exchange_->reduce(partials, first_list);
   return reduce_within_warp(partials);
 }
@@ -200,6 +207,8 @@ Strip RowKernel::strip_in(const Piece& piece, const U32& column, const RowLayout
               .gap = kPairGap,
               .aligned = piece.aligned};
   strip.index.back() = strip.index.back() + frame_.index(column);
+  // 64-bit indices take the room for a whole weight, and a contracted product would need its bias at the same time.
+  strip.stores_early = strip.reads_late = !extent().is_fixed() && (loop_.wide || loop_.math == Math::kFast);
   strip.inside.reserve(layout.vectors);
   for (int i = 0; i < layout.vectors; ++i) {
     const bool is_certain = (i / together + 1) * strip.step <= certain;

@@ -54,6 +54,53 @@ bool counts_columns(const ops::Loop& loop, int node) {
   return access.is_affine() && access.strides.back().is(1);
 }
 
+// A thread's own elements, for a reduction of one part that takes them in any order. They go into a few chains, which
+// overlap. So a vector that may lie outside the row needs one choice, and a sum can take in a product with each step.
+Parts fold_strip(const ops::Loop& loop, const ops::Node& reduction, const Reducer& reducer, Emitter& elements) {
+  const int operand = reduction.operands[0];
+  const bool contracts = reduction.reduction == Reduction::kSum && is_contractible(loop, loop.nodes[operand]);
+  const auto extended = [&](const Parts& chain, int element) -> Parts {
+    if (!contracts || reducer.is_identity(chain)) return reducer.combine(chain, {elements.value(operand, element)});
+    const auto [a, b] = elements.factors(operand, element);
+    return {fma(F32{a}, F32{b}, F32{chain[0]})};
+  };
+  const Strip& strip = elements.strip();
+  std::array<Parts, 4> chains;
+  chains.fill(reducer.identity());
+  const int count = contracts ? 2 : 4;  // Each chain of products takes one more instruction.
+  for (int vector = 0; vector < strip.vectors; ++vector) {
+    const int first = vector * strip.width;
+    const Pred exists = strip.holds(first);
+    const Parts before = chains[vector % count];
+    for (int element = first; element < first + strip.width; ++element) {
+      Parts& chain = chains[(exists.is(1) ? element : vector) % count];
+      chain = extended(chain, element);
+    }
+    chains[vector % count] = reducer.select(exists, chains[vector % count], before);
+  }
+  const Parts half = reducer.combine(chains[0], chains[1]);
+  return reducer.combine(half, reducer.combine(chains[2], chains[3]));
+}
+
+// A node is computed in the first stage that needs it.
+void find_kept_nodes(const ops::Loop& loop, std::span<Stage> stages) {
+  const std::size_t last = stages.size() - 1;
+  std::vector<std::pair<std::size_t, std::size_t>> uses(loop.nodes.size(), {last, 0});  // The first and last stages.
+  for (const int node : stored_nodes(loop)) uses[node].second = last;
+  for (std::size_t stage = 0; stage <= last; ++stage) {
+    for (const int reduction : stages[stage].reductions) uses[reduction].first = stage;
+  }
+  for (int node = static_cast<int>(loop.nodes.size()); node-- > 0;) {
+    const auto [first_use, last_use] = uses[node];
+    std::vector<int>& kept = stages[first_use].kept;
+    if (!loop.nodes[node].per_row && last_use > first_use) kept.insert(kept.begin(), node);
+    for (const int operand : loop.nodes[node].operands) {
+      if (operand < 0) continue;
+      uses[operand] = {std::min(uses[operand].first, first_use), std::max(uses[operand].second, first_use)};
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Stage> plan_stages(const ops::Loop& loop) {
@@ -77,6 +124,7 @@ std::vector<Stage> plan_stages(const ops::Loop& loop) {
     if (ready[node] == stages.size()) stages.emplace_back();
   }
   stages.back().is_last = true;
+  if (stages.size() > 1) find_kept_nodes(loop, stages);
   return stages;
 }
 
@@ -111,6 +159,7 @@ Partition partition_by_rows(const ops::Loop& loop, int teams_per_block, int team
 U32 length_to_reduce(Frame& frame, const Index& start) {
   const Index extent = frame.index(frame.loop().extents.back());
   if (!frame.loop().tiled) return extent.low_bits();
+  if (extent.value.known().value_or(1) % kSumTile == 0) return frame.builder().constant<U32>(kSumTile);
   const Index left = extent - start;
   const Pred is_short = left < frame.index(kSumTile);
   return select(is_short, left.low_bits(), U32{kSumTile});
@@ -125,8 +174,9 @@ StageWriter::StageWriter(Frame& frame, const Stage& stage)
   }
 }
 
-std::vector<Partials> StageWriter::visit(Emitter& elements, Spread spread) const {
+std::vector<Partials> StageWriter::visit(Emitter& elements, Spread spread, bool keeps) const {
   elements.compute(roots_);
+  if (keeps) elements.settle(stage_.kept);
   if (stage_.is_last) elements.store_elements();
   const Strip& strip = elements.strip();
   for (int bit = 0; (1 << bit) < strip.elements(); ++bit) spread.slots[bit] = strip.distance(1 << bit);
@@ -134,7 +184,13 @@ std::vector<Partials> StageWriter::visit(Emitter& elements, Spread spread) const
   partials.reserve(reducers_.size());
   for (std::size_t i = 0; i < reducers_.size(); ++i) {
     const Reducer& reducer = reducers_[i];
-    const std::array<int, 3>& operands = loop_.nodes[stage_.reductions[i]].operands;
+    const ops::Node& reduction = loop_.nodes[stage_.reductions[i]];
+    if (reducer.parts() == 1 && !reducer.is_ordered()) {
+      const auto own = [&, this](int /*slot*/) { return fold_strip(loop_, reduction, reducer, elements); };
+      partials.emplace_back(reducer, 1, own, Spread{.lanes = spread.lanes, .warps = spread.warps});
+      continue;
+    }
+    const std::array<int, 3>& operands = reduction.operands;
     Parts missing = reducer.identity();
     const bool by_distance = reducer.only_locates() && strip.elements() > 1 && counts_columns(loop_, operands[1]);
     spread.first_index = by_distance ? std::optional{elements.value(operands[1], 0)} : std::nullopt;

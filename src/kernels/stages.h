@@ -20,8 +20,9 @@ inline constexpr int kMaxStageParts = 4;
 // Reductions of which none needs another.
 struct Stage {
   std::vector<int> reductions;
-  int parts = 0;         // Of them all.
-  bool is_last = false;  // It also performs the stores that are not per_row.
+  std::vector<int> kept;  // The nodes that it computes for each element, and that a later stage uses too.
+  int parts = 0;          // Of them all.
+  bool is_last = false;   // It also performs the stores that are not per_row.
 };
 
 std::vector<Stage> plan_stages(const ops::Loop& loop);
@@ -49,8 +50,8 @@ class StageWriter {
   void hoist(Emitter& row) const { row.compute(roots_, /*only_per_row=*/true); }
 
   // Does the stage's work at the emitter's elements, and gives them as input to each reduction. `spread` says where the
-  // elements of other lanes and warps lie.
-  std::vector<Partials> visit(Emitter& elements, Spread spread) const;
+  // elements of other lanes and warps lie. With `keeps`, the emitter goes on to the later stages.
+  std::vector<Partials> visit(Emitter& elements, Spread spread, bool keeps = false) const;
 
   // Gives the row its results, from the totals of its `count` elements.
   void conclude(Emitter& row, std::span<const Parts> totals, const U32& count) const;

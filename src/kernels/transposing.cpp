@@ -11,9 +11,7 @@ namespace {
 
 constexpr int kSquareSide = kWarp;
 constexpr int kSquarePitch = kSquareSide + 1;  // Puts a column in 32 different banks.
-constexpr int kSquareWarps = 8;
-constexpr int kSquareTurns = kSquareSide / kSquareWarps;
-constexpr std::size_t kMaxTurnedLoads = 4;  // Each takes up to 8.25 KiB of shared memory, of 48.
+constexpr std::size_t kMaxTurnedLoads = 4;     // Each takes up to 8.25 KiB of shared memory, of 48.
 
 std::vector<int> loads_down(const ops::Loop& loop, int axis) {
   std::vector<int> nodes;
@@ -25,6 +23,9 @@ std::vector<int> loads_down(const ops::Loop& loop, int axis) {
   }
   return nodes;
 }
+
+// A thread of a short loop takes twice the elements, to spread the cost of starting it.
+int count_square_warps(const ops::Loop& loop) { return instructions_per_element(loop) <= 8 ? 4 : 8; }
 
 class TransposingKernel {
  public:
@@ -66,6 +67,8 @@ class TransposingKernel {
 
   int last_axis() const { return static_cast<int>(loop_.extents.size()) - 1; }
   int side(int axis) const { return axis == axis_ || axis == last_axis() ? kSquareSide : 1; }
+  int warps() const { return static_cast<int>(b_.threads().x) / kWarp; }
+  int turns() const { return kSquareSide / warps(); }
   U32 lane() const { return b_.thread_index() % kWarp; }
   U32 warp() const { return b_.thread_index() / kWarp; }
 
@@ -81,34 +84,34 @@ class TransposingKernel {
     at[axis_] = at[axis_] + frame_.index(lane());
     at.back() = at.back() + frame_.index(warp());
     const Index first = frame_.element(access, at);
-    std::array<RawElement, kSquareTurns> elements;
-    for (int turn = 0; turn < kSquareTurns; ++turn) {
+    std::vector<RawElement> elements(turns());
+    for (int turn = 0; turn < turns(); ++turn) {
       const Pred row_exists = is_inside(axis_, at[axis_]);
-      const Pred exists = row_exists & is_inside(last_axis(), at.back() + frame_.index(turn * kSquareWarps));
-      const Address from = frame_.address(access.buffer, first, access.strides.back(), turn * kSquareWarps);
-      const Pred guard = exists & frame_.holds(access.mask, at, turn * kSquareWarps);
+      const Pred exists = row_exists & is_inside(last_axis(), at.back() + frame_.index(turn * warps()));
+      const Address from = frame_.address(access.buffer, first, access.strides.back(), turn * warps());
+      const Pred guard = exists & frame_.holds(access.mask, at, turn * warps());
       load_run(b_, from, load.dtype, {&elements[turn], 1}, guard);
     }
-    for (int turn = 0; turn < kSquareTurns; ++turn) {
-      const Address to = load.cell(lane(), warp()).advanced(U32{turn * kSquareWarps}, load.bytes);
+    for (int turn = 0; turn < turns(); ++turn) {
+      const Address to = load.cell(lane(), warp()).advanced(U32{turn * warps()}, load.bytes);
       b_.store(to, load.bytes, std::array{elements[turn].word});
     }
   }
 
   void compute_across(const std::vector<Index>& corner) {
     std::vector<Emitter> rows;
-    rows.reserve(kSquareTurns);
-    for (int turn = 0; turn < kSquareTurns; ++turn) {
+    rows.reserve(turns());
+    for (int turn = 0; turn < turns(); ++turn) {
       Strip strip{.index = corner};
       Index& row = strip.index[axis_];
-      row = row + frame_.index(warp()) + frame_.index(turn * kSquareWarps);
+      row = row + frame_.index(warp()) + frame_.index(turn * warps());
       strip.index.back() = strip.index.back() + frame_.index(lane());
       const Pred row_exists = is_inside(axis_, row);
       strip.inside = {row_exists & is_inside(last_axis(), strip.index.back())};
       row = choose_index(row_exists, row, corner[axis_]);  // A strip's row must exist.
       Emitter& emitter = rows.emplace_back(frame_, std::move(strip));
       for (const Turned& load : turned_) {
-        const Address from = load.cell(warp(), lane()).advanced(U32{turn * kSquareWarps * kSquarePitch}, load.bytes);
+        const Address from = load.cell(warp(), lane()).advanced(U32{turn * warps() * kSquarePitch}, load.bytes);
         std::array<AnyValue, 1> word;
         b_.load(from, load.bytes, word_type(load.dtype), word);
         emitter.supply_loaded(load.node, {word[0]});
@@ -138,7 +141,7 @@ int transposed_axis(const ops::Loop& loop) {
 }
 
 LoopProgram build_transposing(const ops::Loop& loop, const sass::Target& target, std::string_view name, int axis) {
-  Partition partition{.axes = {}, .block = {kSquareWarps * kWarp}};
+  Partition partition{.axes = {}, .block = {static_cast<std::uint32_t>(count_square_warps(loop) * kWarp)}};
   for (const ops::Size& extent : loop.extents) partition.axes.push_back({extent});
   partition.axes[axis].piece = partition.axes.back().piece = kSquareSide;
   Frame frame{loop, target, name, partition.block};

@@ -120,7 +120,7 @@ TEST_P(EveryTarget, EveryHalfWidensExactlyAndIsCopiedWithItsNanBits) {
 TEST(RoundToBf16, IsLeftOutOnlyForValuesThatAreBf16Already) {
   const Inputs inputs{{"a", any_bits(DType::kBF16, {4000}, 1)}, {"b", any_bits(DType::kBF16, {4000}, 2)}};
   for (const char* value : {"maximum(a, b)", "minimum(a, 0.1)", "gate(a, b)", "gate(a, b * a)", "where(a < b, 0.5, b)",
-                            "where(a < b, a, 0.3)", "round_bf16(a + b)"}) {
+                            "where(a < b, a, 0.3)", "round_bf16(a + b)", "a * 2", "-4 * a", "a * 0.5", "a * 3"}) {
     EXPECT_TRUE(matches_reference(strf("y: f32 = round_bf16({})", value), inputs));
   }
   EXPECT_EQ(count_instructions(run("y: f32 = round_bf16(maximum(a, b))", inputs).kernels[0].kernel, "F2FP"), 0);

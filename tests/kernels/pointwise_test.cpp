@@ -23,6 +23,27 @@ TEST(Pointwise, IsRightAtEveryTailLength) {
   }
 }
 
+TEST(Pointwise, AShortLoopTakesTwoVectorsIfBothAreInOneRow) {
+  std::size_t target = 0;
+  for (const auto& [shape, vectors] : std::vector<std::pair<Shape, int>>{{{1024}, 1},
+                                                                         {{1029}, 2},
+                                                                         {{1540}, 2},
+                                                                         {{3072}, 2},
+                                                                         {{19, 64}, 2},
+                                                                         {{7, 320}, 2},
+                                                                         {{2, 2048}, 2},
+                                                                         {{19, 96}, 1}}) {
+    constexpr std::string_view kText = "x = x * w + f32(iota(length(w, 0)))";
+    const Inputs inputs{{"x", ordinary(DType::kF32, shape)}, {"w", ordinary(DType::kF32, {shape.back()}, 2)}};
+    EXPECT_EQ(count_instructions(run(kText, inputs).kernels[0].kernel, "STG.E.128"), vectors) << shape.back();
+    const RunTime run_time = shape.size() == 1 ? RunTime::kEverything : RunTime::kRows;
+    for (const bool wide : {false, true}) {
+      EXPECT_TRUE(matches_reference(kText, inputs, {.target = target++, .wide = wide, .in_place = true}));
+      EXPECT_TRUE(matches_reference(kText, inputs, {.target = target, .run_time = run_time, .wide = wide, .grid = 1}));
+    }
+  }
+}
+
 TEST(Pointwise, MovesTheNarrowestTypeIn128Bits) {
   const Inputs inputs{{"x", ordinary(DType::kBF16, {4096})}, {"z", ordinary(DType::kF32, {4096})}};
   for (std::size_t target = 0; target < kTargets; ++target) {

@@ -158,6 +158,25 @@ TEST(Rows, UnalignedOperandsOfEveryTypeTakeTheSameBody) {
   EXPECT_EQ(count_instructions(outcome.kernels[0].kernel, "MUFU.RCP64H"), 1);
 }
 
+TEST(Rows, WeightsThatAreReadLateAreRightWhateverIsUnalignedOrOverwritten) {
+  constexpr std::string_view kText =
+      "x = x + r; y = x * rsqrt(sum(square(x)) + 1) * w; copy: {} = broadcast_to(w, 3, {})";
+  std::size_t target = 0;
+  for (const DType type : {DType::kF32, DType::kBF16}) {
+    for (const std::int64_t width : {24, 1160, 2504}) {
+      for (const char* name : {"none", "x", "w"}) {
+        Inputs inputs{
+            {"x", ordinary(type, {3, width})}, {"r", ordinary(type, {3, width}, 2)}, {"w", ordinary(type, {width}, 3)}};
+        if (inputs.contains(name)) inputs[name] = unaligned(std::get<Tensor>(inputs[name]));
+        const std::string text = strf(kText, name_of(type), width);
+        EXPECT_TRUE(matches_reference(text, inputs, {.target = target++, .in_place = true}));
+        EXPECT_TRUE(matches_reference(
+            text, inputs, {.target = target, .run_time = RunTime::kEverything, .wide = true, .in_place = true}));
+      }
+    }
+  }
+}
+
 // Every row has its maximum at 0, so that the exponents are the samples: down to where results are denormal, and zero.
 TEST(Rows, TheShortExpOfSoftmaxHasTheBitsOfExp) {
   for (const DType type : {DType::kF32, DType::kF64}) {

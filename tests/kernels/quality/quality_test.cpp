@@ -9,6 +9,8 @@
 namespace warpsmith::quality {
 namespace {
 
+constexpr double kRounding = 1e-9;
+
 const std::vector<Trial>& trials() {
   static const std::vector<Trial> all{workloads::all().begin(), workloads::all().end()};
   return all;
@@ -23,7 +25,7 @@ struct Allowance {
   int first_sm = 0;  // Earlier targets do not have it. The first allowance that applies counts.
 };
 
-constexpr std::array<Allowance, 13> kAllowances{{{"matmul_split_k", "issue cycles", 1.5, 100},
+constexpr std::array<Allowance, 12> kAllowances{{{"matmul_split_k", "issue cycles", 1.5, 100},
                                                  {"matmul_split_k", "issue cycles", 1.4},
                                                  {"matmul_split_k", "occupancy", 0.375},
                                                  {"sort", "occupancy", 0.6},
@@ -34,8 +36,7 @@ constexpr std::array<Allowance, 13> kAllowances{{{"matmul_split_k", "issue cycle
                                                  {"scale_u8", "sectors", 1.8},
                                                  {"dropout", "sectors", 2.1},
                                                  {"matmul_f64", "conflicts", 2560},
-                                                 {"attention_backward", "occupancy", 0.5, 100},
-                                                 {"softmax_any_width", "issue cycles", 1.45, 120}}};
+                                                 {"attention_backward", "occupancy", 0.5, 100}}};
 
 class Quality : public testing::TestWithParam<std::string> {
  protected:
@@ -62,7 +63,6 @@ INSTANTIATE_TEST_SUITE_P(Counts, Quality, testing::Values("sm_86", "sm_90", "sm_
 
 TEST_P(Quality, IsWithin5PercentOfPtxasOnAverageAnd25AtWorstWithNoLessOccupancy) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
-  constexpr double kRounding = 1e-9;
   std::map<std::string_view, std::vector<double>> ratios;
   for (const Trial& trial : trials()) {
     const Figures mine{ours(trial)};
@@ -78,6 +78,18 @@ TEST_P(Quality, IsWithin5PercentOfPtxasOnAverageAnd25AtWorstWithNoLessOccupancy)
         << trial.workload().name << ": " << mine.registers << " registers, against " << theirs.registers;
   }
   for (const auto& [figure, all] : ratios) EXPECT_LE(geometric_mean(all), 1.05) << figure;
+}
+
+TEST_P(Quality, WideIndicesCostNoOccupancyThatPtxasKeeps) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  for (const workloads::Workload& workload : crowded_workloads()) {
+    const Trial trial{workload, /*wide_indices=*/true};
+    const Figures mine{trial.ours(target())};
+    const Figures theirs{trial.ptxas(target())};
+    const bool is_exception = workload.name == "layer_norm_any_width" && target().sm == 100;
+    EXPECT_GE(mine.occupancy / theirs.occupancy + kRounding, is_exception ? 0.75 : 1)
+        << workload.name << ": " << mine.registers << " registers, against " << theirs.registers;
+  }
 }
 
 TEST_P(Quality, NoRegularKernelWastesSectorsOrHasBankConflicts) {
@@ -102,8 +114,23 @@ TEST(CudaPeers, GiveTheReferenceResults) {
   SKIP_WITHOUT_NVIDIA_TOOLS();
   for (const Trial& trial : trials()) {
     if (!has_cuda_peer(trial.workload())) continue;
-    EXPECT_NO_THROW(trial.nvcc(sass::default_target())) << trial.workload().name;
+    EXPECT_NO_THROW(trial.nvcc(sass::default_target(), Math::kExact)) << trial.workload().name;
   }
+}
+
+TEST(CudaPeers, AreMatchedWithin10PercentOnAverageWhenBothSidesHaveFastMath) {
+  SKIP_WITHOUT_NVIDIA_TOOLS();
+  std::vector<double> ratios;
+  for (workloads::Workload workload : workloads::all()) {
+    if (!has_cuda_peer(workload)) continue;
+    workload.math = Math::kFast;
+    const Trial trial{workload};
+    const Figures mine{trial.ours(sass::default_target())};
+    const Figures theirs{trial.nvcc(sass::default_target(), Math::kFast)};
+    ratios.push_back(static_cast<double>(mine.counts.warp_instructions) /
+                     static_cast<double>(theirs.counts.warp_instructions));
+  }
+  EXPECT_LE(geometric_mean(ratios), 1.1);
 }
 
 }  // namespace

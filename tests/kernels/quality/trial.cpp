@@ -57,12 +57,13 @@ FileContents cached_cubin(std::string_view source, const sass::Target& target, M
   return read_file(path);
 }
 
-FileContents peers_cubin(const sass::Target& target) {
+FileContents peers_cubin(const sass::Target& target, Math math) {
   const std::string source = test::source_path("tests/kernels/quality/peers.cu");
-  return cached_cubin(read_text_file(source), target, [&] {
+  const std::string flag = math == Math::kFast ? "-use_fast_math" : "-fmad=true";
+  return cached_cubin(flag + read_text_file(source), target, [&] {
     const test::Scratch scratch;
-    test::run_tool(test::Tool::kNvcc,
-                   {"-std=c++17", "-cubin", strf("-arch={}", target.name), source, "-o", scratch.path("peers.cubin")});
+    test::run_tool(test::Tool::kNvcc, {"-std=c++17", "-cubin", flag, strf("-arch={}", target.name), source, "-o",
+                                       scratch.path("peers.cubin")});
     const FileContents cubin = read_file(scratch.path("peers.cubin"));
     return Bytes{cubin.bytes.begin(), cubin.bytes.end()};
   });
@@ -102,7 +103,39 @@ bool is_close(const Tensor& found, const Tensor& expected) {
 
 bool has_cuda_peer(const workloads::Workload& workload) { return kPeerOutputsPerBlock.contains(workload.name); }
 
-Trial::Trial(const workloads::Workload& workload)
+std::span<const workloads::Workload> crowded_workloads() {
+  static const std::vector<workloads::Workload> list = [] {
+    using enum DType;
+    using Kind = workloads::Workload::Kind;
+    constexpr std::string_view kLayerNorm =
+        "let c = x - sum(x) / length(x, -1); y = c * rsqrt(sum(square(c)) / length(x, -1) + 1e-5) * w + b";
+    constexpr std::string_view kRmsNorm = "y = x * rsqrt(sum(square(x)) / length(x, -1) + 1e-5) * w";
+    constexpr std::string_view kResidual = "h = x + r; y = h * rsqrt(sum(square(h)) / length(x, -1) + 1e-5) * w";
+    constexpr workloads::Length kRows{2, 2, true};
+    constexpr workloads::Length kAny{2000, 2000, true};
+    constexpr workloads::Length kFixed{5120};
+    const auto rows = [&](std::string_view name, workloads::Length width, DType dtype = kF32) {
+      return workloads::Input{name, dtype, {kRows, width}};
+    };
+    const auto row = [](std::string_view name, workloads::Length width) {
+      return workloads::Input{name, kF32, {width}};
+    };
+    return std::vector<workloads::Workload>{
+        {"layer_norm_any_width", Kind::kNorm, kLayerNorm, {rows("x", kAny), row("w", kAny), row("b", kAny)}},
+        {"rms_norm_any_width", Kind::kNorm, kRmsNorm, {rows("x", kAny), row("w", kAny)}},
+        {"residual_rms_norm", Kind::kNorm, kResidual, {rows("x", kAny), rows("r", kAny), row("w", kAny)}},
+        {"layer_norm_5120", Kind::kNorm, kLayerNorm, {rows("x", kFixed), row("w", kFixed), row("b", kFixed)}},
+        {"rms_norm_5120", Kind::kNorm, kRmsNorm, {rows("x", kFixed), row("w", kFixed)}},
+        {"softmax_backward_bf16",
+         Kind::kSoftmax,
+         "y = x * (r - sum(x * r))",
+         {rows("x", kAny, kBF16), rows("r", kAny, kBF16)}},
+        {"column_sum_8192", Kind::kReduction, "y = sum(x, axis=0)", {rows("x", {8192})}}};
+  }();
+  return list;
+}
+
+Trial::Trial(const workloads::Workload& workload, bool wide_indices)
     : workload_{workload}, inputs_{workload.sample_inputs(workloads::Scale::kSmall)} {
   const Assignments program = parse(workload.text);
   const Interface interface = interface_of(program);
@@ -115,6 +148,7 @@ Trial::Trial(const workloads::Workload& workload)
   ops::Graph graph = ops::build_graph(program, interface, std::move(types), workload.name);
   expected_ = ops::evaluate_reference(graph, arguments);
   plan_ = ops::make_plan(std::move(graph), {.math = workload.math, .limits = runtime::kGpuLimits});
+  for (ops::Step& step : plan_.steps) step.loop.wide |= wide_indices;
 }
 
 void Trial::require_right(std::span<const Tensor> outputs, bool exact) const {
@@ -182,7 +216,7 @@ std::string Trial::ptx(const sass::Target& target) const {
   });
 }
 
-Launches Trial::nvcc(const sass::Target& target) const {
+Launches Trial::nvcc(const sass::Target& target, Math math) const {
   std::vector<emulator::Region> regions;
   Shape sizes;
   for (const workloads::Input& input : workload_.inputs) {
@@ -196,7 +230,7 @@ Launches Trial::nvcc(const sass::Target& target) const {
     const std::string& name = plan_.graph.outputs[outputs.size()].name;
     regions.push_back({name, outputs.emplace_back(Tensor::zeros(expected.dtype(), expected.shape())).bytes()});
   }
-  const sass::Kernel kernel = sass::read_kernel(peers_cubin(target).bytes, workload_.name);
+  const sass::Kernel kernel = sass::read_kernel(peers_cubin(target, math).bytes, workload_.name);
   const auto blocks = static_cast<std::uint32_t>(outputs[0].size() / kPeerOutputsPerBlock.at(workload_.name));
   Launches launches{profiled(kernel, {.grid = {blocks}, .block = kernel.max_block.value()}, regions, sizes)};
   require_right(outputs, false);

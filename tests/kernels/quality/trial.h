@@ -2,6 +2,7 @@
 // reference, and a wrong one throws: ours and ptxas's bit for bit under exact math, the others within a tolerance.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,17 +14,20 @@ namespace warpsmith::quality {
 
 bool has_cuda_peer(const workloads::Workload& workload);
 
+// Programs that are short of registers when their indices have 64 bits, as `warpsmith compile` makes them for a `?`.
+std::span<const workloads::Workload> crowded_workloads();
+
 class Trial {
  public:
-  explicit Trial(const workloads::Workload& workload);
+  explicit Trial(const workloads::Workload& workload, bool wide_indices = false);
 
   const workloads::Workload& workload() const { return workload_; }
 
   Launches ours(const sass::Target& target) const;
 
   // NVIDIA's cubins are kept in the build folder, by the hash of their source.
-  Launches ptxas(const sass::Target& target) const;  // From our PTX.
-  Launches nvcc(const sass::Target& target) const;   // From peers.cu.
+  Launches ptxas(const sass::Target& target) const;            // From our PTX.
+  Launches nvcc(const sass::Target& target, Math math) const;  // From peers.cu, with -use_fast_math for kFast.
 
   std::string ptx(const sass::Target& target) const;
 

@@ -11,6 +11,7 @@ namespace warpsmith::codegen {
 namespace {
 
 constexpr std::uint32_t kBriefTime = 64;  // A value that lives no longer is unlikely to be in the way of a bundle.
+constexpr std::uint32_t kBriefPairTime = kBriefTime / 2;
 constexpr int kAnyCycle = std::numeric_limits<int>::max();
 
 constexpr std::uint64_t kPredicateSlots = (1U << sass::kTruePredicate) - 1;
@@ -120,7 +121,7 @@ int Allocator::best_single(const LiveRange& range, Preference preference) const 
     if (const int slot = free_slot_outside_quads(); slot != kNoSlot) return slot;
   }
   Choice choice;
-  if (packing_ == Packing::kTight && is_brief(range)) choice = best_of(bank, true);
+  if (packing_ == Packing::kTight) choice = best_of(bank, true);
   if (choice.slot == kNoSlot || choice.next_write > cycle) choice = best_of(bank, false);
   return choice.slot == kNoSlot && bank != kAll ? best_of(kAll, false).slot : choice.slot;
 }
@@ -134,7 +135,11 @@ bool Allocator::fits(std::span<const LiveRange> components, int slot) const {
 
 int Allocator::best_bundle(std::span<const LiveRange> components, int hint, int cycle) const {
   const int width = static_cast<int>(components.size());
-  if (hint >= kFirstGeneralSlot && (hint & (width - 1)) == 0 && hint + width <= end_ && fits(components, hint))
+  // A few addresses would each spoil a quad of their own, above all if each took the place of what it loads.
+  const bool spares_quads =
+      packing_ == Packing::kTight && width == 2 && components[0].end - components[0].start > kBriefPairTime;
+  if (!spares_quads && hint >= kFirstGeneralSlot && (hint & (width - 1)) == 0 && hint + width <= end_ &&
+      fits(components, hint))
     return hint;
   int best = kNoSlot;
   int least_hold_up = kAnyCycle;
@@ -143,7 +148,8 @@ int Allocator::best_bundle(std::span<const LiveRange> components, int hint, int 
     const int slot = kFirstGeneralSlot + width * (packing_ == Packing::kTight && width == 4 ? positions - 1 - i : i);
     if (!fits(components, slot)) continue;
     constexpr int kStillInUse = 16;  // The write that will free such a slot has no cycle yet.
-    int hold_up = 0;
+    const auto other_half = static_cast<Slot>(slot ^ 2);
+    int hold_up = spares_quads && is_free(other_half) && is_free(other_half + 1) ? kStillInUse : 0;
     for (int component = slot; component < slot + width; ++component) {
       hold_up = std::max({hold_up, writes_[component] - cycle, is_free(component) ? 0 : kStillInUse});
     }
