@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 #include <span>
 #include <utility>
 
-#include "cpu/interpreter.h"
+#include "core/float_mode.h"
+#include "cpu/kept_run.h"
 
 namespace warpsmith::cpu {
 namespace {
@@ -53,18 +55,38 @@ bool ColumnKernel::suits(const ops::LoopArguments& arguments) const {
   return count_nearer_along(kept, kept + 1) > count_nearer_along(kept + 1, kept);
 }
 
+struct ColumnKernel::StageRuns {
+  StageRuns(const ColumnKernel& kernel, const ops::LoopArguments& arguments)
+      : extended{.sizes = sizes_for_stages(kernel.loop_, arguments.sizes)}, each(kernel.stages_.size()) {
+    for (std::size_t stage = 0; stage < each.size(); ++stage) each[stage].emplace(kernel.stages_[stage].code, extended);
+  }
+
+  KeptRun& operator[](std::size_t stage) { return each[stage].value(); }
+
+  ops::LoopArguments extended;
+  std::vector<std::optional<KeptRun>> each;
+};
+
+void ColumnKernel::run(const ops::LoopArguments& arguments, int threads, Memo* memo) const {
+  if (memo != nullptr) return run(memo->get<StageRuns>(*this, arguments), arguments, threads);
+  const StandardFloatMode mode;
+  StageRuns runs(*this, arguments);
+  run(runs, arguments, threads);
+}
+
 // The results are taken a band at a time through every stage, so that their homes stay small and in cache.
-void ColumnKernel::run(const ops::LoopArguments& arguments, int threads) const {
+void ColumnKernel::run(StageRuns& runs, const ops::LoopArguments& arguments, int threads) const {
   constexpr std::int64_t kResultsPerThread = 1 << 15;
-  ops::LoopArguments extended{arguments.buffers, arguments.numbers, sizes_for_stages(loop_, arguments.sizes)};
-  extended.buffers.resize(loop_.buffers.size() + homes_.size());
+  ops::LoopArguments& extended = runs.extended;
+  extended.numbers = arguments.numbers;
+  extended.buffers.assign(loop_.buffers.size() + homes_.size(), nullptr);
+  std::ranges::copy(arguments.buffers, extended.buffers.begin());
   const std::span homes = std::span(extended.buffers).last(homes_.size());
-  std::vector<Run> runs;
-  runs.reserve(stages_.size());
-  for (const CompiledStage& stage : stages_) runs.push_back(stage.code.prepare(extended));
+  for (std::size_t stage = 0; stage < stages_.size(); ++stage) runs[stage].prepare();
 
   const auto height_of = [&](const Run& run) { return run.value(run.loop.extents[loop_.extents.size() - 2]); };
-  const Extent all{runs[0].whole.rows / height_of(runs[0]), runs[0].whole.columns};
+  const Run& first = runs[0].run();
+  const Extent all{first.whole.rows / height_of(first), first.whole.columns};
   const std::int64_t tiles = extended.sizes.back();
   const std::int64_t most = kResultsPerThread * useful_threads(static_cast<double>(all.rows * all.columns), threads);
   const Extent band =
@@ -81,13 +103,13 @@ void ColumnKernel::run(const ops::LoopArguments& arguments, int threads) const {
     for (std::int64_t home = 0; home < std::ssize(homes); ++home) {
       homes[home] = unchecked_offset(scratch.bytes(), home * home_bytes - before * size_of(homes_[home]));
     }
-    for (std::size_t stage = 0; stage < runs.size(); ++stage) {
-      const std::int64_t height = height_of(runs[stage]);
+    for (std::size_t stage = 0; stage < stages_.size(); ++stage) {
+      const std::int64_t height = height_of(runs[stage].run());
       const Block region{results.row * height, results.rows * height, results.column, results.columns};
       if (stages_[stage].reducers.empty()) {
-        run_rows(runs[stage], region, threads);
+        runs[stage].run_rows(region, threads);
       } else {
-        run_folding(runs[stage], stages_[stage].reducers, homes, region, loop_.tiled, threads);
+        run_folding(runs[stage].run(), stages_[stage].reducers, homes, region, loop_.tiled, threads);
       }
     }
   }

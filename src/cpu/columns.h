@@ -7,6 +7,7 @@
 
 #include "cpu/compiled_loop.h"
 #include "cpu/folding.h"
+#include "cpu/memo.h"
 #include "cpu/stages.h"
 #include "ops/loop/loop.h"
 
@@ -21,7 +22,7 @@ class ColumnKernel {
 
   // Whether this is faster than going along the rows.
   bool suits(const ops::LoopArguments& arguments) const;
-  void run(const ops::LoopArguments& arguments, int threads) const;
+  void run(const ops::LoopArguments& arguments, int threads, Memo* memo) const;
 
  private:
   struct CompiledStage {
@@ -30,6 +31,10 @@ class ColumnKernel {
     CompiledLoop code;
     std::vector<ColumnReducer> reducers;
   };
+
+  struct StageRuns;
+
+  void run(StageRuns& runs, const ops::LoopArguments& arguments, int threads) const;
 
   const ops::Loop& loop_;
   std::deque<CompiledStage> stages_;

@@ -20,7 +20,7 @@ class KeptRun {
 
   // As run_rows, after `prepare`. A region that is too small to share keeps its interpreter too.
   void run_rows(const Block& region, int threads);
-  void run_all_rows(int threads) { run_rows({0, prepare().whole.rows, 0, run_.whole.columns}, threads); }
+  const Run& run() const { return run_; }
 
  private:
   const CompiledLoop& code_;

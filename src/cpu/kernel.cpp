@@ -64,6 +64,15 @@ const Routines* routines_for(VectorWidth width) {
   return width == VectorWidth::kPortable ? table_of<VectorWidth::kPortable>() : nullptr;
 }
 
+void run_whole(const Run& run, int threads, const PackedMatrix* packed) {
+  const ops::Loop& loop = run.loop;
+  if (const auto* matmul = std::get_if<ops::Matmul>(&loop.product)) {
+    run_matmul(run, *matmul, packed != nullptr ? packed->panels().data() : nullptr, threads);
+  } else {
+    run_rows(run, {0, run.whole.rows, 0, run.whole.columns}, threads);
+  }
+}
+
 }  // namespace
 
 std::span<const VectorWidth> vector_widths() {
@@ -144,17 +153,15 @@ void Kernel::run(const ops::LoopArguments& arguments, int threads, const PackedM
   const ops::Loop& loop = call_ ? call_->loop : compiled_->loop;
   if (loop.guard >= 0 && *reinterpret_cast<const std::uint64_t*>(arguments.buffers[loop.guard]) != 0) return;
   if (call_) return call_->run(arguments, threads);
-  if (compiled_->columns && compiled_->columns->suits(arguments)) return compiled_->columns->run(arguments, threads);
+  if (compiled_->columns && compiled_->columns->suits(arguments))
+    return compiled_->columns->run(arguments, threads, memo);
   if (compiled_->tiles) return compiled_->tiles->run(arguments, threads);
-  if (memo != nullptr && std::holds_alternative<std::monostate>(loop.product))
-    return memo->get<KeptRun>(*compiled_, arguments).run_all_rows(threads);
   if (compiled_->convolution) return compiled_->convolution->run(arguments, threads);
-  const Run run = compiled_->prepare(arguments);
-  if (const auto* matmul = std::get_if<ops::Matmul>(&loop.product)) {
-    run_matmul(run, *matmul, packed != nullptr ? packed->panels().data() : nullptr, threads);
-  } else {
-    run_rows(run, {0, run.whole.rows, 0, run.whole.columns}, threads);
-  }
+  if (memo == nullptr) return run_whole(compiled_->prepare(arguments), threads, packed);
+  KeptRun& kept = memo->get<KeptRun>(*compiled_, arguments);
+  const Run& run = kept.prepare();
+  const bool has_product = !std::holds_alternative<std::monostate>(loop.product);
+  has_product ? run_whole(run, threads, packed) : kept.run_rows({0, run.whole.rows, 0, run.whole.columns}, threads);
 }
 
 }  // namespace warpsmith::cpu

@@ -33,7 +33,9 @@ class Overlapper {
 }  // namespace
 
 void run_rows(const Run& run, const Block& region, int threads) {
-  constexpr std::int64_t kTasksPerThread = 4;
+  constexpr int kTasksPerThread = 4;
+  // With less than this for each, threads lose more by looking at one another's tasks than they gain by helping.
+  constexpr double kOperationsWorthBalancing = 1 << 17;
   constexpr std::int64_t kMostTaskValues = 1 << 17;
   // Even one thread takes more than this in tiles, so that it can be cancelled between them.
   constexpr double kMostUncutOperations = 1 << 28;
@@ -47,7 +49,8 @@ void run_rows(const Run& run, const Block& region, int threads) {
 
   Grid grid{.group = whole, .tile = whole, .first_row = region.row, .first_column = region.column};
   if (threads > 1 || operations > kMostUncutOperations || count > kMostUncutValues) {
-    const std::int64_t task = std::min(divide_up(count, threads * kTasksPerThread), kMostTaskValues);
+    const int tasks = threads * (operations < threads * kOperationsWorthBalancing ? 1 : kTasksPerThread);
+    const std::int64_t task = std::min(divide_up(count, tasks), kMostTaskValues);
     if (schedule.mode.whole_rows) block.rows = std::clamp<std::int64_t>(task / block.columns, 1, block.rows);
     if (!schedule.reduces() || run.loop.tiled) {
       grid.tile.columns = std::min(whole.columns, round_up(divide_up(task, block.rows), kBlockValues));

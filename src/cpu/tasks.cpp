@@ -16,8 +16,12 @@ int useful_threads(double operations, int threads) {
 }
 
 // An aligned `new` would take several times as long, which a small call feels.
-Scratch::Scratch(std::size_t bytes) : memory_(new (std::nothrow) std::byte[bytes + kCacheLine]) {
-  if (!memory_) fail(errors::kOutOfMemory, "there is not enough memory for {} bytes of working space", bytes);
+Scratch::Scratch(std::size_t bytes) : memory_(nullptr, Free{bytes + kCacheLine}) {
+  try {
+    memory_.reset(std::allocator<std::byte>{}.allocate(bytes + kCacheLine));
+  } catch (const std::bad_alloc&) {
+    fail(errors::kOutOfMemory, "there is not enough memory for {} bytes of working space", bytes);
+  }
   first_ = memory_.get() + -reinterpret_cast<std::uintptr_t>(memory_.get()) % kCacheLine;
 }
 

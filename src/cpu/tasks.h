@@ -7,10 +7,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <vector>
 
 #include "core/cancellation.h"
+#include "core/stack_arena.h"
 #include "core/thread_pool.h"
 #include "cpu/routines.h"
 
@@ -73,15 +75,17 @@ void run_tiles(const Grid& grid, int threads, const Arguments&... arguments) {
 template <typename Worker, typename... Arguments>
 void run_stretches(const Grid& grid, int threads, std::int64_t tile_operations, const Arguments&... arguments) {
   const std::int64_t count = grid.count();
-  if (count == 1) {
-    cancellation_point(tile_operations);
-    return run_tiles<Worker>(grid, 1, arguments...);
+  if (count <= threads) {
+    return parallel_for(count, threads, [&](std::int64_t index) {
+      cancellation_point(tile_operations);
+      Worker(arguments...).run(grid.at(index));
+    });
   }
-  threads = static_cast<int>(std::min<std::int64_t>(threads, count));
   struct alignas(kCacheLine) Stretch {
     std::atomic<std::int64_t> taken = 0;
   };
-  std::vector<Stretch> stretches(threads);
+  StackArena arena;  // An aligned `new` would cost more than waking a thread that spins.
+  std::pmr::vector<Stretch> stretches(threads, &arena);
   parallel_for(threads, threads, [&](std::int64_t own) {
     Worker worker(arguments...);
     for (int turn = 0; turn < threads; ++turn) {
@@ -127,7 +131,13 @@ class Scratch {
   float* floats() const { return values<float>(); }
 
  private:
-  std::unique_ptr<std::byte[]> memory_;
+  // An allocator that is told the size can reuse the block at once.
+  struct Free {
+    void operator()(std::byte* block) const { std::allocator<std::byte>{}.deallocate(block, bytes); }
+    std::size_t bytes;
+  };
+
+  std::unique_ptr<std::byte, Free> memory_;
   std::byte* first_;
 };
 
