@@ -106,8 +106,9 @@ bool Replays::is_frequent(std::uint64_t hash) {
 
 void Replays::note(const CallKey& call, const std::shared_ptr<const GuardedPlan>& plan,
                    std::span<const std::int64_t> slots, Memory& memory) {
+  if (call.hash() == 0) return;
   if (plan->has_numbers_as_lengths() && !call.has_lengths()) return has_numbers_as_lengths_.store(true, kRelaxed);
-  if (call.hash() == 0 || !is_frequent(call.hash())) return;
+  if (!is_frequent(call.hash())) return;
   Slot& slot = slots_[take_turn(next_slot_)];
   if (slot.is_lent.exchange(true, std::memory_order_acquire)) return;
   const Loan loan{&slot};
