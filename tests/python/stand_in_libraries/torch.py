@@ -96,6 +96,10 @@ def empty(shape, *, dtype, device):
         return Tensor(np.empty(shape, dtype))
 
 
+def is_grad_enabled():
+    return True
+
+
 def get_num_threads():
     return 1
 
@@ -106,9 +110,11 @@ def from_numpy(host):
 
 version = SimpleNamespace(hip=None)
 utils = SimpleNamespace(dlpack=SimpleNamespace(to_dlpack=lambda tensor: Array.__dlpack__(tensor, stream=-1)))
+_C = SimpleNamespace(_increment_version=lambda _: None)
+nn = SimpleNamespace(Parameter=type("Parameter", (Tensor,), {}))
 masked = SimpleNamespace(MaskedTensor=type("MaskedTensor", (), {}))
 autograd = SimpleNamespace(
-    forward_ad=SimpleNamespace(unpack_dual=lambda _: SimpleNamespace(tangent=None)),
+    forward_ad=SimpleNamespace(unpack_dual=lambda _: SimpleNamespace(tangent=None), _current_level=-1),
     graph=SimpleNamespace(increment_version=lambda _: None),
 )
 cuda = SimpleNamespace(
