@@ -48,6 +48,7 @@ TEST_P(Convolutions, AgreeWhereTilesAndBlocksCutEachAxis) {
   for (const auto& [options, image, weight] : std::initializer_list<Case>{
            {"padding=1", {1, 120, 3, 2}, {70, 120, 3, 3}},
            {"padding=0", {3, 300, 3, 3}, {33, 300, 1, 1}},
+           {"padding=0", {2, 260, 7, 11}, {3, 260, 1, 1}},
            {"padding=0", {1, 2, 28, 29}, {66, 2, 1, 1}},
            {"padding=1", {2, 1, 23, 60}, {20, 1, 3, 3}},
            {"padding=1, stride=2", {1, 1, 3, 26000}, {2, 1, 2, 3}},
@@ -73,6 +74,13 @@ TEST_P(Convolutions, AgreeWithChannelsLastInOperandsAndResults) {
     EXPECT_TRUE(agrees(text, {{"x", awkward({2, 3, 5, channels})},
                               {"w", ordinary({outputs, 3, 3, channels / groups})},
                               {"b", ordinary({outputs, 1, 1})}}));
+  }
+}
+
+TEST_P(Convolutions, OfOneTapEndWithAVectorThatOverlapsOverSeveralRuns) {
+  for (const int positions : {15, 17, 33, 49, 83}) {
+    EXPECT_TRUE(agrees("y = conv(x, w); z = conv2d(x, w, 1, 0)",
+                       {{"x", ordinary({2, 270, 1, positions})}, {"w", ordinary({positions % 8, 270, 1, 1})}}));
   }
 }
 

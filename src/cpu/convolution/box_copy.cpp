@@ -19,12 +19,15 @@ BoxCopy& BoxCopy::along(std::int64_t count, std::int64_t from, std::int64_t to) 
   return *this;
 }
 
-void BoxCopy::order_by(std::int64_t CopyAxis::*stride) {
-  for (int next = 1; next < rank_; ++next) {
-    for (int i = next; i > 0 && std::abs(axes_[i].*stride) < std::abs(axes_[i - 1].*stride); --i) {
-      std::swap(axes_[i], axes_[i - 1]);
-    }
+template <typename Key>
+void BoxCopy::sort_axes(int first, Key key) {
+  for (int next = first + 1; next < rank_; ++next) {
+    for (int i = next; i > first && key(axes_[i]) < key(axes_[i - 1]); --i) std::swap(axes_[i], axes_[i - 1]);
   }
+}
+
+void BoxCopy::order_by(std::int64_t CopyAxis::*stride) {
+  sort_axes(0, [stride](const CopyAxis& axis) { return std::abs(axis.*stride); });
   int last = 0;
   for (int next = 1; next < rank_; ++next) {
     const CopyAxis axis = std::exchange(axes_[next], {});
@@ -43,7 +46,8 @@ void BoxCopy::for_each_point(int first_axis, Visit visit) const {
   std::array<std::int64_t, kMostAxes> index{};
   std::int64_t from = 0;
   std::int64_t to = to_offset_;
-  while (visit(from, to)) {
+  while (true) {
+    visit(from, to);
     int axis = first_axis;
     for (; axis < rank_ && ++index[axis] == axes_[axis].count; ++axis) {
       index[axis] = 0;
@@ -62,15 +66,16 @@ void BoxCopy::write(T* to, const Routines& routines) {
     if (dtype_ != DType::kF32) return write_widened(to, routines);
   }
   order_by(&CopyAxis::to);
-  // The axis along which the source is dense comes second, so that the two can be transposed.
-  for (int axis = 2; axis < rank_ && axes_[0].from > 1; ++axis) {
-    if (axes_[axis].from == 1) std::rotate(&axes_[1], &axes_[axis], &axes_[axis] + 1);
-  }
+  // The axis along which the source is dense comes second, so that the two can be transposed. The others follow the
+  // side that is more spread out, since that is the one in memory.
+  const auto spread = [transposes = axes_[0].from > 1](const CopyAxis& axis) {
+    return transposes && axis.from == 1 ? 0 : std::max(axis.from, std::abs(axis.to));
+  };
+  sort_axes(1, spread);
   const auto copy = routines.products<T>().convolutions->copy;
   const std::array inner{axes_[0], axes_[1], axes_[2]};
   for_each_point(3, [&](std::int64_t source, std::int64_t target) {
     copy(reinterpret_cast<const T*>(first_) + source, inner, to + target);
-    return true;
   });
 }
 
@@ -98,10 +103,7 @@ void BoxCopy::write_widened(float* to, const Routines& routines) {
   std::array<std::uint16_t, kMostValues> halves;
   std::array<float, kMostValues> floats;
   std::int64_t listed = 0;
-  for_each_point(1, [&](std::int64_t source, std::int64_t /*target*/) {
-    lines[listed++] = source;
-    return true;
-  });
+  for_each_point(1, [&](std::int64_t source, std::int64_t /*target*/) { lines[listed++] = source; });
   const Operand dense{reinterpret_cast<std::byte*>(halves.data())};
   gather(first_, {lines.data(), listed, axes_[0].count, axes_[0].from}, sizeof(std::uint16_t),
          reinterpret_cast<std::byte*>(halves.data()));
@@ -111,27 +113,6 @@ void BoxCopy::write_widened(float* to, const Routines& routines) {
   std::int64_t pitch = 1;
   for (const CopyAxis& axis : axes_) widened.along(axis.count, std::exchange(pitch, pitch * axis.count), axis.to);
   widened.write(to + to_offset_, routines);
-}
-
-std::size_t BoxCopy::list_pieces(std::span<const std::byte*> room) {
-  order_by(&CopyAxis::from);
-  // The first axes make one stretch, as long as they leave no whole line out.
-  const std::int64_t size = size_of(dtype_);
-  std::int64_t bytes = size;
-  int axis = 0;
-  for (; axis < rank_ && axes_[axis].from * size < bytes + kCacheLine; ++axis) {
-    bytes += (axes_[axis].count - 1) * axes_[axis].from * size;
-  }
-  std::size_t count = 0;
-  for_each_point(axis, [&](std::int64_t source, std::int64_t /*target*/) {
-    const std::byte* start = first_ + source * size;
-    const auto into_line = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(start) % kCacheLine);
-    for (std::int64_t done = -into_line; done < bytes && count < room.size(); done += Fetches::kPieceBytes) {
-      room[count++] = unchecked_offset(start, done);
-    }
-    return count < room.size();
-  });
-  return count;
 }
 
 }  // namespace warpsmith::cpu::convolution

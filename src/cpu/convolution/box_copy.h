@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "cpu/convolution/routines.h"
 
@@ -22,15 +21,14 @@ class BoxCopy {
   template <typename T>
   void write(T* to, const Routines& routines);
 
-  // Lists pieces of Fetches that cover the source, as far as there is room, and gives their count.
-  std::size_t list_pieces(std::span<const std::byte*> room);
-
  private:
   static constexpr int kMostAxes = 8;
 
+  template <typename Key>
+  void sort_axes(int first, Key key);
   // Orders the axes by one of their strides, the least first, and merges those that follow on from each other.
   void order_by(std::int64_t CopyAxis::*stride);
-  // Calls visit(from, to) at each point of the axes from `first_axis` on, until it gives false.
+  // Calls visit(from, to) at each point of the axes from `first_axis` on.
   template <typename Visit>
   void for_each_point(int first_axis, Visit visit) const;
   void write_widened(float* to, const Routines& routines);

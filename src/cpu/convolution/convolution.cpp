@@ -1,5 +1,5 @@
-// For each block of a tile, a thread stages the image, lays the weights out, and multiplies the two. Meanwhile it sends
-// for the next block's operands, and for the memory of the tile's results.
+// For each block of a tile, a thread stages the image, lays the weights out, and multiplies the two. Fetching the
+// next block meanwhile was measured to slow the products by as much as it saved.
 //
 // | Lanes    | The left operand, which is broadcast | The right operand, in vectors          |
 // | kRows    | The staged image                     | The weights, transposed into a panel   |
@@ -29,7 +29,7 @@ struct ConvolutionRun {
         routines(*of.run.routines.products<T>().convolutions),
         width(routines.lanes),
         tiling(choose_tiling(of, width, sizeof(T), threads)),
-        staging(of, tiling.lanes, width, tiling.groups, tiling.columns.counts, tiling.ks.counts),
+        staging(tiling.staging(of, width)),
         has_weights_in_place(tiling.lanes == Lanes::kColumns && has_dense_weights(of, sizeof(T))) {
     const Point& counts = tiling.columns.counts;
     const auto spread_out = [&](std::int64_t count) { return (divide_up(count, width) | 1) * width; };
@@ -96,10 +96,9 @@ class ConvolutionWorker {
     const GroupBox tile = tiling_.tile(geometry_, number.row);
     const Rows<T> totals = place_totals(tile);
     for (std::int64_t k = 0; k < geometry_.depth(); k += tiling_.depth) {
-      const Stretch block = block_from(k);
+      const Stretch block{k, std::min(tiling_.depth, geometry_.depth() - k)};
       cancellation_point(tile.groups.count * tile.rows.count * tile.points.size() * block.count);
       stage(tile, block);
-      plan_fetches(number.row, tile, block, totals.first != totals_);
       for (std::int64_t done = 0; done < block.count; done += kProductBlock) {
         multiply(tile, {k + done, std::min(kProductBlock, block.count - done)}, image_ks_ + done, totals);
       }
@@ -109,8 +108,6 @@ class ConvolutionWorker {
   }
 
  private:
-  static constexpr std::int64_t kMostPieces = 2048;
-
   // Gives each array its place in the memory, and counts the bytes.
   std::size_t carve(std::byte* memory) {
     std::int64_t bytes = 0;
@@ -125,77 +122,36 @@ class ConvolutionWorker {
     take(joined_ks_, tiling_.ks.axis > 0 ? tiling_.depth : 0);
     take(weight_ks_, of_.run_depth());
     take(left_rows_, tiling_.lanes == Lanes::kColumns ? tiling_.rows : points_within(tiling_.columns.counts));
-    take(pieces_, is_worth_fetching() ? kMostPieces : 0);
     return bytes;
   }
 
-  bool is_worth_fetching() const { return tiling_.count() > 1 || tiling_.depth < geometry_.depth(); }
-  Stretch block_from(std::int64_t k) const { return {k, std::min(tiling_.depth, geometry_.depth() - k)}; }
-
-  // Calls visit(box, wanted, done) for the one or two boxes that cover a block. `wanted` counts from the box's first k.
-  template <typename Visit>
-  void cover(Stretch block, Visit visit) const {
+  // One or two boxes cover the block. Each starts at a whole step, and so may have ks before those that are wanted.
+  void stage(const GroupBox& tile, Stretch block) {
+    if (block == staged_block_ && tile.groups == staged_tile_.groups && tile.points == staged_tile_.points) return;
+    staged_tile_ = tile;
+    staged_block_ = block;
     const std::int64_t step = points_within(geometry_.ks, tiling_.ks.axis);
-    for (std::int64_t done = 0; done < block.count;) {
+    for (std::int64_t done = 0, wanted = 0; done < block.count; done += wanted) {
       const std::int64_t skipped = (block.first + done) % step;
       const std::int64_t steps = divide_up(skipped + block.count - done, step);
       const Box box = box_from(geometry_.ks, block.first + done, tiling_.ks.axis, steps);
-      const Stretch wanted{skipped, std::min(box.size() - skipped, block.count - done)};
-      visit(box, wanted, done);
-      done += wanted.count;
+      const T* first = of_.staging.stage(tile.groups, tile.points, box, staged_ + (done == 0 ? 0 : of_.staging.size()));
+      if (done == 0) image_ = first;
+      const auto start = static_cast<std::int32_t>(first - image_);
+      wanted = std::min(box.size() - skipped, block.count - done);
+      image_ks_ = wanted == block.count ? box_ks_ + skipped : joined_ks_;
+      if (wanted == block.count) return;
+      for (std::int64_t k = 0; k < wanted; ++k) joined_ks_[done + k] = start + box_ks_[skipped + k];
     }
   }
 
-  static bool has_same_image(const GroupBox& a, const GroupBox& b) {
-    return a.groups == b.groups && a.points == b.points;
-  }
-
-  void stage(const GroupBox& tile, Stretch block) {
-    if (block == staged_block_ && has_same_image(tile, staged_tile_)) return;
-    staged_tile_ = tile;
-    staged_block_ = block;
-    cover(block, [&](const Box& box, Stretch wanted, std::int64_t done) {
-      const auto start = static_cast<std::int32_t>(done == 0 ? 0 : of_.staging.size());
-      of_.staging.copy(tile.groups, tile.points, box, staged_ + start);
-      image_ks_ = wanted.count == block.count ? box_ks_ + wanted.first : joined_ks_;
-      if (wanted.count == block.count) return;
-      for (std::int64_t k = 0; k < wanted.count; ++k) joined_ks_[done + k] = start + box_ks_[wanted.first + k];
-    });
-  }
-
-  // A thread's next tile is nearly always the one with the next number.
-  void plan_fetches(std::int64_t number, const GroupBox& tile, Stretch block, bool sums_in_place) {
-    constexpr std::int64_t kLeastPeriod = 4;
-    if (!is_worth_fetching()) return;
-    const std::int64_t steps = steps_of(tile) * block.count;
-    std::span room(pieces_, std::min(kMostPieces, steps / kLeastPeriod));
-    const bool ends_tile = block.end() == geometry_.depth();
-    if (!ends_tile || number + 1 < tiling_.count()) {
-      const GroupBox next = ends_tile ? tiling_.tile(geometry_, number + 1) : tile;
-      const Stretch ks = block_from(ends_tile ? 0 : block.end());
-      if (ks != block || next.groups != tile.groups || next.rows != tile.rows) {
-        for_each_box(geometry_.ks, ks, [&](const Box& box, std::int64_t /*done*/) {
-          room = room.subspan(geometry_.weight.copy_of({next.groups, next.rows, box}, {}).list_pieces(room));
-        });
-      }
-      if (ks != block || !has_same_image(next, tile)) {
-        cover(ks, [&](const Box& box, Stretch /*wanted*/, std::int64_t /*done*/) {
-          room = room.subspan(of_.staging.list_pieces(next.groups, next.points, box, room));
-        });
-      }
-      if (ends_tile && sums_in_place) room = room.subspan(results_.list_pieces(next, room));
-    }
-    if (ends_tile && !sums_in_place) room = room.subspan(results_.list_pieces(tile, room));
-    const std::int64_t count = room.data() - pieces_;
-    fetches_ = count == 0 ? Fetches{} : Fetches{pieces_, room.data(), steps / count / 2 * 2, 2};
-  }
-
-  // They are summed in the output, if the tile is whole vectors there, in evenly spaced rows.
+  // They are summed in the output, if the tile lies there in evenly spaced rows that vectors can cover.
   Rows<T> place_totals(const GroupBox& tile) const {
     const bool has_rows = tiling_.lanes == Lanes::kColumns;
     const auto pitch_of = [&](const GroupStrides& strides) { return has_rows ? strides.row : strides.points.back(); };
     const std::optional<GroupView>& output = results_.output();
-    if (output && lanes_of(tile) % of_.width == 0 && (tiling_.lanes != Lanes::kGroups || tile.rows.count == 1)) {
+    const bool fits_vectors = has_rows ? lanes_of(tile) >= of_.width : lanes_of(tile) % of_.width == 0;
+    if (output && fits_vectors && (tiling_.lanes != Lanes::kGroups || tile.rows.count == 1)) {
       const std::int64_t pitch = pitch_of(output->strides);
       const GroupStrides wanted{1, has_rows ? pitch : 1, dense_strides(tile.points.counts, has_rows ? 1 : pitch)};
       if (output->strides.agree_within(tile, wanted) && (!has_rows || lanes_of(tile) == tile.points.size())) {
@@ -205,8 +161,6 @@ class ConvolutionWorker {
     return {totals_, pitch_of(of_.totals)};
   }
 
-  std::int64_t vectors_of(const GroupBox& tile) const { return divide_up(lanes_of(tile), of_.width); }
-
   std::int64_t lanes_of(const GroupBox& tile) const {
     return tiling_.lanes == Lanes::kRows     ? tile.rows.count
            : tiling_.lanes == Lanes::kGroups ? tile.groups.count
@@ -215,12 +169,6 @@ class ConvolutionWorker {
 
   std::int64_t left_rows_of(const GroupBox& tile) const {
     return tiling_.lanes == Lanes::kColumns ? tile.rows.count : tile.points.size();
-  }
-
-  // The register tiles that each k passes through.
-  std::int64_t steps_of(const GroupBox& tile) const {
-    return divide_up(left_rows_of(tile), kIndexedRows) * divide_up(vectors_of(tile), of_.routines.tile_vectors) *
-           (tiling_.lanes == Lanes::kGroups ? tile.rows.count : 1);
   }
 
   const T* lay_out_weights(Stretch groups, Stretch rows, Stretch run) {
@@ -235,36 +183,56 @@ class ConvolutionWorker {
     return weights_;
   }
 
+  // The product's rows are these columns. If it has one vector, the second half of the box are twins of the first.
+  void multiply_columns(const Box& columns, const IndexedProduct<T>& whole, Terms terms) const {
+    if (whole.lanes > of_.width || columns.size() <= kIndexedRows) return of_.routines.multiply(whole, terms);
+    int axis = 0;
+    while (columns.counts[axis] == 1) ++axis;
+    const std::int64_t half = columns.counts[axis] / 2 * points_within(columns.counts, axis);
+    IndexedProduct<T> part = whole;
+    part.rows = whole.rows.first(half);
+    part.twins = whole.rows[half] - whole.rows[0];
+    of_.routines.multiply(part, terms);
+    if (2 * half == columns.size()) return;
+    part = whole;
+    part.rows = whole.rows.subspan(2 * half);
+    part.totals.first += 2 * half * whole.totals.pitch;
+    Box rest = columns;
+    rest.counts[axis] = 1;
+    multiply_columns(rest, part, terms);
+  }
+
   void multiply(const GroupBox& tile, Stretch run, const std::int32_t* image_ks, Rows<T> totals) {
     const Terms terms = geometry_.rounds_products ? Terms::kRounded : Terms::kFused;
-    IndexedProduct<T> product{.left = staged_,
+    IndexedProduct<T> product{.left = image_,
                               .rows = {left_rows_, static_cast<std::size_t>(left_rows_of(tile))},
                               .left_ks = image_ks,
                               .right_ks = weight_ks_,
-                              .vectors = vectors_of(tile),
+                              .lanes = round_up(lanes_of(tile), of_.width),
                               .depth = run.count,
                               .totals = totals,
                               .is_first = run.first == 0,
                               .is_stored = run.end() == geometry_.depth() && results_.output().has_value()};
     if (tiling_.lanes == Lanes::kColumns) {
       product.left = lay_out_weights(tile.groups, tile.rows, run);
-      product.right = staged_;
+      product.right = image_;
       std::swap(product.left_ks, product.right_ks);
-      of_.routines.multiply(product, terms, fetches_);
+      if (totals.first != totals_ || tiling_.has_image_in_place) product.lanes = lanes_of(tile);
+      of_.routines.multiply(product, terms);
     } else if (tiling_.lanes == Lanes::kGroups) {
       product.right = lay_out_weights(tile.groups, tile.rows, run);
       for (std::int64_t row = 0; row < tile.rows.count; ++row) {
         product.totals.first = totals.first + row * of_.totals.row;
-        of_.routines.multiply(product, Terms::kLanewise, fetches_);
+        multiply_columns(tile.points, product, Terms::kLanewise);
         product.right += of_.weights.row;
       }
     } else {
-      for (std::int64_t left = product.vectors; left > 0; left -= product.vectors) {
-        product.vectors = divide_up(left, divide_up(left, of_.routines.tile_vectors));
+      for (std::int64_t left = product.lanes / of_.width; left > 0; left -= product.lanes / of_.width) {
+        product.lanes = divide_up(left, divide_up(left, of_.routines.tile_vectors)) * of_.width;
         const std::int64_t done = product.totals.first - totals.first;
-        const Stretch rows{tile.rows.first + done, std::min(product.vectors * of_.width, tile.rows.count - done)};
+        const Stretch rows{tile.rows.first + done, std::min(product.lanes, tile.rows.count - done)};
         product.right = lay_out_weights(tile.groups, rows, run);
-        of_.routines.multiply(product, terms, fetches_);
+        multiply_columns(tile.points, product, terms);
         product.totals.first += rows.count;
       }
     }
@@ -281,13 +249,12 @@ class ConvolutionWorker {
   std::int32_t* joined_ks_ = nullptr;  // and of a block that takes two.
   std::int32_t* weight_ks_ = nullptr;
   std::int32_t* left_rows_ = nullptr;
-  const std::byte** pieces_ = nullptr;
   Scratch memory_;
-  const std::int32_t* image_ks_ = nullptr;  // Of the staged block.
+  const T* image_ = nullptr;  // Of the staged block, as the next is.
+  const std::int32_t* image_ks_ = nullptr;
   GroupBox staged_tile_;
   Stretch staged_block_;
   std::array<Stretch, 3> laid_out_;  // The groups, rows and ks of the weights.
-  Fetches fetches_;
 };
 
 template <typename T>

@@ -18,17 +18,6 @@ ResultWriter<T>::ResultWriter(const Geometry& geometry, Extent largest) : geomet
 }
 
 template <typename T>
-std::size_t ResultWriter<T>::list_pieces(const GroupBox& tile, std::span<const std::byte*> room) const {
-  std::size_t count = 0;
-  const auto list = [&](const ops::Access& access) {
-    if (access.buffer >= 0) count += geometry_.view_of(access).copy_of(tile, {}).list_pieces(room.subspan(count));
-  };
-  for (const ops::Access& access : geometry_.run.loop.accesses) list(access);
-  for (const ops::Store& store : geometry_.run.loop.stores) list(store.access);
-  return count;
-}
-
-template <typename T>
 void ResultWriter<T>::write(const GroupBox& tile, const GroupView& totals) {
   const Routines& routines = geometry_.run.routines;
   const GroupBox all = tile.from_zero();

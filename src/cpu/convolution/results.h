@@ -3,8 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
-#include <vector>
 
 #include "cpu/convolution/geometry.h"
 #include "cpu/interpreter.h"
@@ -20,8 +18,6 @@ class ResultWriter {
 
   // Where the totals go, if the loop only stores them. They must then have canonical NaNs.
   const std::optional<GroupView>& output() const { return output_; }
-  // Of all that `write` will read and write for this tile, as BoxCopy::list_pieces.
-  std::size_t list_pieces(const GroupBox& tile, std::span<const std::byte*> room) const;
   // `totals` starts at the tile's first. A group past its last can be read.
   void write(const GroupBox& tile, const GroupView& totals);
 

@@ -5,23 +5,12 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
+#include <optional>
 #include <span>
 
 #include "cpu/routines.h"
 
 namespace warpsmith::cpu {
-
-// Memory that a product sends for as it goes, a piece every so many steps along k. A burst would hold it up.
-struct Fetches {
-  static constexpr int kPieceBytes = 4 * kCacheLine;
-  static constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
-
-  const std::byte* const* next = nullptr;
-  const std::byte* const* end = nullptr;
-  std::int64_t period = 0;
-  std::int64_t wait = kNever;
-};
 
 // One run along k. Total (row, lane) gets the products of left[rows[row] + left_ks[k]] and right[right_ks[k] + lane].
 template <typename T>
@@ -31,11 +20,16 @@ struct IndexedProduct {
   const std::int32_t* left_ks = nullptr;
   const T* right = nullptr;
   const std::int32_t* right_ks = nullptr;
-  std::int64_t vectors = 0;
+  // At least a vector, and whole vectors for Terms::kLanewise. Otherwise the last may overlap the one before it.
+  std::int64_t lanes = 0;
   std::int64_t depth = 0;
   Rows<T> totals;
   bool is_first = false;   // The totals are taken to be +0, and are not read.
   bool is_stored = false;  // They are the loop's output, and complete, so a NaN must be the canonical one.
+
+  // One vector has too few chains to hide the multipliers' latency. So each row may stand for a twin too, which is this
+  // much further on in the left operand. The twins' totals follow those of all the rows.
+  std::optional<std::int64_t> twins;
 };
 
 enum class Terms : std::uint8_t {
@@ -87,7 +81,7 @@ template <typename T>
 struct ConvolutionRoutines {
   std::int64_t lanes;
   std::int64_t tile_vectors;
-  void (*multiply)(const IndexedProduct<T>& product, Terms terms, Fetches& fetches);
+  void (*multiply)(const IndexedProduct<T>& product, Terms terms);
   void (*pool)(const PoolLine<T>& line, PoolStep step);
 
   // Copies a box of three axes. It is quick if the first has a stride of 1 in the copy, and in the source either it has

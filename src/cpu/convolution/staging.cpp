@@ -1,6 +1,8 @@
 #include "cpu/convolution/staging.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -23,7 +25,8 @@ Staging::Axis Staging::lay_out(const numeric::Sliding& sliding, std::int64_t pos
   return lanes != Lanes::kColumns && 4 * padded.entries <= 5 * least.phases * least.entries ? padded : least;
 }
 
-// The innermost axis is that of the lanes. If those are rows any will do, so it is the image's own.
+// The innermost axis is that of the lanes. If those are rows any will do, so it is the image's own, unless
+// that would part the columns of one register tile.
 Staging::Staging(const Geometry& geometry, Lanes lanes, std::int64_t width, std::int64_t groups, const Point& columns,
                  const Point& ks)
     : geometry_(&geometry), ks_(ks) {
@@ -33,7 +36,8 @@ Staging::Staging(const Geometry& geometry, Lanes lanes, std::int64_t width, std:
     return std::exchange(size_, size_ * count);
   };
   const bool has_channels_inside = lanes == Lanes::kRows && from.row == 1;
-  const bool has_images_inside = lanes == Lanes::kRows && from.points[0] == 1;
+  const bool has_images_inside =
+      lanes == Lanes::kRows && from.points[0] == 1 && points_within(geometry.columns, 0) == 1;
   if (lanes == Lanes::kGroups) {
     add(groups, from.group);
     size_ = round_up(size_, width);
@@ -54,6 +58,30 @@ Staging::Staging(const Geometry& geometry, Lanes lanes, std::int64_t width, std:
     axes_[index].phase_stride = std::exchange(size_, size_ * axes_[index].phases);
   }
   size_ = round_up(size_, width);
+}
+
+Staging::Staging(const Geometry& geometry, const Point& ks)
+    : geometry_(&geometry),
+      ks_(ks),
+      channel_stride_(geometry.image.strides.row),
+      column_strides_(geometry.image.strides.points),
+      size_(0) {
+  for (int axis = 1; axis < kLatticeAxes; ++axis) {
+    axes_[axis] = {.per_turn = geometry.slidings[axis].dilation, .entry_stride = column_strides_[axis]};
+    column_strides_[axis] *= geometry.slidings[axis].stride;
+  }
+}
+
+bool Staging::can_read_in_place(const Geometry& geometry, std::int64_t size) {
+  const GroupStrides& strides = geometry.image.strides;
+  std::int64_t reach = geometry.ks[0] * std::abs(strides.row) + geometry.columns[0] * std::abs(strides.points[0]);
+  for (int axis = 1; axis < kLatticeAxes; ++axis) {
+    const auto& [stride, dilation, padding] = geometry.slidings[axis];
+    const std::int64_t last = (geometry.columns[axis] - 1) * stride + (geometry.ks[axis] - 1) * dilation - padding;
+    if (padding > 0 || last >= geometry.lengths[axis]) return false;
+    reach += last * std::abs(strides.points[axis]);
+  }
+  return size_of(geometry.image.dtype) == size && reach <= std::numeric_limits<std::int32_t>::max();
 }
 
 void Staging::list_ks(std::int32_t* offsets) const {
@@ -79,8 +107,12 @@ Staging::Inside Staging::inside(int axis, const Box& columns, const Box& ks, std
 }
 
 template <typename T>
-void Staging::copy(Stretch groups, const Box& columns, const Box& ks, T* to) const {
-  const GroupBox planes{groups, {ks.first[0], ks.counts[0]}, {{columns.first[0]}, {columns.counts[0], 1, 1, 1}}};
+const T* Staging::stage(Stretch groups, const Box& columns, const Box& ks, T* room) const {
+  GroupBox planes{groups, {ks.first[0], ks.counts[0]}, {{columns.first[0]}, {columns.counts[0], 1, 1, 1}}};
+  if (size_ == 0) {
+    for (int axis = 1; axis < kLatticeAxes; ++axis) planes.points.first[axis] = inside(axis, columns, ks, 0).coordinate;
+    return reinterpret_cast<const T*>(geometry_->image.address_of(planes));
+  }
   std::array<Inside, kLatticeAxes> entries;
   const auto for_each_phase = [&](int axis, T* first, auto use) {
     for (std::int64_t phase = 0; phase < std::min(axes_[axis].phases, ks.counts[axis]); ++phase) {
@@ -89,14 +121,15 @@ void Staging::copy(Stretch groups, const Box& columns, const Box& ks, T* to) con
     }
   };
   static_assert(kLatticeAxes == 4);
-  for_each_phase(1, to, [&](T* volume) {
+  for_each_phase(1, room, [&](T* volume) {
     for_each_phase(2, volume,
                    [&](T* plane) { for_each_phase(3, plane, [&](T* phase) { copy_phase(planes, entries, phase); }); });
   });
+  return room;
 }
 
-template void Staging::copy(Stretch groups, const Box& columns, const Box& ks, float* to) const;
-template void Staging::copy(Stretch groups, const Box& columns, const Box& ks, double* to) const;
+template const float* Staging::stage(Stretch groups, const Box& columns, const Box& ks, float* room) const;
+template const double* Staging::stage(Stretch groups, const Box& columns, const Box& ks, double* room) const;
 
 template <typename T>
 void Staging::copy_phase(const GroupBox& planes, const std::array<Inside, kLatticeAxes>& entries, T* to) const {
@@ -127,25 +160,6 @@ void Staging::copy_phase(const GroupBox& planes, const std::array<Inside, kLatti
     offset += along.first * strides.points[axis];
   }
   if (part.points.size() > 0) image.copy_of(part, strides).write(to + offset, geometry_->run.routines);
-}
-
-std::size_t Staging::list_pieces(Stretch groups, const Box& columns, const Box& ks,
-                                 std::span<const std::byte*> room) const {
-  GroupView image = geometry_->image;
-  GroupBox part{groups, {ks.first[0], ks.counts[0]}, {{columns.first[0]}, {columns.counts[0]}}};
-  for (int axis = 1; axis < kLatticeAxes; ++axis) {
-    const auto& [stride, dilation, padding] = geometry_->slidings[axis];
-    const std::int64_t step = std::gcd(stride, dilation);
-    const std::int64_t start = columns.first[axis] * stride + ks.first[axis] * dilation - padding;
-    const std::int64_t end = start + (columns.counts[axis] - 1) * stride + (ks.counts[axis] - 1) * dilation + 1;
-    const std::int64_t first = start < 0 ? start + round_up(-start, step) : start;
-    const std::int64_t length = std::min(end, geometry_->lengths[axis]) - first;
-    if (length <= 0) return 0;
-    image.first += first * image.strides.points[axis] * size_of(image.dtype);
-    image.strides.points[axis] *= step;
-    part.points.counts[axis] = divide_up(length, step);
-  }
-  return image.copy_of(part, {}).list_pieces(room);
 }
 
 }  // namespace warpsmith::cpu::convolution

@@ -3,12 +3,12 @@
 // In it, the element of a column and a k lies at the sum of an offset for each, so no matrix of patches is made.
 // Along each axis it has one or more *phases*: runs of evenly spaced coordinates, which the taps take in turn. One
 // phase is the padded image itself. With a phase for each remainder of the stride, neighbouring positions are
-// neighbours. With one for each tap, it is no larger than the patches, whatever the dilation.
+// neighbours. With one for each tap, it is no larger than the patches, whatever the dilation. Where no padding is read,
+// the image may also serve as it is.
 #pragma once
 
 #include <array>
 #include <cstdint>
-#include <span>
 
 #include "cpu/convolution/geometry.h"
 
@@ -24,6 +24,12 @@ class Staging {
   Staging(const Geometry& geometry, Lanes lanes, std::int64_t width, std::int64_t groups, const Point& columns,
           const Point& ks);
 
+  // The image itself, which must be readable in place.
+  Staging(const Geometry& geometry, const Point& ks);
+
+  // Whether no padding is read, the values have this size, and every offset fits in 32 bits.
+  static bool can_read_in_place(const Geometry& geometry, std::int64_t size);
+
   std::int64_t size() const { return size_; }
   const Point& column_strides() const { return column_strides_; }
   // How many values are copied side by side, and their stride in the image.
@@ -31,11 +37,10 @@ class Staging {
   // Of each k of the largest box, in order.
   void list_ks(std::int32_t* offsets) const;
 
-  // The memory must start as zeros, since padding that every box has is never written.
+  // Gives the element of the first column and k. The room must start as zeros, since padding that every box has is
+  // never written.
   template <typename T>
-  void copy(Stretch groups, const Box& columns, const Box& ks, T* to) const;
-  // A box that covers all that `copy` reads. It may have no element.
-  std::size_t list_pieces(Stretch groups, const Box& columns, const Box& ks, std::span<const std::byte*> room) const;
+  const T* stage(Stretch groups, const Box& columns, const Box& ks, T* room) const;
 
  private:
   struct Axis {
@@ -62,7 +67,6 @@ class Staging {
 
   static Axis lay_out(const numeric::Sliding& sliding, std::int64_t positions, std::int64_t taps, Lanes lanes);
   Inside inside(int axis, const Box& columns, const Box& ks, std::int64_t phase) const;
-  BoxCopy planes_of(const std::byte* first, const GroupStrides& from, const GroupBox& planes) const;
   template <typename T>
   void copy_phase(const GroupBox& planes, const std::array<Inside, kLatticeAxes>& entries, T* to) const;
 

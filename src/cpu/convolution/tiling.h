@@ -15,10 +15,12 @@ struct Tiling {
   std::int64_t count() const { return group_tiles * column_tiles * row_tiles; }
   // Neighbours differ first in their rows.
   GroupBox tile(const Geometry& geometry, std::int64_t index) const;
+  Staging staging(const Geometry& geometry, std::int64_t width) const;
 
   Lanes lanes = Lanes::kRows;
   std::int64_t groups = 1;  // Of the largest tile, as the next two are.
   std::int64_t rows = 1;
+  bool has_image_in_place = false;
   Cut columns;
   std::int64_t depth = 0;  // Of a block. It is whole runs, or all of k.
   Cut ks;                  // One or two such boxes cover any block.

@@ -19,30 +19,24 @@ struct EqualParts {
 };
 
 // The fewest parts of at most `most`, as nearly equal as can be, since a small tile cannot keep the multipliers busy.
+// The larger come last, so two vectors that overlap are in one tile, which reads both totals before it writes either.
 template <int kMost>
 HWY_INLINE std::array<EqualParts, 2> even_parts(std::int64_t count) {
   const std::int64_t parts = divide_up(count, kMost);
   const std::int64_t size = divide_up(count, parts);
   const std::int64_t in_smaller = (parts * size - count) * (size - 1);
-  return {{{0, size, count - in_smaller}, {count - in_smaller, size - 1, count}}};
+  return {{{0, size - 1, in_smaller}, {in_smaller, size, count}}};
 }
 
-HWY_INLINE void fetch_piece(Fetches& fetches) {
-  constexpr int kToSecondCache = 2;
-  const std::byte* piece = *fetches.next++;
-#pragma GCC unroll 4
-  for (int done = 0; done < Fetches::kPieceBytes; done += kCacheLine) {
-    __builtin_prefetch(unchecked_offset(piece, done), 0, kToSecondCache);
-  }
-  fetches.wait = fetches.next == fetches.end ? Fetches::kNever : fetches.period;
-}
-
-template <typename T, Terms kTerms, int kRows, int kVectors>
+template <typename T, Terms kTerms, int kRows, int kVectors, bool kHasTwins>
 class IndexedTile {
  public:
   HWY_INLINE IndexedTile(const IndexedProduct<T>& product, std::int64_t row, std::int64_t lane)
       : totals_{product.totals.first + row * product.totals.pitch + lane, product.totals.pitch},
-        right_(product.right + lane) {
+        right_(product.right + lane),
+        twin_left_(product.twins.value_or(0)),
+        twin_totals_(std::ssize(product.rows) * product.totals.pitch),
+        last_lane_(std::min<std::int64_t>((kVectors - 1) * kLanes<T>, product.lanes - kLanes<T> - lane)) {
 #pragma GCC unroll 6
     for (int i = 0; i < kRows; ++i) {
       left_[i] = product.left + product.rows[row + i] + (kTerms == Terms::kLanewise ? lane : 0);
@@ -56,10 +50,12 @@ class IndexedTile {
   HWY_INLINE void add_products(std::int64_t left_k, std::int64_t right_k) {
     const T* right = right_ + right_k;
     asm("" : "+r"(right));  // So that the address is worked out once.
+    std::int64_t twin_k = left_k + twin_left_;
+    if (kHasTwins) asm("" : "+r"(twin_k));
 #pragma GCC unroll 24
     for (int cell = 0; cell < kCells; ++cell) {
-      const int lane = cell % kVectors * kLanes<T>;
-      const T* left = left_[cell / kVectors] + left_k;
+      const std::int64_t lane = lane_of(cell);
+      const T* left = left_[cell / kVectors % kRows] + (cell < kOwnCells ? left_k : twin_k);
       const Vector<T> a = kTerms == Terms::kLanewise ? load(left + lane) : splat(*left);
       const Vector<T> b = load(right + lane);
       sums_[cell] =
@@ -84,69 +80,77 @@ class IndexedTile {
   }
 
  private:
-  static constexpr int kCells = kRows * kVectors;
+  static constexpr int kOwnCells = kRows * kVectors;
+  static constexpr int kCells = (kHasTwins ? 2 : 1) * kOwnCells;
+
+  HWY_INLINE std::int64_t lane_of(int cell) const {
+    const bool may_overlap = kTerms != Terms::kLanewise && kVectors > 1 && cell % kVectors == kVectors - 1;
+    return may_overlap ? last_lane_ : cell % kVectors * kLanes<T>;
+  }
 
   HWY_INLINE T* total(int cell) const {
-    return totals_.first + cell / kVectors * totals_.pitch + cell % kVectors * kLanes<T>;
+    return totals_.first + (cell < kOwnCells ? 0 : twin_totals_) + cell / kVectors % kRows * totals_.pitch +
+           lane_of(cell);
   }
 
   Rows<T> totals_;
   const T* right_;
+  std::int64_t twin_left_;
+  std::int64_t twin_totals_;
+  std::int64_t last_lane_;
   const T* left_[kRows];
   Vector<T> sums_[kCells];
 };
 
-template <typename T, Terms kTerms, int kRows, int kVectors>
-HWY_FLATTEN void multiply_tiles(const IndexedProduct<T>& product, const EqualParts& rows, const EqualParts& vectors,
-                                Fetches& fetches) {
-  // That was measured to gain up to 8%, so it is worth its code in the tiles that do most of the work.
-  constexpr bool kIsUnrolled = kTerms == Terms::kFused && std::is_same_v<T, float> && kRows >= kIndexedRows - 1;
+template <typename T, Terms kTerms, int kRows, int kVectors, bool kHasTwins>
+HWY_FLATTEN void multiply_tiles(const IndexedProduct<T>& product, const EqualParts& rows, const EqualParts& vectors) {
+  // Taking two ks at a time was measured to gain up to 8%. That is worth its code in the tiles that do most work.
+  constexpr bool kTakesPairs =
+      kTerms == Terms::kFused && std::is_same_v<T, float> && kVectors > 1 && kRows >= kIndexedRows - 1;
   for (std::int64_t vector = vectors.first; vector < vectors.end; vector += kVectors) {
     for (std::int64_t row = rows.first; row < rows.end; row += kRows) {
-      IndexedTile<T, kTerms, kRows, kVectors> tile(product, row, vector * kLanes<T>);
+      IndexedTile<T, kTerms, kRows, kVectors, kHasTwins> tile(product, row, vector * kLanes<T>);
+      const auto add = [&](std::int64_t k) HWY_ATTR { tile.add_products(product.left_ks[k], product.right_ks[k]); };
       std::int64_t k = 0;
-      do {
-        const std::int64_t steps = std::min(product.depth - k, fetches.wait);
-        const std::int64_t end = k + steps;
-        const auto step = [&](std::int64_t at)
-                              HWY_ATTR { tile.add_products(product.left_ks[at], product.right_ks[at]); };
-        if constexpr (kIsUnrolled) {
-          for (; k < end - 1; k += 2) {
-            step(k);
-            step(k + 1);
-          }
-          if (k != end) step(k++);
-        } else {
-          do step(k);
-          while (++k != end);
+      if constexpr (kTakesPairs) {
+        for (; k < product.depth - 1; k += 2) {
+          add(k);
+          add(k + 1);
         }
-        if ((fetches.wait -= steps) == 0) fetch_piece(fetches);
-      } while (k != product.depth);
+        if (k < product.depth) add(k);
+      } else {
+        for (; k < product.depth; ++k) add(k);
+      }
       tile.finish(product.is_first, product.is_stored);
     }
   }
 }
 
-template <typename T, Terms kTerms, int... kShape>
-void multiply_in_parts(const IndexedProduct<T>& product, Fetches& fetches, std::integer_sequence<int, kShape...>) {
-  static constexpr std::array kByShape{
-      multiply_tiles<T, kTerms, kShape / kIndexedVectors + 1, kShape % kIndexedVectors + 1>...};
-  for (const EqualParts& vectors : even_parts<kIndexedVectors>(product.vectors)) {
+template <typename T, Terms kTerms, bool kHasTwins, int... kShape>
+void multiply_in_parts(const IndexedProduct<T>& product, std::integer_sequence<int, kShape...>) {
+  constexpr int kMost = kHasTwins ? 1 : kIndexedVectors;
+  static constexpr std::array kByShape{multiply_tiles<T, kTerms, kShape / kMost + 1, kShape % kMost + 1, kHasTwins>...};
+  for (const EqualParts& vectors : even_parts<kIndexedVectors>(divide_up(product.lanes, kLanes<T>))) {
     for (const EqualParts& rows : even_parts<kIndexedRows>(std::ssize(product.rows))) {
       if (rows.first == rows.end || vectors.first == vectors.end) continue;
-      kByShape[(rows.size - 1) * kIndexedVectors + vectors.size - 1](product, rows, vectors, fetches);
+      kByShape[(rows.size - 1) * kMost + vectors.size - 1](product, rows, vectors);
     }
   }
 }
 
+template <typename T, Terms kTerms>
+void multiply_with(const IndexedProduct<T>& product) {
+  if (product.twins)
+    return multiply_in_parts<T, kTerms, true>(product, std::make_integer_sequence<int, kIndexedRows>());
+  multiply_in_parts<T, kTerms, false>(product, std::make_integer_sequence<int, kIndexedRows * kIndexedVectors>());
+}
+
 template <typename T>
-void multiply_indexed(const IndexedProduct<T>& product, Terms terms, Fetches& fetches) {
-  constexpr auto kShapes = std::make_integer_sequence<int, kIndexedRows * kIndexedVectors>();
+void multiply_indexed(const IndexedProduct<T>& product, Terms terms) {
   if constexpr (std::is_same_v<T, float>) {
-    if (terms == Terms::kRounded) return multiply_in_parts<T, Terms::kRounded>(product, fetches, kShapes);
+    if (terms == Terms::kRounded) return multiply_with<T, Terms::kRounded>(product);
   }
-  if (terms == Terms::kLanewise) return multiply_in_parts<T, Terms::kLanewise>(product, fetches, kShapes);
-  multiply_in_parts<T, Terms::kFused>(product, fetches, kShapes);
+  (terms == Terms::kLanewise ? multiply_with<T, Terms::kLanewise> : multiply_with<T, Terms::kFused>)(product);
 }
 
 }  // namespace warpsmith::cpu::HWY_NAMESPACE
