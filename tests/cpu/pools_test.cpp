@@ -34,6 +34,11 @@ TEST_P(Pools, AgreeInAnyRankAndTypeWithNansInfinitiesAndZeros) {
   }
 }
 
+TEST_P(Pools, AgreeWhenTheyAreWrittenOut) {
+  EXPECT_TRUE(agrees(every_pool("x", "3, stride=2, padding=1"), {{"x", awkward({1, 2, 13, 37})}}));
+  EXPECT_TRUE(agrees("y = max_pool(x, 3, stride=1, padding=1)", {{"x", awkward({2, 5, 3, 101})}}));
+}
+
 TEST_P(Pools, BreakTiesAndPassOverThePadding) {
   for (const char* image : {"round(x) * 0", "-abs(x) / 0", "-abs(round(x))"}) {
     EXPECT_TRUE(agrees(every_pool(image, "3, stride=1, padding=1"), {{"x", ordinary({1, 9, 4, 5})}}));

@@ -20,13 +20,26 @@ bool suits_lanes(const numeric::Pool& pool, const Lengths& image, Axes core) {
          product_of(lengths).is_at_most(kSmallPlane);
 }
 
+// Along long rows, the slices of a maximum with no stride are whole vectors, and nothing need be transposed.
+bool suits_slices(const numeric::Pool& pool, const Graph& graph, ValueId image) {
+  constexpr std::int64_t kLongRow = 96;
+  if (pool.result != numeric::Pool::Result::kMaximum || pool.stride.back() != 1) return false;
+  const Value& value = graph[image];
+  if (value.is_view() || value.shape.back().is_at_most(kLongRow - 1)) return false;
+  if (!value.is<kind::Input>()) return true;
+  const Lengths& strides = graph.inputs[value.as<kind::Input>().index].strides;
+  return strides.empty() || strides.back().is(1);
+}
+
 }  // namespace
 
 ValueId lower_call(const numeric::Pool& pool, Graph& graph, Value value, const LoopLimits& limits) {
-  const bool is_written_out =
-      value.operands.size() == 2 &&
-      (limits.runs_in_blocks || !suits_lanes(pool, graph[value.operands[0]].shape, value.as<kind::Call>().core));
-  if (is_written_out) return value.operands[1];
+  if (value.operands.size() == 1) return graph.add(std::move(value));  // It has been lowered before.
+  const ValueId image = value.operands[0];
+  if (limits.runs_in_blocks || suits_slices(pool, graph, image) ||
+      !suits_lanes(pool, graph[image].shape, value.as<kind::Call>().core)) {
+    return value.operands[1];
+  }
   value.operands.resize(1);
   return graph.add(std::move(value));
 }
