@@ -395,6 +395,7 @@ def test_the_gradient_of_a_large_table_adds_its_rows_in_order(dtype, dynamic):
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_a_backward_pass_in_parts_frees_what_was_saved_and_keeps_its_bits(dynamic, monkeypatch):
     monkeypatch.setattr(_memory, "_FEWEST_BYTES", 1)
+    monkeypatch.setattr(_memory, "_LARGE_HEAP", 1)
     saved, alive, run = [], [], _segment.Segment.run
 
     def counting(self, frame):
@@ -418,6 +419,24 @@ def test_a_backward_pass_in_parts_frees_what_was_saved_and_keeps_its_bits(dynami
         assert bits(with_gradients(compiled(layers, dynamic=dynamic), *inputs)) == bits(expected)
     assert len(alive) > 4
     assert alive[-1] < alive[1] / 2
+
+
+def test_the_gradient_of_a_tied_table_is_made_in_the_last_part(monkeypatch):
+    monkeypatch.setattr(_memory, "_FEWEST_BYTES", 1)
+    tables, run = [], _segment.Segment.run
+
+    def counting(self, frame):
+        tables.append(sum(node.meta["val"].shape == (100, 16) for node in self.stored))
+        run(self, frame)
+
+    def predict(table, weight, ids):
+        return (functional.embedding(ids, table) @ weight).tanh() @ table.T
+
+    monkeypatch.setattr(_segment.Segment, "run", counting)
+    table, weight = torch.randn(100, 16, requires_grad=True), torch.randn(16, 16, requires_grad=True)
+    check(predict, table, weight, torch.tensor([5, 99, 5]), emulated=False, atol=1e-3, rtol=1e-3)
+    assert len(tables) > 2
+    assert sum(tables) == tables[-1] == 1
 
 
 def test_products_of_heads_that_were_split_from_one_tensor():

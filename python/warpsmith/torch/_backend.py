@@ -63,8 +63,9 @@ def backend(
     fallback: Fallback | None = (options or {}).get("fallback")
     with _composites.replaced(is_tracing=True), torch._functorch.config.patch(_TRACING):
         compiled = aot_autograd(
-            fw_compiler=lambda graph, _: CompiledGraph(graph, fallback).boxed(),
-            bw_compiler=lambda graph, _: CompiledGraph(graph, fallback, owns_inputs=True).boxed(),
+            fw_compiler=lambda graph, _: CompiledGraph(graph, fallback, "forward").boxed(),
+            bw_compiler=lambda graph, _: CompiledGraph(graph, fallback, "backward").boxed(),
+            inference_compiler=lambda graph, _: CompiledGraph(graph, fallback, "inference").boxed(),
             decompositions=_expansions(),
             partition_fn=min_cut_rematerialization_partition,
             keep_inference_input_mutations=True,

@@ -7,53 +7,66 @@ it out for itself, and PyTorch makes it again from its base for whoever else wan
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from torch.fx.node import map_arg
 
-from . import _table
+from . import _memory, _table
 from ._dispatch import Dispatcher, Fallback
-from ._frame import Frame, Node, example_of, is_number, is_uninitialised
-from ._memory import cuts_in, last_uses
+from ._frame import Frame, Node, example_of, is_number, is_uninitialised, symbols_of
 from ._segment import Segment
 from ._table import aten
 from ._types import is_supported, leaves, tensors_in
 
 
 class CompiledGraph:
-    def __init__(self, module: Any, fallback: Fallback | None, owns_inputs: bool = False) -> None:
+    def __init__(
+        self, module: Any, fallback: Fallback | None, role: Literal["inference", "forward", "backward"]
+    ) -> None:
         """A backward pass owns its inputs, so it gains by running in parts, and freeing some after each."""
         nodes = list(module.graph.nodes)
         self._module = module
         self._fallback = fallback
         self._inputs = module.graph.find_nodes(op="placeholder")
+        self._symbolic_inputs = list(filter(symbols_of, self._inputs))
         self._outputs = module.graph.output_node().args[0]
         self._views = _views_among(nodes)
         self._steps: list[Segment | Node] = []
         self._homes: dict[Node, Segment] = {}
         self._open: Segment | None = None
-        cuts = cuts_in(nodes, self._views) if owns_inputs else set()
+        cuts: set[Node] = set()
+        if role == "backward":
+            if not any(map(_writes, nodes)):  # A product cannot wait past a write, which might be to its operand.
+                nodes = _memory.with_products_delayed(nodes, self._views)
+            cuts = _memory.cuts_in(nodes, self._views)
+        starts = {0}
         for node in nodes:
             if node in cuts:
+                starts.add(len(self._steps))
                 self._open = None
             if node.op == "call_function" and node not in self._views:
                 self._place(node)
         map_arg(self._outputs, self._require)
         self._dead = self._dead_after_each_step(nodes)
+        stored = [node for node, home in self._homes.items() if node in home.stored]
+        self._trims = starts if role != "inference" and _memory.fragments_heap(self._inputs, stored) else set()
 
     def boxed(self) -> Callable[[list[Any]], Any]:
         """AOTAutograd then gives the inputs in a list, which is ours to empty."""
 
         def run(inputs: list[Any]) -> Any:
-            frame = Frame(self._module, self._views)
-            frame.set_all(self._inputs, inputs)
+            frame = Frame(self._module, self._views, dict(zip(self._inputs, inputs, strict=True)))
+            for node in self._symbolic_inputs:
+                frame.read_symbols(node)
             inputs.clear()
-            for step, dead in zip(self._steps, self._dead, strict=True):
+            for number, step in enumerate(self._steps):
+                if number in self._trims:
+                    _memory.release_free_pages()
                 if isinstance(step, Segment):
                     step.run(frame)
                 else:
                     self._run_alone(step, frame)
-                frame.forget(dead)
+                frame.forget(self._dead[number])
             return map_arg(tuple(self._outputs), frame.get)
 
         run._boxed_call = True  # type: ignore[attr-defined]
@@ -99,7 +112,7 @@ class CompiledGraph:
         numbers = {step: number for number, step in enumerate(self._steps)}
         places = {node: numbers[step] for node in nodes if (step := self._homes.get(node, node)) in numbers}
         dead: list[list[Node]] = [[] for _ in self._steps]
-        for node, last in last_uses(nodes, places | {nodes[-1]: len(dead)}, self._views).items():
+        for node, last in _memory.last_uses(nodes, places | {nodes[-1]: len(dead)}, self._views).items():
             if last < len(dead) - 1 and dead and not is_number(node):
                 dead[max(last, 0)].append(node)
         return dead
@@ -122,6 +135,10 @@ def _views_among(nodes: list[Node]) -> set[Node]:
         if is_view:
             views.add(node)
     return views
+
+
+def _writes(node: Node) -> bool:
+    return bool(hasattr(node.target, "_schema") and node.target._schema.is_mutable)
 
 
 def _has_formula(node: Node) -> bool:

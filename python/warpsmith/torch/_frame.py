@@ -1,7 +1,7 @@
 """The values of one call of a compiled graph."""
 
 import operator
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import torch
@@ -29,7 +29,7 @@ def is_uninitialised(node: Node) -> bool:
     return getattr(node.target, "overloadpacket", None) in _EMPTY and is_supported(example_of(node))
 
 
-def _symbols_of(node: Node) -> list[tuple[str, Any]]:
+def symbols_of(node: Node) -> list[tuple[str, Any]]:
     """Each symbol that stands alone in a node's example, with the function that finds its value in the real one."""
     if "warpsmith_symbols" not in node.meta:
         example = example_of(node)
@@ -57,20 +57,19 @@ def value_of(node: Node, known: dict[Node, Any], views: Container[Node], make: C
 
 
 class Frame:
-    def __init__(self, module: Any, views: Container[Node]) -> None:
+    def __init__(self, module: Any, views: Container[Node], inputs: dict[Node, Any]) -> None:
         self._views = views
         self.symbols: dict[str, Any] = {}
         self._module = module
-        self._values: dict[Node, Any] = {}
+        self._values = inputs
 
     def set(self, node: Node, value: Any) -> None:
         self._values[node] = value
-        for name, find in _symbols_of(node):
-            self.symbols[name] = find(value)
+        self.read_symbols(node)
 
-    def set_all(self, nodes: Iterable[Node], values: Iterable[Any]) -> None:
-        for node, value in zip(nodes, values, strict=True):
-            self.set(node, value)
+    def read_symbols(self, node: Node) -> None:
+        for name, find in symbols_of(node):
+            self.symbols[name] = find(self._values[node])
 
     def forget(self, nodes: Iterable[Node]) -> None:
         for node in nodes:
@@ -78,6 +77,11 @@ class Frame:
 
     def get(self, node: Node) -> Any:
         return value_of(node, self._values, self._views, self._make)
+
+    def get_all(self, nodes: Sequence[Node]) -> list[Any]:
+        """A model has hundreds of weights, so one that is known costs no call."""
+        known = self._values
+        return [known[node] if node in known else self.get(node) for node in nodes]
 
     def number(self, example: Any) -> Any:
         return evaluate(formula_of(example.node.expr), self.symbols) if isinstance(example, SYMBOLIC) else example

@@ -4,14 +4,18 @@ A program holds all its inputs and results until it ends. If a backward pass wer
 activation beside every gradient, where eager code trades the one for the other.
 """
 
+import ctypes
 import itertools
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from ._frame import Node, example_of
+from ._table import aten
 from ._types import is_supported, tensors_in
 
 _FEWEST_BYTES = 32 << 20  # Reading these takes far longer than a launch does.
 _MOST_PARTS = 16
+_LARGE_HEAP = 128 << 20
+_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
 
 def _bytes_of(node: Node) -> int:
@@ -29,11 +33,29 @@ def last_uses(nodes: Sequence[Node], places: Mapping[Node, int], views: Containe
     return last
 
 
+def with_products_delayed(nodes: Sequence[Node], views: Container[Node]) -> list[Node]:
+    """A product that is larger than its operands waits for its only user, and fuses with it.
+
+    The gradient of a tied embedding is such a product at the start of a backward pass, and is added to at the end.
+    """
+    places: dict[Node, float] = {node: place for place, node in enumerate(nodes)}
+    for node in nodes:
+        if node.target is not aten.mm.default or _bytes_of(node) <= sum(map(_bytes_of, node.all_input_nodes)):
+            continue
+        chain = [node]
+        while len(chain[-1].users) == 1 and (chain[-1] is node or chain[-1] in views):
+            chain.extend(chain[-1].users)
+        user = chain.pop()
+        if user.target is aten.add.Tensor:
+            places |= dict.fromkeys(chain, places[user] - 0.5)
+    return sorted(nodes, key=places.__getitem__)
+
+
 def cuts_in(nodes: Sequence[Node], views: Container[Node]) -> set[Node]:
     """The nodes that should start a new program.
 
-    Each part is the last to read one or two shares of the inputs. Within that range it ends where the fewest bytes are
-    passed on, since no fusion crosses a cut. In a model, that is between two layers.
+    Each part is the last to read a share of the inputs, and up to one more. Within that range it ends where the fewest
+    bytes are passed on, since no fusion crosses a cut. In a model, that is between two layers.
     """
     places = {node: place for place, node in enumerate(nodes)}
     freed, passed = [0] * (len(nodes) + 1), [0] * (len(nodes) + 1)
@@ -48,8 +70,25 @@ def cuts_in(nodes: Sequence[Node], views: Container[Node]) -> set[Node]:
     freed, passed = list(itertools.accumulate(freed)), list(itertools.accumulate(passed))
     share = max(_FEWEST_BYTES, freed[-1] // _MOST_PARTS)
     cuts, start = set(), 0
-    while later := [place for place in range(start, len(places)) if freed[place] >= freed[start] + share]:
-        most = max(freed[start] + 2 * share, freed[later[0]])
+    while later := [place for place in range(start, len(nodes)) if freed[place] >= freed[start] + share]:
+        most = freed[later[0]] + share
         start = min((place for place in later if freed[place] <= most), key=passed.__getitem__)
         cuts.add(nodes[start])
-    return cuts
+    return cuts - {nodes[-1]}
+
+
+def fragments_heap(inputs: Iterable[Node], results: Iterable[Node]) -> bool:
+    """Whether a pass of a training step both reads and makes many bytes on the CPU.
+
+    glibc seldom fits a gradient in the hole that an activation left, or the other way round. Its heap then holds the
+    pages of both, and grows from step to step.
+    """
+    on_cpu = (
+        [node for node in nodes if any(x.is_cpu for x in tensors_in(example_of(node)))] for nodes in (inputs, results)
+    )
+    return all(sum(map(_bytes_of, nodes)) >= _LARGE_HEAP for nodes in on_cpu)
+
+
+def release_free_pages() -> None:
+    if _malloc_trim is not None:
+        _malloc_trim(ctypes.c_size_t(0))

@@ -63,7 +63,7 @@ class Segment:
             frame.set(node, output)
 
     def _launch(self, program: _Program, frame: Frame, outputs: list[Any]) -> None:
-        program.launcher([*map(frame.get, program.inputs), *(frame.symbols[name] for name in program.symbols)], outputs)
+        program.launcher([*frame.get_all(program.inputs), *(frame.symbols[name] for name in program.symbols)], outputs)
 
     def _lower(self, frame: Frame, is_static: bool) -> _Program:
         writer = _Writer(self, Builder(frame.symbols, is_static))
