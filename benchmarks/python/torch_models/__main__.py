@@ -72,8 +72,8 @@ def main() -> None:
             figures = f"{each.seconds * 1e3:,.1f} ms | {speedup} | {each.peak_bytes >> 20:,} MiB"
             print(f"| {name} | {side} | {figures} | {each.first_seconds:.2f} s |", flush=True)
     print()
-    for (use, side), each in speedups.items():
-        print(f"{use}, {side}: {statistics.geometric_mean(each):.2f} by geometric mean, and {min(each):.2f} at least")
+    for (use, side), ratios in speedups.items():
+        print(f"{use}, {side}: {statistics.geometric_mean(ratios):.2f} by geometric mean; least {min(ratios):.2f}")
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class CompiledGraph:
         map_arg(self._outputs, self._require)
         self._dead = self._dead_after_each_step(nodes)
         stored = [node for node, home in self._homes.items() if node in home.stored]
-        self._trims = starts if role != "inference" and _memory.fragments_heap(self._inputs, stored) else set()
+        self._trims = starts if role != "inference" and _memory.fragments_heap([*self._inputs, *stored]) else set()
 
     def boxed(self) -> Callable[[list[Any]], Any]:
         """AOTAutograd then gives the inputs in a list, which is ours to empty."""

@@ -77,16 +77,13 @@ def cuts_in(nodes: Sequence[Node], views: Container[Node]) -> set[Node]:
     return cuts - {nodes[-1]}
 
 
-def fragments_heap(inputs: Iterable[Node], results: Iterable[Node]) -> bool:
-    """Whether a pass of a training step both reads and makes many bytes on the CPU.
+def fragments_heap(nodes: Iterable[Node]) -> bool:
+    """Whether a pass of a training step that reads and stores these nodes has many bytes on the CPU.
 
     glibc seldom fits a gradient in the hole that an activation left, or the other way round. Its heap then holds the
     pages of both, and grows from step to step.
     """
-    on_cpu = (
-        [node for node in nodes if any(x.is_cpu for x in tensors_in(example_of(node)))] for nodes in (inputs, results)
-    )
-    return all(sum(map(_bytes_of, nodes)) >= _LARGE_HEAP for nodes in on_cpu)
+    return sum(_bytes_of(node) for node in nodes if any(x.is_cpu for x in tensors_in(example_of(node)))) >= _LARGE_HEAP
 
 
 def release_free_pages() -> None:
