@@ -42,11 +42,12 @@ ColumnKernel::ColumnKernel(const ops::Loop& loop, Stages stages, const CodeOptio
 }
 
 bool ColumnKernel::suits(const ops::LoopArguments& arguments) const {
-  constexpr std::int64_t kFewestValues = 16;  // For each index of the outer axes, since each takes a call.
   const std::size_t kept = loop_.extents.size() - 2;
   const auto magnitude = [&](ops::Size size) { return std::abs(size.value(arguments.sizes)); };
   const std::int64_t width = magnitude(loop_.extents[kept]), length = magnitude(loop_.extents.back());
-  if (width < 2 || length < 2 || width * length < kFewestValues) return false;
+  // Each index of the outer axes takes a call, and several if a Fold cannot read all its rows at once.
+  const std::int64_t fewest_values = length <= 8 ? 16 : 64;
+  if (width < 2 || length < 2 || width * length < fewest_values) return false;
   const auto count_nearer_along = [&](std::size_t axis, std::size_t other) {
     return count_moving_accesses(loop_, [&](const ops::Access& access) {
       return magnitude(access.strides[axis]) != 0 && magnitude(access.strides[axis]) < magnitude(access.strides[other]);

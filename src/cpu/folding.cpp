@@ -10,6 +10,7 @@ namespace warpsmith::cpu {
 ColumnReducer::ColumnReducer(const StageReduction& of, const Routines& routines) : reduction_(of) {
   if (numeric::parts_of(of.reduction) == 1) {
     fold_ = routines.reduction(of.reduction, of.types[0]).fold;
+    fold_yielded_ = of.narrow ? routines.narrow_fold(of.reduction, *of.narrow) : fold_;
     return;
   }
   tuples_.emplace(of.reduction, of.types, routines);
@@ -23,7 +24,7 @@ Tuple<std::byte*> ColumnReducer::at(const ResultRows& rows, std::int64_t row, st
 
 void ColumnReducer::reduce_runs(Tuple<Rows<const std::byte>> rows, const Block& place, std::int32_t* positions,
                                 const ResultRows& out) const {
-  if (!tuples_) return fold_(rows[0], place.rows, place.columns, {out.first[0], out.pitch * size(0)});
+  if (!tuples_) return fold_yielded_(rows[0], place.rows, place.columns, {out.first[0], out.pitch * size(0)});
   for (std::int64_t row = 0; row < place.rows; row += kGroup) {
     const std::int64_t count = std::min(kGroup, place.rows - row);
     const auto first = [&](int part) { return rows[part].first + row * rows[part].pitch; };

@@ -34,6 +34,7 @@ class ColumnReducer {
 
  private:
   StageReduction reduction_;
+  Fold fold_yielded_ = nullptr;
   Fold fold_ = nullptr;
   std::optional<ArgmaxRoutines> argmax_;
   std::optional<TupleReducer> tuples_;

@@ -6,17 +6,6 @@
 #include "core/fail.h"
 
 namespace warpsmith::cpu {
-namespace {
-
-void reduce_rows(const BlockStep& step, const std::byte* values, Extent extent, std::byte* out) {
-  const std::int64_t batch = extent.columns < kGroup ? extent.rows : kSumTile / extent.columns;
-  for (std::int64_t row = 0; row < extent.rows; row += batch) {
-    step.reduce(values + row * extent.columns * step.size, std::min(batch, extent.rows - row), extent.columns,
-                out + row * step.size);
-  }
-}
-
-}  // namespace
 
 // The values that round a count up to whole groups mean nothing, but stale ones could be denormal and slow.
 Operand Interpreter::zero_padded(std::byte* values, std::int64_t count, int size) {
@@ -55,10 +44,11 @@ Interpreter::Layout Interpreter::lay_out() const {
   const auto padded = [](std::int64_t count) { return round_up(count + kLongestStride, kCacheLine); };
   const std::int64_t block_length = padded(block_.rows * block_.columns);
   const SweepMode& mode = schedule_.mode;
-  const std::int64_t partials_per_row =
-      mode.whole_rows ? round_up(block_.columns, mode.stride()) / kGroup * (mode.vector_bytes / 4) : blocks_per_row_;
+  const std::int64_t partials = blocks_per_row_ > 1 ? divide_up(run_.whole.columns, kSumTile) : 0;
+  const std::int64_t folded =
+      mode.whole_rows ? round_up(block_.columns, mode.stride()) / kGroup * (mode.vector_bytes / 4) : 0;
   Layout layout{.lengths = {padded(0), padded(block_.rows), block_length, block_length * blocks_per_row_,
-                            padded(block_.rows * partials_per_row)}};
+                            padded(block_.rows * partials), padded(block_.rows * folded)}};
   for (int home = 0; home < kHomes; ++home) {
     layout.starts[home] = layout.bytes;
     layout.bytes += layout.lengths[home] * schedule_.bytes_per_value[home];
@@ -76,6 +66,7 @@ Interpreter::Layout Interpreter::lay_out() const {
 
 void Interpreter::run(const Block& region) {
   region_ = region;
+  for (Window& window : windows_) window.row = -1;
   const std::int64_t span = run_.loop.tiled ? kSumTile : region.columns;
   for (std::int64_t row = 0; row < region.rows; row += block_.rows) {
     for (std::int64_t column = 0; column < region.columns; column += span) {
@@ -99,10 +90,25 @@ void Interpreter::store_rows(const Block& rows) {
 }
 
 void Interpreter::run_pass(const Pass& pass, const Block& rows) {
+  run_blocks(pass, rows, {0, rows.columns <= block_.columns ? 1 : divide_up(rows.columns, block_.columns)});
+  if (blocks_per_row_ > 1) combine_partials(pass, rows.rows);
+}
+
+void Interpreter::run_share(std::size_t pass, const Block& row, Interval blocks, const Interpreter& leader) {
+  leader_ = &leader;
+  if (pass > 0) combine_partials(schedule_.passes[pass - 1], 1);
+  run_blocks(schedule_.passes[pass], row, blocks);
+  finish_streaming();
+}
+
+void Interpreter::end_shared(const Block& row) { store_rows(row); }
+
+void Interpreter::run_blocks(const Pass& pass, const Block& rows, Interval blocks) {
   for (const int id : pass.row_steps) execute(id, {rows.row, rows.rows});
+  if (pass.element_steps.empty()) return;
   const bool in_parts = blocks_per_row_ > 1;
-  block_in_row_ = 0;
-  for (std::int64_t column = 0; column < rows.columns; column += block_.columns, ++block_in_row_) {
+  for (block_in_row_ = blocks.first; block_in_row_ < blocks.end; ++block_in_row_) {
+    const std::int64_t column = block_in_row_ * block_.columns;
     const Block block{rows.row, rows.rows, rows.column + column, std::min(block_.columns, rows.columns - column)};
     if (in_parts) {
       for (const int id : pass.recalled) results_[id] = kept_[id][block_in_row_];
@@ -115,8 +121,6 @@ void Interpreter::run_pass(const Pass& pass, const Block& rows) {
       for (const int id : pass.kept) kept_[id][block_in_row_] = results_[id];
     }
   }
-  if (!in_parts) return;
-  for (const int id : pass.reductions) combine_partials(schedule_.steps[id], rows.rows);
 }
 
 void Interpreter::execute(int id, const Block& block) {
@@ -198,50 +202,6 @@ Operand Interpreter::product(const BlockStep& step, const Block& block, std::byt
   for (std::int64_t row = 0; row < block.rows; ++row) offsets()[row] = row * product_.pitch;
   gather(first, {offsets(), block.rows, block.columns}, step.size, out);
   return zero_padded(out, block.count(), step.size);
-}
-
-Operand Interpreter::reduce(const BlockStep& step, const Block& block, std::byte* out) {
-  const Tuple<std::byte*> parts{out, is_tuple(step) ? address(step.second_part) : nullptr};
-  const std::byte* values = results_[step.inputs[0]].data;
-  if (step.action == Action::kArgmax) {
-    argmax(step, block, parts);
-  } else if (step.action == Action::kTuple) {
-    const TupleArrays tuples{{values, results_[step.inputs[1]].data}, block.rows, block.columns, block.columns};
-    schedule_.tuples[step.item].reduce(tuples, parts);
-  } else {
-    reduce_rows(step, values, {block.rows, block.columns}, out);
-  }
-  for (int part = 0; part < (is_tuple(step) ? 2 : 1); ++part) {
-    const int size = part == 0 ? step.size : schedule_.tuples[step.item].size(part);
-    zero_padded(parts[part], block.rows, size);
-    if (blocks_per_row_ == 1) continue;
-    for (std::int64_t row = 0; row < block.rows; ++row) offsets()[row] = row * blocks_per_row_ + block_in_row_;
-    scatter(parts[part], {offsets(), block.rows}, size, address(step.partials[part]));
-  }
-  return {out};
-}
-
-void Interpreter::argmax(const BlockStep& step, const Block& block, Tuple<std::byte*> out) {
-  locate({StreamKind::kIn, step.inputs[0]}, block, {table(), 1, block.rows});
-  auto* positions = reinterpret_cast<std::int32_t*>(offsets());
-  run_.routines.argmax(step.reduction, step.type).along_rows(table(), block.rows, block.columns, out[0], positions);
-  const Walk& index = run_.walks[step.access];
-  const int size = schedule_.tuples[step.item].size(1);
-  const std::int64_t alike = index.has_one_row() ? block.rows : 1;
-  for (std::int64_t row = 0; row < block.rows; row += alike) {
-    write_indices(positions + row, alike, index.offset(block.row + row, block.column), size, out[1] + row * size);
-  }
-}
-
-void Interpreter::combine_partials(const BlockStep& step, std::int64_t rows) const {
-  const std::byte* first = address(step.partials[0]);
-  if (is_tuple(step)) {
-    const TupleArrays tuples{{first, address(step.partials[1])}, rows, blocks_per_row_, blocks_per_row_};
-    schedule_.tuples[step.item].reduce(tuples, {address(step.slot), address(step.second_part)});
-  } else {
-    reduce_rows(step, first, {rows, blocks_per_row_}, address(step.slot));
-    zero_padded(address(step.slot), rows, step.size);
-  }
 }
 
 }  // namespace warpsmith::cpu

@@ -52,6 +52,11 @@ class Interpreter {
   void begin(const Block& rows, Interpreter& behind);
   void end();
 
+  // For a row that threads share. Each takes the same blocks of it through one pass after another, and leaves its
+  // partial results with the leader. Once all have, the leader ends the row.
+  void run_share(std::size_t pass, const Block& row, Interval blocks, const Interpreter& leader);
+  void end_shared(const Block& row);
+
  private:
   struct Layout {
     std::array<std::int64_t, kHomes> lengths{};  // Values in one array.
@@ -74,6 +79,14 @@ class Interpreter {
     }
   };
 
+  // Some runs of a row, transposed ahead of the blocks that need them.
+  struct Window {
+    GrowingScratch memory;
+    const std::byte* values = nullptr;
+    std::int64_t row = -1;
+    Interval columns;
+  };
+
   static Operand zero_padded(std::byte* values, std::int64_t count, int size);
 
   Layout lay_out() const;
@@ -93,6 +106,7 @@ class Interpreter {
 
   void run_passes(const Block& rows);
   void run_pass(const Pass& pass, const Block& rows);
+  void run_blocks(const Pass& pass, const Block& rows, Interval blocks);
   void store_rows(const Block& rows);
   void execute(int id, const Block& block);
   Operand compute(const BlockStep& step, const Block& block, std::byte* out);
@@ -101,21 +115,33 @@ class Interpreter {
   Operand spread(const BlockStep& step, const Block& block, std::byte* out) const;
   Operand product(const BlockStep& step, const Block& block, std::byte* out) const;
   const std::byte* first_product(const BlockStep& step, const Block& block) const;
+
+  // In reducing.cpp.
   Operand reduce(const BlockStep& step, const Block& block, std::byte* out);
+  void finish_reduction(const Stream& stream, const Block& block);
+  template <typename ReduceSome>
+  void reduce_block(const BlockStep& step, const Block& block, ReduceSome reduce_some) const;
   void argmax(const BlockStep& step, const Block& block, Tuple<std::byte*> out);
-  void combine_partials(const BlockStep& step, std::int64_t rows) const;
+  std::int64_t partials_per_row(const BlockStep& step) const;
+  std::byte* partials_of(const BlockStep& step, int part) const;
+  void keep_partials(const BlockStep& step, const Block& block, std::int64_t count) const;
+  void combine_partials(const Pass& pass, std::int64_t rows) const;
 
   // In accesses.cpp.
   Operand index(const BlockStep& step, const Block& block, std::byte* out) const;
+  bool copy_to_store(const BlockStep& load, const Block& block) const;
   Operand load(const BlockStep& step, const Block& block, std::byte* out);
   Operand load_from(const BlockStep& step, const Block& block, const std::byte* from, std::byte* out);
   const std::byte* view(const BlockStep& step, const Block& block, const Block& piece, const std::byte* from);
+  const std::byte* through_window(const BlockStep& step, const Block& block, const std::byte* from);
   void read(const BlockStep& step, const Block& piece, const std::byte* from, std::byte* out) const;
+  bool read_transposed(const BlockStep& step, const Block& piece, const std::byte* from, std::byte* out) const;
   Operand load_masked(const BlockStep& step, const Block& block, std::byte* out);
   void read_masked_row(const BlockStep& step, const Block& row, std::byte* out) const;
   void store(const BlockStep& step, const Block& block, std::byte* staging) const;
   void write(const BlockStep& step, const Block& block, const std::byte* narrowed) const;
   std::byte* destination(const BlockStep& step, const Block& block) const;
+  std::byte* direct_destination(const BlockStep& step, const Block& block) const;
   bool is_streamed(const BlockStep& step, const Block& block) const;
 
   // In lookups.cpp.
@@ -132,11 +158,12 @@ class Interpreter {
   void locate_streams(const Sweep& sweep, const Block& block, RowAddresses rows);
   void finish_sweep(const Sweep& sweep, const Block& block);
   void locate(const Stream& stream, const Block& block, RowAddresses rows);
+  std::byte* dense_target(const BlockStep& store, const Block& block) const;
   void locate_in_place(const BlockStep& step, const Block& block, RowAddresses rows) const;
   void locate_borrowed(const BlockStep& step, const Block& block, RowAddresses rows) const;
   void locate_masked(const BlockStep& step, const Block& block, RowAddresses rows) const;
   void locate_ahead(const Stream& stream, const Block& block, RowAddresses rows) const;
-  std::int64_t folded_vectors(const Stream& stream, const Block& block) const;
+  std::int64_t folded_vectors(const Stream& stream, std::int64_t columns) const;
 
   const Run& run_;
   const Schedule& schedule_;
@@ -148,6 +175,8 @@ class Interpreter {
   std::vector<Operand> results_;            // Of each step.
   std::vector<std::vector<Operand>> kept_;  // Of a kept step, for each block along the row.
   std::int64_t block_in_row_ = 0;
+  const Interpreter* leader_ = this;  // It holds the partial results.
+  std::vector<Window> windows_;       // By access, once one is needed.
   Lookahead lookahead_;
   std::int64_t steps_per_block_ = 0;
   std::optional<Block> begun_;

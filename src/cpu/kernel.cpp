@@ -13,6 +13,7 @@
 #include "cpu/operands.h"
 #include "cpu/products.h"
 #include "cpu/tiles.h"
+#include "cpu/transposed.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -110,10 +111,12 @@ PackedMatrix::PackedMatrix(const Matrix& matrix, int threads, const Allocate& al
 struct Kernel::Compiled : CompiledLoop {
   Compiled(const ops::Loop& of, const CodeOptions& options)
       : CompiledLoop(of, options),
+        transposed(TransposedLoop::make(loop, options)),
         columns(ColumnKernel::make(loop, options)),
         tiles(TileKernel::make(loop, options)),
         convolution(ConvolutionKernel::make(loop, options)) {}
 
+  std::unique_ptr<const TransposedLoop> transposed;
   std::unique_ptr<const ColumnKernel> columns;
   std::unique_ptr<const TileKernel> tiles;
   std::unique_ptr<const ConvolutionKernel> convolution;
@@ -157,8 +160,10 @@ void Kernel::run(const ops::LoopArguments& arguments, int threads, const PackedM
     return compiled_->columns->run(arguments, threads, memo);
   if (compiled_->tiles) return compiled_->tiles->run(arguments, threads);
   if (compiled_->convolution) return compiled_->convolution->run(arguments, threads);
-  if (memo == nullptr) return run_whole(compiled_->prepare(arguments), threads, packed);
-  KeptRun& kept = memo->get<KeptRun>(*compiled_, arguments);
+  const CompiledLoop* code = compiled_.get();
+  if (compiled_->transposed && compiled_->transposed->suits(arguments)) code = compiled_->transposed.get();
+  if (memo == nullptr) return run_whole(code->prepare(arguments), threads, packed);
+  KeptRun& kept = memo->get<KeptRun>(*code, arguments);
   const Run& run = kept.prepare();
   const bool has_product = !std::holds_alternative<std::monostate>(loop.product);
   has_product ? run_whole(run, threads, packed) : kept.run_rows({0, run.whole.rows, 0, run.whole.columns}, threads);

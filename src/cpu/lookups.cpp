@@ -140,8 +140,7 @@ Operand Interpreter::look_up(const BlockStep& step, const Block& block, std::byt
     const std::int64_t moved = offsets()[0] - run_.walks[step.access].offset(block.row, block.column);
     return load_from(step, block, buffer(step) + moved * step.size, out);
   }
-  const BlockStep* store = step.direct_store >= 0 ? &schedule_.steps[step.direct_store] : nullptr;
-  std::byte* stored = store != nullptr && !is_streamed(*store, block) ? destination(*store, block) : nullptr;
+  std::byte* stored = direct_destination(step, block);
   pick(step, block, stored != nullptr ? stored : out);
   return stored != nullptr ? Operand{stored} : zero_padded(out, block.count(), step.size);
 }

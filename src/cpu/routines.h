@@ -13,6 +13,7 @@
 #include "core/rounding.h"
 #include "cpu/vector_width.h"
 #include "numeric/op.h"
+#include "numeric/types.h"
 
 namespace warpsmith::cpu {
 
@@ -40,6 +41,10 @@ inline std::byte* unchecked_offset(std::byte* base, std::int64_t bytes) {
   __builtin_prefetch(unchecked_offset(base, bytes));
 }
 
+// A vector as long as a cache line straddles two unless it is aligned, and then comes from the second cache at half the
+// speed. Such loops fetch this many bytes ahead, which restores it. For shorter vectors the hardware does better.
+inline constexpr int kFetchDistance = 1024;
+
 struct Operand {
   const std::byte* data = nullptr;
   bool repeats = false;  // There is just one group, which stands for all.
@@ -48,13 +53,25 @@ struct Operand {
 // out[i] = f(operands[0][i], ...), with `count` rounded up to whole groups. `out` is none of the operands.
 using Map = void (*)(const Operand* operands, std::int64_t count, std::byte* out);
 
-// Reduces adjacent rows, of at most kSumTile values in all unless they are narrower than a group. It may write a group
-// past the last result and, unless the width is whole groups, read kReadAhead values past the last row.
+// Reduces adjacent rows, of at most kWidestReduce values each. It may write a group past the last result.
 using Reduce = void (*)(const std::byte* values, std::int64_t rows, std::int64_t width, std::byte* out);
+inline constexpr std::int64_t kWidestReduce = 64 * kSumTile;
+
+// Rows that are `pitch` elements apart, unless each has an offset of its own. Those count elements too.
+struct RowStarts {
+  const std::byte* first = nullptr;
+  std::int64_t pitch = 0;
+  const std::int64_t* offsets = nullptr;
+};
+
+// The same for rows that lie anywhere. Nothing outside them is read.
+using ReduceInPlace = void (*)(RowStarts starts, std::int64_t rows, std::int64_t width, std::byte* out);
+
+// So many values can be read past the end of a block's array.
 inline constexpr std::int64_t kReadAhead = 256;
 
 // Ends a reduction that a sweep began. A row has come down to one vector, or for a sum to one for each run of 32
-// values. It overwrites `folded`, and reads and writes as far past the ends as a Reduce.
+// values. It overwrites `folded`, and may write a group past the last result.
 using Finish = void (*)(std::byte* folded, std::int64_t rows, std::int64_t vectors_per_row, std::byte* out);
 
 // Rows that are `pitch` elements apart.
@@ -70,6 +87,7 @@ using Fold = void (*)(Rows<const std::byte> rows, std::int64_t count, std::int64
 
 struct ReductionRoutines {
   Reduce reduce = nullptr;
+  ReduceInPlace reduce_in_place = nullptr;
   Finish finish = nullptr;
   Fold fold = nullptr;
 };
@@ -84,6 +102,12 @@ struct ArgmaxRoutines {
   void (*down_columns)(Rows<const std::byte> rows, std::int64_t count, std::int64_t columns, std::byte* values,
                        std::int32_t* positions);
 };
+
+// Whether a Fold can read such elements as they are stored, and not as the i32 values that it gives.
+constexpr bool has_narrow_fold(Reduction reduction, DType stored) {
+  const bool is_extreme = reduction == Reduction::kMax || reduction == Reduction::kMin;
+  return stored == DType::kBool ? is_extreme || reduction == Reduction::kSum : is_extreme && is_narrow_integer(stored);
+}
 
 // Part of a scan, with pitches in values. Nothing outside `rows` by `columns` is read or written.
 struct ScanPiece {
@@ -124,6 +148,13 @@ struct PickedRows {
   std::int64_t rows = 0;
   std::int64_t bytes = 0;  // That are taken from each row. There are at least two.
 };
+
+// Copies rows of at least kShortestCopy bytes. The pitches count bytes.
+using CopyRows = void (*)(Rows<const std::byte> from, std::int64_t rows, std::int64_t bytes, Rows<std::byte> to);
+inline constexpr std::int64_t kShortestCopy = 8;
+
+// to[row][column] = from[column][row], with pitches in elements. `to` has at least kTransposedBytes each way.
+using Transpose = void (*)(Rows<const std::byte> from, std::int64_t rows, std::int64_t columns, Rows<std::byte> to);
 
 // out[row][column] = starts[row] + column * step, in wrapping integers. It may write a group past the end.
 using Ramp = void (*)(const std::byte* starts, std::int64_t rows, std::int64_t columns, std::int64_t step,
@@ -259,6 +290,8 @@ struct Routines : ProductRoutines<float> {
   Map (*widen)(DType stored);
   Map (*narrow)(DType stored);
   ReductionRoutines (*reduction)(Reduction reduction, DType type);
+  Fold (*narrow_fold)(Reduction reduction, DType stored);
+  // For a narrow integer there is only `along_rows`, which reads it as it is stored and gives values as i32.
   ArgmaxRoutines (*argmax)(Reduction reduction, DType type);
   const SortRoutines* sorts;
   ScanRoutines (*scan)(Reduction reduction, DType type);
@@ -270,6 +303,8 @@ struct Routines : ProductRoutines<float> {
   void (*nonzero_bits)(const std::byte* bytes, std::int64_t count, std::uint64_t* bits);
   // Copies the rows with these ids end to end. It stops and gives false at an id that is not a row's.
   bool (*pick_rows)(const PickedRows& from, const std::int64_t* ids, std::int64_t count, std::byte* out);
+  CopyRows copy_rows;
+  Transpose (*transpose)(int size);  // Null without vectors.
   Ramp ramp32;
   Ramp ramp64;
   Ramp ramp(int size) const { return size == 4 ? ramp32 : ramp64; }

@@ -39,24 +39,45 @@ bool Run::is_streamed(const BlockStep& store) const {
   return access.span == Span::kElement && !access.is_read && whole.rows * whole.columns * store.size >= kStreamingBytes;
 }
 
+namespace {
+
+bool has_run_sums(const Sweep& sweep) {
+  return std::ranges::count(sweep.streams, StreamKind::kRunSums, &Stream::kind) > 0;
+}
+
+// Sweeps are quick, so a block must be larger to hide the work around them. With one step, none of it is read twice.
+// But memory idles while a sweep works on copies, so with those a small block was measured to be faster.
+std::int64_t values_for_whole_rows(const Schedule& schedule) {
+  std::size_t steps = 0;
+  for (const Pass& pass : schedule.passes) steps += pass.element_steps.size();
+  const auto is_direct = [&](int id) {
+    return schedule.steps[id].direct_store >= 0 || schedule.steps[id].action == Action::kStore;
+  };
+  const bool only_copies = steps == 2 && std::ranges::count_if(schedule.passes[0].element_steps, is_direct) == 2;
+  if (only_copies || (steps == 1 && std::ranges::none_of(schedule.sweeps, has_run_sums))) return 32 * kBlockValues;
+  const auto is_load = [&](int id) { return schedule.steps[id].action == Action::kLoad; };
+  if (schedule.sweeps.empty() || std::ranges::none_of(schedule.passes[0].element_steps, is_load))
+    return 8 * kBlockValues;
+  return (schedule.reduces() ? 4 : 2) * kBlockValues;
+}
+
+}  // namespace
+
 Extent Run::block_for(std::int64_t columns) const {
+  const bool is_transposed = std::ranges::any_of(walks, &Walk::is_transposed);
   if (compiled != nullptr && compiled->mode.whole_rows) {
-    // Sweeps are quick, so a block must be larger to hide the work around them. With one step, none of it is read
-    // twice. But memory idles while a sweep works on copies, so with those a small block was measured to be faster.
-    std::size_t steps = 0;
-    for (const Pass& pass : compiled->passes) steps += pass.element_steps.size();
-    const auto is_load = [&](int id) { return compiled->steps[id].action == Action::kLoad; };
-    const bool copies = !schedule.reduces() && std::ranges::any_of(compiled->passes[0].element_steps, is_load);
-    const std::int64_t values = (steps == 1 ? 32 : copies ? 2 : 8) * kBlockValues;
-    return {std::clamp<std::int64_t>(values / columns, 1, whole.rows),
-            schedule.reduces() ? columns : std::min(columns, values)};
+    constexpr std::int64_t kTransposedRows = 32;
+    const std::int64_t values = is_transposed ? 8 * kBlockValues : values_for_whole_rows(*compiled);
+    const std::int64_t widest =
+        is_transposed ? round_up(values / std::min(whole.rows, kTransposedRows), kLongestStride) : values;
+    const std::int64_t width = schedule.reduces() && !compiled->mode.in_parts ? columns : std::min(columns, widest);
+    return {std::clamp<std::int64_t>(values / width, 1, whole.rows), width};
   }
   // A transposed operand wants a cache line's worth of rows, unless that means keeping too much of long ones.
   constexpr Extent kTransposedBlock{16, 64};
   constexpr std::int64_t kMostKeptBytes = 1 << 18;
   const std::int64_t kept_bytes = schedule.bytes_per_value[static_cast<int>(Home::kWholeRow)] * columns;
-  if (columns > kTransposedBlock.columns && kept_bytes <= kMostKeptBytes &&
-      std::any_of(walks.begin(), walks.end(), [](const Walk& walk) { return walk.is_transposed(); })) {
+  if (columns > kTransposedBlock.columns && kept_bytes <= kMostKeptBytes && is_transposed) {
     return {std::min(whole.rows, kTransposedBlock.rows),
             schedule.reduces() ? std::min(columns, kBlockValues) : kTransposedBlock.columns};
   }
@@ -70,7 +91,7 @@ Extent Run::block_for(std::int64_t columns) const {
   const bool has_room = schedule.reduces() && schedule.bytes_per_value[static_cast<int>(Home::kBlock)] +
                                                       schedule.bytes_per_value[static_cast<int>(Home::kWholeRow)] <=
                                                   kFewBytes;
-  const std::int64_t rows = (has_room ? 4 : 1) * kBlockValues / columns;
+  const std::int64_t rows = (has_room ? 4 : compiled != nullptr ? 2 : 1) * kBlockValues / columns;
   return {std::min(whole.rows, rows < kGroup ? rows : rows - rows % kGroup), columns};
 }
 

@@ -1,7 +1,9 @@
 // Shares a loop that has no product among threads.
 #include <algorithm>
+#include <deque>
 #include <utility>
 
+#include "core/float_mode.h"
 #include "cpu/interpreter.h"
 
 namespace warpsmith::cpu {
@@ -30,6 +32,27 @@ class Overlapper {
   std::int64_t block_rows_;
 };
 
+// For rows with reductions that are too few to go round. The threads meet after each pass along a row.
+void share_each_row(const Run& run, const Schedule& schedule, const Block& region, Extent block, int threads) {
+  const std::int64_t blocks = divide_up(region.columns, block.columns);
+  const StandardFloatMode mode;
+  std::deque<Interpreter> team;
+  while (std::ssize(team) < std::min<std::int64_t>(threads, blocks)) team.emplace_back(run, block);
+  for (std::int64_t index = region.row; index < region.row + region.rows; ++index) {
+    const Block row{index, 1, 0, region.columns};
+    for (std::size_t pass = 0; pass < schedule.passes.size(); ++pass) {
+      const bool is_leaders_alone = pass + 1 == schedule.passes.size() && schedule.passes[pass].element_steps.empty();
+      const std::int64_t members = is_leaders_alone ? 1 : std::ssize(team);
+      parallel_for(members, static_cast<int>(members), [&](std::int64_t member) {
+        const Interval share{blocks * member / members, blocks * (member + 1) / members};
+        team[member].run_share(pass, row, share, team.front());
+      });
+    }
+    team.front().end_shared(row);
+    cancellation_point(static_cast<std::int64_t>(schedule.cost * static_cast<double>(region.columns)));
+  }
+}
+
 }  // namespace
 
 void run_rows(const Run& run, const Block& region, int threads) {
@@ -46,6 +69,12 @@ void run_rows(const Run& run, const Block& region, int threads) {
   const std::int64_t count = whole.rows * whole.columns;
   const double operations = static_cast<double>(count) * schedule.cost;
   threads = useful_threads(operations, threads);
+
+  if (threads > whole.rows && schedule.reduces() && !run.loop.tiled && block.columns < whole.columns) {
+    const int for_each_row = useful_threads(operations / static_cast<double>(whole.rows), threads);
+    if (for_each_row > whole.rows)
+      return share_each_row(run, schedule, region, {1, std::min(block.columns, 8 * kBlockValues)}, for_each_row);
+  }
 
   Grid grid{.group = whole, .tile = whole, .first_row = region.row, .first_column = region.column};
   if (threads > 1 || operations > kMostUncutOperations || count > kMostUncutValues) {

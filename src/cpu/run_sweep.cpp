@@ -13,9 +13,7 @@ constexpr std::int64_t kBytesAhead = 2048;
 }  // namespace
 
 void Interpreter::run_sweep(const Sweep& sweep, const Block& block) {
-  // Otherwise every stream is a dense array of whole groups, as for any map.
-  const bool by_row = schedule_.mode.whole_rows;
-  const Extent extent = by_row ? Extent{block.rows, block.columns} : Extent{1, round_up(block.count(), kGroup)};
+  const Extent extent = schedule_.mode.whole_rows ? Extent{block.rows, block.columns} : Extent{1, block.count()};
   locate_streams(sweep, block, {table(), std::ssize(sweep.streams), extent.rows});
   sweep.code(table(), extent.rows, extent.columns, memory_ + layout_.frame);
   finish_sweep(sweep, block);
@@ -65,16 +63,20 @@ void Interpreter::locate_streams(const Sweep& sweep, const Block& block, RowAddr
 void Interpreter::finish_sweep(const Sweep& sweep, const Block& block) {
   for (const Stream& stream : sweep.streams) {
     const BlockStep& step = schedule_.steps[stream.step];
-    if (stream.kind == StreamKind::kStore && !step.is_borrowed) write(step, block, slot_of(step));
-    if (stream.kind == StreamKind::kRunSums || stream.kind == StreamKind::kExtreme) {
-      step.finish(address(step.partials[0]), block.rows, folded_vectors(stream, block), slot_of(step));
-      results_[stream.step] = {slot_of(step)};
-    }
+    if (stream.kind == StreamKind::kStore && !step.is_borrowed && dense_target(step, block) == slot_of(step))
+      write(step, block, slot_of(step));
+    if (stream.kind == StreamKind::kRunSums || stream.kind == StreamKind::kExtreme) finish_reduction(stream, block);
   }
 }
 
-std::int64_t Interpreter::folded_vectors(const Stream& stream, const Block& block) const {
-  return stream.kind == StreamKind::kExtreme ? 1 : round_up(block.columns, schedule_.mode.stride()) / kGroup;
+// Where a sweep writes a store that is not borrowed: to its buffer after all if this block is dense there.
+std::byte* Interpreter::dense_target(const BlockStep& store, const Block& block) const {
+  std::byte* in_buffer = is_streamed(store, block) ? nullptr : destination(store, block);
+  return in_buffer != nullptr ? in_buffer : slot_of(store);
+}
+
+std::int64_t Interpreter::folded_vectors(const Stream& stream, std::int64_t columns) const {
+  return stream.kind == StreamKind::kExtreme ? 1 : round_up(columns, schedule_.mode.stride()) / kGroup;
 }
 
 void Interpreter::locate(const Stream& stream, const Block& block, RowAddresses rows) {
@@ -89,10 +91,10 @@ void Interpreter::locate(const Stream& stream, const Block& block, RowAddresses 
       results_[stream.step] = {slot_of(step)};
       return rows.fill(slot_of(step), dense_pitch);
     case StreamKind::kStore:
-      return step.is_borrowed ? locate_in_place(step, block, rows) : rows.fill(slot_of(step), dense_pitch);
+      return step.is_borrowed ? locate_in_place(step, block, rows) : rows.fill(dense_target(step, block), dense_pitch);
     case StreamKind::kRunSums:
     case StreamKind::kExtreme:
-      return rows.fill(address(step.partials[0]), folded_vectors(stream, block) * schedule_.mode.vector_bytes);
+      return rows.fill(address(step.folded), folded_vectors(stream, block.columns) * schedule_.mode.vector_bytes);
     case StreamKind::kAhead:
       return locate_ahead(stream, block, rows);
   }

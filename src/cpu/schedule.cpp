@@ -8,6 +8,7 @@
 
 #include "core/fail.h"
 #include "cpu/sweeps.h"
+#include "numeric/reductions.h"
 
 namespace warpsmith::cpu {
 namespace {
@@ -141,15 +142,27 @@ class Lowering {
     WS_UNREACHABLE();
   }
 
+  bool is_plain_row(const BlockStep& step) const {
+    if (step.action != Action::kLoad) return false;
+    const ops::Access& access = schedule_.accesses[step.access].access;
+    return access.is_affine() && access.strides.back().is(1);
+  }
+
+  // For rows that are only loaded, a sweep is the quicker way to an extreme, but not to an ordered sum.
   BlockStep reduction_step(const ops::Node& node) {
-    const ReductionRoutines routines = routines_.reduction(node.reduction, node.type);
-    return {.action = Action::kReduce,
-            .size = value_size(node.type),
-            .inputs = {at_level(values_[node.operands[0]], Level::kElement, true), -1, -1},
-            .reduction = node.reduction,
-            .type = node.type,
-            .reduce = routines.reduce,
-            .finish = routines.finish};
+    BlockStep step{.action = Action::kReduce,
+                   .size = value_size(node.type),
+                   .reduction = node.reduction,
+                   .type = node.type,
+                   .reducer = routines_.reduction(node.reduction, node.type)};
+    const int operand = values_[node.operands[0]];
+    if (is_plain_row(schedule_.steps[operand]) &&
+        (!schedule_.mode.whole_rows || numeric::is_ordered(node.reduction, node.type))) {
+      step.access = schedule_.steps[operand].access;
+    } else {
+      step.inputs[0] = at_level(operand, Level::kElement, true);
+    }
+    return step;
   }
 
   BlockStep tuple_step(const ops::Node& node) {
@@ -160,7 +173,11 @@ class Lowering {
                    .item = static_cast<int>(schedule_.tuples.size())};
     schedule_.tuples.emplace_back(node.reduction, Tuple<DType>{node.type, loop_.nodes[node.operands[1]].type},
                                   routines_);
-    step.inputs[0] = at_level(values_[node.operands[0]], Level::kElement, true);
+    const BlockStep& stored = schedule_.steps[stored_[node.operands[0]]];
+    const bool stays_narrow = step.action == Action::kArgmax && schedule_.mode.whole_rows &&
+                              stored.action == Action::kLoad && is_narrow_integer(stored.type);
+    if (stays_narrow) step.type = stored.type;
+    step.inputs[0] = at_level((stays_narrow ? stored_ : values_)[node.operands[0]], Level::kElement, true);
     if (step.action == Action::kArgmax) step.access = schedule_.steps[values_[node.operands[1]]].access;
     if (step.action == Action::kTuple) step.inputs[1] = at_level(values_[node.operands[1]], Level::kElement, true);
     return step;
@@ -208,14 +225,15 @@ class Lowering {
   }
 
   BlockStep yield_step(const ops::Store& store) {
-    const BlockStep value = schedule_.steps[values_[store.node]];
+    const int source = (store.keeps_bits ? stored_ : values_)[store.node];
+    const BlockStep value = schedule_.steps[source];
     BlockStep step{.action = Action::kYield, .size = value.size};
     step.has_spare = store.keeps_bits && value.action == Action::kLoad && !schedule_.is_masked(value) &&
                      schedule_.accesses[value.access].access.strides.back().is(1);
     if (step.has_spare) {
       step.access = value.access;
     } else {
-      step.inputs[0] = at_level(values_[store.node], Level::kElement, true);
+      step.inputs[0] = at_level(source, Level::kElement, true);
     }
     return step;
   }
@@ -284,8 +302,12 @@ void fill_passes(Schedule& schedule, const std::vector<int>& pass_of) {
 }
 
 void find_direct_stores(Schedule& schedule) {
-  const auto is_lookup = [](const BlockStep& step) { return step.action == Action::kLookup; };
-  if (!schedule.yields.empty() || std::ranges::none_of(schedule.steps, is_lookup)) return;
+  const auto is_copied = [&](const BlockStep& step) {
+    if (step.action != Action::kLoad) return step.action == Action::kLookup;
+    return step.level == Level::kElement && !schedule.is_masked(step);
+  };
+  const auto keeps_bits = [](const BlockStep& step) { return step.action == Action::kStore && step.map == nullptr; };
+  if (!schedule.yields.empty() || std::ranges::none_of(schedule.steps, keeps_bits)) return;
   std::vector<int> users(schedule.steps.size());
   for (const Pass& pass : schedule.passes) {
     for (const int id : pass.element_steps) {
@@ -296,9 +318,9 @@ void find_direct_stores(Schedule& schedule) {
   }
   for (const int id : schedule.passes.back().element_steps) {
     const BlockStep& store = schedule.steps[id];
-    if (store.action != Action::kStore || store.map != nullptr || schedule.accesses[store.access].is_read) continue;
+    if (!keeps_bits(store) || schedule.accesses[store.access].is_read) continue;
     BlockStep& source = schedule.steps[store.inputs[0]];
-    if (is_lookup(source) && users[store.inputs[0]] == 1 && !source.in_slot) source.direct_store = id;
+    if (is_copied(source) && users[store.inputs[0]] == 1 && !source.in_slot) source.direct_store = id;
   }
 }
 
@@ -355,6 +377,8 @@ void assign_slots(Schedule& schedule) {
     if (level == Level::kRow) step.slot = new_slot(schedule, Home::kRow, step.size);
     if (step.has_spare) step.slot = new_slot(schedule, Home::kBlock, step.size);
     if (is_reduction(step)) step.partials[0] = new_slot(schedule, Home::kPartials, step.size);
+    if (step.action == Action::kReduce && !reduces_in_place(step))
+      step.folded = new_slot(schedule, Home::kFolded, step.size);
     if (is_tuple(step)) {
       const int size = schedule.tuples[step.item].size(1);
       step.second_part = new_slot(schedule, Home::kRow, size);

@@ -29,7 +29,7 @@ enum class Action : std::uint8_t {
   kWiden,
   kMap,
   kSpread,  // Repeats a value of a lower level.
-  kReduce,  // Runs on elements, and has a result for each row.
+  kReduce,  // Runs on elements, and has a result for each row. One with an access and no input reads them in place.
   kTuple,   // Likewise, by Schedule::tuples[item]. The result is the first part.
   kArgmax,  // A kTuple whose index counts along the row, and comes from its access.
   kPart,    // The second part of its input.
@@ -42,8 +42,8 @@ enum class Action : std::uint8_t {
 enum class Level : std::uint8_t { kUniform, kRow, kElement };
 
 // The parts of a thread's working memory, by how many values an array there holds.
-enum class Home : std::uint8_t { kUniform, kRow, kBlock, kWholeRow, kPartials };
-inline constexpr int kHomes = 5;
+enum class Home : std::uint8_t { kUniform, kRow, kBlock, kWholeRow, kPartials, kFolded };
+inline constexpr int kHomes = 6;
 
 // An array starts `offset` times its home's length into that home. So an offset counts bytes per value.
 struct Slot {
@@ -60,14 +60,13 @@ struct BlockStep {
   Reduction reduction = Reduction::kSum;
   DType type = DType::kF32;  // Of the last operand, or in memory.
   Map map = nullptr;
-  Reduce reduce = nullptr;
-  Finish finish = nullptr;
+  ReductionRoutines reducer;
   std::uint64_t bits = 0;
   int item = -1;
   int access = -1;     // One of Schedule::accesses.
   int positions = -1;  // Another, which gives the positions of a lookup's ids. Only a bad id needs one.
-  // If all that happens to a lookup is that this step stores its bits, it is made in the store's buffer where it can
-  // be.
+  // If all that happens to a lookup or a load is that this step stores its bits, it is made in the store's
+  // buffer where it can be.
   int direct_store = -1;
   // The result must be a whole array in the step's own slot: not a repeated group, nor a view of a buffer.
   bool in_slot = false;
@@ -78,12 +77,14 @@ struct BlockStep {
   bool has_spare = false;  // Its slot is its alone, and holds any rows that cannot be read where they lie.
   Slot slot;
   Slot second_part;
-  // By part: a reduction's result for each block along the row, or the vectors that a sweep folds it to.
+  // By part: a reduction's result for each block along the row, or for each tile if its order matters.
   Tuple<Slot> partials;
+  Slot folded;  // The vectors that a sweep folds a reduction to.
 };
 
 inline bool is_tuple(const BlockStep& step) { return step.action == Action::kTuple || step.action == Action::kArgmax; }
 inline bool is_reduction(const BlockStep& step) { return step.action == Action::kReduce || is_tuple(step); }
+inline bool reduces_in_place(const BlockStep& step) { return step.action == Action::kReduce && step.access >= 0; }
 inline Level result_level(const BlockStep& step) { return is_reduction(step) ? Level::kRow : step.level; }
 
 // What one column of an access stands for.
@@ -111,7 +112,7 @@ enum class StreamKind : std::uint8_t {
   kOut,       // Writes a result to its slot, and may run a stride past the row's end.
   kStore,
   kRunSums,  // Writes a vector for each run of 32 columns,
-  kExtreme,  // or one for the row. BlockStep::finish takes over from there.
+  kExtreme,  // or one for the row. ReductionRoutines::finish takes over from there.
   kAhead,    // Prefetches.
 };
 
@@ -121,6 +122,9 @@ struct Stream {
   int size = 4;             // Bytes for each column.
   bool next_block = false;  // What kAhead fetches, if not just a little further on.
   int streamed_alignment = 0;
+  // Many rows read it, and so would read whatever lies past its end, where a denormal would make each of them slow.
+  bool clears_tail = false;
+  bool is_fetched_ahead = false;  // By kFetchDistance.
 };
 
 // table[row * streams + stream] is where that row of that stream starts. It may be overwritten.
@@ -134,11 +138,13 @@ struct Sweep {
 
 struct SweepMode {
   int vector_bytes = 0;  // Zero for no sweeps.
-  // Sweeps also load, store and reduce, a row at a time. Otherwise they only stand for maps.
+  // Sweeps load and reduce too, a row at a time. Otherwise they take a whole block for one dense row.
   bool whole_rows = false;
-  bool has_tails = false;  // A row may end within a stride.
-  bool has_jumps = false;  // Jumps cut rows into runs, which a sweep cannot reach in place.
-  bool prefetches = false;
+  bool in_parts = false;       // A row with reductions may be several blocks.
+  bool has_tails = false;      // A row may end within a stride.
+  bool has_jumps = false;      // Jumps cut rows into runs, which a sweep cannot reach in place.
+  bool prefetches = false;     // For operands that come from memory,
+  bool fetches_ahead = false;  // and for those from the second cache.
   int streamed_alignment = 0;  // If not zero, outputs go around the caches, and their rows are aligned to this.
 
   // The columns that a sweep takes at once: four vectors of four-byte values.
@@ -160,7 +166,8 @@ struct Schedule {
   std::vector<int> uniform_steps;
   std::vector<Pass> passes;
   std::vector<int> row_stores;  // Last of all.
-  // One for each store that has no buffer. Its rows are dense, unless the store `keeps_bits`.
+  // One for each store that has no buffer. Its rows are dense, unless the store `keeps_bits`: a load is then left as
+  // it is stored.
   std::vector<int> yields;
   std::array<std::int64_t, kHomes> bytes_per_value{};
   double cost = 0;  // For each value, in the operations that useful_threads counts.

@@ -138,11 +138,26 @@ class Splitter {
         each.homes[part] = homes_[id][part] = new_home(each.types[part]);
         if (part >= yielded) continue;
         each.yields[part] = static_cast<int>(yields.size());
-        yields.push_back({.node = node.operands[part], .keeps_bits = yielded == 1});
+        yields.push_back(yielded == 1 ? lone_yield(node, each) : ops::Store{.node = node.operands[part]});
       }
     }
     add_stage(loop_.extents.back(), std::move(yields));
     made_.stages.back().reductions = std::move(reductions);
+  }
+
+  // An operand that is only loaded is folded as it is stored, if a routine can do that.
+  ops::Store lone_yield(const ops::Node& reduce, StageReduction& reduction) const {
+    const int operand = reduce.operands[0];
+    const ops::Node& node = loop_.nodes[operand];
+    const bool is_count =
+        node.kind == NodeKind::kApply && node.op == Op::kToI32 && loop_.nodes[node.operands[0]].type == DType::kBool;
+    const int source = is_count ? node.operands[0] : operand;
+    if (loop_.nodes[source].kind != NodeKind::kLoad) return {.node = operand};
+    const DType stored = loop_.buffers[loop_.accesses[loop_.nodes[source].item].buffer].dtype;
+    if (!has_narrow_fold(reduce.reduction, stored))
+      return {.node = operand, .keeps_bits = size_of(stored) == value_size(node.type)};
+    reduction.narrow = stored;
+    return {.node = source, .keeps_bits = true};
   }
 
   std::vector<bool> nodes_needed_by(const std::vector<ops::Store>& stores) const {

@@ -21,6 +21,7 @@ struct StageReduction {
   // Which of the stage's stores yields each part. An argmax whose index is its position has none for that.
   Tuple<int> yields{-1, -1};
   Tuple<int> homes{-1, -1};
+  std::optional<DType> narrow;  // The type in which elements are yielded, if they are left as they are stored.
 };
 
 struct Stage {

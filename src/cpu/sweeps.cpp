@@ -37,6 +37,7 @@ class SweepFormer {
     for (const Pass& pass : schedule_.passes) {
       for (const int id : pass.element_steps) schedule_.cost += cost_of(steps_[id]);
     }
+    if (mode_.fetches_ahead) fetch_ahead();
     if (mode_.prefetches) hide_memory();
     schedule_.most_streams = schedule_.overlap ? static_cast<int>(schedule_.overlap->streams.size()) : 1;
     for (const Sweep& sweep : schedule_.sweeps) {
@@ -56,13 +57,18 @@ class SweepFormer {
   };
 
   bool fits_a_sweep(const BlockStep& step) const {
-    if (step.action == Action::kMap)
-      return !has_no_straight_code(step.op, step.type) && !properties_of(step.op).branches;
+    if (step.action == Action::kMap) return !has_no_straight_code(step.op, step.type);
     if (step.action == Action::kWiden) return true;
     if (step.action == Action::kStore && steps_[step.inputs[0]].direct_store >= 0) return false;
     const bool copies_bytes = step.action == Action::kStore && step.map == nullptr && step.size == 1;
-    return mode_.whole_rows && !copies_bytes && (step.action == Action::kReduce || step.action == Action::kStore);
+    if (step.action == Action::kStore) return mode_.whole_rows ? !copies_bytes : is_computed_by_sweep(step.inputs[0]);
+    if (!mode_.whole_rows || step.action != Action::kReduce || reduces_in_place(step)) return false;
+    // Rows that have been copied are as well added up by the routine.
+    const BlockStep& input = steps_[step.inputs[0]];
+    return is_extreme(step) || input.action != Action::kLoad || has_contiguous_rows(input);
   }
+
+  bool is_computed_by_sweep(int id) const { return uses_[id].sweep >= 0; }
 
   // A step that is in no sweep goes before the one being formed, unless it has to follow it.
   void group(Pass& pass) {
@@ -135,7 +141,7 @@ class SweepFormer {
       }
       if (step.action == Action::kStore) {
         const StepAccess& access = schedule_.accesses[step.access];
-        steps_[id].is_borrowed = has_contiguous_rows(step);
+        steps_[id].is_borrowed = mode_.whole_rows && has_contiguous_rows(step);
         const bool is_streamed = step.is_borrowed && !access.is_read;
         sweep.streams.push_back({.kind = StreamKind::kStore,
                                  .step = id,
@@ -157,6 +163,9 @@ class SweepFormer {
     if (step.action == Action::kSpread) step.in_slot = true;
     sweep.streams.push_back(
         {result_level(step) == Level::kElement ? StreamKind::kIn : StreamKind::kRowValue, id, step.size});
+    if (step.action != Action::kLoad || !step.is_borrowed || !is_float(step.type)) return;
+    const std::vector<ops::Size>& strides = schedule_.accesses[step.access].access.strides;
+    sweep.streams.back().clears_tail = strides.size() > 1 && strides.end()[-2].is(0);
   }
 
   bool is_the_same_in_every_row(const BlockStep& step) const {
@@ -168,7 +177,7 @@ class SweepFormer {
   // Set so that a second thread starts where it was measured to gain, at about 7 microseconds of work.
   double cost_of(const BlockStep& step) const {
     if (step.action == Action::kMap) return std::max(1.0, weight_of(step) / 24.0);
-    if (step.action != Action::kSweep) return 1;
+    if (step.action != Action::kSweep) return reduces_in_place(step) ? step.size / 8.0 : 1;
     double bytes = 0;
     for (const Stream& stream : schedule_.sweeps[step.item].streams) bytes += stream.size;
     return bytes / 8 + weights_[step.item] / 24.0;
@@ -180,12 +189,35 @@ class SweepFormer {
     return last.action == Action::kSweep && last.item == sweep;
   }
 
+  // Whether a reduction has been along the rows of this load before any sweep does.
+  bool is_reduced_in_place(const BlockStep& load) const {
+    return std::ranges::any_of(
+        steps_, [&](const BlockStep& step) { return reduces_in_place(step) && step.access == load.access; });
+  }
+
+  // The first to read a row fetches it, and so does one that writes it through the caches.
+  void fetch_ahead() {
+    std::vector<bool> is_fetched(steps_.size());
+    for (Sweep& sweep : schedule_.sweeps) {
+      for (Stream& stream : sweep.streams) {
+        const BlockStep& step = steps_[stream.step];
+        if (stream.kind == StreamKind::kStore) {
+          stream.is_fetched_ahead = stream.streamed_alignment == 0 && !schedule_.accesses[step.access].is_read;
+        } else if (stream.kind == StreamKind::kIn && step.action == Action::kLoad && !is_fetched[stream.step]) {
+          stream.is_fetched_ahead = !is_the_same_in_every_row(step) && !is_reduced_in_place(step);
+          is_fetched[stream.step] = true;
+        }
+        stream.is_fetched_ahead = stream.is_fetched_ahead && has_contiguous_rows(step);
+      }
+    }
+  }
+
   // Left alone, a loop of several passes would wait for memory in the first and the last, and leave it idle between.
   // So the last runs within the one before it, a block behind, and the longest sweep does the fetching.
   void hide_memory() {
     const int last = static_cast<int>(schedule_.sweeps.size()) - 1;
     if (last < 0) return;
-    const bool overlaps = schedule_.reduces() && ends_with_sweep(schedule_.passes.back(), last) &&
+    const bool overlaps = schedule_.reduces() && !mode_.in_parts && ends_with_sweep(schedule_.passes.back(), last) &&
                           ends_with_sweep(*(schedule_.passes.end() - 2), last - 1);
     if (overlaps) weights_[last - 1] += std::exchange(weights_[last], 0);
     add_prefetches(static_cast<int>(std::ranges::max_element(weights_) - weights_.begin()));
@@ -205,9 +237,11 @@ class SweepFormer {
         if (stream.kind != StreamKind::kIn || !step.is_borrowed || is_fetched[stream.step]) continue;
         if (step.action == Action::kIndex || (step.action == Action::kLoad && is_the_same_in_every_row(step))) continue;
         is_fetched[stream.step] = true;
-        const bool next_block = step.action == Action::kLoad && schedule_.reduces() && reader < longest;
+        const bool next_block = step.action == Action::kLoad && schedule_.reduces() && !mode_.in_parts &&
+                                (reader < longest || is_reduced_in_place(step));
         // Straight ahead, the processor's own prefetcher was measured to do better, except beside streamed stores.
-        if (step.action == Action::kLoad && !next_block && mode_.streamed_alignment == 0) continue;
+        if (step.action == Action::kLoad && !next_block && (mode_.streamed_alignment == 0 || mode_.fetches_ahead))
+          continue;
         schedule_.sweeps[next_block ? longest : reader].streams.push_back(
             {StreamKind::kAhead, stream.step, step.size, next_block});
       }

@@ -5,11 +5,8 @@
 
 namespace warpsmith::cpu {
 
-// Besides the definitions that branch, these are left to the interpreter. A power of integers is a loop.
-constexpr bool has_no_straight_code(Op op, DType type) {
-  const bool is_cast_on_bits = op == Op::kToI32 || op == Op::kToI64 || op == Op::kToF64;
-  return (is_scalar_only(op, type) && !is_cast_on_bits) || (op == Op::kPow && is_integer(type));
-}
+// A power of integers is a loop that usually takes several turns, so it is left to the interpreter.
+constexpr bool has_no_straight_code(Op op, DType type) { return op == Op::kPow && is_integer(type); }
 
 // Follows schedule.mode. The passes have been filled, and no slot has been assigned.
 void form_sweeps(Schedule& schedule);

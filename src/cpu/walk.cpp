@@ -96,6 +96,14 @@ void Walk::row_offsets(const Block& block, std::int64_t* offsets) const {
   }
 }
 
+Walk::Neighbours Walk::neighbours() const {
+  std::int64_t period = 1;
+  for (int axis = 0; axis < rank_; period *= axes_[axis++].extent) {
+    if (axes_[axis].stride == 1) return {period, axes_[axis].extent};
+  }
+  return {};
+}
+
 std::uint64_t Walk::row_address_bits(const std::byte* buffer, int size) const {
   auto bits = reinterpret_cast<std::uintptr_t>(buffer + offset_ * size);
   for (int axis = 0; axis < rank_; ++axis) bits |= axes_[axis].stride * size;

@@ -70,6 +70,17 @@ class Walk {
     const bool is_even = rank_ == 1 || block.row % axes_[0].extent + block.rows <= axes_[0].extent;
     return is_even ? std::optional(axes_[0].stride) : std::nullopt;
   }
+  // So many rows from this one on are each pitch() from the next.
+  std::int64_t even_rows(std::int64_t row) const {
+    return axes_[0].extent - (rank_ == 1 ? row : row % axes_[0].extent);
+  }
+  std::int64_t pitch() const { return axes_[0].stride; }
+  // Whether Routines::copy_rows is the quickest way to move a piece so wide.
+  bool suits_row_copies(std::int64_t columns, int size) const {
+    constexpr std::int64_t kFewestBytes = 256;  // For each call.
+    return column_stride_ == 1 && columns * size >= kShortestCopy &&
+           (rank_ == 1 || axes_[0].extent * columns * size >= kFewestBytes);
+  }
   // How many rows in turn are at one place.
   std::int64_t repeated_rows() const { return axes_[0].stride == 0 ? axes_[0].extent : 1; }
   bool has_one_row() const { return rank_ == 1 && axes_[0].stride == 0; }
@@ -77,6 +88,15 @@ class Walk {
   bool is_transposed() const {
     return !has_jumps() && axes_[0].stride == 1 && (column_stride_ > 1 || column_stride_ < -1);
   }
+
+  // Rows that are `period` apart lie side by side in memory, `count` at a time.
+  struct Neighbours {
+    std::int64_t period = 1;
+    std::int64_t count = 1;
+  };
+  Neighbours neighbours() const;
+  std::int64_t width() const { return width_; }
+  std::int64_t runs_per_row() const { return runs_per_row_; }
 
  private:
   struct Axis {

@@ -37,6 +37,22 @@ TEST_P(Columns, NansInfinitiesAndZerosOfEitherSignReduceAsInTheReference) {
   }
 }
 
+TEST_P(Columns, BoolsAndNarrowIntegersAreFoldedAsTheyAreStored) {
+  for (const Shape& shape :
+       {Shape{3, 5, 7}, Shape{1, 70, 33}, Shape{2, 33, 64}, Shape{1, 1030, 5}, Shape{1, 40, 300}, Shape{2, 3, 3000}}) {
+    for (const DType type : {DType::kU8, DType::kI8, DType::kU16, DType::kI16}) {
+      EXPECT_TRUE(agrees("hi = max(x); lo = min(x); s = sum(x)", {{"x", turned(awkward(shape, type))}}, {1}))
+          << shape[2];
+    }
+    for (const int usual : {0, 0x82}) {
+      const Tensor x = ordinary(shape, DType::kBool);
+      for (std::int64_t i = 0; i < x.size(); ++i)
+        x.data()[i] = static_cast<std::byte>(i % 997 == 5 ? 0x82 - usual : usual);
+      EXPECT_TRUE(agrees("a = any(x); b = all(x); n = count_nonzero(x, axis=2)", {{"x", turned(x)}}, {1})) << shape[2];
+    }
+  }
+}
+
 TEST_P(Columns, WorkIsFusedBeforeBetweenAndAfterReductions) {
   const char* text =
       "let d = x * z - sum(x * z) / 9; let e = exp(d - max(d * w)); let scale = rsqrt(sum(e) + exp(g)); t = scale;"

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include <atomic>
+#include <bit>
 #include <cmath>
 #include <fstream>
 #include <sstream>
@@ -167,10 +168,53 @@ TEST_P(Jit, CastsOfWideIntegersRoundAndSaturateAroundEveryPowerOfTwo) {
       const std::uint64_t near = (std::uint64_t{1} << exponent % 64) + step;
       integers.insert(integers.end(), {near, -near});
     }
+    // Halfway between two f32, and as little as can be to either side.
+    const std::uint64_t tie = (std::uint64_t{1} << exponent % 64) / (1 << 24) * ((1 << 24) + 1);
+    integers.insert(integers.end(), {tie - 1, tie, tie + 1, -tie - 1, -tie, -tie + 1});
   }
   const Tensor x = Tensor::from_bytes(DType::kF64, {std::ssize(reals)}, std::as_bytes(std::span{reals}));
   const Tensor n = Tensor::from_bytes(DType::kI64, {std::ssize(integers)}, std::as_bytes(std::span{integers}));
-  EXPECT_TRUE(agrees_with_interpreter("a = i64(x); b = i32(x); c = i64(f32(x)); d = f64(n)", {{"x", x}, {"n", n}}));
+  EXPECT_TRUE(
+      agrees_with_interpreter("a = i64(x); b = i32(x); c = i64(f32(x)); d = f64(n); e = f32(n)", {{"x", x}, {"n", n}}));
+}
+
+TEST_P(Jit, AnF64IsRoundedOnlyOnceOnItsWayTo16Bits) {
+  std::vector<double> reals{std::bit_cast<double>(0x7FF0'0000'0000'0001), HUGE_VAL, 1e300, 5e-324};
+  for (int exponent = -152; exponent < 130; ++exponent) {
+    for (const double fraction : {0.0, 0x1p-11, 0x3p-11, 0x1p-8, 0x3p-8, 0.25, 0.5, 1 - 0x1p-11, 1 - 0x1p-8}) {
+      const double tie = std::ldexp(1 + fraction, exponent);
+      reals.insert(reals.end(), {tie, -tie, std::nextafter(tie, 0), -std::nextafter(tie, HUGE_VAL)});
+    }
+  }
+  const Tensor x = Tensor::from_bytes(DType::kF64, {std::ssize(reals)}, std::as_bytes(std::span{reals}));
+  EXPECT_TRUE(agrees("h: f16 = x; b: bf16 = x; r = round_bf16(x)", {{"x", x}}, {1}));
+}
+
+TEST_P(Jit, ABoolForAWholeRowMeetsBytesInTheirOwnLanes) {
+  const Shape shape{9, 150};
+  const Inputs inputs{{"p", awkward(shape, DType::kBool)},
+                      {"r", awkward({9, 1}, DType::kBool)},
+                      {"u", awkward(shape, DType::kU8)},
+                      {"f", ordinary({9, 1})}};
+  EXPECT_TRUE(
+      agrees("a = logical_xor(p, r); b = where(f > 0, u, u + 1); c = logical_and(p, f < 0); d = u + u8(r);"
+             "e = where(p, r, logical_not(p))",
+             inputs, {1}));
+}
+
+// The values around the call are in registers, and so are a reduction's accumulators.
+TEST_P(Jit, ARarePathMendsItsOwnStrideAndDisturbsNothingElse) {
+  constexpr std::int64_t kWidth = 141;
+  const Tensor x = ordinary({kWidth, kWidth}), n = ordinary(x.shape(), DType::kI64);
+  for (std::int64_t i = 0; i < kWidth; ++i) {
+    x.values<float>()[i * kWidth + i] = std::ldexp(1.37F, static_cast<int>(i) - 15);
+    n.values<std::int64_t>()[i * kWidth + i] = (std::int64_t{1} << (i % 16 + 47)) - i / 16;
+  }
+  const Inputs inputs{{"x", x}, {"n", n}, {"w", ordinary({kWidth})}, {"m", ordinary({kWidth}, DType::kI64)}};
+  EXPECT_TRUE(
+      agrees("let t = x * w; y = sin(t) * t + cos(x) - w; hi = max(tan(f64(x)) + t); r = x % w + x // w;"
+             "q = n // m + n % m + m // n; p = i32(n) // i32(m)",
+             inputs, {1}));
 }
 
 TEST_P(Jit, ALoneNanIsMadeCanonicalInAnyColumn) {

@@ -46,6 +46,25 @@ TEST_P(Rows, ValuesLastFromOnePassAlongARowToTheNext) {
   }
 }
 
+TEST_P(Rows, ThreadsShareARowIfThereAreTooFewOfThem) {
+  for (const Shape& shape : {Shape{1, 131'072 + 40}, Shape{2, 70'000}}) {
+    const Inputs inputs{{"x", ordinary(shape)}};
+    EXPECT_TRUE(agrees(test::kEveryReduction, inputs, {5})) << shape[0];
+    EXPECT_TRUE(agrees("let d = x * x - mean(x); v = sum(d * d); y = d / max(d)", inputs, {5})) << shape[0];
+  }
+}
+
+TEST_P(Rows, BytesAndHalvesAreSearchedAndCountedInTheirOwnLanes) {
+  for (const Shape& shape : {Shape{1, 5}, Shape{9, 32}, Shape{9, 63}, Shape{5, 200}, Shape{1, 34'000}}) {
+    for (const DType type : {DType::kU8, DType::kI8, DType::kU16, DType::kI16}) {
+      EXPECT_TRUE(agrees("hi = argmax(x); lo = argmin(x)", {{"x", ordinary(shape, type)}}, {1})) << shape[1];
+      EXPECT_TRUE(agrees("y = maximum(abs(x), x)", {{"x", awkward(shape, type)}}, {1})) << shape[1];
+      EXPECT_TRUE(agrees("s = sum(x)", {{"x", awkward(shape, type)}}, {1})) << shape[1];
+    }
+    EXPECT_TRUE(agrees("n = count_nonzero(x, axis=1)", {{"x", awkward(shape, DType::kBool)}}, {1})) << shape[1];
+  }
+}
+
 TEST_P(Rows, ColumnsAreReducedInTheSameOrderAsRows) {
   for (const std::int64_t length : {5, 100, 2100}) {
     const Tensor x = ordinary({length, 37}).restrided({37, length}, {1, 37});

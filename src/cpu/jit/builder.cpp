@@ -1,12 +1,15 @@
 #include "cpu/jit/builder.h"
 
 #include <algorithm>
+#include <bit>
+
+#include "core/fail.h"
 
 namespace warpsmith::cpu::jit {
 namespace {
 
 // The last of the stride's vectors whose columns this part has.
-std::uint8_t last_vector_of(int part, int count) { return ((part + 1) * kVectorsPerStride - 1) / count; }
+int last_vector_of(int part, int count) { return ((part + 1) * kVectorsPerStride - 1) / count; }
 
 }  // namespace
 
@@ -30,8 +33,10 @@ Lanes Lanes::every_other(int first) const {
 
 int Builder::add(Instruction instruction) {
   for (const int operand : instruction.operands) {
-    if (operand != kNoValue) instruction.vector = std::max(instruction.vector, routine_.values[operand].vector);
+    if (operand == kNoValue) continue;
+    instruction.vector = std::max(instruction.vector, routine_.values[operand].vector % kVectorsPerStride);
   }
+  instruction.vector += kVectorsPerStride * static_cast<int>(routine_.rare_paths.size());
   const int id = static_cast<int>(routine_.values.size());
   routine_.values.push_back(instruction);
   if (instruction.opcode != Opcode::kResident) routine_.sections[section_].push_back(id);
@@ -101,6 +106,15 @@ Lanes Builder::split(Opcode opcode, const Lanes& x) {
   return Lanes::alternate(low, apply(opcode, apply(Opcode::kHighHalf, x)), true);
 }
 
+std::optional<Lanes> Builder::before_split(Opcode opcode, const Lanes& x) const {
+  Lanes whole = x.every_other(0);
+  for (int& part : std::span(whole.parts).first(whole.count)) {
+    if (routine_.values[part].opcode != opcode) return std::nullopt;
+    part = routine_.values[part].operands[0];
+  }
+  return whole;
+}
+
 Lanes Builder::merge(Opcode opcode, const Lanes& x) { return apply(opcode, x.every_other(0), x.every_other(1)); }
 
 void Builder::assign(const Lanes& resident, const Lanes& value) {
@@ -125,5 +139,37 @@ void Builder::store(Opcode opcode, const Lanes& x, Place first) {
 }
 
 void Builder::prefetch(Place place) { add({.opcode = Opcode::kPrefetch, .place = place}); }
+
+Lanes Builder::unless_rare(const Lanes& usual, const Lanes& rare, Map map, std::span<const Lanes> operands) {
+  WS_CHECK(operands.size() <= RarePath::kMostOperands);
+  const int bytes = usual.count * vectors().bytes;
+  const Place exchange{Space::kExchange, static_cast<int>(routine_.rare_paths.size()),
+                       routine_.reserve((1 + RarePath::kMostOperands) * bytes).offset};
+  store(Opcode::kStore, usual, exchange);
+  Place next = exchange;
+  for (const Lanes& operand : operands) {
+    next.offset += bytes;
+    store(Opcode::kStore, operand, next);
+  }
+  add({.opcode = Opcode::kCallIfAny,
+       .vector = kVectorsPerStride - 1,
+       .operands = {rare.parts[0], kNoValue, kNoValue},
+       .place = exchange});
+  routine_.rare_paths.push_back({map, usual.count});
+  return in_memory(exchange, usual.count, vectors().bytes);
+}
+
+Lanes with_bits(Builder& b, Opcode opcode, const Lanes& x, std::uint64_t bits) {
+  return b.apply(opcode, x, b.constant(bits, x));
+}
+
+Lanes real(Builder& b, double value, const Lanes& like) {
+  return b.constant(
+      like.wide ? std::bit_cast<std::uint64_t>(value) : std::bit_cast<std::uint32_t>(static_cast<float>(value)), like);
+}
+
+Lanes high_words(Builder& b, const Lanes& x) {
+  return x.literal ? b.constant(*x.literal >> 32, x) : b.apply(Opcode::kShiftRight, x, 32);
+}
 
 }  // namespace warpsmith::cpu::jit

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "cpu/jit/routine.h"
 
@@ -46,6 +47,8 @@ class Builder {
   Lanes compare(Predicate predicate, const Lanes& a, const Lanes& b);
   // To wide lanes, by an opcode that reads a low half.
   Lanes split(Opcode opcode, const Lanes& x);
+  // The lanes that this opcode split to make x, if it did.
+  std::optional<Lanes> before_split(Opcode opcode, const Lanes& x) const;
   // To half as many parts, by an opcode that takes two.
   Lanes merge(Opcode opcode, const Lanes& x);
 
@@ -54,6 +57,8 @@ class Builder {
   // `opcode` is kStore, kStream or kStreamBlock.
   void store(Opcode opcode, const Lanes& x, Place first);
   void prefetch(Place place);
+  // `usual`, or what `map` makes of the operands if any bit of `rare` is set.
+  Lanes unless_rare(const Lanes& usual, const Lanes& rare, Map map, std::span<const Lanes> operands);
 
  private:
   int add(Instruction instruction);
@@ -66,5 +71,14 @@ class Builder {
 
 // The shape of a stride of values of 4 or 8 bytes.
 inline Lanes lanes_of_size(int size) { return Lanes::repeat(kNoValue, size, size == 8); }
+
+inline constexpr std::uint64_t kAllOnes = ~std::uint64_t{0};
+
+// An operation whose second operand is a constant.
+Lanes with_bits(Builder& b, Opcode opcode, const Lanes& x, std::uint64_t bits);
+// A constant f32, or f64 if `like` is wide.
+Lanes real(Builder& b, double value, const Lanes& like);
+// Of wide lanes. That of a literal takes no instruction.
+Lanes high_words(Builder& b, const Lanes& x);
 
 }  // namespace warpsmith::cpu::jit

@@ -9,6 +9,8 @@
 #include <xbyak/xbyak.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstddef>
 #include <utility>
 
 namespace warpsmith::cpu::jit {
@@ -19,6 +21,17 @@ using Xbyak::Reg64;
 using Xbyak::Xmm;
 
 constexpr int kSmallestPage = 4096;
+
+// The same function of three bits, for when its operands come in this order.
+std::uint8_t reordered_truth(std::uint8_t truth, std::array<int, 3> order) {
+  int reordered = 0;
+  for (int entry = 0; entry < 8; ++entry) {
+    int original = 0;
+    for (int place = 0; place < 3; ++place) original |= (kTruthOfOperand[place] >> entry & 1) << (2 - order[place]);
+    reordered |= (truth >> original & 1) << entry;
+  }
+  return reordered;
+}
 
 class Emitter : Xbyak::CodeGenerator {
  public:
@@ -40,6 +53,7 @@ class Emitter : Xbyak::CodeGenerator {
     }
     write_copy(copy_, false);
     write_copy(streaming_copy_, true);
+    if (!routine_.rare_paths.empty()) write_call_of_map();
     align_code();
     const std::size_t entry = getSize();
     write_prologue();
@@ -189,6 +203,14 @@ class Emitter : Xbyak::CodeGenerator {
       jmp(start);
     }
     L(blocks);
+    if (!is_streaming && vectors_.are_avx512()) {
+      mov(rax, -1);
+      bzhi(rax, rax, rcx);
+      kmovq(k1, rax);
+      vmovdqu8(zmm0 | k1 | T_z, ptr[rsi]);
+      vmovdqu8(ptr[rdi] | k1, zmm0);
+      return ret();
+    }
     sub(ecx, kBlockBytes);  // The low bits stay as they are.
     jb(pieces);
     vmovups(xmm0, ptr[rsi]);
@@ -205,6 +227,55 @@ class Emitter : Xbyak::CodeGenerator {
       advance(bytes);
       L(done);
     }
+    ret();
+  }
+
+  void write_call_if_any(const MachineInstruction& instruction) {
+    const RarePath& path = routine_.rare_paths[instruction.result.index];
+    const Xmm rare = vector(instruction.operands[0].index);
+    Label usual;
+    if (vectors_.are_avx512()) {
+      vptestmd(k1, rare, rare);
+      kortestw(k1, k1);
+    } else {
+      vptest(rare, rare);
+    }
+    jz(usual);
+    push(rdi);
+    push(rsi);
+    mov(rax, std::bit_cast<std::uintptr_t>(path.map));
+    lea(rdi, ptr[frame_ + instruction.result.offset]);
+    mov(esi, path.size * vectors_.stride());
+    call(call_of_map_);
+    pop(rsi);
+    pop(rdi);
+    L(usual);
+  }
+
+  // A subroutine that runs the Map in rax on the exchange at rdi, whose arrays are rsi bytes long. It keeps all other
+  // registers. With the pushes so far, these leave the stack aligned as the ABI wants it.
+  void write_call_of_map() {
+    const std::array saved{rdx, rcx, r8, r9, r10, r11};
+    constexpr int kOperandBytes = RarePath::kMostOperands * sizeof(cpu::Operand);
+    const auto saved_vector = [&](int number) { return ptr[rsp + kOperandBytes + number * vectors_.bytes]; };
+    const int room = kOperandBytes + vectors_.registers() * vectors_.bytes;
+    L(call_of_map_);
+    for (const Reg64& each : saved) push(each);
+    sub(rsp, room);
+    for (int number = 0; number < vectors_.registers(); ++number) vmovups(saved_vector(number), vector(number));
+    vzeroupper();
+    mov(rdx, rdi);
+    for (std::size_t at = 0; at < kOperandBytes; at += sizeof(cpu::Operand)) {
+      add(rdi, rsi);
+      mov(ptr[rsp + at + offsetof(cpu::Operand, data)], rdi);
+      mov(byte[rsp + at + offsetof(cpu::Operand, repeats)], 0);
+    }
+    mov(rdi, rsp);
+    mov(esi, vectors_.stride());
+    call(rax);
+    for (int number = 0; number < vectors_.registers(); ++number) vmovups(vector(number), saved_vector(number));
+    add(rsp, room);
+    for (auto each = saved.rbegin(); each != saved.rend(); ++each) pop(*each);
     ret();
   }
 
@@ -227,7 +298,7 @@ class Emitter : Xbyak::CodeGenerator {
   Xbyak::Address address(Place place) {
     const Xbyak::AddressFrame& sized = vectors_.are_avx512() ? zword : yword;
     if (place.space == Space::kConstants) return sized[rip + static_cast<const void*>(getCode() + place.offset)];
-    if (place.space == Space::kFrame) return sized[frame_ + place.offset];
+    if (place.space == Space::kFrame || place.space == Space::kExchange) return sized[frame_ + place.offset];
     const Reg64* base = bases_[place.index];
     if (base == nullptr) {
       mov(rax, table_entry(place.index));
@@ -239,7 +310,9 @@ class Emitter : Xbyak::CodeGenerator {
 
   void write(const std::vector<MachineInstruction>& code) {
     for (const MachineInstruction& instruction : code) {
-      if (instruction.opcode >= Opcode::kStore) {
+      if (instruction.opcode == Opcode::kCallIfAny) {
+        write_call_if_any(instruction);
+      } else if (instruction.opcode >= Opcode::kStore) {
         write_access(instruction);
       } else if (overwrites_an_operand(instruction.opcode, vectors_)) {
         write_overwriting(instruction);
@@ -287,8 +360,8 @@ class Emitter : Xbyak::CodeGenerator {
       case Opcode::kSqrt:          return wide ? vsqrtpd(d, a) : vsqrtps(d, a);
       case Opcode::kExponent:      return wide ? vgetexppd(d, a) : vgetexpps(d, a);
       case Opcode::kSignificand:   return wide ? vgetmantpd(d, a, 0) : vgetmantps(d, a, 0);
-      case Opcode::kIntToFloat:    return vcvtdq2ps(d, a);
-      case Opcode::kTruncate:      return vcvttps2dq(d, a);
+      case Opcode::kIntToFloat:    return wide ? vcvtqq2pd(d, a) : vcvtdq2ps(d, a);
+      case Opcode::kTruncate:      return wide ? vcvttpd2qq(d, a) : vcvttps2dq(d, a);
       case Opcode::kFloatToDouble: return vcvtps2pd(d, a);
       case Opcode::kIntToDouble:   return vcvtdq2pd(d, a);
       case Opcode::kSignExtend:    return vpmovsxdq(d, a);
@@ -298,6 +371,8 @@ class Emitter : Xbyak::CodeGenerator {
       case Opcode::kSignExtendHalves: return vpmovsxwd(d, a);
       case Opcode::kSignExtendBytes:  return vpmovsxbd(d, a);
       case Opcode::kDoubleToFloat: return vcvtpd2ps(half, a);
+      case Opcode::kDoubleToInt:   return vcvttpd2dq(half, a);
+      case Opcode::kLongToFloat:   return vcvtqq2ps(half, a);
       case Opcode::kFloatToHalf:   return vcvtps2ph(half, vector(source), 0);  // To nearest even.
       case Opcode::kShiftLeft:     return wide ? vpsllq(d, a, immediate) : vpslld(d, a, immediate);
       case Opcode::kShiftRight:    return wide ? vpsrlq(d, a, immediate) : vpsrld(d, a, immediate);
@@ -336,14 +411,15 @@ class Emitter : Xbyak::CodeGenerator {
       case Opcode::kIntAdd:      return wide ? vpaddq(d, a, b) : vpaddd(d, a, b);
       case Opcode::kIntSubtract: return wide ? vpsubq(d, a, b) : vpsubd(d, a, b);
       case Opcode::kIntMultiply: return wide ? vpmuludq(d, a, b) : vpmulld(d, a, b);
-      case Opcode::kIntMin:      return vpminsd(d, a, b);
-      case Opcode::kIntMax:      return vpmaxsd(d, a, b);
+      case Opcode::kIntMin:      return wide ? vpminsq(d, a, b) : vpminsd(d, a, b);
+      case Opcode::kIntMax:      return wide ? vpmaxsq(d, a, b) : vpmaxsd(d, a, b);
       case Opcode::kUnsignedMin: return vpminud(d, a, b);
       case Opcode::kUnsignedMax: return vpmaxud(d, a, b);
       case Opcode::kHighProductOfHalves: return vpmulhuw(d, a, b);
+      case Opcode::kDistanceOfBytes:     return vpsadbw(d, a, b);
       case Opcode::kShiftLeftBy:        return wide ? vpsllvq(d, a, b) : vpsllvd(d, a, b);
       case Opcode::kShiftRightBy:       return wide ? vpsrlvq(d, a, b) : vpsrlvd(d, a, b);
-      case Opcode::kSignedShiftRightBy: return vpsravd(d, a, b);
+      case Opcode::kSignedShiftRightBy: return wide ? vpsravq(d, a, b) : vpsravd(d, a, b);
       case Opcode::kLowWords:    return vshufps(d, a, b, 0b10'00'10'00);
       case Opcode::kPackWords:   return vpackusdw(d, a, b);
       case Opcode::kPackHalves:  return vpackuswb(d, a, b);
@@ -409,12 +485,10 @@ class Emitter : Xbyak::CodeGenerator {
     const bool wide = instruction.wide;
     with_operand(operands[third], 1, [&](const Xbyak::Operand& b) {
       if (instruction.opcode == Opcode::kFixUp) return wide ? vfixupimmpd(d, a, b, 0) : vfixupimmps(d, a, b, 0);
-      if (instruction.opcode == Opcode::kSelect) {
-        std::array<int, 3> truth{};
-        truth[first] = 0xF0;
-        truth[second] = 0xCC;
-        truth[third] = 0xAA;
-        return vpternlogd(d, a, b, (truth[0] & truth[1]) | (~truth[0] & truth[2]));
+      if (instruction.opcode != Opcode::kFma) {
+        constexpr std::uint8_t kTruthOfSelect = 0xCA;
+        const std::uint8_t truth = instruction.opcode == Opcode::kSelect ? kTruthOfSelect : instruction.immediate;
+        return vpternlogd(d, a, b, reordered_truth(truth, {first, second, third}));
       }
       if (first == 2) return wide ? vfmadd231pd(d, a, b) : vfmadd231ps(d, a, b);
       if (second == 2) return wide ? vfmadd132pd(d, a, b) : vfmadd132ps(d, a, b);
@@ -435,6 +509,7 @@ class Emitter : Xbyak::CodeGenerator {
   std::vector<const Reg64*> bases_;  // By stream. Null for one whose address is read from the table at each use.
   Label copy_;
   Label streaming_copy_;
+  Label call_of_map_;
 };
 
 }  // namespace
@@ -443,6 +518,7 @@ std::size_t emit(const Routine& routine, const BySection<MachineInstruction>& co
                  std::vector<std::byte>& image) {
   // Generous bounds on the bytes of each.
   std::size_t room = 1024 + 128 * sweep.streams.size() + sizeof(VectorBits) * routine.constants.size();
+  if (!routine.rare_paths.empty()) room += 1024 + 64 * routine.rare_paths.size();
   for (const std::vector<MachineInstruction>& section : code.lists) room += 32 * section.size();
   const std::size_t start = round_up(std::ssize(image), kCacheLine);
   image.resize(start + room);

@@ -50,11 +50,14 @@ std::optional<NarrowSweep> NarrowSweep::of(const Schedule& schedule, const Sweep
   for (const int id : sweep.steps) {
     const BlockStep& step = schedule.steps[id];
     if (is_float(step.type) || step.type == DType::kI64) return std::nullopt;
-    // A bool from outside would be a mask.
     const bool is_choice = step.action == Action::kMap && has_condition(step.op);
     const int bools = step.type == DType::kBool && step.action != Action::kWiden ? 3 : is_choice ? 1 : 0;
-    const auto is_outside = [&](int input) { return input >= 0 && !narrow.extensions_.contains(input); };
-    if (std::any_of(step.inputs.begin(), step.inputs.begin() + bools, is_outside)) return std::nullopt;
+    for (const int input : std::span(step.inputs).first(bools)) {
+      if (input < 0 || (narrow.extensions_.contains(input) && !narrow.masks_.contains(input))) continue;
+      if (step.action != Action::kMap) return std::nullopt;
+      narrow.masks_.insert(input);
+      narrow.extensions_.emplace(input, Extension{true, true});
+    }
     if (step.action == Action::kStore) continue;
 
     const std::optional<Extension> extension =
@@ -97,7 +100,9 @@ std::optional<NarrowSweep::Extension> NarrowSweep::extension_of_result(const Blo
   constexpr Extension kEither{true, true};
   if (step.action == Action::kReduce) {
     const bool is_extreme = step.reduction == Reduction::kMax || step.reduction == Reduction::kMin;
-    return is_extreme ? extension_of(step.inputs[0]).if_known() : std::nullopt;
+    const Extension given = extension_of(step.inputs[0]);
+    const bool adds_bytes = step.reduction == Reduction::kSum && size_ == 1 && given.by_zeros;
+    return is_extreme || adds_bytes ? given.if_known() : std::nullopt;
   }
   if (step.op == rounding_to(integer_type(size_, true))) return Extension{.by_sign = true};
   if (step.op == rounding_to(integer_type(size_, false))) return Extension{.by_zeros = true};
@@ -112,6 +117,8 @@ std::optional<NarrowSweep::Extension> NarrowSweep::extension_of_result(const Blo
     case Op::kSquare:
     case Op::kMultiply:
       return Extension{};
+    case Op::kAbs:
+      return first.if_known() ? std::optional{Extension{.by_zeros = true}} : std::nullopt;
     case Op::kBitwiseAnd:
       return Extension{shared.by_sign, first.by_zeros || extension_of(step.inputs[1]).by_zeros};
     case Op::kBitwiseXor: {
@@ -175,15 +182,17 @@ Lanes NarrowSweep::load(Builder& b, DType stored, Place first) const {
 }
 
 Lanes NarrowSweep::map(Builder& b, const BlockStep& step, std::span<const Lanes, 3> operands) const {
-  const Lanes& x = operands[0];
-  const Lanes& y = operands[1];
-  const Lanes& z = operands[2];
+  const auto operand = [&](int i) {
+    return masks_.contains(step.inputs[i]) ? b.apply(Opcode::kAnd, operands[i], constant(b, 1)) : operands[i];
+  };
+  const Lanes x = operand(0), y = operand(1), z = operand(2);
   if (is_comparison(step.op)) return compared(b, step, x, y);
   const Opcode least = extreme_opcode(false, shared_extension(step).by_zeros);
   const Opcode greatest = extreme_opcode(true, shared_extension(step).by_zeros);
   // clang-format off
   switch (step.op) {
-    case Op::kNegate:       return apply(b, Opcode::kIntSubtract, constant(b, 0), x);
+    case Op::kNegate:       return negated(b, x);
+    case Op::kAbs:          return apply(b, greatest, x, greatest == Opcode::kIntMax ? negated(b, x) : x);
     case Op::kAdd:          return apply(b, Opcode::kIntAdd, x, y);
     case Op::kSubtract:     return apply(b, Opcode::kIntSubtract, x, y);
     case Op::kSquare:       return product(b, x, x);
@@ -227,20 +236,28 @@ Lanes NarrowSweep::padded_past_the_row(Builder& b, const BlockStep& step, const 
   return chosen(b, apply(b, Opcode::kUnsignedMin, left, constant(b, 1)), x, identity(b, step));
 }
 
-Lanes NarrowSweep::extreme(Builder& b, const BlockStep& step, const Lanes& x, const Lanes& y) const {
-  return apply(b, extreme_opcode(step.reduction == Reduction::kMax, extension_of(step.inputs[0]).by_zeros), x, y);
+// A total of bytes is in words. A stride of them is one vector, so only an accumulator is ever the first operand.
+Lanes NarrowSweep::combined(Builder& b, const BlockStep& step, const Lanes& total, const Lanes& x) const {
+  if (step.reduction == Reduction::kSum)
+    return b.apply(Opcode::kIntAdd, total, b.apply(Opcode::kDistanceOfBytes, x, constant(b, 0).part(0)));
+  return apply(b, extreme_opcode(step.reduction == Reduction::kMax, extension_of(step.inputs[0]).by_zeros), total, x);
 }
 
 // The extreme of each word's lanes gathers in its highest.
 Lanes NarrowSweep::finished(Builder& b, const BlockStep& step, const Lanes& accumulator) const {
+  if (step.reduction == Reduction::kSum) return accumulator;
   Lanes x = accumulator;
-  for (int bits = 16; bits >= width(); bits /= 2) x = extreme(b, step, x, b.apply(Opcode::kShiftLeft, x, bits));
+  for (int bits = 16; bits >= width(); bits /= 2) x = combined(b, step, x, b.apply(Opcode::kShiftLeft, x, bits));
   const Opcode shift = extension_of(step.inputs[0]).by_zeros ? Opcode::kShiftRightBy : Opcode::kSignedShiftRightBy;
   return b.apply(shift, x, b.constant(32 - width(), x));
 }
 
+Lanes NarrowSweep::negated(Builder& b, const Lanes& x) const {
+  return apply(b, Opcode::kIntSubtract, constant(b, 0), x);
+}
+
 Lanes NarrowSweep::chosen(Builder& b, const Lanes& condition, const Lanes& yes, const Lanes& no) const {
-  const Lanes mask = apply(b, Opcode::kIntSubtract, constant(b, 0), condition);
+  const Lanes mask = negated(b, condition);
   return b.apply(Opcode::kXor, no, b.apply(Opcode::kAnd, mask, b.apply(Opcode::kXor, yes, no)));
 }
 

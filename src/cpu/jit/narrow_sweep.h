@@ -6,6 +6,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 
 #include "cpu/jit/builder.h"
@@ -25,10 +26,10 @@ class NarrowSweep {
   Lanes load(Builder& b, DType stored, Place first) const;
   Lanes map(Builder& b, const BlockStep& step, std::span<const Lanes, 3> operands) const;
 
-  // For a step that reduces by max or min. `finished` makes one vector of i32 of an accumulator.
+  // For a step that reduces by max or min, or adds up bytes. `finished` makes one vector of i32 of an accumulator.
   Lanes identity(Builder& b, const BlockStep& step) const;
   Lanes padded_past_the_row(Builder& b, const BlockStep& step, const Lanes& x) const;
-  Lanes extreme(Builder& b, const BlockStep& step, const Lanes& x, const Lanes& y) const;
+  Lanes combined(Builder& b, const BlockStep& step, const Lanes& total, const Lanes& x) const;
   Lanes finished(Builder& b, const BlockStep& step, const Lanes& accumulator) const;
 
  private:
@@ -51,6 +52,7 @@ class NarrowSweep {
   std::optional<std::uint32_t> multiplier_of_bytes(const BlockStep& step) const;
 
   Lanes apply(Builder& b, Opcode opcode, const Lanes& x, const Lanes& y) const;
+  Lanes negated(Builder& b, const Lanes& x) const;
   Lanes chosen(Builder& b, const Lanes& condition, const Lanes& yes, const Lanes& no) const;
   Lanes product(Builder& b, const Lanes& x, const Lanes& y) const;
   Lanes high_product(Builder& b, const BlockStep& step, const Lanes& x) const;
@@ -59,7 +61,8 @@ class NarrowSweep {
 
   const Schedule* schedule_;
   int size_;
-  std::map<int, Extension> extensions_;  // Of the sweep's own steps.
+  std::map<int, Extension> extensions_;  // Of the sweep's own steps, and of masks.
+  std::set<int> masks_;  // The bools that come from outside, one for a whole row, as all zeros or all ones.
 };
 
 }  // namespace warpsmith::cpu::jit

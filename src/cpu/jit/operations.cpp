@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "core/fail.h"
+#include "cpu/jit/casts.h"
 #include "cpu/routines.h"
 #include "cpu/sweeps.h"
 #include "numeric/definitions.h"
@@ -16,19 +17,9 @@
 namespace warpsmith::cpu::jit {
 namespace {
 
-constexpr std::uint64_t kAllOnes = ~std::uint64_t{0};
 constexpr std::uint32_t kHighHalves = 0xFFFF'0000;
 
 std::uint64_t sign_bit_of(const Lanes& x) { return std::uint64_t{1} << (x.wide ? 63 : 31); }
-
-Lanes with_bits(Builder& b, Opcode opcode, const Lanes& x, std::uint64_t bits) {
-  return b.apply(opcode, x, b.constant(bits, x));
-}
-
-Lanes real(Builder& b, double value, const Lanes& like) {
-  return b.constant(
-      like.wide ? std::bit_cast<std::uint64_t>(value) : std::bit_cast<std::uint32_t>(static_cast<float>(value)), like);
-}
 
 // NaN if it is not known.
 double known_real(const Lanes& x) {
@@ -73,9 +64,17 @@ Lanes keeping_nans(Builder& b, const Lanes& x, const Lanes& rounded) {
   return b.apply(Opcode::kSelect, is_nan, b.constant(x.wide ? numeric::kF64Nan : numeric::kF32Nan, x), rounded);
 }
 
+Lanes with_canonical_nans(Builder& b, const Lanes& x) {
+  if (!b.vectors().are_avx512()) return keeping_nans(b, x, x);
+  // From the lowest digit: NaNs of both kinds give the first operand, and every other class gives x.
+  constexpr std::uint64_t kResponses = 0x1111'1100;
+  return b.apply(Opcode::kFixUp, b.constant(x.wide ? numeric::kF64Nan : numeric::kF32Nan, x), x,
+                 b.constant(kResponses, x));
+}
+
 // The nearest bf16 is the high half of each word.
 Lanes raised_to_bf16(Builder& b, const Lanes& x) {
-  if (x.fits_bf16) return keeping_nans(b, x, x);
+  if (x.fits_bf16) return with_canonical_nans(b, x);
   const Lanes odd = with_bits(b, Opcode::kAnd, b.apply(Opcode::kShiftRight, x, 16), 1);
   const Lanes below_half = with_bits(b, Opcode::kIntAdd, odd, 0x7FFF);
   return keeping_nans(b, x, b.apply(Opcode::kIntAdd, below_half, x));
@@ -92,11 +91,6 @@ Lanes float_extreme(Builder& b, Opcode pick, const Lanes& x, const Lanes& y) {
   if (pick == Opcode::kLesser) return b.apply(Opcode::kOr, one, other);
   const Lanes both = b.apply(Opcode::kAnd, one, other);
   return b.apply(Opcode::kOr, both, b.compare(Predicate::kUnordered, x, y));
-}
-
-// Of wide lanes. That of a literal takes no instruction.
-Lanes high_words(Builder& b, const Lanes& x) {
-  return x.literal ? b.constant(*x.literal >> 32, x) : b.apply(Opcode::kShiftRight, x, 32);
 }
 
 Lanes integer_product(Builder& b, const Lanes& x, const Lanes& y) {
@@ -134,44 +128,25 @@ Lanes high_product_of_wide_lanes(Builder& b, const Lanes& x, const Lanes& y) {
   return product_plus(of_x, of_y, b.apply(Opcode::kIntAdd, carry, high_words(b, first)));
 }
 
-Lanes saturated_to_i32(Builder& b, const Lanes& x) {
-  const Lanes too_large = b.compare(Predicate::kGreaterEqual, x, real(b, 0x1p31, x));
-  const Lanes saturated = b.apply(Opcode::kXor, b.apply(Opcode::kTruncate, x), too_large);
-  return b.apply(Opcode::kAnd, saturated, b.compare(Predicate::kOrdered, x, x));
+// Of wide lanes below 2^52. An f64 holds one exactly, as the low bits of 2^52 plus it, and is too fine to round a
+// quotient up to a whole number.
+Lanes small_quotient(Builder& b, const Lanes& x, const Lanes& y) {
+  const Lanes unit = real(b, 0x1p52, x);
+  const Lanes dividend = b.apply(Opcode::kSubtract, b.apply(Opcode::kOr, x, unit), unit);
+  const Lanes divisor = b.apply(Opcode::kSubtract, b.apply(Opcode::kOr, y, unit), unit);
+  const Lanes whole =
+      b.apply(Opcode::kRound, b.apply(Opcode::kDivide, dividend, divisor), static_cast<int>(Direction::kDown));
+  return b.apply(Opcode::kXor, b.apply(Opcode::kAdd, whole, unit), unit);
 }
 
-// AVX2 has no cast between 64-bit integers and floats. But the last bits of 2^52 + n are those of n, so an integer can
-// be moved in two halves. Only the last sum rounds.
-Lanes i64_to_f64(Builder& b, const Lanes& x) {
-  const Lanes low = b.apply(Opcode::kOr, with_bits(b, Opcode::kAnd, x, kAllOnes >> 32), real(b, 0x1p52, x));
-  const Lanes high = b.apply(Opcode::kXor, high_words(b, x), real(b, 0x1p84 + 0x1p63, x));
-  return b.apply(Opcode::kAdd, b.apply(Opcode::kSubtract, high, real(b, 0x1p84 + 0x1p63 + 0x1p52, x)), low);
-}
-
-// An f64 between the bounds, without its fraction. A NaN gives zero.
-Lanes whole_within(Builder& b, const Lanes& x, double lowest, double highest) {
-  const Lanes number = b.apply(Opcode::kAnd, x, b.compare(Predicate::kOrdered, x, x));
-  const Lanes raised = b.apply(Opcode::kGreater, number, real(b, lowest, x));
-  return b.apply(Opcode::kRound, b.apply(Opcode::kLesser, raised, real(b, highest, x)),
-                 static_cast<int>(Direction::kToZero));
-}
-
-// The low word of each lane becomes that of the whole number in it, which is below 2^51 in magnitude.
-Lanes in_last_bits(Builder& b, const Lanes& whole) { return b.apply(Opcode::kAdd, whole, real(b, 0x1.8p52, whole)); }
-
-Lanes f64_to_i32(Builder& b, const Lanes& x) {
-  return low_words(b, in_last_bits(b, whole_within(b, x, -0x1p31, 0x1p31 - 1)));
-}
-
-// 2^63 wraps to the lowest integer, whose complement is the highest.
-Lanes f64_to_i64(Builder& b, const Lanes& x) {
-  const Lanes whole = whole_within(b, x, -0x1p63, 0x1p63);
-  const Lanes scaled = b.apply(Opcode::kMultiply, whole, real(b, 0x1p-32, x));
-  const Lanes high = b.apply(Opcode::kRound, scaled, static_cast<int>(Direction::kDown));
-  const Lanes low = b.apply(Opcode::kFma, high, real(b, -0x1p32, x), whole);
-  const Lanes wrapped = b.apply(Opcode::kOr, b.apply(Opcode::kShiftLeft, in_last_bits(b, high), 32),
-                                with_bits(b, Opcode::kAnd, in_last_bits(b, low), kAllOnes >> 32));
-  return b.apply(Opcode::kXor, wrapped, b.compare(Predicate::kGreaterEqual, x, real(b, 0x1p63, x)));
+Lanes quotient_of_words(Builder& b, const Lanes& x, const Lanes& y) {
+  const Lanes even_of_x = with_bits(b, Opcode::kAnd, paired(x), kAllOnes >> 32);
+  const Lanes even = small_quotient(b, even_of_x, with_bits(b, Opcode::kAnd, paired(y), kAllOnes >> 32));
+  const Lanes odd_of_x = high_words(b, paired(x));
+  const Lanes odd = small_quotient(b, odd_of_x, high_words(b, paired(y)));
+  Lanes joined = b.apply(Opcode::kOr, even, b.apply(Opcode::kShiftLeft, odd, 32));
+  joined.wide = false;
+  return joined;
 }
 
 // A mask is as wide as the values that it was made from, or is to choose between.
@@ -192,7 +167,6 @@ class LanesProvider {
     return fitting_bf16(b_.apply(Opcode::kSelect, mask, yes, no), yes.fits_bf16 && no.fits_bf16);
   }
 
-  // The casts that are refused here are those of has_no_straight_code.
   template <typename To>
   Lanes convert(const Lanes& x) const {
     if constexpr (std::is_same_v<T, To>) {
@@ -200,12 +174,13 @@ class LanesProvider {
     } else if constexpr (std::is_same_v<T, bool>) {
       const Lanes mask = mask_for(b_, x, lanes_of_size(sizeof(To)));
       return with_bits(b_, Opcode::kAnd, mask, Scalar::of(To{1}).bits);
-    } else if constexpr (!kIsWide && sizeof(To) == 4) {
-      return kIsFloat ? saturated_to_i32(b_, x) : b_.apply(Opcode::kIntToFloat, x);
     } else if constexpr (kIsFloat && std::is_integral_v<To>) {
-      return sizeof(To) == 4 ? f64_to_i32(b_, x) : f64_to_i64(b_, convert<double>(x));
-    } else if constexpr (kIsWide && std::is_same_v<To, double>) {
-      return i64_to_f64(b_, x);
+      if constexpr (sizeof(To) == 8) return truncated(b_, convert<double>(x));
+      return kIsWide ? f64_to_i32(b_, x) : truncated(b_, x);
+    } else if constexpr (!kIsWide && sizeof(To) == 4) {
+      return b_.apply(Opcode::kIntToFloat, x);
+    } else if constexpr (kIsWide && !kIsFloat && std::is_floating_point_v<To>) {
+      return sizeof(To) == 4 ? i64_to_f32(b_, x) : i64_to_f64(b_, x);
     } else if constexpr (!kIsWide) {
       return b_.split(kIsFloat                       ? Opcode::kFloatToDouble
                       : std::is_floating_point_v<To> ? Opcode::kIntToDouble
@@ -213,7 +188,7 @@ class LanesProvider {
                       x);
     } else {
       static_assert(sizeof(To) == 4 && kIsFloat == std::is_floating_point_v<To>);
-      return kIsFloat ? b_.merge(Opcode::kJoin, b_.apply(Opcode::kDoubleToFloat, x)) : low_words(b_, x);
+      return kIsFloat ? f64_to_f32(b_, x) : low_words(b_, x);
     }
   }
 
@@ -241,11 +216,11 @@ class LanesProvider {
   }
   Lanes minimum(const Lanes& x, const Lanes& y) const {
     if (kIsFloat) return fitting_bf16(float_extreme(b_, Opcode::kLesser, x, y), x.fits_bf16 && y.fits_bf16);
-    return kIsWide ? select(greater(x, y), y, x) : b_.apply(Opcode::kIntMin, x, y);
+    return has_every_form() ? b_.apply(Opcode::kIntMin, x, y) : select(greater(x, y), y, x);
   }
   Lanes maximum(const Lanes& x, const Lanes& y) const {
     if (kIsFloat) return fitting_bf16(float_extreme(b_, Opcode::kGreater, x, y), x.fits_bf16 && y.fits_bf16);
-    return kIsWide ? select(greater(x, y), x, y) : b_.apply(Opcode::kIntMax, x, y);
+    return has_every_form() ? b_.apply(Opcode::kIntMax, x, y) : select(greater(x, y), x, y);
   }
   Lanes less(const Lanes& x, const Lanes& y) const {
     return kIsFloat ? b_.compare(Predicate::kLess, x, y) : b_.apply(Opcode::kIntGreater, y, x);
@@ -276,11 +251,11 @@ class LanesProvider {
   Lanes at_least(const Lanes& x, const Lanes& lowest) const { return b_.apply(Opcode::kGreater, lowest, x); }
   Lanes at_most(const Lanes& x, const Lanes& highest) const { return b_.apply(Opcode::kLesser, highest, x); }
   Lanes round_to_bf16(const Lanes& x) const {
-    static_assert(!kIsWide);
+    if (kIsWide) return b_.split(Opcode::kFloatToDouble, LanesProvider<float>{b_}.round_to_bf16(f64_for_halves(b_, x)));
     return x.fits_bf16 ? x : fitting_bf16(with_bits(b_, Opcode::kAnd, raised_to_bf16(b_, x), kHighHalves));
   }
   Lanes round_to_f16(const Lanes& x) const {
-    static_assert(!kIsWide);
+    if (kIsWide) return b_.split(Opcode::kFloatToDouble, LanesProvider<float>{b_}.round_to_f16(f64_for_halves(b_, x)));
     return b_.apply(Opcode::kHalfToFloat, b_.apply(Opcode::kFloatToHalf, x));
   }
 
@@ -289,15 +264,35 @@ class LanesProvider {
     return b_.apply(Opcode::kShiftRightBy, x, count);
   }
   Lanes shift_right_by(const Lanes& x, const Lanes& count) const {
-    if (!kIsWide) return b_.apply(Opcode::kSignedShiftRightBy, x, count);
+    if (has_every_form()) return b_.apply(Opcode::kSignedShiftRightBy, x, count);
     const Lanes sign = less(x, constant(0));
     return count.literal == 63 ? sign : xor_bits(unsigned_shift_right_by(xor_bits(x, sign), count), sign);
   }
   Lanes multiply_high(const Lanes& x, const Lanes& y) const {
     return kIsWide ? high_product_of_wide_lanes(b_, x, y) : high_product_of_words(b_, x, y);
   }
-  // The definitions that divide are left to the interpreter.
-  static Lanes unsigned_divide(const Lanes& /*x*/, const Lanes& /*y*/) { WS_UNREACHABLE(); }
+  Lanes unsigned_divide(const Lanes& x, const Lanes& y) {
+    if (!kIsWide) return quotient_of_words(b_, x, y);
+    note_rare(shift_right(or_bits(x, y), 52));
+    return small_quotient(b_, x, y);
+  }
+
+  template <typename Path, typename Values>
+  Values select_rare(const Lanes& mask, const Lanes& /*x*/, const Values& usual) {
+    note_rare(mask);
+    return usual;
+  }
+  // A second turn is rare.
+  template <typename Loop, typename Values, typename... Fixed>
+  Values repeat(Values values, const Fixed&... fixed) {
+    const Lanes continues = Loop::continues(*this, values, fixed...);
+    const Values next = Loop::step(*this, values, fixed...);
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = select(continues, next[i], values[i]);
+    note_rare(Loop::continues(*this, values, fixed...));
+    return values;
+  }
+  // One vector, which has a bit set if some result is not to be used. It has no part if that cannot happen.
+  const Lanes& rare() const { return rare_; }
 
   template <typename To>
   static Lanes reinterpret(const Lanes& x) {
@@ -353,11 +348,19 @@ class LanesProvider {
   }
 
  private:
+  // AVX2 lacks some instructions on wide integers.
+  bool has_every_form() const { return !kIsWide || b_.vectors().are_avx512(); }
+
+  void note_rare(const Lanes& bits) {
+    for (int i = 0; i < bits.count; ++i) rare_ = rare_.count == 0 ? bits.part(i) : or_bits(rare_, bits.part(i));
+  }
+
   Lanes whole(const Lanes& x, Direction direction) const {
     return kIsFloat ? b_.apply(Opcode::kRound, x, static_cast<int>(direction)) : x;
   }
 
   Builder& b_;
+  Lanes rare_;
 };
 
 }  // namespace
@@ -366,15 +369,17 @@ Lanes mask_for(Builder& b, const Lanes& bools, const Lanes& like) {
   return like.wide ? b.split(Opcode::kSignExtend, bools) : bools;
 }
 
-Lanes operation(Builder& b, Op op, DType type, std::span<const Lanes, 3> operands) {
+Lanes operation(Builder& b, Op op, DType type, std::span<const Lanes, 3> operands, Map routine) {
   std::array given{operands[0], operands[1], operands[2]};
   if (has_condition(op)) given[0] = mask_for(b, given[0], given[1]);
   const auto on_operands = [&]<Op kOp, typename T, std::size_t... kIndex>(numeric::Instance<kOp, T, kIndex...>)->Lanes {
-    if constexpr (has_no_straight_code(kOp, dtype_of<T>()) || numeric::Branches<numeric::Definition<kOp>>) {
+    if constexpr (has_no_straight_code(kOp, dtype_of<T>())) {
       WS_UNREACHABLE();
     } else {
-      const LanesProvider<T> provider{b};
-      return numeric::compute<kOp>(provider, given[kIndex]...);
+      LanesProvider<T> provider{b};
+      const Lanes usual = numeric::compute<kOp>(provider, given[kIndex]...);
+      if (!numeric::Branches<numeric::Definition<kOp>> || provider.rare().count == 0) return usual;
+      return b.unless_rare(usual, provider.rare(), routine, operands.first(sizeof...(kIndex)));
     }
   };
   const Lanes result = numeric::with_instance<Lanes>(op, type, on_operands);
@@ -429,11 +434,11 @@ Lanes narrowed(Builder& b, DType stored, const Lanes& x) {
     case Encoding::kBF16:
       return packed_to(b, 2, b.apply(Opcode::kShiftRight, raised_to_bf16(b, x), 16));
     case Encoding::kF16:
-      return b.merge(Opcode::kJoin, b.apply(Opcode::kFloatToHalf, keeping_nans(b, x, x)));
+      return b.merge(Opcode::kJoin, b.apply(Opcode::kFloatToHalf, with_canonical_nans(b, x)));
     case Encoding::kBool:
       return packed_to(b, 1, with_bits(b, Opcode::kAnd, x, 1));
     case Encoding::kFloat:
-      return keeping_nans(b, x, x);
+      return with_canonical_nans(b, x);
     case Encoding::kInteger:
       break;
   }

@@ -9,8 +9,8 @@
 
 namespace warpsmith::cpu::jit {
 
-// `type` is that of the last operand. The operation is not one that is_scalar_only, or that branches.
-Lanes operation(Builder& b, Op op, DType type, std::span<const Lanes, 3> operands);
+// `type` is that of the last operand. An operation that branches needs the interpreter's routine, for its rare path.
+Lanes operation(Builder& b, Op op, DType type, std::span<const Lanes, 3> operands, Map routine = nullptr);
 
 // Reads a stride of bf16, f16 or bool, as numeric::load does.
 Lanes load_widened(Builder& b, DType stored, Place first);

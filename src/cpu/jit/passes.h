@@ -13,8 +13,9 @@ namespace warpsmith::cpu::jit {
 // The sweeps share one loop, in which their streams are numbered one after another.
 Routine translate(const Schedule& schedule, std::span<const Sweep> sweeps);
 
-// On AVX-512, lets a comparison hand its result straight to the select that uses it, without making a vector of it.
-void fuse_selects(Routine& routine);
+// Removes unused instructions. On AVX-512 it lets a comparison hand its result straight to the select that uses it, and
+// makes one instruction of two operations on bits.
+void simplify(Routine& routine);
 
 // Orders the instructions and gives them registers. What is spilled takes more of the routine's frame.
 // Register 0 holds nothing between sections.

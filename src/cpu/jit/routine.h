@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "cpu/routines.h"
+
 namespace warpsmith::cpu::jit {
 
 inline constexpr int kVectorsPerStride = 4;
@@ -35,8 +37,8 @@ enum class Opcode : std::uint8_t {
   kRound,     // To a whole number, by the Direction in `immediate`.
   kExponent,  // AVX-512 alone has this and the next: the floor of log2, and what is left, from 1 to 2.
   kSignificand,
-  kIntToFloat,
-  kTruncate,       // To i32, giving its least value if it cannot.
+  kIntToFloat,     // This and the next have a wide form only in AVX-512.
+  kTruncate,       // To an integer, giving the least if it cannot.
   kFloatToDouble,  // This and the next five read the low half.
   kIntToDouble,
   kSignExtend,
@@ -45,7 +47,9 @@ enum class Opcode : std::uint8_t {
   kSignExtendHalves,
   kExtendBytes,  // This and the next read the low quarter.
   kSignExtendBytes,
-  kDoubleToFloat,  // Writes the low half.
+  kDoubleToFloat,  // These three write the low half.
+  kDoubleToInt,    // As kTruncate.
+  kLongToFloat,    // AVX-512 alone.
   // One operand, in a register.
   kFloatToHalf,  // Writes the low half.
   kHighHalf,
@@ -65,11 +69,12 @@ enum class Opcode : std::uint8_t {
   kIntAdd,
   kIntMultiply,  // In wide lanes, the whole product of the low words.
   kIntEqual,
-  kIntMin,  // These four have no wide form.
+  kIntMin,  // These two have a wide form only in AVX-512,
   kIntMax,
-  kUnsignedMin,
+  kUnsignedMin,  // and these have none.
   kUnsignedMax,
   kHighProductOfHalves,  // Unsigned.
+  kDistanceOfBytes,      // The sum of the absolute differences of each eight, as a wide lane.
   // Two operands, of which the second may be.
   kSubtract,
   kDivide,
@@ -80,7 +85,7 @@ enum class Opcode : std::uint8_t {
   kIntGreater,
   kShiftLeftBy,  // These three take any count, as unsigned.
   kShiftRightBy,
-  kSignedShiftRightBy,  // It has no wide form.
+  kSignedShiftRightBy,  // It has a wide form only in AVX-512.
   kJoin,                // The low halves of both.
   kLowWords,            // Block by block, the even words of one and then of the other.
   kPackWords,           // Likewise, the words as 16 bits,
@@ -92,13 +97,19 @@ enum class Opcode : std::uint8_t {
   kFma,
   kSelect,  // A mask, then the values for ones and for zeros.
   kFixUp,   // AVX-512 alone: the first operand, or what the third lists for the class of the second. See VFIXUPIMMPS.
+  kLogic,   // AVX-512 alone: the function of three bits whose truth table is `immediate`.
 
   // These make no value, and write their operand to `place`.
   kStore,
   kStream,       // Around the caches, to an aligned address.
   kStreamBlock,  // Likewise, the lowest block alone.
   kPrefetch,     // Has no operand.
+
+  kCallIfAny,  // If its operand has a bit set, takes the rare path whose number and exchange are at `place`.
 };
+
+// The truth table of each operand of a kLogic by itself.
+inline constexpr std::array<std::uint8_t, 3> kTruthOfOperand{0xF0, 0xCC, 0xAA};
 
 // The immediates of VCMPPS, from Intel's manual. Only kNotEqual, kNotLessEqual and kUnordered hold for a NaN.
 enum class Predicate : std::uint8_t {
@@ -122,6 +133,7 @@ enum class Space : std::uint8_t {
   kOpmask,  // For a comparison whose one user is the kBlend that follows it.
   kConstants,
   kFrame,
+  kExchange,  // Part of the frame, which changes with each stride. See RarePath.
   kColumn,    // From the stride in hand, in stream `index`.
   kRowStart,  // From the start of the row, in stream `index`.
 };
@@ -140,7 +152,9 @@ struct Instruction {
   Opcode opcode = Opcode::kResident;
   bool wide = false;  // Lanes are of 64 bits.
   std::uint8_t immediate = 0;
-  std::uint8_t vector = 0;  // The last of the stride's vectors that it depends on.
+  // The last of the stride's vectors that it depends on, and kVectorsPerStride more for each earlier kCallIfAny. In the
+  // order of this number, instructions give the same results.
+  int vector = 0;
   std::array<int, 3> operands{kNoValue, kNoValue, kNoValue};
   int into = kNoValue;  // The resident that it overwrites.
   Place place;
@@ -154,9 +168,9 @@ struct MachineInstruction {
   std::array<Place, 3> operands;
 };
 
-// kFma, and kSelect in AVX-512, put their result in the register of any of their operands, and kFixUp in the first's.
+// These put their result in the register of any of their operands, or for kFixUp in the first's.
 inline bool overwrites_an_operand(Opcode opcode, Vectors vectors) {
-  return opcode == Opcode::kFma || opcode == Opcode::kFixUp || (opcode == Opcode::kSelect && vectors.are_avx512());
+  return opcode == Opcode::kSelect ? vectors.are_avx512() : opcode >= Opcode::kFma && opcode < Opcode::kStore;
 }
 
 // kTail is the last stride of a row, if the row ends within it.
@@ -179,6 +193,15 @@ struct LateNans {
   Place saw_nan;
 };
 
+// A sweep has only the usual path of a definition that branches. If some value of a stride needs more, the
+// interpreter's routine works out the whole stride again. They meet in an exchange: the result, and then each operand.
+struct RarePath {
+  static constexpr int kMostOperands = 2;
+
+  Map map = nullptr;
+  int size = 4;  // Of each value.
+};
+
 struct Routine {
   // The frame starts with the number of values in the tail, in each 32-bit lane.
   static constexpr Place kTailLength{Space::kFrame};
@@ -196,6 +219,7 @@ struct Routine {
   // No column changes by being done twice, so a row can end with a whole stride that overlaps the one before it.
   bool may_repeat_columns = false;
   std::vector<LateNans> late_nans;
+  std::vector<RarePath> rare_paths;
   int frame_bytes = vectors.bytes;
 };
 

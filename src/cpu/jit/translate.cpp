@@ -67,7 +67,8 @@ class Translator {
       b_.enter(section);
       values_.clear();
       for (int index = first_stream_; index < end; ++index) {
-        if (stream_at(index).kind == StreamKind::kAhead) prefetch(index);
+        if (stream_at(index).kind == StreamKind::kAhead) prefetch(index, 0);
+        if (stream_at(index).is_fetched_ahead) prefetch(index, kFetchDistance);
       }
       for (const int id : sweep_.steps) write_step(id);
     }
@@ -128,9 +129,9 @@ class Translator {
     }
   }
 
-  void prefetch(int stream) {
+  void prefetch(int stream, int distance) {
     for (int offset = 0; offset < b_.vectors().stride() * stream_at(stream).size; offset += kCacheLine) {
-      b_.prefetch({Space::kColumn, stream, offset});
+      b_.prefetch({Space::kColumn, stream, distance + offset});
     }
   }
 
@@ -147,7 +148,12 @@ class Translator {
 
   Lanes widen(const BlockStep& step) {
     if (narrow_) return narrow_->load(b_, step.type, column_of(step));
-    return by_parity_ ? load_bf16_by_parity(b_, column_of(step)) : load_widened(b_, step.type, column_of(step));
+    if (by_parity_) return load_bf16_by_parity(b_, column_of(step));
+    return cleared_past_the_row(load_widened(b_, step.type, column_of(step)), column_of(step).index);
+  }
+
+  Lanes cleared_past_the_row(const Lanes& x, int stream) {
+    return in_tail_ && stream_at(stream).clears_tail ? padded_past_the_row(x, 0) : x;
   }
 
   Place column_of(const BlockStep& widening) const {
@@ -170,7 +176,7 @@ class Translator {
     if (is_only_counted(step.inputs[0])) return value(step.inputs[0]);
     std::array<Lanes, 3> operands;
     for (int i = 0; i < arity(step.op); ++i) operands[i] = value(step.inputs[i]);
-    return narrow_ ? narrow_->map(b_, step, operands) : operation(b_, step.op, step.type, operands);
+    return narrow_ ? narrow_->map(b_, step, operands) : operation(b_, step.op, step.type, operands, step.map);
   }
 
   Lanes value(int id) {
@@ -178,7 +184,8 @@ class Translator {
     if (known != values_.end()) return known->second;
     const BlockStep& step = schedule_.steps[id];
     if (const int in = stream_of(id, StreamKind::kIn); in >= 0) {
-      return values_.emplace_back(id, b_.in_memory({Space::kColumn, in}, step.size, b_.vectors().bytes)).second;
+      const Lanes stored = b_.in_memory({Space::kColumn, in}, step.size, b_.vectors().bytes);
+      return values_.emplace_back(id, step.size < 4 ? stored : cleared_past_the_row(stored, in)).second;
     }
     if (step.action == Action::kSpread) return value(step.inputs[0]);
     if (step.action == Action::kConstant)
@@ -212,13 +219,13 @@ class Translator {
     return b_.apply(Opcode::kSelect, present, x, b_.constant(padding, x));
   }
 
-  // What is left, across the lanes of a vector, is for BlockStep::finish.
+  // What is left, across the lanes of a vector, is for ReductionRoutines::finish.
   void reduce(int id) {
     const BlockStep& step = schedule_.steps[id];
     Lanes x = value(step.inputs[0]);
     if (in_tail_) x = narrow_ ? narrow_->padded_past_the_row(b_, step, x) : padded_past_the_row(x, padding_bits(step));
     const auto combine = [&](const Lanes& one, const Lanes& other) {
-      if (narrow_) return narrow_->extreme(b_, step, one, other);
+      if (narrow_) return narrow_->combined(b_, step, one, other);
       return operation(b_, numeric::row_of(step.reduction).step.value(), step.type, std::array{one, other, Lanes{}});
     };
     if (numeric::is_ordered(step.reduction, step.type)) {
@@ -283,8 +290,9 @@ Routine translate(const Schedule& schedule, std::span<const Sweep> sweeps) {
     first_stream += static_cast<int>(sweep.streams.size());
   }
   const auto is_repeatable = [&](const Stream& stream) {
-    if (stream.kind != StreamKind::kStore)
-      return !is_reduction(schedule.steps[stream.step]) || stream.kind == StreamKind::kRowValue;
+    const Reduction reduction = schedule.steps[stream.step].reduction;
+    if (stream.kind == StreamKind::kExtreme) return reduction == Reduction::kMax || reduction == Reduction::kMin;
+    if (stream.kind != StreamKind::kStore) return stream.kind != StreamKind::kRunSums;
     return stream.streamed_alignment == 0 && !schedule.accesses[schedule.steps[stream.step].access].is_read;
   };
   routine.may_repeat_columns =

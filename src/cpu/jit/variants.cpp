@@ -20,14 +20,38 @@ constexpr std::int64_t kValuesWorthPrefetching = 1 << 18;
 // Whole rows may take this much of a thread's working memory.
 constexpr std::int64_t kMostRowBytes = 32 << 20;
 
-// The interpreter's blocks are better for narrow rows, which share vectors there, and for transposed operands.
-bool suits_whole_rows(const Run& run) {
+bool has_product(const Run& run) { return !std::holds_alternative<std::monostate>(run.loop.product); }
+
+// The interpreter's blocks are better for narrow rows, which share vectors there, and for reducing transposed operands.
+bool suits_whole_rows(const Run& run, std::int64_t stride) {
   const auto has_no_rows = [&](const ops::Lookup& lookup) { return run.value(lookup.rows) == 0; };
+  const bool reduces = run.schedule.reduces();
+  const std::int64_t narrowest = reduces || has_product(run) ? kGroup : std::max(kGroup, stride * 3 / 4);
+  if ((run.whole.columns < narrowest && run.whole.rows > 1) || run.loop.tiled) return false;
+  if (std::ranges::any_of(run.loop.lookups, has_no_rows)) return false;
+  if (std::ranges::any_of(run.walks, &Walk::is_transposed) && (reduces || has_product(run))) return false;
   const auto& bytes = run.schedule.bytes_per_value;
   const std::int64_t row_bytes = bytes[static_cast<int>(Home::kBlock)] + bytes[static_cast<int>(Home::kWholeRow)];
-  return (run.whole.columns >= kGroup || run.whole.rows == 1) && !run.loop.tiled &&
-         (!run.schedule.reduces() || row_bytes * run.whole.columns <= kMostRowBytes) &&
-         std::ranges::none_of(run.walks, &Walk::is_transposed) && std::ranges::none_of(run.loop.lookups, has_no_rows);
+  return !reduces || row_bytes * run.whole.columns <= kMostRowBytes;
+}
+
+// The parts of a row stay in the first cache, and threads can share them. But whole rows let one's last pass overlap
+// the next one's others.
+bool suits_parts(const Run& run, bool has_jumps) {
+  constexpr std::int64_t kFewRows = 4;
+  if (!run.schedule.reduces() || run.whole.columns <= (has_jumps ? 4 : 8) * kBlockValues) return false;
+  return has_jumps || run.whole.columns > kWidestReduce || run.whole.rows <= kFewRows ||
+         run.schedule.passes.back().element_steps.empty();
+}
+
+bool outgrows_first_cache(const Run& run) {
+  constexpr std::int64_t kFirstCacheBytes = 40 << 10;
+  std::int64_t bytes = 0;
+  for (const BlockStep& step : run.schedule.steps) {
+    if (step.level == Level::kElement && (step.action == Action::kLoad || step.action == Action::kStore))
+      bytes += step.size;
+  }
+  return bytes * run.whole.rows * run.whole.columns > kFirstCacheBytes;
 }
 
 // What the rows of every output that should go around the caches are aligned to. Zero if that is too little.
@@ -45,12 +69,14 @@ int streamed_alignment(const Run& run, int vector_bytes) {
 }
 
 SweepMode mode_for(const Run& run, int vector_bytes) {
-  SweepMode mode{.vector_bytes = vector_bytes, .whole_rows = suits_whole_rows(run)};
+  SweepMode mode{.vector_bytes = vector_bytes};
+  mode.whole_rows = suits_whole_rows(run, mode.stride());
   mode.has_jumps = mode.whole_rows && std::ranges::any_of(run.walks, &Walk::has_jumps);
+  mode.in_parts = mode.whole_rows && suits_parts(run, mode.has_jumps);
   // A product's tiles may start and end at any column, and do not follow on from each other.
-  const bool has_product = !std::holds_alternative<std::monostate>(run.loop.product);
-  mode.has_tails = mode.whole_rows ? has_product || run.whole.columns % mode.stride() != 0 : mode.stride() > kGroup;
-  if (mode.whole_rows && !has_product && run.whole.rows * run.whole.columns >= kValuesWorthPrefetching) {
+  mode.has_tails = !mode.whole_rows || has_product(run) || run.whole.columns % mode.stride() != 0;
+  mode.fetches_ahead = vector_bytes == kCacheLine && !has_product(run) && outgrows_first_cache(run);
+  if (mode.whole_rows && !has_product(run) && run.whole.rows * run.whole.columns >= kValuesWorthPrefetching) {
     mode.prefetches = true;
     // A tail goes around the caches in small pieces, which is slow if it is much of the row.
     if (!mode.has_tails || run.whole.columns >= kWideRow)
@@ -66,7 +92,7 @@ bool compile_sweeps(Schedule& schedule, Pages& pages) {
   std::vector<std::pair<Sweep*, std::size_t>> entries;
   const auto compile = [&](Sweep& sweep, std::span<const Sweep> parts) {
     Routine routine = translate(schedule, parts);
-    fuse_selects(routine);
+    simplify(routine);
     const BySection<MachineInstruction> code = allocate(routine);
     entries.emplace_back(&sweep, emit(routine, code, sweep, image));
     schedule.frame_bytes = std::max(schedule.frame_bytes, routine.frame_bytes);

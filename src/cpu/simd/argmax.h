@@ -4,6 +4,7 @@
 // be searched at the end. Down columns, and along narrow rows once they are transposed, each lane has its own result.
 #pragma once
 
+#include "cpu/simd/narrow.h"
 #include "cpu/simd/vector.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -131,6 +132,7 @@ class Argmax {
     Vector<Position> best_stride = splat<Position>(0);
     V total = splat<T>(0);
     const auto take = [&](std::int32_t column, Vector<Position> stride) HWY_ATTR {
+      fetch_ahead(values + column, kStride * sizeof(T));
       const V a = load(values + column), b = load(values + column + kWidth);
       const V c = load(values + column + 2 * kWidth), d = load(values + column + 3 * kWidth);
       const V greatest = better(better(a, b), better(c, d));
@@ -171,6 +173,7 @@ class Argmax {
 };
 
 inline ArgmaxRoutines argmax_routines(Reduction reduction, DType type) {
+  if (is_narrow_integer(type)) return narrow_argmax_routines(reduction, type);
   return with_number_type(type, [&]<typename T>(T) {
     using Greatest = Argmax<T, Reduction::kArgmax>;
     using Least = Argmax<T, Reduction::kArgmin>;

@@ -56,7 +56,6 @@ class Scanner {
   using Lanes = Vector<Lane>;
   using Step = V[kScanRows];
   static constexpr int kWidth = kLanes<T>;
-  static constexpr bool kHasMaskedAccess = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
   static_assert(kScanRows == 4 && kScanRows << kScanLevels == numeric::kScanBlock);
 
   static HWY_INLINE HWY_FLATTEN V combine(V a, V b) {
@@ -66,11 +65,7 @@ class Scanner {
 
   // These touch no more than `count` values. A prefix does not depend on what stands for the others.
   static HWY_INLINE V take(const T* from, std::int64_t count) {
-    if (count >= kWidth) return load(from);
-    if constexpr (kHasMaskedAccess) return hn::MaskedLoad(hn::FirstN(Tag<T>(), count), Tag<T>(), from);
-    T lanes[kWidth]{};
-    std::memcpy(lanes, from, count * sizeof(T));
-    return load(lanes);
+    return count >= kWidth ? load(from) : load_first(from, count);
   }
 
   static HWY_INLINE void put(V x, T* to, std::int64_t count) {

@@ -68,6 +68,25 @@ HWY_INLINE void store(V vector, hn::TFromV<V>* to) {
   hn::StoreU(vector, hn::DFromV<V>(), to);
 }
 
+inline constexpr bool kHasMaskedAccess = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
+
+// Reads `count` values, from none to a whole vector. The other lanes are zero.
+template <typename T>
+HWY_INLINE Vector<T> load_first(const T* from, std::int64_t count) {
+  if constexpr (kHasMaskedAccess) return hn::MaskedLoad(hn::FirstN(Tag<T>(), count), Tag<T>(), from);
+  T lanes[kLanes<T>];
+  for (int lane = 0; lane < kLanes<T>; ++lane) lanes[lane] = lane < count ? from[lane] : T{};
+  return load(lanes);
+}
+
+// For a loop that is about to read `bytes` from here on.
+HWY_INLINE void fetch_ahead(const void* from, int bytes, std::int64_t distance = kFetchDistance) {
+  if constexpr (sizeof(Floats) == kCacheLine) {
+#pragma GCC unroll 4
+    for (int line = 0; line < bytes; line += kCacheLine) prefetch(from, distance + line);
+  }
+}
+
 // Stores no more than `count` lanes.
 template <typename V>
 HWY_INLINE void store_first(V vector, std::int64_t count, hn::TFromV<V>* to) {
@@ -217,24 +236,23 @@ template <typename T, typename RowAt, typename V>
 HWY_INLINE void load_columns(RowAt row_at, V* columns) {
   const hn::DFromV<V> tag;
   constexpr int kCount = kBlockLanes<T>;
-  V rows[kCount];
-#pragma GCC unroll 4
-  for (int i = 0; i < kCount; ++i) rows[i] = load_blocks(tag, row_at, i);
+#pragma GCC unroll 16
+  for (int i = 0; i < kCount; ++i) columns[i] = load_blocks(tag, row_at, i);
 
-  if constexpr (kCount == 1) {
-    columns[0] = rows[0];
-  } else if constexpr (kCount == 2) {
-    columns[0] = InterleaveLower(tag, rows[0], rows[1]);
-    columns[1] = InterleaveUpper(tag, rows[0], rows[1]);
-  } else {
-    const V even_low = InterleaveLower(tag, rows[0], rows[2]);
-    const V even_high = InterleaveUpper(tag, rows[0], rows[2]);
-    const V odd_low = InterleaveLower(tag, rows[1], rows[3]);
-    const V odd_high = InterleaveUpper(tag, rows[1], rows[3]);
-    columns[0] = InterleaveLower(tag, even_low, odd_low);
-    columns[1] = InterleaveUpper(tag, even_low, odd_low);
-    columns[2] = InterleaveLower(tag, even_high, odd_high);
-    columns[3] = InterleaveUpper(tag, even_high, odd_high);
+  // Each round is a perfect shuffle, which moves one bit of an index from the row's to the column's.
+  if constexpr (kCount > 1) {
+    constexpr int kRounds = std::countr_zero(unsigned{kCount});
+#pragma GCC unroll 4
+    for (int round = 0; round < kRounds; ++round) {
+      V shuffled[kCount];
+#pragma GCC unroll 8
+      for (int i = 0; i < kCount / 2; ++i) {
+        shuffled[2 * i] = InterleaveLower(tag, columns[i], columns[i + kCount / 2]);
+        shuffled[2 * i + 1] = InterleaveUpper(tag, columns[i], columns[i + kCount / 2]);
+      }
+#pragma GCC unroll 16
+      for (int i = 0; i < kCount; ++i) columns[i] = shuffled[i];
+    }
   }
 }
 

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <functional>
+#include <iterator>
 #include <numeric>
 
+#include "numeric/reductions.h"
 #include "ops/loop/per_row.h"
 #include "ops/plan/layout.h"
 
@@ -222,8 +223,8 @@ DType StepBuilder::storage_read_by(const Node& node) const {
   return step_.loop.buffers[walks_[walk].buffer].dtype;
 }
 
-// The reduced axes go last, in the contract's order. Of the others, the one with the shorter strides goes inside. The
-// stores decide that, or in a loop that reduces, the loads. Gives the count of axes that are not reduced.
+// The reduced axes go last, in the contract's order if that matters. Otherwise the axis with the shorter strides goes
+// inside. The stores decide that, or in a loop that reduces, the loads. Gives the count of axes that are not reduced.
 std::size_t StepBuilder::order_axes_by_memory(bool has_reduction) {
   const std::size_t rank = extents_.size();
   if (rank == 1) return has_reduction ? 0 : 1;
@@ -240,16 +241,22 @@ std::size_t StepBuilder::order_axes_by_memory(bool has_reduction) {
     return sum;
   };
   const auto is_kept = [&](std::size_t axis) { return !has_reduction || !has_axis(reduced_, rank, axis); };
-  std::vector<std::size_t> order = order_axes(rank, [&](std::size_t outer, std::size_t inner) {
-    if (!is_kept(outer) || !is_kept(inner)) return 0;
-    const int first = votes(has_reduction ? Walk::Role::kLoad : Walk::Role::kStore, outer, inner);
-    return first != 0 ? first : votes(has_reduction ? Walk::Role::kStore : Walk::Role::kLoad, outer, inner);
+  const bool needs_order = std::ranges::any_of(step_.loop.nodes, [](const Node& each) {
+    return each.kind == NodeKind::kReduce &&
+           (numeric::parts_of(each.reduction) > 1 || numeric::is_ordered(each.reduction, each.type));
   });
-  const auto row = std::remove_if(order.begin(), order.end(), std::not_fn(is_kept));
-  const auto kept = static_cast<std::size_t>(row - order.begin());
-  for (std::size_t axis = 0, place = kept; axis < rank; ++axis) {
-    if (!is_kept(axis)) order[place++] = axis;
-  }
+  const auto ordered_among = [&](bool are_kept) {
+    std::vector<std::size_t> axes = order_axes(rank, [&](std::size_t outer, std::size_t inner) {
+      if (is_kept(outer) != are_kept || is_kept(inner) != are_kept || (!are_kept && needs_order)) return 0;
+      const int first = votes(has_reduction ? Walk::Role::kLoad : Walk::Role::kStore, outer, inner);
+      return first != 0 ? first : votes(has_reduction ? Walk::Role::kStore : Walk::Role::kLoad, outer, inner);
+    });
+    std::erase_if(axes, [&](std::size_t axis) { return is_kept(axis) != are_kept; });
+    return axes;
+  };
+  std::vector<std::size_t> order = ordered_among(true);
+  const std::size_t kept = order.size();
+  if (kept < rank) std::ranges::copy(ordered_among(false), std::back_inserter(order));
   if (!std::ranges::is_sorted(order)) reorder_axes(order);
   return kept;
 }

@@ -1,5 +1,6 @@
 // The routines that make each value from its position, or from the operands at that position.
 #include "cpu/simd/maps.h"
+#include "cpu/simd/copies.h"
 #include "cpu/simd/philox.h"
 #include "cpu/simd/scores.h"
 
@@ -14,6 +15,8 @@ void add_maps<VectorWidth::WARPSMITH_WIDTH>(Routines& table) {
   table.scores = simd::score_routines;
   table.philox = simd::philox_routine;
   table.strided_copy = simd::strided_copy_routine;
+  table.copy_rows = simd::copy_rows;
+  table.transpose = simd::transpose_routine;
   table.ramp32 = simd::ramp<std::uint32_t>;
   table.ramp64 = simd::ramp<std::uint64_t>;
 }

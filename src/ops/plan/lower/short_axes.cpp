@@ -31,6 +31,17 @@ Lengths with_one_at(Lengths shape, std::size_t back) {
   return shape;
 }
 
+// The slice of a value at one position of an axis.
+ValueId add_position(Graph& graph, AxisOf axis, std::int64_t position) {
+  Value value = graph[axis.value];
+  value.shape = with_one_at(std::move(value.shape), axis.back);
+  kind::Slice slice{Lengths(value.shape.size()), Shape(value.shape.size(), 1)};
+  slice.starts.end()[-axis.back] = position;
+  value.kind = std::move(slice);
+  value.operands = {axis.value};
+  return graph.add(std::move(value));
+}
+
 // The same axis of each operand. Nothing unless the value can be computed from one position of those.
 std::optional<std::size_t> axis_of_operands(const Graph& graph, AxisOf axis) {
   const Value& value = graph[axis.value];
@@ -97,16 +108,11 @@ class Unrolling {
   ValueId at(AxisOf axis, std::int64_t position, std::map<AxisOf, ValueId>& made) {
     if (!moves(axis)) return axis.value;
     if (const auto known = made.find(axis); known != made.end()) return known->second;
+    const auto source = sources_.find(axis);
+    if (source == sources_.end()) return made[axis] = add_position(graph_, axis, position);
     Value value = graph_[axis.value];
     value.shape = with_one_at(std::move(value.shape), axis.back);
-    if (const auto source = sources_.find(axis); source != sources_.end()) {
-      for (ValueId& operand : value.operands) operand = at({operand, source->second}, position, made);
-    } else {
-      kind::Slice slice{Lengths(value.shape.size()), Shape(value.shape.size(), 1)};
-      slice.starts.end()[-axis.back] = position;
-      value.kind = std::move(slice);
-      value.operands = {axis.value};
-    }
+    for (ValueId& operand : value.operands) operand = at({operand, source->second}, position, made);
     return made[axis] = graph_.add(std::move(value));
   }
 
@@ -146,6 +152,29 @@ ValueId add_tournament(Graph& graph, Reduction reduction, std::span<const ValueI
   return add_cast(graph, position, DType::kI64);
 }
 
+// The few rows of an input of bools or narrow integers, perhaps cast, if they are long. Pointwise work on those stays
+// in narrow lanes, where a reduction would widen each result.
+std::vector<ValueId> narrow_rows(Graph& graph, AxisOf axis, const LoopLimits& limits) {
+  constexpr std::int64_t kMostRows = 8, kShortestRow = 256;
+  ValueId source = axis.value;
+  if (graph[source].is<kind::Apply>() && graph[source].as<kind::Apply>().op == Op::kToI32)
+    source = graph[source].operands[0];
+  const DType type = graph[source].type;
+  if (!graph[source].is<kind::Input>() || (type != DType::kBool && !is_narrow_integer(type))) return {};
+  const InputType& input = graph.inputs[graph[source].as<kind::Input>().index];
+  const Length length = input.shape.end()[-axis.back];
+  const std::int64_t count = length.hint().value_or(0);
+  if (count < 2 || count > kMostRows || input.strides.end()[-axis.back].hint().value_or(0) < kShortestRow ||
+      !limits.is_large(input.shape)) {
+    return {};
+  }
+  std::vector<ValueId> rows(length.known().value());
+  for (std::int64_t position = 0; position < count; ++position) {
+    rows[position] = add_cast(graph, add_position(graph, {source, axis.back}, position), graph[axis.value].type);
+  }
+  return rows;
+}
+
 // A reduction over a short axis becomes pointwise. One that keeps a short last axis becomes one for each position.
 ValueId add_unrolled(Graph& graph, Value value, const LoopLimits& limits) {
   const kind::Reduce reduce = value.as<kind::Reduce>();
@@ -154,6 +183,8 @@ ValueId add_unrolled(Graph& graph, Value value, const LoopLimits& limits) {
     std::size_t back = 1;
     while (!reduce.axes[back - 1]) ++back;
     std::vector<ValueId> terms = Unrolling{graph, {operand, back}}.positions(kLongestReduced, limits);
+    if (terms.empty() && (reduce.reduction == Reduction::kMax || reduce.reduction == Reduction::kMin))
+      terms = narrow_rows(graph, {operand, back}, limits);
     if (!terms.empty() && numeric::located_by(reduce.reduction)) return add_tournament(graph, reduce.reduction, terms);
     if (!terms.empty()) return add_butterfly(graph, reduce.reduction, std::move(terms));
   }
