@@ -76,7 +76,10 @@ def cblas(
     a, b, y = map(address, tensors)
     size = len(tensors[0])
     layout = row_major, as_it_is, transposed if is_transposed else as_it_is, size, size, size
-    return functools.partial(blas.cblas_sgemm, *layout, ctypes.c_float(1), a, size, b, size, ctypes.c_float(0), y, size)
+    is_f64 = tensors[0].dtype == torch.float64
+    one, zero = (ctypes.c_double(value) if is_f64 else ctypes.c_float(value) for value in (1, 0))
+    gemm = blas.cblas_dgemm if is_f64 else blas.cblas_sgemm
+    return functools.partial(gemm, *layout, one, a, size, b, size, zero, y, size)
 
 
 def onednn(is_transposed: bool, *tensors: torch.Tensor) -> Callable[[], object]:
@@ -96,18 +99,20 @@ def timing(size: str, products: int, seconds: dict[str, float]) -> Timing:
     return Timing(size, seconds, f"{2e-9 * products / seconds[OURS]:.0f} GFLOP/s")
 
 
-def square_product(function: str, usual_size: int, setting: Setting) -> Timing:
+def square_product(function: str, usual_size: int, dtype: torch.dtype, setting: Setting) -> Timing:
     size = max(1, round(usual_size * setting.scale ** (1 / 3)))
-    a, b, y = (torch.randn(size, size) for _ in range(3))
+    a, b, y = (torch.randn(size, size, dtype=dtype) for _ in range(3))
     operands = function == "linear", a, b, y
     contenders = {
         OURS: our_program(f"y = {function}(a, b)", setting.threads, y, a=a, b=b),
         "OpenBLAS": cblas("libopenblas.so.0", "openblas_set_num_threads", setting.threads, *operands),
-        "oneDNN": onednn(*operands),
         "MKL": cblas("libmkl_rt.so", "MKL_Set_Num_Threads", setting.threads, *operands),
     }
+    if dtype == torch.float32:
+        contenders["oneDNN"] = onednn(*operands)
     require_agreement(contenders, y, 1e-5)
-    return timing(f"{size:,} x {size:,}", size**3, race(contenders | {PEAK: peak(setting.threads, size**3)}))
+    in_f32 = size**3 * dtype.itemsize // 4  # A vector holds half as many of f64.
+    return timing(f"{size:,} x {size:,}", size**3, race(contenders | {PEAK: peak(setting.threads, in_f32)}))
 
 
 def convolution(setting: Setting) -> Timing:
@@ -123,13 +128,16 @@ def convolution(setting: Setting) -> Timing:
     return timing(f"{channels} x {height} x {width}", w.numel() * height * width, race(contenders))
 
 
-def product_workload(function: str, size: int) -> Workload:
-    goals = [Goal(("OpenBLAS", "oneDNN", "MKL"), 1), Goal((PEAK,))]
-    return Workload(f"{function} {size:,}", functools.partial(square_product, function, size), goals)
+def product_workload(function: str, size: int, dtype: torch.dtype = torch.float32) -> Workload:
+    is_f64 = dtype == torch.float64  # oneDNN has none on the CPU.
+    goals = [Goal(("OpenBLAS", "MKL") if is_f64 else ("OpenBLAS", "oneDNN", "MKL"), 1), Goal((PEAK,))]
+    name = f"{function} {size:,}{' in f64' * is_f64}"
+    return Workload(name, functools.partial(square_product, function, size, dtype), goals)
 
 
 WORKLOADS = [
-    *(product_workload("matmul", size) for size in (256, 1024, 2048, 777)),
+    *(product_workload("matmul", size) for size in (256, 512, 1024, 2048, 777)),
+    *(product_workload("matmul", size, torch.float64) for size in (256, 512, 1024, 2048)),
     product_workload("linear", 1024),
     Workload("3 x 3 convolution", convolution, [Goal(("PyTorch",), 0.5)]),
 ]

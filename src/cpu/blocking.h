@@ -19,8 +19,15 @@ struct Blocking {
   bool copies_ahead = false;       // The next panels are copied in the middle of the arithmetic on these.
   bool copies_rows = false;        // The broadcast factor has another type, or does not run along k.
   bool keeps_rows = false;         // That copy serves every tile across.
-  bool is_cold = false;            // The operands are too large to be in a near cache already.
+
+  // Each is too large to be found in the second cache, and so is fetched ahead.
+  bool is_broadcast_cold = false;
+  bool is_result_cold = false;
+  bool are_totals_cold = false;  // Those of a tile, which wait between blocks along k.
 };
+
+// In bytes. That much can be expected to stay there while other data passes through.
+std::int64_t half_of_second_cache();
 
 template <typename T>
 Blocking choose_blocking(const MatmulRun& matmul, int threads);

@@ -36,6 +36,10 @@ struct Chains {
   std::int64_t depth = 0;
   bool is_first = false;  // The totals are taken to be +0, and are not read.
 
+  Chains matrices_from(std::int64_t first, std::int64_t count) const {
+    return part(first, count, {0, rows, 0, columns});
+  }
+
   // A block of each of `count` products.
   Chains part(std::int64_t first, std::int64_t count, const Block& block) const {
     return {left.from(first, block.row, 0),

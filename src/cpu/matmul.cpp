@@ -12,9 +12,11 @@ std::optional<Matrix> shared_right_operand(const ops::Loop& loop, const ops::Mat
 }
 
 void run_matmul(const Run& run, const ops::Matmul& matmul, const std::byte* packed, int threads) {
-  const double count = static_cast<double>(run.whole.rows) * static_cast<double>(run.whole.columns);
-  threads = useful_threads(count * static_cast<double>(run.value(matmul.depth)), threads);
+  constexpr double kProductsPerOperation = 8;  // They take about as long as reading one value.
   const MatmulRun operands(run, matmul, packed);
+  const double results = static_cast<double>(run.whole.rows) * static_cast<double>(run.whole.columns);
+  const double products = results * static_cast<double>(operands.right.first.depth);
+  threads = useful_threads(products / kProductsPerOperation + operands.operand_values() + results, threads);
   if (suits_chains_in_place(operands)) return run_chains_in_place(operands, threads);
   if (suits_thin_product(operands)) return run_thin_product(operands, threads);
   run_panel_product(operands, threads);

@@ -41,4 +41,10 @@ MatmulRun::MatmulRun(const Run& of, const ops::Matmul& product, const std::byte*
       right(of.loop, product, of.arguments),
       packed(packed_right) {}
 
+double MatmulRun::operand_values() const {
+  const auto rows = static_cast<double>(run.whole.rows);
+  const double columns = rows / static_cast<double>(group().rows) * static_cast<double>(run.whole.columns);
+  return (rows + columns) * static_cast<double>(right.first.depth);
+}
+
 }  // namespace warpsmith::cpu

@@ -24,6 +24,8 @@ struct MatmulRun {
 
   // Rows that share a right operand make one matrix, even across the batch.
   Extent group() const { return {right.starts.repeated_rows(), right.first.columns}; }
+  // How many the two operands have in all, counting a left one again for each matrix that shares it.
+  double operand_values() const;
   std::int64_t left_depth_stride() const { return run.value(matmul.a.strides.back()); }
 
   const Run& run;

@@ -144,6 +144,7 @@ BasicRightReader<T>::BasicRightReader(const Matrix& matrix, const std::byte* pac
     : matrix_(matrix),
       packed_(packed),
       next_(next),
+      has_long_vectors_(routines.products<T>().lanes * sizeof(T) == kCacheLine),
       by_rows_(routines.products<T>().strips(matrix.dtype, StripOrder::kRows)),
       transposed_(routines.products<T>().strips(matrix.dtype, StripOrder::kTransposed)) {}
 
@@ -155,7 +156,7 @@ bool BasicRightReader<T>::prefers_rows() const {
 
 template <typename T>
 void BasicRightReader<T>::fill(const Block& block, const PanelSpace<T>& to) {
-  const std::int64_t step = prefers_rows() ? kSweepDepth : kProductBlock;
+  const std::int64_t step = prefers_rows() ? sweep_depth() : kProductBlock;
   for (std::int64_t done = 0; done < block.rows; done += step) {
     for (std::int64_t column = 0; column < block.columns; column += kStripColumns) {
       read(block.row + done, std::min(step, block.rows - done), block.column + column,
@@ -166,11 +167,13 @@ void BasicRightReader<T>::fill(const Block& block, const PanelSpace<T>& to) {
   }
 }
 
-// These two count elements. A product that streams long rows does best to leave them to the hardware.
+// These two count elements. With AVX2, a product that streams long rows was measured to do best by leaving them to the
+// hardware.
 template <typename T>
 std::int64_t BasicRightReader<T>::rows_ahead() const {
   constexpr std::int64_t kLongRow = 512;
-  return next_ == Next::kRun && matrix_.columns >= kLongRow ? 0 : kSweepDepth * matrix_.depth_stride;
+  const bool is_left_to_hardware = !has_long_vectors_ && next_ == Next::kRun && matrix_.columns >= kLongRow;
+  return is_left_to_hardware ? 0 : sweep_depth() * matrix_.depth_stride;
 }
 
 // The same run of the next strip will do, unless so much comes first that it would be evicted.

@@ -63,9 +63,6 @@ class BasicLeftReader {
 // Copies the rows [k, k + depth) of the strip that starts at `column`, one after another. Zeros fill a short strip.
 void copy_strip(const Matrix& matrix, std::int64_t k, std::int64_t depth, std::int64_t column, std::byte* out);
 
-// How many rows of each strip to take in turn, where the reader prefers rows.
-inline constexpr std::int64_t kSweepDepth = 8;
-
 template <typename T>
 class BasicRightReader {
  public:
@@ -80,6 +77,8 @@ class BasicRightReader {
 
   // Whether memory is crossed in order by taking a few rows of each strip in turn, rather than each strip whole.
   bool prefers_rows() const;
+  // How many that is.
+  std::int64_t sweep_depth() const { return has_long_vectors_ && next_ == Next::kRun ? 16 : 8; }
 
   // Calls use(column, bundle) for bundles that cover so many columns, counting from the first.
   template <typename Use>
@@ -95,10 +94,8 @@ class BasicRightReader {
                     apart * (is_packed ? matrix_.depth : matrix_.column_stride) * size_of(matrix_.dtype)};
     };
     // Each packed strip leads on to one of the next bundle, so the streams are never broken.
-    const std::int64_t full = has_rows ? bundled / kMost : 0;
-    for (std::int64_t i = 0; i < full; ++i) {
-      is_packed ? use(i * kStripColumns, bundle(kMost, full)) : use(i * kMost * kStripColumns, bundle(kMost, 1));
-    }
+    const std::int64_t full = is_packed ? bundled / kMost : 0;
+    for (std::int64_t i = 0; i < full; ++i) use(i * kStripColumns, bundle(kMost, full));
     if (bundled > full * kMost) use(full * kMost * kStripColumns, bundle(bundled - full * kMost, 1));
     for (std::int64_t strip = bundled; strip < strips; ++strip) use(strip * kStripColumns, Bundle{});
   }
@@ -136,6 +133,7 @@ class BasicRightReader {
   Matrix matrix_;
   const std::byte* packed_;
   Next next_;
+  bool has_long_vectors_;  // A vector is a cache line.
   BasicStripRoutines<T> by_rows_;
   BasicStripRoutines<T> transposed_;
   alignas(kCacheLine) std::array<std::byte, kCopiedRows * kStripColumns * sizeof(T)> copy_;

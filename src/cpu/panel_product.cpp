@@ -286,7 +286,7 @@ class PanelWorker {
   std::int64_t steps_of(std::int64_t rows) const { return divide_up(rows, blocking_.rows_per_step); }
   // Totals that are to be transposed have whole vectors, of which the panels have zeros to spare.
   std::int64_t width_of(std::int64_t columns) const {
-    return blocking_.is_transposed ? round_up(columns, std::max<std::int64_t>(routines_.lanes, 4)) : columns;
+    return blocking_.is_transposed ? round_up(columns, std::max(routines_.lanes, kLeastTransposed)) : columns;
   }
 
   Block rows_of_step(const Block& tile, std::int64_t step) const {
@@ -314,48 +314,43 @@ class PanelWorker {
                             .columns = width_of(rows.columns),
                             .depth = std::min(blocking_.depth, depth_ - k),
                             .is_first = k == 0,
-                            .is_stored = is_last && output_.first != nullptr};
+                            .is_stored = is_last && output_.first != nullptr,
+                            .is_left_cold = blocking_.is_broadcast_cold};
     broadcast_.locate(rows.row, k, product);
-    if (blocking_.is_cold) {
-      list_errands(tile, step, is_last);
-      product.errands = &errands_;
-    }
+    if (blocking_.is_result_cold) list_lines(tile, step, is_last);
+    errands_.copy.rows_after = tile.row + tile.rows - (rows.row + rows.rows);
+    if (!errands_.lines.empty() || errands_.copy.rows > 0) product.errands = &errands_;
     routines_.multiply_panels(product);
     if (!is_last || is_summed_in_output()) return;
     if (blocking_.is_transposed) return finish_transposed(block_of_loop(rows), product.totals);
     epilogue_.value().run(rows, Rows<const T>{product.totals.first, product.totals.pitch});
   }
 
-  void list_errands(const Block& tile, std::int64_t step, bool is_last) {
+  void list_lines(const Block& tile, std::int64_t step, bool is_last) {
     constexpr std::int64_t kSize = sizeof(T);
     const Block rows = rows_of_step(tile, step);
     const Block next = rows_of_step(tile, step + 1);
     lines_.clear();
-    if (next.rows > 0 && (is_summed_in_output() || keeps_totals())) {
+    if (next.rows > 0 && (is_summed_in_output() || (keeps_totals() && blocking_.are_totals_cold))) {
       const Rows<T> totals = totals_of(next, step + 1);
       lines_.add({reinterpret_cast<const std::byte*>(totals.first), totals.pitch * kSize}, next.rows,
                  next.columns * kSize);
     }
     if (is_last && !is_summed_in_output()) lines_.add_accesses(run_, block_of_loop(rows));
     errands_.lines = lines_.lines();
-    errands_.copy.rows_after = tile.row + tile.rows - (rows.row + rows.rows);
   }
 
   // A few of the loop's rows at a time are turned the right way round, and finished while they are in the first cache.
   void finish_transposed(const Block& block, Rows<T> totals) {
-    const auto turn = routines_.strips(dtype_of<T>(), StripOrder::kTransposed).widen;
     const std::int64_t width = round_up(block.columns, kStripColumns);
     std::fill(totals.first + block.columns * totals.pitch, totals.first + width * totals.pitch, T{0});
     for (std::int64_t row = 0; row < block.rows; row += kTurnedRows) {
       const Block piece{block.row + row, std::min(kTurnedRows, block.rows - row), block.column, block.columns};
-      const std::int64_t depth = std::min(kTurnedRows, totals.pitch - row);
+      const std::int64_t depth = std::max(piece.rows, kLeastTransposed);
       const bool is_direct = output_.first != nullptr && width == block.columns && depth == piece.rows;
       const Rows<T> to = is_direct ? Rows<T>{output_.first + piece.row * output_.pitch + piece.column, output_.pitch}
                                    : Rows<T>{memory_[kTurned], width};
-      for (std::int64_t column = 0; column < width; column += kStripColumns) {
-        turn({reinterpret_cast<const std::byte*>(totals.first + column * totals.pitch + row), totals.pitch, depth},
-             {to.first + column, to.pitch, routines_.panel_columns});
-      }
+      routines_.transpose({totals.first + row, totals.pitch}, width, depth, to);
       if (!is_direct) epilogue_.value().run(piece, Rows<const T>{to.first, to.pitch});
     }
   }

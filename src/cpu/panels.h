@@ -41,9 +41,10 @@ struct PanelProduct {
   std::int64_t rows = 0;
   std::int64_t columns = 0;
   std::int64_t depth = 0;
-  bool is_first = false;          // The totals are taken to be +0, and are not read.
-  bool is_stored = false;         // They are the loop's output, and complete, so a NaN must be the canonical one.
-  Errands<T>* errands = nullptr;  // If there are any, the next rows of `left` are fetched too.
+  bool is_first = false;      // The totals are taken to be +0, and are not read.
+  bool is_stored = false;     // They are the loop's output, and complete, so a NaN must be the canonical one.
+  bool is_left_cold = false;  // Each band of it is then fetched during the one before.
+  Errands<T>* errands = nullptr;
 };
 
 // Room for some rows and columns of a right operand.

@@ -131,13 +131,7 @@ struct ScanRoutines {
   void (*down_columns)(const ScanPiece& piece, std::int64_t position, Rows<std::byte> waiting);
 };
 
-// For one row of attention's scores. They may read and overwrite it to the end of its last group.
-struct ScoreRoutines {
-  // Applies `count` adjacent elements of a mask, if there is one, and gives the maximum.
-  float (*mask)(float* scores, std::int64_t count, const std::byte* mask);
-  // scores = exp(scores - maximum). Then, unless they are null, gradients = scores * (gradients - delta).
-  void (*weigh)(float* scores, std::int64_t count, float maximum, float* gradients, float delta);
-};
+struct ScoreRoutines;  // In algorithms/attention/score_routines.h.
 
 // Copies `count` elements that are a fixed stride apart, of which there are more than kGroup.
 using StridedCopy = void (*)(const std::byte* first, std::int64_t count, std::byte* out);
@@ -163,6 +157,7 @@ using Ramp = void (*)(const std::byte* starts, std::int64_t rows, std::int64_t c
 // Products read their right operand in strips of this many columns.
 inline constexpr std::int64_t kStripColumns = 32;
 inline constexpr std::int64_t kTransposedBytes = 16;
+inline constexpr std::int64_t kLeastTransposed = 4;
 
 enum class StripOrder : std::uint8_t {
   kRows,        // Element (k, column) is at k * stride + column.
@@ -180,8 +175,8 @@ struct Strip {
   std::optional<std::int64_t> swept;
 };
 
-// Strips that one call reads. Those in the order kRows are read in step, since a core fetches three streams from memory
-// far faster than one. Transposed ones are read in turn, and may be any number.
+// Strips that one call reads. Up to kMostStrips in the order kRows are read in step, since a core fetches three streams
+// from memory far faster than one.
 struct Bundle {
   static constexpr int kMostStrips = 3;
 
@@ -258,6 +253,9 @@ struct ProductRoutines {
   BasicMultiplyBand<T> add_fma_chain;                    // Adds to each total one fma chain from +0.
   void (*add_chains_in_place)(const Chains<T>& chains);  // Likewise.
   void (*multiply_panels)(const PanelProduct<T>& product);
+  // Row k of `to` gets value k of each line. There are at least kLeastTransposed lines and values. The rows are written
+  // in whole vectors and in order, so if there is only one, their pitch may be less.
+  void (*transpose)(Rows<const T> lines, std::int64_t count, std::int64_t depth, Rows<T> to);
   std::int64_t tile_columns;  // Of the widest register tile.
   std::int64_t rows_in_step;  // That share one reading of a strip.
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/cancellation.h"
+#include "cpu/chains.h"
 #include "cpu/interpreter.h"
 #include "cpu/matmul_run.h"
 #include "cpu/operands.h"
@@ -56,7 +57,9 @@ template <typename T>
 class ThinWorker {
  public:
   ThinWorker(const MatmulRun& matmul, Extent largest)
-      : operands_(matmul.right),
+      : routines_(matmul.run.routines.products<T>()),
+        is_packed_(matmul.packed != nullptr),
+        operands_(matmul.right),
         right_(operands_.first, matmul.packed, matmul.run.routines, BasicRightReader<T>::Next::kRun),
         rows_(static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(largest.rows))),
         pitch_(round_up(largest.columns, kStripColumns) + (rows_ > 1 ? kCacheLine / sizeof(T) : 0)),
@@ -68,13 +71,18 @@ class ThinWorker {
   void run(const Block& tile) {
     right_.move_to(operands_.of_row(tile.row));
     std::memset(memory_.bytes(), 0, length_ * sizeof(T));
+    // A short strip would have to be copied, which pays only if several rows then share its transposition.
+    const bool is_plain = !is_packed_ && size_of(operands_.first.dtype) == sizeof(T) &&
+                          (tile.rows == 1 || operands_.first.column_stride == 1);
+    const std::int64_t columns = tile.columns - (is_plain ? tile.columns % kStripColumns : 0);
     if (right_.prefers_rows()) {
-      multiply(tile, kSweepDepth, [&](auto use) { right_.for_each_bundle(tile.columns, use); });
+      multiply(tile, right_.sweep_depth(), [&](auto use) { right_.for_each_bundle(columns, use); });
     } else {
-      right_.for_each_bundle(tile.columns, [&](std::int64_t column, const Bundle& bundle) {
+      right_.for_each_bundle(columns, [&](std::int64_t column, const Bundle& bundle) {
         multiply(tile, kProductBlock, [&](auto use) { use(column, bundle); });
       });
     }
+    if (columns < tile.columns) multiply_in_place(tile, columns);
     epilogue_.run(tile, Rows<const T>{totals(), pitch_});
   }
 
@@ -102,6 +110,25 @@ class ThinWorker {
     }
   }
 
+  void multiply_in_place(const Block& tile, std::int64_t first_column) {
+    const Matrix& matrix = operands_.first;
+    const Matrices<const T> right{reinterpret_cast<const T*>(operands_.of_row(tile.row)), 0, matrix.depth_stride,
+                                  matrix.column_stride};
+    for (std::int64_t k = 0; k < matrix.depth; k += kProductBlock) {
+      const std::int64_t depth = std::min(kProductBlock, matrix.depth - k);
+      cancellation_point(tile.rows * kStripColumns * depth);
+      routines_.add_chains_in_place({.left = {left_.read(tile, k, depth), 0, kLeftPitch, 1},
+                                     .right = right.from(0, k, tile.column + first_column),
+                                     .totals = {totals() + first_column, 0, pitch_, 1},
+                                     .matrices = 1,
+                                     .rows = tile.rows,
+                                     .columns = tile.columns - first_column,
+                                     .depth = depth});
+    }
+  }
+
+  const ProductRoutines<T>& routines_;
+  bool is_packed_;
   const RightOperands& operands_;
   BasicRightReader<T> right_;
   std::int64_t rows_;  // With the spare ones.
@@ -126,7 +153,7 @@ bool suits_thin_product(const MatmulRun& matmul) {
 void run_thin_product(const MatmulRun& matmul, int threads) {
   const Extent group = matmul.group();
   const std::int64_t columns = kMostThinColumns / divide_up(group.rows, 3);  // The chains stay in the first cache.
-  const Grid grid = cut_product(matmul.run.whole.rows / group.rows, group, {kMostThinRows, columns}, threads);
+  const Grid grid = cut_product(matmul.run.whole.rows / group.rows, group, {group.rows, columns}, threads);
   numeric::with_product_type(matmul.matmul.type,
                              [&]<typename T>(T) { run_tiles<ThinWorker<T>>(grid, threads, matmul, grid.tile); });
 }

@@ -154,18 +154,18 @@ TEST_P(Products, EveryRegisterTileAgrees) {
 TEST_P(Products, AFewRowsShareOneReadingOfTheRightOperand) {
   for (std::int64_t m = 2; m <= 8; ++m) {
     const DType type = m == 7 ? DType::kF64 : kProductTypes[m % 3];
-    const Inputs inputs{{"a", ordinary({2, m, 270}, type)}, {"w", ordinary({2, 75, 270}, type)}};
+    const Inputs inputs{{"a", ordinary({m, 270}, type)}, {"w", ordinary({139, 270}, type)}};
     EXPECT_TRUE(agrees("y = linear(a, w)", inputs, {1})) << m;
   }
-  const Inputs inputs{{"a", ordinary({5, 260})}, {"b", ordinary({260, 801})}};
+  const Inputs inputs{{"a", ordinary({5, 260})}, {"b", ordinary({260, 801}, DType::kBF16)}};
   EXPECT_TRUE(agrees("y = matmul(a, b)", inputs, {1}));
 }
 
 TEST_P(Products, AProductThatIsComputedTransposedAgrees) {
   const Inputs inputs{{"x", ordinary({2, 15, 300})}, {"w", ordinary({230, 300})}, {"r", ordinary({2, 15, 230})}};
   EXPECT_TRUE(agrees("y = linear(x, w[:224]); z = linear(x, w) + r", inputs));
-  EXPECT_TRUE(agrees("y = linear(x, w)", {{"x", awkward({3, 16, 70})}, {"w", awkward({3, 64, 70})}}));
-  EXPECT_TRUE(agrees("y = -linear(x, w)", {{"x", ordinary({13, 2100}, DType::kF64)}, {"w", ordinary({37, 2100})}}));
+  EXPECT_TRUE(agrees("y = linear(x, w)", {{"x", awkward({2, 31, 40})}, {"w", awkward({2, 160, 40})}}));
+  EXPECT_TRUE(agrees("y = -linear(x, w)", {{"x", ordinary({17, 2100}, DType::kF64)}, {"w", ordinary({37, 2100})}}));
 }
 
 // The right operand is larger than half of any second cache.
@@ -177,6 +177,33 @@ TEST_P(Products, PanelsThatAreCopiedAheadAgree) {
 TEST_P(Products, ACopyOfTheLeftOperandServesEveryTileAcross) {
   const Inputs inputs{{"a", ordinary({260, 50})}, {"b", ordinary({260, 530})}};
   EXPECT_TRUE(agrees("y = matmul(transpose(a, 0, 1), b)", inputs, {3}));
+}
+
+TEST_P(Products, LinesThatRunAlongKAgreeWhateverTheirCountAndLength) {
+  for (const std::int64_t n : {4, 6, 7, 13, 17, 33, 50}) {
+    for (const std::int64_t k : {3, 4, 23}) {
+      const DType type = n % 2 == 0 ? kProductTypes[k % 3] : n == 13 ? DType::kI32 : DType::kF64;
+      const Inputs inputs{{"x", ordinary({3, 3, k}, type)}, {"w", ordinary({3, n, k}, type)}};
+      EXPECT_TRUE(agrees("y = linear(x[:, :1], w); z = linear(x, w); d = vecdot(w[1], w[2])", inputs, {1}))
+          << n << " " << k;
+    }
+  }
+  const Inputs inputs{{"a", awkward({5, 70})}, {"b", awkward({5, 70})}};
+  EXPECT_TRUE(agrees("y = vecdot(a, b, axis=0); z = matmul(transpose(a, 0, 1)[3], b)", inputs, {1}));
+}
+
+TEST_P(Products, RunsThatAreTakenTogetherAreAddedInOrder) {
+  for (const std::int64_t k : {512, 1000, 32 * 256 + 9, 34 * 256}) {
+    const DType type = kProductTypes[k % 3];
+    const Inputs inputs{{"a", ordinary({3, k}, type)}, {"b", ordinary({k, 2}, type)}, {"w", ordinary({7, k}, type)}};
+    EXPECT_TRUE(agrees("y = matmul(a, b); z = -linear(a[0], w); d = vecdot(a, w[:3])", inputs, {1})) << k;
+  }
+}
+
+// It is larger than any second cache, and its last strip is short.
+TEST_P(Products, ARightOperandThatIsStreamedAgrees) {
+  const Inputs inputs{{"a", ordinary({2, 270}, DType::kF64)}, {"b", ordinary({270, 781}, DType::kF64)}};
+  EXPECT_TRUE(agrees("y = matmul(a, b); z = linear(b[0], b)", inputs, {2}));
 }
 
 TEST_P(Products, NoThreadCountChangesABit) {

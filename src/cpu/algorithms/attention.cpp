@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "cpu/algorithms/algorithms.h"
@@ -70,15 +71,17 @@ class AttentionRun {
              Rows<const float> values) const {
     if (!wants(result)) return;
     const ops::CoreAccess& core = call_.results[result].value();
-    const std::int64_t columns = value(core.shape[1]);
-    const std::int64_t stride = value(core.strides[1]);
+    const std::int64_t pitch = value(core.strides[0]);
+    std::int64_t columns = value(core.shape[1]);
+    const std::int64_t stride = columns == 1 ? pitch : value(core.strides[1]);
+    if (values.pitch == columns && pitch == columns * stride) columns *= std::exchange(rows, 1);
     const Map narrow = routines.narrow(DType::kF32);
     std::byte* origin = results_[result].value().of_call(head).first;
     alignas(kCacheLine) std::array<std::byte, kSumTile * sizeof(float)> piece;
     for (std::int64_t row = 0; row < rows; ++row) {
       for (std::int64_t column = 0; column < columns; column += kSumTile) {
         const std::int64_t count = std::min(kSumTile, columns - column);
-        const std::int64_t offset = (first_row + row) * value(core.strides[0]) + column * stride;
+        const std::int64_t offset = (first_row + row) * pitch + column * stride;
         const Operand from{reinterpret_cast<const std::byte*>(values.first + row * values.pitch + column)};
         const bool is_direct = stride == 1 && count % kGroup == 0;
         narrow(&from, count, is_direct ? origin + offset * std::int64_t{sizeof(float)} : piece.data());

@@ -46,72 +46,36 @@ class FirstLanes {
 template <typename T>
 inline constexpr int kTileVectors = HWY_TARGET == HWY_AVX3&& std::is_floating_point_v<T> ? 4 : kPanelVectors;
 
-// The steps along k between two errands, which take about 200 cycles.
-inline constexpr int kTurnDepth = HWY_TARGET == HWY_AVX3 ? 16 : 32;
+// The steps along k between two errands. Their scalar instructions take some of the multipliers' turns.
+inline constexpr int kTurnDepth = 32;
 
 // Gives each turn an equal share of the errands.
 template <typename T>
 class ErrandRunner {
  public:
-  HWY_INLINE explicit ErrandRunner(const PanelProduct<T>& of)
-      : errands_(*of.errands), left_pitch_(of.left.pitch * static_cast<std::int64_t>(sizeof(T))) {
-    const std::int64_t tiles = divide_up(of.columns, kTileVectors<T> * kLanes<T>);
-    const std::int64_t turns_per_band = tiles * divide_up(of.depth, kTurnDepth);
+  HWY_INLINE explicit ErrandRunner(const PanelProduct<T>& of) : errands_(*of.errands) {
+    const std::int64_t turns_per_band =
+        divide_up(of.columns, kTileVectors<T> * kLanes<T>) * divide_up(of.depth, kTurnDepth);
     const StripCopy<T>& copy = errands_.copy;
-    rows_per_tile_ = divide_up(kBandHeight, tiles);
     lines_per_turn_ = divide_up(std::ssize(errands_.lines), turns_per_band * divide_up(of.rows, kBandHeight));
     strips_per_turn_ = divide_up(copy.rows * copy.columns / kStripColumns,
                                  turns_per_band * divide_up(of.rows + copy.rows_after, kBandHeight));
   }
 
-  // The tiles of one band and run share out the rows of the next.
-  HWY_INLINE void start_band(const void* next_left) {
-    next_left_ = next_left;
-    first_row_ = end_row_ = 0;
-  }
-  HWY_INLINE void start_tile() {
-    first_row_ = end_row_;
-    end_row_ = std::min(end_row_ + rows_per_tile_, kBandHeight);
-  }
+  HWY_INLINE bool is_done() const { return errands_.lines.empty() && errands_.copy.rows == 0; }
 
-  HWY_INLINE void take_turn(std::int64_t k) {
-    constexpr int kTurnBytes = kTurnDepth * sizeof(T);
-    for (std::int64_t row = first_row_; row < end_row_; ++row) {
-#pragma GCC unroll 4
-      for (int done = 0; done < kTurnBytes; done += kCacheLine) {
-        prefetch_far(next_left_, row * left_pitch_ + k * static_cast<std::int64_t>(sizeof(T)) + done);
-      }
-    }
+  HWY_INLINE void take_turn() {
     if (!errands_.lines.empty()) {
       const std::size_t count = std::min<std::size_t>(lines_per_turn_, errands_.lines.size());
       for (const std::byte* line : errands_.lines.first(count)) prefetch_far(line, 0);
       errands_.lines = errands_.lines.subspan(count);
     }
-    if (errands_.copy.rows > 0) copy_strips();
-  }
-
- private:
-  // To the second cache, since the panels pass through the first and would soon evict it.
-  static HWY_INLINE void prefetch_far(const void* base, std::int64_t bytes) {
-    __builtin_prefetch(unchecked_offset(base, bytes), 0, 2);
-  }
-
-  HWY_INLINE void copy_strips() {
-    constexpr std::int64_t kRowsAhead = 4;
-    constexpr int kStripBytes = kStripColumns * sizeof(T);
     StripCopy<T>& copy = errands_.copy;
-    const std::int64_t ahead = kRowsAhead * copy.from.pitch * static_cast<std::int64_t>(sizeof(T));
-    for (std::int64_t count = strips_per_turn_; count > 0; --count) {
-      const T* from = copy.from.first + copy.done;
-      const std::int64_t pitch = copy.to.panel_pitch;
-      T* to = copy.to.first + static_cast<std::uint64_t>(copy.done) / kPanelColumns<T> * pitch;
-#pragma GCC unroll 4
-      for (int done = 0; done < kStripBytes; done += kCacheLine) prefetch_far(from, ahead + done);
-#pragma GCC unroll 8
-      for (int vector = 0; vector < kStripVectors<T>; ++vector) {
-        store(load(from + vector * kLanes<T>), to + panel_offset<T>(vector, pitch));
-      }
-      if ((copy.done += kStripColumns) < copy.columns) continue;
+    for (std::int64_t rest = strips_per_turn_ * kStripColumns; rest > 0 && copy.rows > 0;) {
+      const std::int64_t count = std::min(rest, copy.columns - copy.done);
+      copy_strips(copy, count);
+      rest -= count;
+      if ((copy.done += count) < copy.columns) return;
       copy.done = 0;
       if (--copy.rows == 0) return;
       copy.from.first += copy.from.pitch;
@@ -119,15 +83,32 @@ class ErrandRunner {
     }
   }
 
+ private:
+  static HWY_INLINE void copy_strips(const StripCopy<T>& copy, std::int64_t columns) {
+    constexpr std::int64_t kRowsAhead = 4;
+    constexpr int kStripBytes = kStripColumns * sizeof(T);
+    const std::int64_t ahead = kRowsAhead * copy.from.pitch * static_cast<std::int64_t>(sizeof(T));
+    const std::int64_t pitch = copy.to.panel_pitch;
+    const T* from = copy.from.first + copy.done;
+    T* to = copy.to.first + static_cast<std::uint64_t>(copy.done) / kPanelColumns<T> * pitch;
+    for (const T* end = from + columns; from != end;
+         from += kStripColumns, to += panel_offset<T>(kStripVectors<T>, pitch)) {
+#pragma GCC unroll 4
+      for (int done = 0; done < kStripBytes; done += kCacheLine) prefetch_far(from, ahead + done);
+#pragma GCC unroll 8
+      for (int vector = 0; vector < kStripVectors<T>; ++vector) {
+        store(load(from + vector * kLanes<T>), to + panel_offset<T>(vector, pitch));
+      }
+    }
+  }
+
   Errands<T>& errands_;
-  std::int64_t left_pitch_;  // In bytes.
-  std::int64_t rows_per_tile_;
   std::int64_t lines_per_turn_;
   std::int64_t strips_per_turn_;
-  const void* next_left_ = nullptr;
-  std::int64_t first_row_ = 0;
-  std::int64_t end_row_ = 0;
 };
+
+// The first tiles of a band each fetch so many rows of the next band.
+inline constexpr int kRowsFetchedByTile = kBandHeight / 2;
 
 // One run along k, from the corner of a register tile.
 template <typename T>
@@ -140,6 +121,7 @@ struct TileRun {
   bool is_first;
   bool is_stored;
   ErrandRunner<T>* errands;
+  const std::byte* left_ahead;  // Null, or the first of the rows to fetch.
 };
 
 // Only a tile of one vector may be partial, since a masked load takes a multiplier's turn.
@@ -150,9 +132,11 @@ class PanelTile {
     PanelTile tile(run);
     ErrandRunner<T>* errands = run.errands;
     const std::int64_t depth = run.depth;
-    const std::int64_t turn = errands != nullptr ? kTurnDepth : depth;
+    const std::byte* ahead = run.left_ahead;
+    const std::int64_t turn = errands != nullptr || ahead != nullptr ? kTurnDepth : depth;
     for (std::int64_t k = 0; k < depth; k += turn) {
-      if (errands != nullptr) errands->take_turn(k);
+      if (ahead != nullptr) ahead = tile.fetch_left(ahead);
+      if (errands != nullptr) errands->take_turn();
         // GCC keeps every sum in one register only if it cannot unroll this loop completely.
 #pragma GCC unroll 4
       for (std::int64_t steps = std::min(turn, depth - k); steps > 0; --steps) tile.advance();
@@ -169,6 +153,18 @@ class PanelTile {
   }
 
   HWY_INLINE Vector<T> read(const T* from) const { return kVectors == 1 ? lanes_.read(from) : load(from); }
+
+  // Gives the place for the next turn.
+  HWY_INLINE const std::byte* fetch_left(const std::byte* ahead) const {
+    constexpr int kSize = sizeof(T);
+#pragma GCC unroll 3
+    for (int row = 0; row < kRowsFetchedByTile; ++row) {
+#pragma GCC unroll 4
+      for (int done = 0; done < kTurnDepth * kSize; done += kCacheLine)
+        prefetch_far(ahead, row * left_.pitch * kSize + done);
+    }
+    return unchecked_offset(ahead, kTurnDepth * kSize);
+  }
 
   HWY_INLINE void advance() {
     constexpr int kPanelAhead = 512;
@@ -187,15 +183,15 @@ class PanelTile {
   }
 
   HWY_INLINE void finish(const TileRun<T>& run) {
-    if (run.is_first) {
-#pragma GCC unroll 24
-      for (Vector<T>& sum : sums_) sum = hn::Add(splat(T{0}), sum);  // A chain that underflows may be -0.
-    } else {
+    if (!run.is_first) {
       for_each_total(run.totals, [&](Vector<T>& sum, const T* total) HWY_ATTR { sum = hn::Add(read(total), sum); });
     }
     if (run.is_stored) {
 #pragma GCC unroll 24
       for (Vector<T>& sum : sums_) sum = as_stored(sum);
+    } else if (run.is_first) {
+#pragma GCC unroll 24
+      for (Vector<T>& sum : sums_) sum = hn::Add(splat(T{0}), sum);  // A chain that underflows may be -0.
     }
     for_each_total(run.totals, [&](Vector<T>& sum, T* total)
                                    HWY_ATTR { kVectors == 1 ? lanes_.write(sum, total) : store(sum, total); });
@@ -237,8 +233,11 @@ HWY_INLINE void sweep_panels(TileRun<T> run, std::int64_t rows, std::int64_t col
     run.right.first = right + panel_offset<T>(done, run.right.panel_pitch);
     run.totals.first = totals + done * kLanes<T>;
     run.last_lanes = std::min<std::int64_t>(columns - done * kLanes<T>, kLanes<T>);
-    if (run.errands != nullptr) run.errands->start_tile();
+    if (run.errands != nullptr && run.errands->is_done()) run.errands = nullptr;
     multiply_register_tile(run, rows, vectors);
+    if (run.left_ahead == nullptr) continue;
+    const std::int64_t bytes = kRowsFetchedByTile * run.left.pitch * static_cast<std::int64_t>(sizeof(T));
+    run.left_ahead = done == 0 ? unchecked_offset(run.left_ahead, bytes) : nullptr;
   }
 }
 
@@ -249,21 +248,18 @@ HWY_NOINLINE void multiply_bands(const PanelProduct<T>& of, ErrandRunner<T>* err
     const std::int64_t rest = of.rows - row;
     rows = rest <= kBandHeight ? rest : rest <= kBandHeight + 3 ? divide_up(rest, 2) : kBandHeight;
     const T* band = of.left.first + row * of.left.pitch;
+    const std::int64_t band_bytes = rows * of.left.pitch * static_cast<std::int64_t>(sizeof(T));
     for (std::int64_t k = 0; k < of.depth; k += kProductBlock) {
       const T* left = band + k / kProductBlock * of.left_run_pitch;
       const bool is_last = k + kProductBlock >= of.depth;
-      if (errands != nullptr) {
-        constexpr std::int64_t kSize = sizeof(T);
-        errands->start_band(is_last ? unchecked_offset(band, rows * of.left.pitch * kSize)
-                                    : unchecked_offset(left, of.left_run_pitch * kSize));
-      }
       sweep_panels<T>({.left = {left, of.left.pitch},
                        .right = {of.right.first + k * of.right.row_pitch, of.right.row_pitch, of.right.panel_pitch},
                        .totals = {of.totals.first + row * of.totals.pitch, of.totals.pitch},
                        .depth = std::min(kProductBlock, of.depth - k),
                        .is_first = of.is_first && k == 0,
                        .is_stored = of.is_stored && is_last,
-                       .errands = errands},
+                       .errands = errands,
+                       .left_ahead = of.is_left_cold ? unchecked_offset(left, band_bytes) : nullptr},
                       rows, of.columns);
     }
   }

@@ -45,12 +45,25 @@ HWY_INLINE V multiply_add(V a, V b, V chain) {
   }
 }
 
+// A finished total, with a NaN in its stored form. A chain that underflows may be -0, which no total is.
 template <typename V>
 HWY_INLINE V as_stored(V total) {
-  if constexpr (std::is_integral_v<hn::TFromV<V>>) {
+  using T = hn::TFromV<V>;
+  if constexpr (std::is_integral_v<T>) {
     return total;
   } else {
-    return with_canonical_nan(total);
+#if HWY_TARGET == HWY_AVX3
+    // From the lowest digit: NaNs of both kinds give the first operand, a zero gives +0, and all else is kept.
+    constexpr int kResponses = 0x1111'1800;
+    if constexpr (std::is_same_v<V, Floats>) {
+      const V nan = bits_as<T>(splat(numeric::kF32Nan));
+      return V{_mm512_fixupimm_ps(nan.raw, total.raw, splat<std::int32_t>(kResponses).raw, 0)};
+    } else if constexpr (std::is_same_v<V, Vector<double>>) {
+      const V nan = bits_as<T>(splat(numeric::kF64Nan));
+      return V{_mm512_fixupimm_pd(nan.raw, total.raw, splat<std::int64_t>(kResponses).raw, 0)};
+    }
+#endif
+    return with_canonical_nan(hn::Add(hn::Zero(hn::DFromV<V>()), total));
   }
 }
 
@@ -59,6 +72,11 @@ template <typename T>
 HWY_INLINE T* pinned(T* address) {
   asm("" : "+r"(address));
   return address;
+}
+
+// To the second cache, for what would be evicted from the first before it is needed.
+HWY_INLINE void prefetch_far(const void* base, std::int64_t bytes) {
+  __builtin_prefetch(unchecked_offset(base, bytes), 0, 2);
 }
 
 // Less than a line is left to the hardware.
@@ -225,25 +243,24 @@ HWY_INLINE void chain_rows(const Strip& strip, const T* left, BasicRowSums<T> su
   if constexpr (kRows > 1) chain_rows<T, Reader, kRows / 2>(strip, left, sums);
 }
 
-template <typename T, typename Reader>
-void chain_in_turn(const Strip& first, const Bundle& bundle, const T* left, const BasicRowSums<T>& sums) {
-  for (int index = 0; index < bundle.strips; ++index) {
-    Strip strip = first;
-    strip.data += index * bundle.bytes_apart;
-    BasicRowSums<T> own = sums;
-    own.chains += index * bundle.columns_apart;
-    own.totals += index * bundle.columns_apart;
-    chain_rows<T, Reader>(strip, left, own);
+// A row's chains for a few strips may fit the registers, and then those are read in step.
+template <typename T, typename Reader, bool kIsInStep>
+void chain_bundle(const Strip& first, const Bundle& bundle, const T* left, const BasicRowSums<T>& sums) {
+  Strip strip = first;
+  BasicRowSums<T> own = sums;
+  for (std::int64_t rest = bundle.strips, count = 1; rest > 0; rest -= count) {
+    if constexpr (kIsInStep) count = sums.rows == 1 ? std::min<std::int64_t>(rest, Bundle::kMostStrips) : 1;
+    if (count == 1) {
+      chain_rows<T, Reader>(strip, left, own);
+    } else if constexpr (kIsInStep) {
+      static_assert(Bundle::kMostStrips == 3);
+      (count == 2 ? chain_strips<T, Reader, 2, 1> : chain_strips<T, Reader, 3, 1>)(strip, bundle, left, own);
+    }
+    if (rest == count) return;
+    strip.data += count * bundle.bytes_apart;
+    own.chains += count * bundle.columns_apart;
+    own.totals += count * bundle.columns_apart;
   }
-}
-
-template <typename T, typename Reader>
-void chain_in_step(const Strip& first, const Bundle& bundle, const T* left, const BasicRowSums<T>& sums) {
-  if (sums.rows > 1) return chain_in_turn<T, Reader>(first, bundle, left, sums);
-  constexpr std::array kByCount{chain_strips<T, Reader, 1, 1>, chain_strips<T, Reader, 2, 1>,
-                                chain_strips<T, Reader, 3, 1>};
-  static_assert(kByCount.size() == Bundle::kMostStrips);
-  kByCount[bundle.strips - 1](first, bundle, left, sums);
 }
 
 template <typename T, typename Reader>
@@ -257,12 +274,8 @@ template <typename T, typename Storage>
 BasicStripRoutines<T> strip_routines_for(StripOrder order) {
   using ByRows = RowReader<T, Storage>;
   using Transposed = TransposedReader<T, Storage>;
-  if (order == StripOrder::kTransposed) return {chain_in_turn<T, Transposed>, widen_strip<T, Transposed>};
-  if constexpr (sizeof(T) == 8) {  // The registers cannot hold a bundle of these.
-    return {chain_in_turn<T, ByRows>, widen_strip<T, ByRows>};
-  } else {
-    return {chain_in_step<T, ByRows>, widen_strip<T, ByRows>};
-  }
+  if (order == StripOrder::kTransposed) return {chain_bundle<T, Transposed, false>, widen_strip<T, Transposed>};
+  return {chain_bundle < T, ByRows, sizeof(T) == 4 || HWY_TARGET == HWY_AVX3 >, widen_strip<T, ByRows>};
 }
 
 template <typename T>

@@ -1,6 +1,7 @@
 // The steps between attention's products, each as one pass over a row of scores.
 #pragma once
 
+#include "cpu/algorithms/attention/score_routines.h"
 #include "cpu/simd/provider.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -69,27 +70,99 @@ HWY_FLATTEN float mask_scores(float* scores, std::int64_t count, const std::byte
   return hn::GetLane(hn::MaxOfLanes(Tag<float>(), greatest));
 }
 
-// A product that underflows takes x86 a hundred times as long, and masks would make that common. So the lanes whose
-// weight is sure to be zero work on another value.
-HWY_INLINE Floats weights_of(Floats differences) {
-  const VectorProvider<float> provider;
-  const auto vanishes = hn::Lt(differences, splat(numeric::elementary::Constants<float>::kExpLowest));
-  return hn::IfThenZeroElse(vanishes,
-                            numeric::Exp::of_non_positive(provider, hn::IfThenZeroElse(vanishes, differences)));
+// It emits nothing, but keeps GCC from putting off the work on one vector until that on another is done.
+HWY_INLINE Floats in_order(Floats vector) {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  auto raw = vector.raw;
+  asm volatile("" : "+v"(raw));
+  vector.raw = raw;
+#endif
+  return vector;
+}
+
+// The primitives that `exp` needs, each for several vectors in turn. Its steps depend on one another, and a processor
+// cannot look far enough ahead to overlap them by itself.
+template <int kCount>
+struct InStep {
+  using Number = float;
+  template <typename V>
+  using Each = std::array<V, kCount>;
+
+  template <typename Step, typename... Operands>
+  static HWY_INLINE auto each(Step step, const Operands&... operands) {
+    Each<decltype(step(operands[0]...))> results;
+#pragma GCC unroll 4
+    for (int i = 0; i < kCount; ++i) results[i] = in_order(step(operands[i]...));
+    return results;
+  }
+
+  static HWY_INLINE Each<Floats> constant(float value) {
+    Each<Floats> results;
+#pragma GCC unroll 4
+    for (Floats& result : results) result = splat(value);
+    return results;
+  }
+  static HWY_INLINE Each<Floats> subtract(const Each<Floats>& a, const Each<Floats>& b) {
+    return each([](Floats x, Floats y) HWY_ATTR { return hn::Sub(x, y); }, a, b);
+  }
+  static HWY_INLINE Each<Floats> fma(const Each<Floats>& a, const Each<Floats>& b, const Each<Floats>& c) {
+    return each([](Floats x, Floats y, Floats z) HWY_ATTR { return fused_multiply_add(x, y, z); }, a, b, c);
+  }
+  static HWY_INLINE Each<Floats> shortcut(numeric::elementary::Scale<true> /*step*/, const Each<Floats>& values,
+                                          const Each<Floats>& rounded) {
+    return each([](Floats value, Floats exponent) HWY_ATTR { return scaled(value, exponent); }, values, rounded);
+  }
+
+ private:
+  static HWY_INLINE Floats scaled(Floats value, Floats rounded) {
+#if HWY_TARGET == HWY_AVX3
+    const Floats exponent = hn::Sub(rounded, splat(numeric::elementary::kExponentRounder<InStep>));
+    return Floats{_mm512_maskz_scalef_ps(0xFFFF, value.raw, exponent.raw)};
+#else
+    const VectorProvider<float> provider;
+    return numeric::elementary::Scale<true>::exact(provider, value, rounded);
+#endif
+  }
+};
+
+// Weighs kCount vectors, which each have `present` scores or are full. A product that underflows takes x86 a hundred
+// times as long, and masks would make that common. So the lanes whose weight is sure to be zero work on another value.
+template <int kCount, bool kDifferentiates>
+HWY_FLATTEN void weigh_vectors(float* scores, std::int64_t present, float maximum, float* gradients, float delta) {
+  std::array<Floats, kCount> differences;
+  std::array<hn::Mask<Tag<float>>, kCount> vanishes;
+#pragma GCC unroll 4
+  for (int i = 0; i < kCount; ++i) {
+    Floats values = load(scores + i * kLanes<float>);
+    if (present < kLanes<float>)
+      values = hn::IfThenElse(hn::FirstN(Tag<float>(), present), values, splat(kHiddenScore));
+    values = hn::Sub(values, splat(maximum));
+    vanishes[i] = hn::Lt(values, splat(numeric::elementary::Constants<float>::kExpLowest));
+    differences[i] = hn::IfThenZeroElse(vanishes[i], values);
+  }
+  const InStep<kCount> provider;
+  const std::array<Floats, kCount> powers = numeric::elementary::exp_in_range<true>(provider, differences);
+#pragma GCC unroll 4
+  for (int i = 0; i < kCount; ++i) {
+    const Floats weights = hn::IfThenZeroElse(vanishes[i], powers[i]);
+    store(weights, scores + i * kLanes<float>);
+    if (!kDifferentiates) continue;
+    float* gradient = gradients + i * kLanes<float>;
+    store(hn::Mul(weights, hn::Sub(load(gradient), splat(delta))), gradient);
+  }
 }
 
 template <bool kDifferentiates>
-HWY_INLINE void weigh_row(float* scores, std::int64_t count, float maximum, float* gradients, float delta) {
-  const auto weigh = [&](std::int64_t first, Floats values) HWY_ATTR {
-    const Floats weights = weights_of(hn::Sub(values, splat(maximum)));
-    store(weights, scores + first);
-    if (kDifferentiates) store(hn::Mul(weights, hn::Sub(load(gradients + first), splat(delta))), gradients + first);
-  };
+void weigh_row(float* scores, std::int64_t count, float maximum, float* gradients, float delta) {
+  constexpr int kCount = HWY_TARGET == HWY_AVX3 ? 4 : 2;
+  const auto gradients_at = [gradients](std::int64_t place) { return kDifferentiates ? gradients + place : nullptr; };
   std::int64_t done = 0;
-#pragma GCC unroll 2
-  for (; done + kLanes<float> <= count; done += kLanes<float>) weigh(done, load(scores + done));
-  if (done == count) return;
-  weigh(done, hn::IfThenElse(hn::FirstN(Tag<float>(), count - done), load(scores + done), splat(kHiddenScore)));
+  for (; done + kCount * kLanes<float> <= count; done += kCount * kLanes<float>) {
+    weigh_vectors<kCount, kDifferentiates>(scores + done, kLanes<float>, maximum, gradients_at(done), delta);
+  }
+  for (; done < count; done += kLanes<float>) {
+    weigh_vectors<1, kDifferentiates>(scores + done, count - done, maximum, gradients_at(done), delta);
+  }
 }
 
 HWY_FLATTEN inline void weigh_scores(float* scores, std::int64_t count, float maximum, float* gradients, float delta) {

@@ -44,20 +44,25 @@ float Softmax::sum_of_long_row(const float* weights, std::int64_t count) {
   return sum[0];
 }
 
-// Short rows are summed several at a time, zeros and all.
+// Short rows go several at a time, so that the wait for one's maximum overlaps the work on others. They are summed
+// together too, zeros and all.
 void Softmax::forward(const ScoreBlock& block, const AttentionRows& scores, float* maxima, float* sums) {
-  const std::int64_t together = kSumTile / scores.pitch();
-  for (std::int64_t query = 0; query < block.queries; ++query) {
-    float* row = scores.row(query);
-    const std::int64_t count = block.seen_by(query);
-    maxima[query] = std::max(mask_row(block, query, row), numeric::Attention::kLeastMaximum);  // A NaN stays.
-    routines_.weigh(row, count, maxima[query], nullptr, 0);
-    std::fill(row + count, row + scores.pitch(), 0.0F);
-    if (together == 0) {
-      sums[query] = sum_of_long_row(row, count);
-    } else if ((query + 1) % together == 0 || query + 1 == block.queries) {
-      const std::int64_t first = query - query % together;
-      add_up_(reinterpret_cast<const std::byte*>(scores.row(first)), query + 1 - first, scores.pitch(),
+  const std::int64_t together = std::max<std::int64_t>(kSumTile / scores.pitch(), 1);
+  for (std::int64_t first = 0; first < block.queries; first += together) {
+    const std::int64_t end = std::min(first + together, block.queries);
+    for (std::int64_t query = first; query < end; ++query) {
+      // A NaN stays.
+      maxima[query] = std::max(mask_row(block, query, scores.row(query)), numeric::Attention::kLeastMaximum);
+    }
+    for (std::int64_t query = first; query < end; ++query) {
+      float* row = scores.row(query);
+      routines_.weigh(row, block.seen_by(query), maxima[query], nullptr, 0);
+      std::fill(row + block.seen_by(query), row + scores.pitch(), 0.0F);
+    }
+    if (scores.pitch() > kSumTile) {
+      sums[first] = sum_of_long_row(scores.row(first), block.seen_by(first));
+    } else {
+      add_up_(reinterpret_cast<const std::byte*>(scores.row(first)), end - first, scores.pitch(),
               reinterpret_cast<std::byte*>(sums + first));
     }
   }

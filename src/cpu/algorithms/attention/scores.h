@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "cpu/algorithms/attention/score_routines.h"
 #include "cpu/kernel.h"
 #include "cpu/routines.h"
 #include "cpu/tasks.h"

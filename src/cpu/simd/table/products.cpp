@@ -1,6 +1,7 @@
 // The routines that multiply matrices.
 #include "cpu/simd/products.h"
 #include "cpu/simd/chains.h"
+#include "cpu/simd/lines.h"
 #include "cpu/simd/panels.h"
 
 namespace warpsmith::cpu {
@@ -14,6 +15,7 @@ void fill(ProductRoutines<T>& table) {
   table.add_fma_chain = multiply_band<T, true>;
   table.add_chains_in_place = add_chains_in_place<T>;
   table.multiply_panels = multiply_panels<T>;
+  table.transpose = transpose_lines<T>;
   table.tile_columns = kTileVectors<T> * kLanes<T>;
   table.rows_in_step = kRowsInStep<T>;
   table.lanes = kLanes<T>;

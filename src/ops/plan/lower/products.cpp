@@ -11,6 +11,16 @@ namespace {
 
 constexpr std::int64_t kLeastCutDepth = 16 * kProductBlock;
 
+// A CPU's thread takes runs together by itself, so a cut only serves to share them. Small work needs no sharing, and a
+// batch can be shared as it is.
+bool helps_threads(const Value& product, const Length& depth) {
+  constexpr std::int64_t kLeastSharedProducts = 1 << 17;
+  constexpr std::int64_t kMostMatrices = 16;
+  const auto batch_axes = std::max<std::ptrdiff_t>(std::ssize(product.shape) - 2, 0);
+  return product_of({product.shape.begin(), product.shape.begin() + batch_axes}).is_at_most(kMostMatrices) &&
+         (Length{kLeastSharedProducts} / product_of(product.shape)).is_at_most(depth);
+}
+
 bool is_worth_cutting(const Graph& graph, const Value& product, const LoopLimits& limits) {
   constexpr std::int64_t kDepthPerLine = 64;  // A wider product has enough to share out without this.
   constexpr std::int64_t kMostKeptSums = 1 << 28;
@@ -22,7 +32,8 @@ bool is_worth_cutting(const Graph& graph, const Value& product, const LoopLimits
   const Length results = product_of(product.shape);
   return product.shape.size() < kMaxRank && results.is_at_most(limits.few_products) && !results.equals(0) &&
          (left.end()[-2] * kDepthPerLine).is_at_most(depth) && (right.back() * kDepthPerLine).is_at_most(depth) &&
-         (depth / kProductBlock).is_at_most(Length{kMostKeptSums} / results);
+         (depth / kProductBlock).is_at_most(Length{kMostKeptSums} / results) &&
+         (limits.runs_in_blocks || helps_threads(product, depth));
 }
 
 // `k` is the axis of an operand to cut, counting from the end.
