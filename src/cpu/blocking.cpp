@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cpu/products.h"
-#include "cpu/tile_product.h"
+#include "cpu/tile_sharing.h"
 
 namespace warpsmith::cpu {
 namespace {
@@ -52,7 +52,7 @@ Blocking choose_blocking(const MatmulRun& matmul, int threads) {
   const std::int64_t depth = right.depth;
   const bool is_left_even = matmul.left.rows.row_pitch({0, group.rows}).has_value();
   const bool is_right_plain = matmul.packed == nullptr && size_of(right.dtype) == kSize;
-  const Factor a{group.rows, is_left_even && size_of(matmul.left.dtype) == kSize && matmul.left_depth_stride() == 1};
+  const Factor a{group.rows, is_left_even && size_of(matmul.left.dtype) == kSize && matmul.left.depth_stride == 1};
   const Factor b{group.columns, is_right_plain && right.depth_stride == 1};
   const double results = static_cast<double>(group.rows) * static_cast<double>(group.columns);
 

@@ -269,7 +269,7 @@ bool suits_chains_in_place(const MatmulRun& matmul) {
   const Matrix& right = matmul.right.first;
   const std::int64_t rows = matmul.group().rows;
   // A large left operand that does not run along k needs its copy, to use the whole of each cache line.
-  if (rows > kFew && right.depth > kFew && matmul.left_depth_stride() != 1) return false;
+  if (rows > kFew && right.depth > kFew && matmul.left.depth_stride != 1) return false;
   if (right.columns < kStripColumns) return true;
   if (is_half(right.dtype)) return false;
   constexpr std::int64_t kShallow = 16;

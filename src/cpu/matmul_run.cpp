@@ -9,9 +9,8 @@ LeftOperand left_operand(const Run& run, const ops::Matmul& matmul) {
   const std::span<const ops::Size> extents = run.loop.extents;
   const ops::Access& a = matmul.a;
   LeftOperand left{run.arguments.buffers[a.buffer], run.loop.buffers[a.buffer].dtype, Walk(run.value(a.offset), 1, 0),
-                   Walk(0, 1, 0)};
+                   run.value(a.strides.back())};
   left.rows.add_outer_axes(extents.first(extents.size() - 1), a.strides, run.arguments.sizes);
-  left.depth.add_outer_axis(run.value(matmul.depth), run.value(a.strides.back()));
   return left;
 }
 

@@ -26,7 +26,6 @@ struct MatmulRun {
   Extent group() const { return {right.starts.repeated_rows(), right.first.columns}; }
   // How many the two operands have in all, counting a left one again for each matrix that shares it.
   double operand_values() const;
-  std::int64_t left_depth_stride() const { return run.value(matmul.a.strides.back()); }
 
   const Run& run;
   const ops::Matmul& matmul;

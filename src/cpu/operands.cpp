@@ -7,9 +7,8 @@
 namespace warpsmith::cpu {
 
 LeftOperand as_left_operand(const Matrix& matrix) {
-  LeftOperand left{matrix.data, matrix.dtype, Walk(0, 1, 0), Walk(0, 1, 0)};
+  LeftOperand left{matrix.data, matrix.dtype, Walk(0, 1, 0), matrix.column_stride};
   left.rows.add_outer_axis(matrix.depth, matrix.depth_stride);
-  left.depth.add_outer_axis(matrix.columns, matrix.column_stride);
   return left;
 }
 
@@ -32,14 +31,12 @@ Matrix transposed(Matrix matrix) {
 template <typename T>
 const T* BasicLeftReader<T>::read(std::int64_t row, std::int64_t k, std::int64_t depth, T* space) {
   const int size = size_of(operand_.dtype);
-  const std::byte* origin = operand_.data + operand_.rows.offset(row, 0) * size;
-  const Block run{k, depth};
   auto* out = reinterpret_cast<std::byte*>(space);
-
-  Operand stored{origin + operand_.depth.offset(k, 0) * size};
-  if (operand_.depth.adjacent(run) < depth || (widen_ != nullptr && depth % kGroup != 0)) {
+  Operand stored{first_of({row, 1, k, depth})};
+  if ((operand_.depth_stride != 1 && depth > 1) || (widen_ != nullptr && depth % kGroup != 0)) {
     std::byte* dense = widen_ == nullptr ? out : halves_.data();
-    gather_run(origin, run, dense);
+    const std::int64_t start = 0;
+    gather(stored.data, {&start, 1, depth, operand_.depth_stride}, size, dense);
     stored.data = dense;
   }
   if (widen_ == nullptr) return reinterpret_cast<const T*>(stored.data);
@@ -47,29 +44,10 @@ const T* BasicLeftReader<T>::read(std::int64_t row, std::int64_t k, std::int64_t
   return space;
 }
 
-// Every row has the same offsets, and may have long stretches of neighbours.
-template <typename T>
-void BasicLeftReader<T>::gather_run(const std::byte* origin, const Block& run, std::byte* dense) {
-  constexpr std::int64_t kLongStretch = 16;
-  const int size = size_of(operand_.dtype);
-  if (run.row != listed_.row || run.rows != listed_.rows) operand_.depth.row_offsets(run, offsets_.data());
-  listed_ = run;
-  const std::int64_t stretch = operand_.depth.adjacent({});
-  if (stretch < kLongStretch) return gather(origin, {offsets_.data(), run.rows}, size, dense);
-  for (std::int64_t done = 0, end = stretch - run.row % stretch; done < run.rows; done = end, end += stretch) {
-    std::memcpy(dense + done * size, origin + offsets_[done] * size, (std::min(end, run.rows) - done) * size);
-  }
-}
-
 template <typename T>
 void BasicLeftReader<T>::copy(const Block& block, T* to) {
   if (is_transposed(block)) {
-    const Matrix matrix{first_of(block),
-                        operand_.dtype,
-                        block.rows,
-                        block.columns,
-                        1,
-                        *operand_.depth.row_pitch({block.column, block.columns})};
+    const Matrix matrix{first_of(block), operand_.dtype, block.rows, block.columns, 1, operand_.depth_stride};
     BasicRightReader<T> reader(matrix, nullptr, routines_);
     for (std::int64_t column = 0; column < block.columns; column += kStripColumns) {
       reader.read(
@@ -88,27 +66,21 @@ void BasicLeftReader<T>::copy(const Block& block, T* to) {
   }
 }
 
-// A transposed operand wants several cache lines' worth of rows.
-template <typename T>
-std::int64_t BasicLeftReader<T>::rows_per_copy() const {
-  return is_transposed({}) ? 4 * kTileRows : routines_.products<T>().band_rows;
-}
-
 template <typename T>
 Rows<const std::byte> BasicLeftReader<T>::place_of(const Block& block) const {
   const std::optional<std::int64_t> pitch = operand_.rows.row_pitch(block);
-  if (!pitch || operand_.depth.adjacent({block.column, block.columns}) < block.columns) return {};
+  if (!pitch || (operand_.depth_stride != 1 && block.columns > 1)) return {};
   return {first_of(block), *pitch * size_of(operand_.dtype)};
 }
 
 template <typename T>
 bool BasicLeftReader<T>::is_transposed(const Block& block) const {
-  return operand_.rows.row_pitch(block) == 1 && operand_.depth.row_pitch({block.column, block.columns}) > 1;
+  return operand_.rows.row_pitch(block) == 1 && operand_.depth_stride > 1;
 }
 
 template <typename T>
 const std::byte* BasicLeftReader<T>::first_of(const Block& block) const {
-  const std::int64_t offset = operand_.rows.offset(block.row, 0) + operand_.depth.offset(block.column, 0);
+  const std::int64_t offset = operand_.rows.offset(block.row, 0) + block.column * operand_.depth_stride;
   return operand_.data + offset * size_of(operand_.dtype);
 }
 

@@ -13,12 +13,12 @@
 
 namespace warpsmith::cpu {
 
-// Element (row, k) is at rows.offset(row, 0) + depth.offset(k, 0).
+// Element (row, k) is at rows.offset(row, 0) + k * depth_stride.
 struct LeftOperand {
   const std::byte* data;
   DType dtype;
   Walk rows;
-  Walk depth;
+  std::int64_t depth_stride;
 };
 
 LeftOperand as_left_operand(const Matrix& matrix);
@@ -42,21 +42,16 @@ class BasicLeftReader {
 
   // Copies the block as T, to rows that are kLeftPitch apart.
   void copy(const Block& block, T* to);
-  // How many rows it is best to copy at once: a multiple of Routines::band_rows.
-  std::int64_t rows_per_copy() const;
   // Where the block lies, or null unless its rows are dense and evenly spaced. This block may be deeper than a run.
   Rows<const std::byte> place_of(const Block& block) const;
 
  private:
-  void gather_run(const std::byte* origin, const Block& run, std::byte* dense);
   bool is_transposed(const Block& block) const;
   const std::byte* first_of(const Block& block) const;
 
   const LeftOperand& operand_;
   const Routines& routines_;
   Map widen_;
-  std::array<std::int64_t, kProductBlock> offsets_;
-  Block listed_{.rows = 0};  // The run along k that those are of.
   std::array<std::byte, kProductBlock * sizeof(std::uint16_t)> halves_;
 };
 

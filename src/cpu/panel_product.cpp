@@ -14,7 +14,7 @@
 #include "cpu/operands.h"
 #include "cpu/panels.h"
 #include "cpu/products.h"
-#include "cpu/tile_product.h"
+#include "cpu/tile_sharing.h"
 #include "numeric/products.h"
 
 namespace warpsmith::cpu {
@@ -104,9 +104,9 @@ class CopiedFactor {
   static Matrix matrix_of(const MatmulRun& matmul, const Blocking& blocking) {
     if (!blocking.is_transposed) return matmul.right.first;
     const std::int64_t rows = matmul.group().rows;
-    return {matmul.left.data,           matmul.left.dtype,
-            matmul.right.first.depth,   rows,
-            matmul.left_depth_stride(), matmul.left.rows.row_pitch({0, rows}).value()};
+    return {matmul.left.data,         matmul.left.dtype,
+            matmul.right.first.depth, rows,
+            matmul.left.depth_stride, matmul.left.rows.row_pitch({0, rows}).value()};
   }
 
   Source source_of(const Block& tile, std::int64_t k) const {

@@ -215,25 +215,8 @@ struct BasicStripRoutines {
 
 // Rows of a product's left operand are copied this far apart, which keeps them out of each other's cache sets.
 inline constexpr std::int64_t kLeftPitch = kProductBlock + 16;
-// A multiple of every vector width's Routines::band_rows.
+// Work is cut into multiples of so many rows, which whole register tiles cover.
 inline constexpr std::int64_t kTileRows = 12;
-
-// As many rows of a product as one register tile has, for one run of up to kProductBlock along k.
-template <typename T>
-struct BasicBand {
-  const T* left = nullptr;    // Routines::band_rows rows can be read, even if `rows` is less.
-  const T* panels = nullptr;  // Dense, and each with room for kProductBlock rows.
-  Rows<T> totals;             // Nothing outside `rows` by `columns` is touched.
-  std::int64_t rows = 0;
-  std::int64_t columns = 0;
-  std::int64_t depth = 0;
-  bool is_first = false;        // The totals are taken to be +0, and are not read.
-  bool is_stored = false;       // They are the loop's output, and complete, so a NaN must be the canonical one.
-  Rows<const std::byte> ahead;  // Where the next band's left operand lies, to be fetched meanwhile.
-};
-
-template <typename T>
-using BasicMultiplyBand = void (*)(const BasicBand<T>& band);
 
 template <typename T>
 struct Chains;  // In chains.h.
@@ -249,9 +232,7 @@ template <typename T>
 struct ProductRoutines {
   BasicStripRoutines<T> (*strips)(DType stored, StripOrder order);
   std::int64_t panel_columns;
-  std::int64_t band_rows;
-  BasicMultiplyBand<T> add_fma_chain;                    // Adds to each total one fma chain from +0.
-  void (*add_chains_in_place)(const Chains<T>& chains);  // Likewise.
+  void (*add_chains_in_place)(const Chains<T>& chains);  // Adds to each total one fma chain from +0.
   void (*multiply_panels)(const PanelProduct<T>& product);
   // Row k of `to` gets value k of each line. There are at least kLeastTransposed lines and values. The rows are written
   // in whole vectors and in order, so if there is only one, their pitch may be less.
@@ -263,11 +244,7 @@ struct ProductRoutines {
   std::int64_t lanes;
 };
 
-using RowSums = BasicRowSums<float>;
-using Panels = BasicPanels<float>;
 using StripRoutines = BasicStripRoutines<float>;
-using Band = BasicBand<float>;
-using MultiplyBand = BasicMultiplyBand<float>;
 
 // Some counters of one stream. The first and their count are multiples of kGroup, so no vector carries into a high
 // word.
@@ -316,7 +293,6 @@ struct Routines : ProductRoutines<float> {
       return std::get<ProductRoutines<T>>(other_products);
     }
   }
-  MultiplyBand add_rounded_products;  // Adds to each total the rounded products, one at a time.
 };
 
 // Each fills its part of a table, and is in the file of its name in simd/table. A width is defined only for its own

@@ -8,7 +8,7 @@
 #include "cpu/interpreter.h"
 #include "cpu/matmul_run.h"
 #include "cpu/operands.h"
-#include "cpu/tile_product.h"
+#include "cpu/tile_sharing.h"
 #include "numeric/products.h"
 
 namespace warpsmith::cpu {

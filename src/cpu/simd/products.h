@@ -2,8 +2,6 @@
 // whatever the vector width.
 #pragma once
 
-#include <cstring>
-
 #include "cpu/simd/vector.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -13,14 +11,13 @@ namespace warpsmith::cpu::HWY_NAMESPACE {
 template <typename T>
 inline constexpr int kStripVectors = kStripColumns / kLanes<T>;
 
-// A register tile takes three quarters of the registers: 12 of AVX2's 16, and 24 of the others' 32.
+// A copy of the right operand is made of panels this wide, so that a register tile reads one or two in order.
 inline constexpr int kPanelVectors = HWY_TARGET == HWY_NEON ? 4 : 2;
-inline constexpr int kBandRows = HWY_TARGET == HWY_AVX3 ? 12 : 6;
 template <typename T>
 inline constexpr int kPanelColumns = kLanes<T>* kPanelVectors;
 template <typename T>
 inline constexpr int kPanelBytes = sizeof(T) * kPanelColumns<T>;
-static_assert(kTileRows % kBandRows == 0 && kStripColumns % kPanelColumns<float> == 0);
+static_assert(kStripColumns % kPanelColumns<float> == 0);
 
 // From the start of a row of the first panel to one of the row's vectors.
 template <typename T>
@@ -285,153 +282,6 @@ BasicStripRoutines<T> strip_routines(DType stored, StripOrder order) {
     if (stored == DType::kF16) return strip_routines_for<T, F16>(order);
   }
   return strip_routines_for<T, Unwidened<T>>(order);
-}
-
-// A register tile of kRows by kVectors. With kFused, a chain starts at +0 and is added to its total. Without, it
-// carries on from the total.
-template <typename T, bool kFused, int kRows, int kVectors>
-class RegisterTile {
- public:
-  HWY_INLINE RegisterTile(const BasicBand<T>& band, Rows<T> totals) : totals_(totals) {
-    const bool is_zero = kFused || band.is_first;
-#pragma GCC unroll 24
-    for (int cell = 0; cell < kCells; ++cell) sums_[cell] = is_zero ? splat(T{0}) : load(total(cell));
-  }
-
-  // GCC keeps every sum in one register only if it cannot unroll this loop completely.
-  HWY_INLINE void add_products(const T* left, const T* panel, std::int64_t depth) {
-    constexpr int kPanelAhead = 512;
-#pragma GCC unroll 4
-    for (std::int64_t k = 0; k < depth; ++k, ++left, panel += kPanelColumns<T>) {
-      prefetch_lines<kPanelBytes<T>>(panel, kPanelAhead);
-#pragma GCC unroll 24
-      for (int cell = 0; cell < kCells; ++cell) {
-        const Vector<T> a = splat(left[cell / kVectors * kLeftPitch]);
-        const Vector<T> b = load(panel + cell % kVectors * kLanes<T>);
-        sums_[cell] = kFused ? multiply_add(a, b, sums_[cell]) : hn::Add(sums_[cell], hn::Mul(a, b));
-      }
-    }
-  }
-
-  HWY_INLINE void finish(const BasicBand<T>& band) {
-    if (kFused && band.is_first) {
-#pragma GCC unroll 24
-      for (Vector<T>& sum : sums_) sum = hn::Add(splat(T{0}), sum);  // A chain that underflows may be -0.
-    } else if (kFused) {
-#pragma GCC unroll 24
-      for (int cell = 0; cell < kCells; ++cell) sums_[cell] = hn::Add(load(total(cell)), sums_[cell]);
-    }
-    if (band.is_stored) {
-#pragma GCC unroll 24
-      for (Vector<T>& sum : sums_) sum = as_stored(sum);
-    }
-#pragma GCC unroll 24
-    for (int cell = 0; cell < kCells; ++cell) store(sums_[cell], total(cell));
-  }
-
- private:
-  static constexpr int kCells = kRows * kVectors;
-
-  HWY_INLINE T* total(int cell) const {
-    return totals_.first + cell / kVectors * totals_.pitch + cell % kVectors * kLanes<T>;
-  }
-
-  Rows<T> totals_;
-  Vector<T> sums_[kCells];
-};
-
-// The run is cut into turns, between which the tile sends for some of its totals and of the next band's left operand.
-// There that costs little, whereas between tiles it would hold up the multipliers.
-inline constexpr int kRowsFetched = kBandRows / 6;  // Of the totals in a turn, and of the next band in a tile.
-
-template <typename T, bool kFused>
-HWY_INLINE void multiply_tile(const BasicBand<T>& band, const T* panel, Rows<T> totals, Rows<const std::byte> ahead) {
-  constexpr int kTurn = 32;
-  constexpr int kTurnBytes = kTurn * sizeof(T);
-  RegisterTile<T, kFused, kBandRows, kPanelVectors> tile(band, totals);
-  const T* left = band.left;
-  const T* row = totals.first;
-  const T* last_row = row + (kBandRows - 1) * totals.pitch;
-  std::int64_t depth = band.depth;
-  for (; depth >= kTurn; depth -= kTurn, left += kTurn, panel += kTurn * kPanelColumns<T>, ahead.first += kTurnBytes) {
-#pragma GCC unroll 2
-    for (int i = 0; i < kRowsFetched; ++i) {
-      prefetch_lines<kPanelBytes<T>>(row, 0);
-      prefetch(row, kPanelBytes<T> - 1);  // It need not start a line.
-      row = row == last_row ? row : row + totals.pitch;
-      prefetch_lines<kTurnBytes>(ahead.first, i * ahead.pitch);
-    }
-    tile.add_products(left, panel, kTurn);
-  }
-  if (depth > 0) tile.add_products(left, panel, depth);
-  tile.finish(band);
-}
-
-template <typename T, bool kFused, int kRows, int kVectors>
-HWY_INLINE void multiply_part(const BasicBand<T>& band, const T* panel, Rows<T> totals) {
-  RegisterTile<T, kFused, kRows, kVectors> tile(band, totals);
-  tile.add_products(band.left, panel, band.depth);
-  tile.finish(band);
-}
-
-// For a panel's width or less, where a call of memcpy would cost more than the copying.
-template <typename T>
-HWY_INLINE void copy_few(const T* from, std::int64_t count, T* to) {
-  std::int64_t done = 0;
-#pragma GCC unroll 6
-  for (int size = kPanelColumns<T>; size > 0; size /= 2) {
-    if ((count & size) == 0) continue;
-    std::memcpy(to + done, from + done, size * sizeof(T));
-    done += size;
-  }
-}
-
-// A register tile that overhangs the totals works on a copy of them, and is cut down to waste less.
-template <typename T, bool kFused>
-HWY_NOINLINE void multiply_edge(const BasicBand<T>& band, const T* panel, Rows<T> totals, std::int64_t columns) {
-  constexpr int kShortRows = kBandRows * 2 / 3;
-  // Counts of channels are powers of two, which leave one third or two thirds of a band.
-  if (columns == kPanelColumns<T> && band.rows == kShortRows) {
-    return multiply_part<T, kFused, kShortRows, kPanelVectors>(band, panel, totals);
-  }
-  if (columns == kPanelColumns<T> && band.rows == kShortRows / 2) {
-    return multiply_part<T, kFused, kShortRows / 2, kPanelVectors>(band, panel, totals);
-  }
-  static constexpr std::array<T, kPanelColumns<T>> kZeros{};
-  std::array<T, kBandRows * kPanelColumns<T>> space;
-  const Rows<T> copy{space.data(), kPanelColumns<T>};
-  for (std::int64_t row = 0; !band.is_first && row < kBandRows; ++row) {
-    std::memcpy(copy.first + row * copy.pitch, kZeros.data(), kPanelBytes<T>);
-    if (row < band.rows) copy_few(totals.first + row * totals.pitch, columns, copy.first + row * copy.pitch);
-  }
-  if (band.rows <= kShortRows) {
-    multiply_part<T, kFused, kShortRows, kPanelVectors>(band, panel, copy);
-  } else if (columns <= kPanelColumns<T> / 2) {
-    multiply_part<T, kFused, kBandRows, kPanelVectors / 2>(band, panel, copy);
-  } else {
-    multiply_part<T, kFused, kBandRows, kPanelVectors>(band, panel, copy);
-  }
-  for (std::int64_t row = 0; row < band.rows; ++row) {
-    copy_few(copy.first + row * copy.pitch, columns, totals.first + row * totals.pitch);
-  }
-}
-
-// The band's left operand stays in the first cache while the panels stream past from the second.
-template <typename T, bool kFused>
-void multiply_band(const BasicBand<T>& band) {
-  int row_ahead = 0;
-  for (std::int64_t column = 0; column < band.columns; column += kPanelColumns<T>) {
-    const T* panel = band.panels + column * kProductBlock;
-    const Rows<T> totals{band.totals.first + column, band.totals.pitch};
-    const std::int64_t columns = std::min<std::int64_t>(kPanelColumns<T>, band.columns - column);
-    if (band.rows == kBandRows && columns == kPanelColumns<T>) {
-      multiply_tile<T, kFused>(band, panel, totals,
-                               {band.ahead.first + row_ahead * band.ahead.pitch, band.ahead.pitch});
-      row_ahead = std::min(row_ahead + kRowsFetched, kBandRows - kRowsFetched);
-    } else {
-      multiply_edge<T, kFused>(band, panel, totals, columns);
-    }
-  }
 }
 
 }  // namespace warpsmith::cpu::HWY_NAMESPACE

@@ -11,8 +11,6 @@ template <typename T>
 void fill(ProductRoutines<T>& table) {
   table.strips = strip_routines<T>;
   table.panel_columns = kPanelColumns<T>;
-  table.band_rows = kBandRows;
-  table.add_fma_chain = multiply_band<T, true>;
   table.add_chains_in_place = add_chains_in_place<T>;
   table.multiply_panels = multiply_panels<T>;
   table.transpose = transpose_lines<T>;
@@ -28,7 +26,6 @@ void add_products<VectorWidth::WARPSMITH_WIDTH>(Routines& table) {
   namespace simd = HWY_NAMESPACE;
   simd::fill<float>(table);
   std::apply([](auto&... each) { (simd::fill(each), ...); }, table.other_products);
-  table.add_rounded_products = simd::multiply_band<float, false>;
 }
 
 }  // namespace warpsmith::cpu
