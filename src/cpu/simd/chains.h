@@ -195,16 +195,20 @@ void add_chains_in_place(const Chains<T>& of) {
       add_rows_by_lines(of.part(0, of.matrices, {row, 1, 0, of.columns}));
     return;
   }
+  const bool are_side_by_side =
+      of.left.matrix_stride == 1 && of.right.matrix_stride == 1 && of.totals.matrix_stride == 1;
   const bool are_dot_products =
-      of.rows == 1 && of.matrices >= kFewestLines &&
-      (are_along_k || (of.left.matrix_stride == 1 && of.right.matrix_stride == 1 && of.totals.matrix_stride == 1));
+      of.rows < kLeastTransposed && of.matrices >= kFewestLines && (are_along_k || are_side_by_side);
   if (!are_dot_products && of.rows == 1) {  // As rows, the columns can advance together.
     return add_columns<T>({of.right.transposed(), of.left.transposed(), of.totals.transposed(), of.matrices, of.columns,
                            1, of.depth, of.is_first});
   }
   for (std::int64_t column = 0; column < of.columns; ++column) {
-    const Chains<T> one = of.part(0, of.matrices, {0, of.rows, column, 1});
-    !are_dot_products ? add_columns(one) : are_along_k ? add_dot_products(one) : add_adjacent_dot_products<T, 4>(one);
+    if (!are_dot_products) add_columns(of.part(0, of.matrices, {0, of.rows, column, 1}));
+    for (std::int64_t row = 0; are_dot_products && row < of.rows; ++row) {
+      const Chains<T> one = of.part(0, of.matrices, {row, 1, column, 1});
+      are_along_k ? add_dot_products(one) : add_adjacent_dot_products<T, 4>(one);
+    }
   }
 }
 
