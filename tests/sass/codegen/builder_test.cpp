@@ -176,6 +176,22 @@ TEST_P(Operations, FinishABranchThatChangesItsOwnCondition) {
   EXPECT_EQ((mapped<U32, U32>(target(), {0, 1}, count_once)), (std::vector{0U, 2U}));
 }
 
+TEST_P(Operations, KeepWhatWasReadAfterAVariablesLastWriteWhenALoopWritesItAgain) {
+  const auto digits = [](const U32& x) {
+    Builder& b = *x.builder();
+    const Variable<U32> count = b.variable(x);
+    const Variable<U32> before = b.variable(U32{0});
+    const Variable<U32> number = b.variable(U32{0});
+    b.for_range(U32{0}, 3, 1, [&](const U32& /*turn*/) {
+      count.set(count.get() + 1);
+      number.set(number.get() * 10 + before.get());
+      before.set(count.get());
+    });
+    return number.get() * 10 + count.get();
+  };
+  EXPECT_EQ((mapped<U32, U32>(target(), {0, 4}, digits)), (std::vector{123U, 567U}));
+}
+
 TEST_P(Operations, JoinAWarpAfterMoreNestedBranchesThanThereAreBarriers) {
   const auto depth_next_door = [](const U32& x) {
     Builder& b = *x.builder();

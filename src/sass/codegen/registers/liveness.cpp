@@ -3,7 +3,6 @@
 #include "sass/codegen/registers/liveness.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace warpsmith::codegen {
 namespace {
@@ -104,29 +103,40 @@ class LivenessSweep {
   Register last_factor_ = kNoRegister;
 };
 
-// For each instruction, how many more general registers are live after it than before.
-Recycled<int> growth_of(const Machine& machine, std::span<const LiveRange> ranges) {
-  Recycled<int> growth(machine.instrs.size() + 1);
+// One sum counts both kinds of register: the general ones in its low half, and the predicates in its high half.
+using Counts = std::uint64_t;
+constexpr int kPredicatesAt = 32;
+
+// For each instruction, how many more registers are live after it than before.
+Recycled<Counts> growth_of(const Machine& machine, std::span<const LiveRange> ranges) {
+  Recycled<Counts> growth(machine.instrs.size() + 1);
   for (Register r = 0; r < ranges.size(); ++r) {
-    const int one = machine.registers[r].is_predicate ? 0 : 1;
+    const Counts one = Counts{1} << (machine.registers[r].is_predicate ? kPredicatesAt : 0);
     growth[ranges[r].start.instr()] += one;
     growth[ranges[r].end.instr_of_death()] -= one;
   }
   return growth;
 }
 
-int most_live_at_once(const Machine& machine, std::span<const LiveRange> ranges) {
-  int live = 0;
-  int most = 0;
-  for (const int more : growth_of(machine, ranges)) most = std::max(most, live += more);
-  return most;
+void measure_pressure(const Machine& machine, Liveness& liveness) {
+  Counts live = 0;
+  Counts highest = 0;
+  int pressure = 0;
+  for (const Counts more : growth_of(machine, liveness.by_register())) {
+    highest = std::max(highest, live += more);
+    pressure = std::max(pressure, static_cast<int>(live));
+  }
+  liveness.pressure = pressure;
+  liveness.predicates_fit = highest >> kPredicatesAt <= sass::kTruePredicate;
 }
 
 }  // namespace
 
 Recycled<int> live_after_each_instr(const Machine& machine, std::span<const LiveRange> ranges) {
-  Recycled<int> live = growth_of(machine, ranges);
-  std::partial_sum(live.begin(), live.end(), live.begin());
+  const Recycled<Counts> growth = growth_of(machine, ranges);
+  Recycled<int> live(growth.size());
+  Counts sum = 0;
+  for (std::size_t i = 0; i < growth.size(); ++i) live[i] = static_cast<int>(sum += growth[i]);
   return live;
 }
 
@@ -134,7 +144,7 @@ Liveness analyse_liveness(Forms& forms, const Machine& machine) {
   Liveness result{.forms = Recycled<const Form*>(machine.instrs.size()),
                   .ranges = {Recycled<LiveRange>(name_of(machine.registers.size()).index)}};
   LivenessSweep{machine, result}.run(forms);
-  result.pressure = most_live_at_once(machine, result.by_register());
+  measure_pressure(machine, result);
   return result;
 }
 

@@ -28,6 +28,7 @@ struct Liveness {
   ByName<Recycled<LiveRange>> ranges;
   std::vector<Name> live_in_loops;  // For each loop, in the order of their ends, the registers that reach into it.
   int pressure = 0;                 // The most general registers that are live at once.
+  bool predicates_fit = true;       // No more are live at once than the hardware has.
 
   int registers_needed() const { return pressure + 1; }  // The stack pointer takes one.
   std::span<const LiveRange> by_register() const { return std::span{ranges.items}.subspan(name_of(0).index); }

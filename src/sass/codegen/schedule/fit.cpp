@@ -27,7 +27,7 @@ std::optional<Schedule> schedule_instead(const sass::Target& target, Machine& ma
 std::optional<Schedule> schedule_for_higher_occupancy(const sass::Target& target, Machine& machine,
                                                       const Liveness& liveness, const RegisterBudget& budget) {
   const int most = budget.as_good_as(std::max(liveness.registers_needed() - kNearlyFits, 1));
-  if (liveness.registers_needed() <= most) return std::nullopt;
+  if (liveness.registers_needed() <= most || !liveness.predicates_fit) return std::nullopt;
   std::optional<Machine> leaner = rematerialise(machine, liveness.by_register(), most - 1);
   return leaner ? schedule_instead(target, machine, std::move(*leaner), budget, most) : std::nullopt;
 }
@@ -45,7 +45,7 @@ std::optional<Schedule> schedule_without_gaps(const sass::Target& target, Machin
 
 }  // namespace
 
-// Each remedy is tried only when the sweep without it has fallen short.
+// Each remedy is tried only when the sweep without it has fallen short, or is sure to.
 Schedule schedule_within_limits(const sass::Target& target, const ir::Program& program, Machine& machine) {
   const RegisterBudget budget{
       target, {.threads = static_cast<int>(program.block.count()), .shared_bytes = program.shared_bytes}};
@@ -54,7 +54,8 @@ Schedule schedule_within_limits(const sass::Target& target, const ir::Program& p
     return std::move(*result);
   Packing packing = Packing::kRoomy;
   for (bool spilled = false, is_split = false;;) {
-    Schedule result = schedule(target, machine, liveness, budget, packing);
+    Schedule result = spilled || liveness.predicates_fit ? schedule(target, machine, liveness, budget, packing)
+                                                         : Schedule{.shortage = Shortage::kPredicates};
     if (result.shortage == Shortage::kNone) {
       if (packing == Packing::kRoomy || is_split) return result;
       std::optional<Schedule> better = schedule_without_gaps(target, machine, liveness, budget, result.registers);

@@ -48,7 +48,8 @@ Selector::Selector(const sass::Target& target, const ir::Program& program)
     : target_{target},
       operations_{program.operations},
       diverges_{find_divergence(program)},
-      locations_(program.operations.size()) {
+      locations_(program.operations.size()),
+      last_writes_(program.operations.size()) {
   machine_.instrs.reserve(program.operations.size() * 3 / 2);
   machine_.registers.reserve(program.operations.size() * 3 / 2);
   journal_.rewrites.reserve(kExpectedEntries);
@@ -58,21 +59,39 @@ Selector::Selector(const sass::Target& target, const ir::Program& program)
   scope_starts_.reserve(kExpectedEntries / 4);
 }
 
+// Selects the values that exist on entry, notes each variable's last write, and gives the operations that are left.
+// Constants lie scattered among those, so it sorts them out with no branch.
+Recycled<ir::Id> Selector::select_entry_values() {
+  const auto count = static_cast<ir::Id>(operations_.size());
+  Recycled<ir::Id> ids(count + 1);  // The rest fill it from the front, and entry values from the back.
+  ir::Id* const last_writes = last_writes_.data();
+  ir::Id* rest = ids.data();
+  ir::Id* entry = &ids.back();
+  for (ir::Id id = 0; id < count; ++id) {
+    const Operation& operation = definition(id);
+    const bool is_entry_value = ir::is_everywhere(operation.code);
+    *rest = *entry = id;
+    rest += static_cast<int>(!is_entry_value);
+    entry -= static_cast<int>(is_entry_value);
+    last_writes[operation.code == ir::Code::kWrite ? operation.operands[0] : id] = id;
+  }
+  for (const ir::Id* id = &ids.back(); id != entry; --id) {
+    const Operation& operation = definition(*id);
+    if (operation.code == ir::Code::kConstant && operation.type == Type::kU32) {
+      locations_[*id].low = constant_word(operation.immediate);
+    } else {
+      locations_[*id] = entry_value(operation);
+    }
+  }
+  ids.resize(rest - ids.data());
+  return ids;
+}
+
 Machine Selector::run() && {
   const std::span<const Operation> operations = operations_;
   Location* const locations = locations_.data();
-  for (ir::Id id = 0; id < operations.size(); ++id) {
+  for (const ir::Id id : select_entry_values()) {
     const Operation& operation = operations[id];
-    if (!ir::is_everywhere(operation.code)) continue;
-    if (operation.code == ir::Code::kConstant && operation.type == Type::kU32) {
-      locations[id].low = constant_word(operation.immediate);
-    } else {
-      locations[id] = entry_value(operation);
-    }
-  }
-  for (ir::Id id = 0; id < operations.size(); ++id) {
-    const Operation& operation = operations[id];
-    if (ir::is_everywhere(operation.code)) continue;
     if (operation.type == Type::kF32 && operation.code <= ir::Code::kMaximum) {
       if (!plain_single(operation, locations[id].low)) locations[id].low = single(operation);
     } else {
@@ -136,7 +155,7 @@ Location Selector::select(ir::Id id) {
     case kVariable:
       return new_variable(operation);
     case kRead:
-      return read(operation);
+      return read(id);
     case kWrite:
       copy(word(operation, 0), location(operation, 1));
       break;
@@ -297,8 +316,16 @@ Location Selector::new_variable(const Operation& operation) {
   return {variable};
 }
 
-Location Selector::read(const Operation& operation) {
+// After its last write a variable is a value like any other, and needs no copy. A loop may come round to that write
+// again, but nothing that was read inside the loop lasts so long.
+Location Selector::read(ir::Id id) {
+  const Operation& operation = definition(id);
   const Arg variable = word(operation, 0);
+  if (last_writes_[operation.operands[0]] < id) {
+    for (int component = 0; component < variable.count(); ++component)
+      machine_.registers[variable.number() + component].is_variable = false;
+    return location_of(variable);
+  }
   const Arg value = new_value(operation.type);
   copy(value, variable);
   return location_of(value);

@@ -44,6 +44,7 @@ class Selector {
   };
 
   // select.cpp
+  Recycled<ir::Id> select_entry_values();
   Location entry_value(const Operation& operation);
   Location select(ir::Id id);
   Location choose(const Operation& operation);
@@ -58,7 +59,7 @@ class Selector {
   Location shuffle(const Operation& operation);
   Location vote(const Operation& operation);
   Location new_variable(const Operation& operation);
-  Location read(const Operation& operation);
+  Location read(ir::Id id);
   void mark(ir::Id id, Role role);
 
   // integers.cpp
@@ -193,6 +194,7 @@ class Selector {
   Journal journal_;
   Time now_ = Time::before_first();  // When the latest instruction reads.
   Recycled<Location> locations_;
+  Recycled<ir::Id> last_writes_;  // Of each variable.
   std::vector<Materialised> materialised_;
   std::vector<std::size_t> scope_starts_;  // In materialised_.
 };

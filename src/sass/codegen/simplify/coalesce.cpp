@@ -1,5 +1,5 @@
-// Copy coalescing. Selection copies out of and into every variable, and into every pair and quad. A copy `to = from` is
-// removed if
+// Copy coalescing. Selection copies into every variable, pair and quad, and out of a variable that will change. A copy
+// `to = from` is removed if
 //   - `to` is written nowhere else, and its last use comes before `from` changes; or
 //   - `from` was made earlier in the same basic block, `to` has been idle since, and the last use of `from` comes
 //     before `to` changes again.
