@@ -2,15 +2,14 @@
 
 import argparse
 import os
-from pathlib import Path
 
 import torch
 
-from . import decoding, indexing, pointwise, products, report, rows
+from . import indexing, pointwise, products, report, rows
 from .race import keep_freed_memory
 from .workload import Setting, Timing, Workload
 
-WORKLOADS = [each for kind in (pointwise, rows, indexing, products, decoding) for each in kind.WORKLOADS]
+WORKLOADS = [each for kind in (pointwise, rows, indexing, products) for each in kind.WORKLOADS]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -19,14 +18,19 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: every core")
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
     parser.add_argument("--growth", action="store_true", help="also a tenth and ten times the size, and one thread")
-    parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the ratios")
     arguments = parser.parse_args()
     if arguments.threads < 1 or not arguments.scale > 0:
         parser.error("--threads and --scale must be positive")
     words = [word.lower() for word in arguments.words] or [""]
     arguments.workloads = [each for each in WORKLOADS if any(word in each.name.lower() for word in words)]
+    if "decoding" in words:
+        from . import decoding  # Its peer takes minutes to install, so it is there only on request.
+
+        arguments.workloads += decoding.WORKLOADS
     if not arguments.workloads:
-        parser.error("no work has such a name; the names are: " + "; ".join(each.name for each in WORKLOADS))
+        parser.error(
+            "no work has such a name; the names are: " + "; ".join(each.name for each in WORKLOADS) + "; decoding"
+        )
     return arguments
 
 
@@ -45,8 +49,6 @@ def main() -> None:
     for workload in arguments.workloads:
         results.append((workload, measure(workload, Setting(arguments.threads, arguments.scale))))
         report.print_ratios(*results[-1])
-    if arguments.chart:
-        report.draw_chart(results, arguments.chart)
 
     if arguments.growth:
         report.print_heading(report.GROWTH_COLUMNS)

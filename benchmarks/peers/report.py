@@ -1,7 +1,6 @@
-"""Prints results as Markdown tables, and draws them."""
+"""Prints results as Markdown tables."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from .workload import OURS, Goal, Setting, Timing, Workload
 
@@ -52,25 +51,3 @@ def print_growth(workload: Workload, base: Timing, others: Iterable[Timing | Non
         return f"{figure(timing.seconds[OURS] / base.seconds[OURS])} ({figure(workload.goals[0].reached(timing)[1])})"
 
     print_row([workload.name, *(cell(timing) if timing else "" for timing in others)])
-
-
-def draw_chart(results: Sequence[tuple[Workload, Timing]], path: Path) -> None:
-    from .chart import new_chart, save_chart
-
-    peers, ratios = zip(*(workload.goals[0].reached(timing) for workload, timing in results), strict=True)
-    labels = [f"{workload.name}, beside {peer}" for (workload, _), peer in zip(results, peers, strict=True)]
-    goals = [workload.goals[0].ratio for workload, _ in results]
-
-    chart = new_chart(9, 1 + 0.28 * len(results))
-    axes = chart.subplots()
-    axes.barh(labels, [ratio - 1 for ratio in ratios], left=1, height=0.6, color="#4c78a8")
-    axes.scatter(goals, labels, marker="|", s=160, color="#d1495b", label="goal", zorder=3)
-    for label, ratio, goal in zip(labels, ratios, goals, strict=True):
-        axes.text(1.06 * max(ratio, goal or 1, 1), label, figure(ratio), va="center")
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(xscale="log", xlim=(0.4, 2.5 * max(ratios)), ylim=(len(labels) - 0.4, -0.6))
-    axes.set_xlabel("Times as fast as the peer")
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False)
-    save_chart(chart, path)

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 import warpsmith
+from warpsmith.torch import reproducible
 
 from .case import OUT, TYPE_NAMES, TYPES, Array, Case
 
@@ -106,8 +107,7 @@ def program_text(case: Case, dtype: np.dtype[Any]) -> str:
 def ours(case: Case, setting: Setting, expected: Contender) -> Contender:
     if setting.door == "reproducible":
         assert case.torch
-        block = warpsmith.torch.reproducible
-        return library_call("ours", case.torch, tensors_of(case), setting.has_output, block=block)
+        return library_call("ours", case.torch, tensors_of(case), setting.has_output, block=reproducible)
     use = functools.partial(warpsmith.use, device="cpu", threads=setting.threads)
     if setting.door == "fuse":
         assert case.numpy

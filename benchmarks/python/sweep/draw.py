@@ -2,12 +2,12 @@
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
 
-from .case import TYPES, Array
+from .case import TYPES, Array, Case
 
 T = TypeVar("T")
 Shape = tuple[int, ...]
@@ -19,6 +19,10 @@ NUMBERS = FLOATS | INTEGERS
 EVERY_TYPE = NUMBERS | {"bool": 1}
 RANKS = {1: 3, 2: 4, 3: 2, 4: 1}
 LAYOUTS = {"C": 6, "Fortran": 1, "permuted": 1, "window": 1, "stepped": 1}
+
+
+# A family has the weight of each function that draws a case.
+Family = Mapping[Callable[["Draw"], Case], float]
 
 
 @functools.cache
@@ -37,7 +41,7 @@ class Draw:
         self.layout = self.weighted(LAYOUTS)
 
     def one_of(self, choices: Sequence[T]) -> T:
-        return choices[self.random.integers(len(choices))]
+        return choices[int(self.random.integers(len(choices)))]
 
     def weighted(self, weights: Mapping[T, float]) -> T:
         shares = np.array(list(weights.values()), float)

@@ -55,9 +55,10 @@ def print_growth(pairs: Sequence[tuple[Result, Result]]) -> None:
 
 
 def draw_chart(results: Sequence[Result], path: Path) -> None:
-    from peers.chart import new_chart, save_chart
+    from matplotlib import figure, rcParams  # Slow to import, and seldom wanted.
 
-    chart = new_chart(9, 5.5)
+    rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "chart", "font.family": "sans-serif"})
+    chart = figure.Figure(figsize=(9, 5.5), layout="constrained")
     panels = chart.subplots(2, 3, sharex=True, sharey=True).flatten()
     for axes, door in zip(panels, DOORS, strict=False):
         for family in sorted({each.family for each in results}):
@@ -71,4 +72,4 @@ def draw_chart(results: Sequence[Result], path: Path) -> None:
     panels[-1].legend(*panels[0].get_legend_handles_labels(), loc="center", frameon=False, markerscale=2)
     chart.supxlabel("Elements of the largest array")
     chart.supylabel("Our time over the faster peer's")
-    save_chart(chart, path)
+    chart.savefig(path, metadata={"Date": None, "Creator": None})

@@ -1,12 +1,8 @@
-"""Each module's OPERATIONS gives the weight of each function that draws a case."""
+"""The kinds of operation, and how often each is drawn."""
 
-from collections.abc import Callable, Mapping
-
-from ..case import Case
-from ..draw import Draw
 from . import indices, layers, ordering, pointwise, products, reductions
 
-FAMILIES: dict[str, Mapping[Callable[[Draw], Case], float]] = {
+FAMILIES = {
     "pointwise": pointwise.OPERATIONS,
     "reductions": reductions.OPERATIONS,
     "ordering": ordering.OPERATIONS,

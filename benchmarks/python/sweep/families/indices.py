@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..case import OUT, Case
-from ..draw import EVERY_TYPE, NUMBERS, Draw
+from ..draw import EVERY_TYPE, NUMBERS, Draw, Family
 
 
 def rows(draw: Draw) -> Case:
@@ -65,4 +65,4 @@ def mask(draw: Draw) -> Case:
     return Case("compress", {"x": x, "m": picked}, f"{first}compress(x, m, {count})", "x.compress(m)", "x[m]")
 
 
-OPERATIONS = {rows: 3, take: 1.5, take_along_axis: 1, scatter_add: 1.5, scatter: 1, histogram: 0.5, mask: 1.5}
+OPERATIONS: Family = {rows: 3, take: 1.5, take_along_axis: 1, scatter_add: 1.5, scatter: 1, histogram: 0.5, mask: 1.5}

@@ -3,7 +3,7 @@
 import math
 
 from ..case import Array, Case
-from ..draw import Draw
+from ..draw import Draw, Family
 
 TYPES = {"f32": 8, "bf16": 1, "f64": 1}
 MOST_PRODUCTS = 1e9
@@ -99,7 +99,7 @@ def random_numbers(draw: Draw) -> Case:
     return Case(f"random_{name} of {n}", {}, f"random_{name}(1, {n})", numpy, torch, is_checked=False)
 
 
-OPERATIONS = {
+OPERATIONS: Family = {
     activation: 2,
     softmax: 2,
     row_norm: 1.5,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..case import OUT, Case
-from ..draw import INTEGERS, Draw
+from ..draw import INTEGERS, Draw, Family
 
 SORTED = {"f32": 6, "f64": 3} | INTEGERS
 
@@ -47,4 +47,4 @@ def search(draw: Draw) -> Case:
     return Case("searchsorted", inputs, "searchsorted(t, x)", "np.searchsorted(t, x)", f"torch.searchsorted(t, x{OUT})")
 
 
-OPERATIONS = {running_sum: 3, running_maximum: 0.5, sort: 3, top_k: 1, search: 0.5}
+OPERATIONS: Family = {running_sum: 3, running_maximum: 0.5, sort: 3, top_k: 1, search: 0.5}

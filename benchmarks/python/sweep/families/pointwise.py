@@ -1,7 +1,7 @@
 """Arithmetic, functions, casts and copies."""
 
 from ..case import OUT, Array, Case
-from ..draw import EVERY_TYPE, FLOATS, INTEGERS, NUMBERS, Draw
+from ..draw import EVERY_TYPE, FLOATS, INTEGERS, NUMBERS, Draw, Family
 
 # Each function's operands are uniform in a range within its domain.
 DOMAINS = {
@@ -118,7 +118,7 @@ def movement(draw: Draw) -> Case:
     return Case(name if name == "pad" else f"{name} on {axis}", {"x": x}, text, numpy, torch)
 
 
-OPERATIONS = {
+OPERATIONS: Family = {
     arithmetic: 7,
     division: 2,
     bits: 1.5,

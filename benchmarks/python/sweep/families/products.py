@@ -3,7 +3,7 @@
 import math
 
 from ..case import OUT, Case
-from ..draw import Draw, Shape
+from ..draw import Draw, Family, Shape
 
 TYPES = {"f32": 7, "f64": 3, "bf16": 0.5, "i32": 0.25, "i64": 0.25}
 # The peers take seconds on larger products of types that BLAS does not have.
@@ -53,4 +53,4 @@ def row_dots(draw: Draw) -> Case:
     return Case("vecdot", inputs, "vecdot(x, z)", f"np.vecdot(x, z{OUT})", f"torch.linalg.vecdot(x, z{OUT})")
 
 
-OPERATIONS = {matrices: 5, with_vector: 3, dot: 1, batch: 2, row_dots: 1}
+OPERATIONS: Family = {matrices: 5, with_vector: 3, dot: 1, batch: 2, row_dots: 1}

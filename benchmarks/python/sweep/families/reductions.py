@@ -1,7 +1,7 @@
 """Reductions over one axis, several or all."""
 
 from ..case import OUT, Case
-from ..draw import EVERY_TYPE, FLOATS, NUMBERS, Draw, Shape
+from ..draw import EVERY_TYPE, FLOATS, NUMBERS, Draw, Family, Shape
 
 
 def axes_of(draw: Draw, shape: Shape) -> tuple[int, ...]:
@@ -65,4 +65,4 @@ def count(draw: Draw) -> Case:
     return Case(f"count_nonzero over {axis}", {"x": x}, f"count_nonzero(x, axis={axis})", f"np.{call}", f"torch.{call}")
 
 
-OPERATIONS = {total: 6, extreme: 4, moment: 4, truth: 1.5, product: 0.5, position: 3, count: 1}
+OPERATIONS: Family = {total: 6, extreme: 4, moment: 4, truth: 1.5, product: 0.5, position: 3, count: 1}
