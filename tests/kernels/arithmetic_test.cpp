@@ -143,6 +143,14 @@ TEST_P(EveryTarget, FastFunctionsStayWithinTheirDocumentedBounds) {
       {"y = exp(a)", [](double x) { return std::exp(x); }, [](double x, double y) { return (2.5 + x) * 0x1p-23 * y; }},
       {"y = log(a)", [](double x) { return std::log(x); },
        [](double, double y) { return 0x1.8p-22 * std::max(y, 1.0); }},
+      {"y = log2(a)", [](double x) { return std::log2(x); },
+       [](double, double y) { return 0x1.4p-22 * std::max(y, 1.0); }},
+      {"y = log10(a)", [](double x) { return std::log10(x); },
+       [](double, double y) { return 0x1.8p-22 * std::max(y, 1.0); }},
+      {"y = sigmoid(a)", [](double x) { return 1 / (1 + std::exp(-x)); },
+       [](double, double y) { return 4 * 0x1p-23 * y; }},
+      {"y = sigmoid(-a)", [](double x) { return 1 / (1 + std::exp(x)); },
+       [](double x, double y) { return (4 + x) * 0x1p-23 * y; }},
       {"y = tanh(a)", [](double x) { return std::tanh(x); }, [](double, double y) { return 0x1p-11 * y; }}};
   const Tensor a = ordinary(DType::kF32, {2000});
   for (float& x : a.values<float>()) x = 20 * std::abs(x);

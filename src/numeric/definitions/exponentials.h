@@ -117,6 +117,11 @@ struct Sigmoid : Formula<Sigmoid> {
     const Float<P> numerator = select(less(x, 0), e, 1);
     return numerator / (e + 1);
   }
+  template <FastProvider P>
+  static Value<P> fast(P& p, Value<P> x) {
+    const Value<P> e = Exp::fast(p, p.negate(x));
+    return p.approximate_recip(p.add(e, p.constant(1)));
+  }
 };
 
 // log(e^a + e^b), which overflows only if the result does.

@@ -1,6 +1,8 @@
 // The logarithms besides log, and the inverse hyperbolic functions, which are made of them.
 #pragma once
 
+#include <numbers>
+
 #include "numeric/definitions/formula.h"
 
 namespace warpsmith::numeric {
@@ -98,6 +100,10 @@ struct Log2 : Formula<Log2> {
     const auto [k, f] = parts_of(x);
     return with_ends_of_log(scaled_log(f, formula::Fitted<P>::kLog2OfE, x.like(0)) + k, x);
   }
+  template <FastProvider P>
+  static Value<P> fast(P& p, Value<P> x) {
+    return p.approximate_log2(x);
+  }
 };
 
 struct Log10 : Formula<Log10> {
@@ -108,6 +114,10 @@ struct Log10 : Formula<Log10> {
     using F = formula::Fitted<P>;
     const auto [k, f] = parts_of(x);
     return with_ends_of_log(fma(k, F::kLog10Of2[0], scaled_log(f, F::kLog10OfE, k * F::kLog10Of2[1])), x);
+  }
+  template <FastProvider P>
+  static Value<P> fast(P& p, Value<P> x) {
+    return p.multiply(p.approximate_log2(x), p.constant(static_cast<float>(std::numbers::ln2 / std::numbers::ln10)));
   }
 };
 
