@@ -5,6 +5,7 @@
 // is read-only until the call ends.
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "arrays.h"
 
@@ -30,6 +31,12 @@ void for_some_parts(PyObject* value, Visit visit) {
     visit(nb::borrow(part));
 }
 
+// This thread's, with the innermost last. Greenlets end them in any order, and an interrupt may skip an `end`.
+std::vector<lazy::Ref<lazy::Loan>>& open_loans() {
+  thread_local std::vector<lazy::Ref<lazy::Loan>> loans;
+  return loans;
+}
+
 class BoundLoan {
  public:
   // `names` are those of the function's globals, and `cells` is its closure.
@@ -43,11 +50,14 @@ class BoundLoan {
     };
     for (const nb::handle name : names) note(PyDict_GetItem(globals.ptr(), name.ptr()));
     for (const nb::handle cell : cells) note(PyCell_Check(cell.ptr()) ? PyCell_GET(cell.ptr()) : nullptr);
-    outer_ = std::exchange(current_loan(), loan_.get());
+    open_loans().push_back(loan_);
   }
 
   BoundLoan(const BoundLoan&) = delete;
   BoundLoan& operator=(const BoundLoan&) = delete;
+  ~BoundLoan() {
+    if (!loan_->has_ended) std::erase(open_loans(), loan_);
+  }
 
   // The function can reach this object, and so the arrays in it, as in `self.u` or `self.fields["u"]`.
   void search(const nb::object& holder) {
@@ -97,10 +107,10 @@ class BoundLoan {
   // Whether it is a step of another fused function, whose work it joins.
   bool stays_lazy() const { return has_lazy_argument_ && is_nested(); }
 
-  bool is_nested() const { return outer_ != nullptr; }
+  bool is_nested() const { return is_nested_; }
 
   void end() {
-    current_loan() = outer_;
+    std::erase(open_loans(), loan_);
     engine().end(*loan_, {});
     lock_.release();
     for (nb::object& array : std::exchange(lent_, {})) recycle(std::move(array));
@@ -109,7 +119,7 @@ class BoundLoan {
  private:
   nb::object type_;
   lazy::Ref<lazy::Loan> loan_ = lazy::make_ref<lazy::Loan>();
-  const lazy::Loan* outer_;
+  bool is_nested_ = current_loan() != nullptr;
   lazy::List<nb::object> named_;  // The arrays that are globals or in the closure.
   lazy::List<nb::object> held_;   // Those that a search has found.
   lazy::List<nb::object> lent_;
@@ -218,9 +228,9 @@ struct FusedFunction {
 
 }  // namespace
 
-const lazy::Loan*& current_loan() {
-  thread_local constinit const lazy::Loan* loan = nullptr;
-  return loan;
+const lazy::Loan* current_loan() {
+  const std::vector<lazy::Ref<lazy::Loan>>& loans = open_loans();
+  return loans.empty() ? nullptr : loans.back().get();
 }
 
 void bind_loan(nb::module_& module) {

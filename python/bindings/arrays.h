@@ -41,7 +41,7 @@ nb::object result_like(nb::handle leader, lazy::Array result);
 lazy::Array view_of_numpy(nb::handle array, lazy::Tenure tenure);
 
 // Null outside a fused function.
-const lazy::Loan*& current_loan();
+const lazy::Loan* current_loan();
 
 // The value of a tree whose placeholders stand for these lazy or NumPy arrays.
 nb::object record(const Expr& tree, std::span<const nb::handle> operands);

@@ -98,13 +98,10 @@ Emit emit_named(std::string_view name) {
 
 // The method `run`, which Python calls without nanobind.
 PyObject* run_method(PyObject* self, PyObject* const* values, Py_ssize_t positional, PyObject* keywords) {
-  try {
+  return in_slot([&] {
     if (!nb::inst_ready(self)) throw nb::type_error("this Program has not been initialised");
-    return run_program(*nb::inst_ptr<BoundProgram>(self), values, positional, keywords).release().ptr();
-  } catch (...) {
-    // nanobind turns an exception into Python's only on the way out of a function of its own.
-    return PyObject_CallNoArgs(nb::cpp_function([] { throw; }).ptr());
-  }
+    return run_program(*nb::inst_ptr<BoundProgram>(self), values, positional, keywords);
+  });
 }
 
 void bind_run(nb::handle type) {

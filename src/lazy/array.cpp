@@ -58,7 +58,10 @@ bool Array::has_elements_of(const Array& other) const {
 
 RegionPtr Array::part_of(const RegionPtr& whole) const {
   if (offset == 0 && dtype == whole->dtype && layout->is_like(*whole->layout)) return whole;
-  return make_ref<const Region>(whole->data + offset, dtype, layout, whole->owner, whole->place);
+  RegionPtr part = make_ref<const Region>(whole->data + offset, dtype, layout, whole->owner, whole->place);
+  // Elements of another type may be out of alignment. A Tensor refuses those, but a replayed run would make none.
+  if (dtype != whole->dtype) part->tensor();
+  return part;
 }
 
 // A NaN would lose its bits.

@@ -10,6 +10,7 @@ from like_numpy import assert_same, check, sample
 
 import warpsmith
 from warpsmith import _core
+from warpsmith._lazy.base import Traced
 
 REPEATS = 12  # Enough for a program's run to be replayed too.
 
@@ -100,6 +101,31 @@ def test_a_played_tape_keeps_its_errors_and_gives_its_own_arguments_back():
     out.flags.writeable = False
     with pytest.raises(ValueError, match="read-only"):
         fused(x, np.array([3, 0]), out)
+
+
+def test_a_view_out_of_alignment_is_refused_however_often_an_aligned_one_has_run():
+    x, fused = np.arange(80, dtype=np.uint8), warpsmith.fuse(lambda x, at: x[at : at + 64].view(np.uint32) + 1)
+    for _ in range(REPEATS):
+        assert_same(fused(x, 4), x[4:68].view(np.uint32) + 1)
+    with pytest.raises(warpsmith.Error, match="multiple of 4"):
+        fused(x, 1)
+
+
+def test_a_view_follows_a_count_that_is_an_element():
+    x, fused = np.arange(6).reshape(2, 3), warpsmith.fuse(lambda x, counts: np.rot90(x, counts[0]) + 1)
+    for count in range(6):
+        assert_same(fused(x, np.array([count])), np.rot90(x, count) + 1)
+
+
+def test_calls_may_end_in_any_order_as_in_greenlets_or_never_as_after_an_interrupt():
+    first, second = (_core.Loan(Traced, {}, (), ()) for _ in range(2))
+    first.end()
+    del first
+    assert _core.is_fusing()
+    second.end()
+    assert not _core.is_fusing()
+    _core.Loan(Traced, {}, (), ())
+    assert not _core.is_fusing()
 
 
 def test_threads_record_their_own_tapes():

@@ -260,7 +260,8 @@ def test_a_programs_method_pickles():
 
 def test_other_threads_go_on_during_a_run():
     """Switching is made so rare that this thread gets its turn only when the other one lets go of the GIL."""
-    x, runs, stop = np.zeros(1 << 16, np.float32), [], threading.Event()
+    size = 1 << 18  # A smaller run may be so brief that it keeps the GIL.
+    x, runs, stop = np.zeros(size, np.float32), [], threading.Event()
 
     def work():
         while len(runs) < 20_000 and not stop.is_set():

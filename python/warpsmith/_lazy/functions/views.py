@@ -12,7 +12,8 @@ from .steps import moved
 
 
 def _plain(value: Any) -> Any:
-    return value._peek() if is_lazy(value) else value
+    """One element becomes a scalar, since `rot90` would write to an array for its `k`."""
+    return value._peek()[()] if is_lazy(value) else value
 
 
 def _on_phantom(function: Callable[..., Any], first: str) -> Callable[..., Any]:
