@@ -144,7 +144,10 @@ void Interpreter::read(const BlockStep& step, const Block& piece, const std::byt
   const Walk& walk = run_.walks[step.access];
   const std::int64_t count = piece.count(), stride = walk.column_stride();
   const std::byte* first = from + walk.offset(piece.row, piece.column) * step.size;
-  if (walk.adjacent(piece) >= count) return void(std::memcpy(out, first, count * step.size));
+  if (walk.adjacent(piece) >= count) {
+    std::memcpy(out, first, count * step.size);
+    return;
+  }
   if (walk.suits_row_copies(piece.columns, step.size) && !walk.has_one_row()) {
     const std::int64_t bytes = piece.columns * step.size;
     return for_each_stretch(walk, piece, step.size, [&](auto done, auto rows, auto pitch, auto start) {

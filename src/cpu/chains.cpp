@@ -224,8 +224,8 @@ class ChainWorker {
 
 constexpr std::int64_t kChainTotals = 8192;
 constexpr std::int64_t kChainOperands = 1 << 16;
-constexpr std::int64_t kChainRows =
-    16;  // Rows or matrices that fill every register tile, and a vector of dot products.
+// Rows or matrices that fill every register tile, and a vector of dot products.
+constexpr std::int64_t kChainRows = 16;
 
 // Long rows are best for the memory of the results, and of a right operand that has its columns side by side. Long
 // columns are best read a few at a time, from end to end.

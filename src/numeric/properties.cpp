@@ -12,8 +12,7 @@ template <typename Definition>
 constexpr OpProperties properties_from() {
   std::optional<Ulps> error;
   if constexpr (requires { Definition::kError; }) error = Definition::kError;
-  return {Definition::kTypes, Definition::kCost, error, numeric::HasFastForm<Definition>,
-          numeric::Branches<Definition>};
+  return {Definition::kTypes, Definition::kCost, error, numeric::HasFastForm<Definition>};
 }
 
 #define WS_PROPERTIES(Name, ...) properties_from<numeric::Name>(),

@@ -53,7 +53,6 @@ struct OpProperties {
   Cost cost;
   std::optional<Ulps> error;  // None if it is exact or correctly rounded.
   bool has_fast_form;         // Math::kFast changes it, in f32 on a GPU.
-  bool branches;              // It needs a BranchingProvider.
 };
 
 const OpProperties& properties_of(Op op);

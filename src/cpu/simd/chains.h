@@ -139,8 +139,9 @@ void add_wide_columns(const Chains<T>& of) {
 template <typename T>
 void add_columns(const Chains<T>& of) {
   using Narrow = hn::CappedTag<T, 32 / sizeof(T)>;
+  constexpr bool kHasWideTiles = 2 < kTileVectors<T>;
   const bool is_one_run = of.depth <= kProductBlock;
-  if (of.left.column_stride == 1 && is_one_run && of.columns >= 3 * kLanes<T> && kTileVectors < T >> 2) {
+  if (kHasWideTiles && of.left.column_stride == 1 && is_one_run && of.columns >= 3 * kLanes<T>) {
     return add_wide_columns(of);
   }
   const std::int64_t whole = of.columns - of.columns % (2 * kLanes<T>);
@@ -187,7 +188,7 @@ template <typename T>
 void add_chains_in_place(const Chains<T>& of) {
   if (of.columns > 1 && of.right.column_stride == 1) return add_columns(of);
   // A few lines take less time one value at a time than transposed.
-  constexpr std::int64_t kFewestLines = kLanes < T >> 4 ? 6 : 4;
+  constexpr std::int64_t kFewestLines = kLanes<T> <= 4 ? 4 : 6;
   const bool are_along_k =
       of.left.column_stride == 1 && of.right.row_stride == 1 && of.depth >= kBlockLanes<T> && kLanes<T> > 1;
   if (are_along_k && of.columns >= kFewestLines) {

@@ -44,7 +44,7 @@ class FirstLanes {
 // A register tile takes three quarters of the registers: 12 of AVX2's 16, and 24 of the others' 32. It is wide and low
 // because each row costs a load and an address. The product of two integers needs registers of its own.
 template <typename T>
-inline constexpr int kTileVectors = HWY_TARGET == HWY_AVX3&& std::is_floating_point_v<T> ? 4 : kPanelVectors;
+inline constexpr int kTileVectors = (HWY_TARGET == HWY_AVX3) && std::is_floating_point_v<T> ? 4 : kPanelVectors;
 
 // The steps along k between two errands. Their scalar instructions take some of the multipliers' turns.
 inline constexpr int kTurnDepth = 32;

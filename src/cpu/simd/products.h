@@ -272,7 +272,8 @@ BasicStripRoutines<T> strip_routines_for(StripOrder order) {
   using ByRows = RowReader<T, Storage>;
   using Transposed = TransposedReader<T, Storage>;
   if (order == StripOrder::kTransposed) return {chain_bundle<T, Transposed, false>, widen_strip<T, Transposed>};
-  return {chain_bundle < T, ByRows, sizeof(T) == 4 || HWY_TARGET == HWY_AVX3 >, widen_strip<T, ByRows>};
+  constexpr bool kIsInStep = sizeof(T) == 4 || HWY_TARGET == HWY_AVX3;
+  return {chain_bundle<T, ByRows, kIsInStep>, widen_strip<T, ByRows>};
 }
 
 template <typename T>

@@ -15,8 +15,8 @@
 #include "numeric/primitives.h"
 #include "numeric/properties.h"
 
-// For the shared parts of definitions that branch. The JIT leaves those to the interpreter's loops, where GCC would
-// otherwise call these parts, with vectors passed through memory.
+// For the shared parts of definitions that branch. In the interpreter's loops, GCC would otherwise call these parts,
+// with vectors passed through memory.
 #define WS_INLINE_FORMULA [[gnu::always_inline]] inline
 
 namespace warpsmith::numeric {
