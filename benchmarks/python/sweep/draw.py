@@ -64,7 +64,7 @@ class Draw:
         return tuple(lengths[axis] for axis in self.random.permutation(rank))
 
     def axis(self, shape: Shape) -> int:
-        return self.one_of([*range(len(shape)), len(shape) - 1])
+        return min(int(self.random.integers(len(shape) + 1)), len(shape) - 1)  # The last is twice as likely.
 
     def array(self, shape: Shape, dtype: str, low: float = -10, high: float = 10, layout: str | None = None) -> Array:
         """The values are uniform from `low` up to `high`. An unsigned type's start at 0, and half of all bools hold."""
