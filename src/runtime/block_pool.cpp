@@ -1,5 +1,6 @@
 #include "runtime/block_pool.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "core/rounding.h"
@@ -25,6 +26,7 @@ Tensor BlockPool::take(DType dtype, Shape shape) {
   };
   const std::int64_t bytes = size_class(element_count(shape) * size_of(dtype));
   Blocks block = reuse(bytes);
+  if (!block.empty() && block.front().size() < bytes) block.clear();
   if (block.empty()) block.push_back(allocate_(bytes));
   const auto loan = std::make_shared<Loan>();
   loan->pool = shared_from_this();
@@ -33,10 +35,14 @@ Tensor BlockPool::take(DType dtype, Shape shape) {
   return Tensor::view(lent.data(), dtype, std::move(shape), {}, loan, lent.place());
 }
 
-// The newest of its size is taken, so that any surplus grows old and is freed.
+// The newest of its size is taken, so that any surplus grows old and is freed. With Fit::kAnyLarger that size is the
+// least that serves, or else the greatest, which the caller replaces.
 BlockPool::Blocks BlockPool::reuse(std::int64_t bytes) {
   Blocks block;
   const std::scoped_lock lock{brief_mutex(this)};
+  if (fit_ == Fit::kAnyLarger && !by_size_.empty()) {
+    bytes = by_size_.lower_bound(std::min(bytes, by_size_.rbegin()->first))->first;
+  }
   auto found = by_size_.upper_bound(bytes);
   if (found == by_size_.begin() || (--found)->first != bytes) return block;
   block.splice(block.end(), idle_, found->second);

@@ -63,11 +63,9 @@ class CpuLoop final : public CompiledLoop {
 // malloc gives a large block back to the system, and faulting it in again takes longer than most loops over it.
 class RecycledMemory final : public Memory {
  public:
-  Tensor allocate(DType dtype, Shape shape) override {
-    const std::int64_t bytes = element_count(shape) * size_of(dtype);
-    const bool is_kept = bytes >= kFewestBytes && bytes <= kMostIdleBytes;
-    return is_kept ? pool_->take(dtype, std::move(shape)) : Memory::allocate(dtype, std::move(shape));
-  }
+  Tensor allocate(DType dtype, Shape shape) override { return take_from(*results_, dtype, std::move(shape)); }
+
+  Tensor allocate_scratch(std::int64_t bytes) override { return take_from(*scratch_, DType::kU8, {bytes}); }
 
  private:
   static constexpr std::int64_t kFewestBytes = 128 << 10;
@@ -77,8 +75,19 @@ class RecycledMemory final : public Memory {
   static constexpr std::int64_t kMostIdleBytes = 128 << 20;
 #endif
 
-  std::shared_ptr<BlockPool> pool_ = std::make_shared<BlockPool>(
-      [](std::int64_t bytes) { return Tensor::uninitialized(DType::kU8, {bytes}); }, kMostIdleBytes);
+  static std::shared_ptr<BlockPool> make_pool(BlockPool::Fit fit) {
+    return std::make_shared<BlockPool>([](std::int64_t bytes) { return Tensor::uninitialized(DType::kU8, {bytes}); },
+                                       kMostIdleBytes, fit);
+  }
+
+  static Tensor take_from(BlockPool& pool, DType dtype, Shape shape) {
+    const std::int64_t bytes = element_count(shape) * size_of(dtype);
+    const bool is_kept = bytes >= kFewestBytes && bytes <= kMostIdleBytes;
+    return is_kept ? pool.take(dtype, std::move(shape)) : Tensor::uninitialized(dtype, std::move(shape));
+  }
+
+  std::shared_ptr<BlockPool> results_ = make_pool(BlockPool::Fit::kSameSize);
+  std::shared_ptr<BlockPool> scratch_ = make_pool(BlockPool::Fit::kAnyLarger);
 };
 
 class CpuBackend final : public LoopBackend {

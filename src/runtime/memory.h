@@ -20,6 +20,8 @@ class Memory {
 
   virtual Place place() const { return Place::kHost; }
   virtual Tensor allocate(DType dtype, Shape shape) { return Tensor::uninitialized(dtype, std::move(shape)); }
+  // Bytes that are freed when the run ends.
+  virtual Tensor allocate_scratch(std::int64_t bytes) { return allocate(DType::kU8, {bytes}); }
   virtual Tensor zeros(DType dtype, Shape shape) { return Tensor::zeros(dtype, std::move(shape)); }
 
   // Both keep the strides, and copy nothing that is already in the right place.

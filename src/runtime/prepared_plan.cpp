@@ -128,7 +128,7 @@ class PreparedPlan final : public Prepared {
       blocks[index].bytes = size_of(plan_.buffers[id].dtype);
       for (const ops::CompiledLength& length : buffer_shapes_[id]) blocks[index].bytes *= length.value(call.slots);
     }
-    Tensor scratch = call.memory.allocate(DType::kU8, {arena_.lay_out(blocks)});
+    Tensor scratch = call.memory.allocate_scratch(arena_.lay_out(blocks));
     for (std::size_t index = 0; index < blocks.size(); ++index) {
       const auto [offset, bytes] = blocks[index];
       bindings[arena_.buffers()[index]].bytes = {scratch.data() + offset, static_cast<std::size_t>(bytes)};
