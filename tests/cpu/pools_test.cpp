@@ -39,6 +39,15 @@ TEST_P(Pools, AgreeWhenTheyAreWrittenOut) {
   EXPECT_TRUE(agrees("y = max_pool(x, 3, stride=1, padding=1)", {{"x", awkward({2, 5, 3, 101})}}));
 }
 
+TEST_P(Pools, AgreeAlongLongRowsOfWholeWindows) {
+  for (const DType type : {DType::kF32, DType::kF64}) {
+    EXPECT_TRUE(agrees("a = max_pool(x, 2); b = avg_pool(x, 2)", {{"x", awkward({2, 4, 17, 32}, type)}}));
+  }
+  const Inputs rows{{"x", ordinary({2, 4, 1, 291})}};
+  EXPECT_TRUE(agrees("a = max_pool(x, (1, 3), stride=2, dilation=2); b = avg_pool(x, (1, 2), ceil_mode=True)", rows));
+  EXPECT_TRUE(agrees("y = avg_pool(x[:, ::-1, ::-1], 2, stride=1)", {{"x", ordinary({1, 8, 3, 4, 47})}}));
+}
+
 TEST_P(Pools, BreakTiesAndPassOverThePadding) {
   for (const char* image : {"round(x) * 0", "-abs(x) / 0", "-abs(round(x))"}) {
     EXPECT_TRUE(agrees(every_pool(image, "3, stride=1, padding=1"), {{"x", ordinary({1, 9, 4, 5})}}));

@@ -1,5 +1,6 @@
 // Pools, with a plane in each lane. Planes that lie side by side are read and written in place, and others are
-// transposed, a tile at a time. A point's first coordinate is always 0 here.
+// transposed, a tile at a time. Where rows are long and no window is cut short, the lanes run along a row instead.
+// A point's first coordinate is always 0 here.
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -253,16 +254,85 @@ class PoolWorker {
   GrowingScratch results_;
 };
 
+// Windows that are all whole differ only in where they start, so a lane can take each of a row's, in place.
+template <typename T>
+class RowPool {
+ public:
+  static bool suits(const PoolRun& run) {
+    constexpr std::int64_t kFewestResults = 128;  // Of a plane. Smaller ones are better taken many at a time.
+    constexpr std::int64_t kMostTaps = 16;        // With more, aligned loads repay the transposing.
+    const numeric::Pool& pool = run.pool;
+    if (std::int64_t{pool.taps[0]} * pool.taps[1] * pool.taps[2] > kMostTaps) return false;
+    if (pool.result == PoolResult::kPosition || pool.result == PoolResult::kAdaptiveMean) return false;
+    const Point& lengths = run.result.lengths;
+    for (int axis = 1; axis < kLatticeAxes; ++axis) {
+      if (pool.padding[axis - 1] > 0 || run.window(axis, lengths[axis] - 1).count < pool.taps[axis - 1]) return false;
+    }
+    return run.image.view.dtype == dtype_of<T>() && pool.stride[2] <= 2 && run.image.view.strides.points[3] == 1 &&
+           run.result.view.strides.points[3] == 1 && lengths[3] >= run.routines.products<T>().convolutions->lanes &&
+           lengths[2] * lengths[3] >= kFewestResults;
+  }
+
+  // To the routine, each tap is a row of one element, and each row of results is a window.
+  explicit RowPool(const PoolRun& of) : of_(of) {
+    const numeric::Pool& pool = of.pool;
+    for (std::int64_t z = 0; z < pool.taps[0]; ++z) {
+      for (std::int64_t y = 0; y < pool.taps[1]; ++y) {
+        for (std::int64_t x = 0; x < pool.taps[2]; ++x) {
+          const Point tap{0, z * pool.dilation[0], y * pool.dilation[1], x * pool.dilation[2]};
+          taps_.push_back({offset_at(tap, of.image.view.strides.points), 0});
+        }
+      }
+    }
+    constexpr std::int64_t kTileValues = 8 << 10;
+    windows_.resize(std::min(of.result.lengths[2], divide_up(kTileValues, of.result.lengths[3])));
+    for (std::int32_t row = 0; PoolWindow & window : windows_) window = {row++, 1, 1};
+  }
+
+  // The grid has a group for each slice of each plane.
+  void run(int threads) const {
+    const Point& lengths = of_.result.lengths;
+    const Grid grid{of_.layers * of_.planes.rows * of_.planes.columns * lengths[1],
+                    {lengths[2], lengths[3]},
+                    {std::ssize(windows_), lengths[3]}};
+    const std::int64_t operations = grid.tile.rows * grid.tile.columns * std::ssize(taps_);
+    for_each_tile_by_stretches(grid, threads, operations, [this](const Block& task) { run_task(task); });
+  }
+
+ private:
+  void run_task(const Block& task) const {
+    const Point& lengths = of_.result.lengths;
+    const Point planes{of_.layers, of_.planes.rows, of_.planes.columns, lengths[1]};
+    const auto [layer, row, column, z] = box_from(planes, task.row / lengths[2], kLatticeAxes - 1, 1).first;
+    const std::int64_t y = task.row % lengths[2];
+    const numeric::Pool& pool = of_.pool;
+    const GroupBox from{{row, 1}, {column, 1}, {{0, z * pool.stride[0], y * pool.stride[1]}}};
+    of_.routines.products<T>().convolutions->pool(
+        {.image = reinterpret_cast<const T*>(of_.image.layer(layer).address_of(from)),
+         .stride = pool.stride[1] * of_.image.view.strides.points[2],
+         .windows = std::span{windows_}.first(task.rows),
+         .rows = taps_,
+         .counted = std::ssize(taps_),
+         .lanes = lengths[3],
+         .lane_stride = pool.stride[2],
+         .results = of_.result.layer(layer).address_of({from.groups, from.rows, {{0, z, y}}}),
+         .result_stride = of_.result.view.strides.points[2]},
+        pool.result == PoolResult::kMaximum ? PoolStep::kMaximum : PoolStep::kMean);
+  }
+
+  const PoolRun& of_;
+  std::vector<PoolRow> taps_;
+  std::vector<PoolWindow> windows_;
+};
+
+template <typename T>
 void run_pool(const PoolRun& run, int threads) {
-  const Grid grid = run.grid();
   const std::int64_t values = run.layers * run.planes.rows * run.planes.columns *
                               (points_within(run.image.lengths) + points_within(run.result.lengths));
   threads = useful_threads(static_cast<double>(values), threads);
-  if (run.image.view.dtype == DType::kF64) {
-    run_stretches<PoolWorker<double>>(grid, threads, values / grid.count(), run);
-  } else {
-    run_stretches<PoolWorker<float>>(grid, threads, values / grid.count(), run);
-  }
+  if (RowPool<T>::suits(run)) return RowPool<T>(run).run(threads);
+  const Grid grid = run.grid();
+  run_stretches<PoolWorker<T>>(grid, threads, values / grid.count(), run);
 }
 
 }  // namespace
@@ -272,7 +342,8 @@ namespace warpsmith::cpu {
 
 CallKernel compile_call(const numeric::Pool& pool, const ops::Loop& loop, const CodeOptions& options) {
   return [&pool, &loop, &routines = options.routines](const ops::LoopArguments& arguments, int threads) {
-    convolution::run_pool({pool, loop, arguments, routines}, threads);
+    const convolution::PoolRun run(pool, loop, arguments, routines);
+    (run.image.view.dtype == DType::kF64 ? convolution::run_pool<double> : convolution::run_pool<float>)(run, threads);
   };
 }
 

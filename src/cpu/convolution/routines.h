@@ -60,7 +60,8 @@ struct PoolRow {
   std::int64_t position;
 };
 
-// Windows along one axis, which all span the same rows. Lanes are adjacent, and fill at least one vector.
+// Windows along one axis, which all span the same rows. Lanes fill at least one vector, and their results
+// are adjacent.
 template <typename T>
 struct PoolLine {
   const T* image = nullptr;
@@ -70,7 +71,8 @@ struct PoolLine {
   std::span<const PoolRow> rows;
   std::int64_t counted = 1;
   std::int64_t lanes = 0;
-  void* results = nullptr;  // Positions are i64, and the others T.
+  std::int64_t lane_stride = 1;  // In the image. For a maximum or a mean it can be 2.
+  void* results = nullptr;       // Positions are i64, and the others T.
   std::int64_t result_stride = 0;
 };
 
