@@ -445,3 +445,18 @@ def test_products_of_heads_that_were_split_from_one_tensor():
         return ((q @ k.mT).tanh() @ v).transpose(1, 2).flatten(2), k.mT @ v[:, :1]
 
     check(attend, torch.randn(2, 5, 36, requires_grad=True))
+
+
+def test_nothing_is_computed_again_from_an_input_that_was_written():
+    def step(x, state):
+        y = (x * (state + 1).exp()).tanh() @ (state.split(2)[1] + 1)[:, None].expand(2, 4).repeat(2, 1)
+        state.mul_(2)
+        return y * (state - 1)
+
+    check(step, torch.randn(5, 4, requires_grad=True), torch.randn(4), emulated=False)
+
+
+def test_a_graph_with_dynamic_shapes_can_be_retained():
+    x = torch.randn(5, 5, requires_grad=True)
+    y = compiled(lambda x: (x @ x).sin().sum(), dynamic=True)(x)
+    assert bits(torch.autograd.grad(y, x, retain_graph=True)) == bits(torch.autograd.grad(y, x))

@@ -2,15 +2,18 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
+from operator import getitem
 from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch.utils.checkpoint import CheckpointPolicy
 
 from . import _composites, _graph_breaks, _table
 from ._compiled import CompiledGraph
 from ._dispatch import Dispatcher, Fallback
+from ._table import aten
 from ._types import Operator, is_supported, leaves, tensors_in
 
 _TRACING = {
@@ -51,6 +54,25 @@ def _expansions() -> dict[Operator, Callable[..., Any]]:
     }
 
 
+def _partition(joint: Any, *args: Any, **kwargs: Any) -> Any:
+    """What was computed from an input that is then written cannot be computed again, though PyTorch would do so."""
+    written = [node.args[0] for node in joint.graph.find_nodes(op="call_function", target=aten.copy_.default)]
+    while written:
+        for user in written.pop().users:
+            if getattr(user.target, "is_view", False) or user.target is getitem:
+                written.append(user)
+            elif user.target is not aten.copy_.default:
+                user.meta.setdefault("recompute", CheckpointPolicy.MUST_SAVE)
+    return min_cut_rematerialization_partition(joint, *args, **kwargs)
+
+
+def _compile_forward(graph: Any, fallback: Fallback | None) -> Callable[[list[Any]], Any]:
+    # No program reuses a saved tensor's memory, so PyTorch need not refuse `retain_graph=True` for that.
+    if (metadata := torch._guards.TracingContext.get().fw_metadata) is not None:
+        metadata.bw_donated_idxs = []
+    return CompiledGraph(graph, fallback, "forward").boxed()
+
+
 def backend(
     module: Any, examples: Sequence[Any], *, mode: str | None = None, options: Mapping[str, Any] | None = None
 ) -> Callable[..., Any]:
@@ -63,11 +85,11 @@ def backend(
     fallback: Fallback | None = (options or {}).get("fallback")
     with _composites.replaced(is_tracing=True), torch._functorch.config.patch(_TRACING):
         compiled = aot_autograd(
-            fw_compiler=lambda graph, _: CompiledGraph(graph, fallback, "forward").boxed(),
+            fw_compiler=lambda graph, _: _compile_forward(graph, fallback),
             bw_compiler=lambda graph, _: CompiledGraph(graph, fallback, "backward").boxed(),
             inference_compiler=lambda graph, _: CompiledGraph(graph, fallback, "inference").boxed(),
             decompositions=_expansions(),
-            partition_fn=min_cut_rematerialization_partition,
+            partition_fn=_partition,
             keep_inference_input_mutations=True,
         )(module, examples)
     _graph_breaks.note(module)

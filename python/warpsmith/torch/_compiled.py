@@ -35,9 +35,9 @@ class CompiledGraph:
         self._homes: dict[Node, Segment] = {}
         self._open: Segment | None = None
         cuts: set[Node] = set()
-        if role == "backward":
-            if not any(map(_writes, nodes)):  # A product cannot wait past a write, which might be to its operand.
-                nodes = _memory.with_products_delayed(nodes, self._views)
+        # What runs later than it was written, or in a later part, would read an input as a write has left it.
+        if role == "backward" and not any(map(_writes, nodes)):
+            nodes = _memory.with_products_delayed(nodes, self._views)
             cuts = _memory.cuts_in(nodes, self._views)
         starts = {0}
         for node in nodes:
