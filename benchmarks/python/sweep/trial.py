@@ -10,7 +10,7 @@ import torch
 from peers.race import settle
 
 from . import contenders
-from .case import TYPE_NAMES, Array, Case
+from .case import OUT, TYPE_NAMES, Array, Case
 from .contenders import Contender, Setting
 from .draw import Draw
 from .families import FAMILIES, WEIGHTS
@@ -96,7 +96,9 @@ class Trial:
         threads = self.limits.threads[int(self.shares[0] * len(self.limits.threads))]
         torch.set_num_threads(threads)
         threadpoolctl.threadpool_limits(threads, "blas")
-        case, has_output = self.operation(self.draw), self.shares[1] < 0.3
+        case = self.operation(self.draw)
+        # We are given an output only if a peer can take one too.
+        has_output = self.shares[1] < 0.3 and any(OUT in code for code in (case.numpy, case.torch) if code)
         rivals = contenders.peers(case, has_output)
         doors = [door for door in contenders.doors_for(case, rivals) if door in self.limits.doors]
         if not doors or not rivals:
