@@ -112,8 +112,26 @@ int masked_load_of(const ops::Loop& loop, const ops::Node& node, std::span<const
   return -1;
 }
 
+// For each node, whether it may be what an earlier loop reduced: a broadcast load, or arithmetic on just those and
+// constants.
+std::vector<bool> find_broadcasts(const ops::Loop& loop) {
+  std::vector<bool> found;
+  const auto is_zero = [](const ops::Size& stride) { return stride.is(0); };
+  const auto is_found = [&](int node) -> bool { return found[node]; };
+  const auto is_plain = [&](int node) { return found[node] || loop.nodes[node].kind == ops::NodeKind::kConstant; };
+  for (const ops::Node& node : loop.nodes) {
+    if (node.kind == ops::NodeKind::kApply) {
+      const auto operands = std::span{node.operands}.first(arity(node.op));
+      found.push_back(std::ranges::any_of(operands, is_found) && std::ranges::all_of(operands, is_plain));
+    } else {
+      found.push_back(node.kind == ops::NodeKind::kLoad && std::ranges::any_of(source_of(loop, node).strides, is_zero));
+    }
+  }
+  return found;
+}
+
 // Only a product with no other user is contracted, so that nothing sees it both rounded and not. For the same reason,
-// one is not if a row's own value is taken from it: that may be its maximum, which an earlier loop found.
+// its difference from a broadcast value is not: that may be its own maximum, and a softmax needs the exact zero.
 void find_contractions(const ops::Loop& loop, std::span<NodeFacts> facts) {
   std::vector<int> uses(loop.nodes.size());
   for (const ops::Store& store : loop.stores) ++uses[store.node];
@@ -122,12 +140,12 @@ void find_contractions(const ops::Loop& loop, std::span<NodeFacts> facts) {
       if (operand >= 0) ++uses[operand];
     }
   }
+  const std::vector<bool> is_broadcast = find_broadcasts(loop);
   for (std::size_t sum = 0; sum < loop.nodes.size(); ++sum) {
     const ops::Node& node = loop.nodes[sum];
     if (node.kind != ops::NodeKind::kApply || (node.op != Op::kAdd && node.op != Op::kSubtract)) continue;
-    const ops::Node& second = loop.nodes[node.operands[1]];
-    const bool centres = node.op == Op::kSubtract && second.per_row && second.kind == ops::NodeKind::kLoad;
-    for (int side = centres ? 1 : 0; side < 2; ++side) {
+    for (int side = 0; side < 2; ++side) {
+      if (node.op == Op::kSubtract && is_broadcast[node.operands[1 - side]]) continue;
       const ops::Node& term = loop.nodes[node.operands[side]];
       if (is_contractible(loop, term) && uses[node.operands[side]] == 1 && term.per_row == node.per_row)
         facts[sum].contracted = side;

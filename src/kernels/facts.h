@@ -11,9 +11,8 @@ namespace warpsmith::kernels {
 
 // Bounds say nothing of NaNs, nor of the sign of a zero.
 struct NodeFacts {
-  bool canonical =
-      false;             // It is never a NaN other than the canonical one, or any will do. A store need not see to it.
-  bool is_bf16 = false;  // Rounding it to bf16 changes nothing.
+  bool canonical = false;  // Any NaN that it may be can be stored as it is.
+  bool is_bf16 = false;    // Rounding it to bf16 changes nothing.
   bool non_positive = false;
   double least = -std::numeric_limits<double>::infinity();
   int masked_load = -1;  // A kLoad. Where its mask does not hold, no store depends on this value.

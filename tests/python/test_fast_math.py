@@ -43,6 +43,13 @@ def test_softmax_and_layer_norm_are_close_to_numpys(width, dtype):
     np.testing.assert_allclose(fast(text, target, x=x, w=w, b=b), expected, rtol=32 * UNIT, atol=32 * UNIT)
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("difference", ["p - m", "-(m - p)", "p - maximum(m, -1e38)"])
+def test_a_masked_score_less_its_maximum_is_zero_across_kernels(difference, axis):
+    x = np.full((40000, 2) if axis == 0 else (2, 40000), np.finfo(np.float32).min)
+    assert not fast(f"let p = x * 0.088; let m = max(p, axis={axis}); y = {difference}", x=x).any()
+
+
 def test_a_contracted_product_is_rounded_once():
     x, z = normal(1, 3000), normal(2, 3000)
     rounded = x * z
