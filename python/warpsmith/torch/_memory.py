@@ -12,7 +12,7 @@ from ._frame import Node, example_of
 from ._table import aten
 from ._types import is_supported, tensors_in
 
-_FEWEST_BYTES = 32 << 20  # Reading these takes far longer than a launch does.
+_FEWEST_BYTES = 16 << 20  # Reading these takes far longer than a launch does.
 _MOST_PARTS = 16
 _LARGE_HEAP = 128 << 20
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
