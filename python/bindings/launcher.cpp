@@ -51,7 +51,7 @@ class LaunchKey {
   runtime::CallKey key;
 
  private:
-  void keep(Input input) {
+  void keep(Input&& input) {
     kept_.reserve(count_);  // The key points into it.
     key.add(kept_.emplace_back(std::move(input)));
   }

@@ -169,7 +169,7 @@ class ProgramCall {
 
   bool is_output(const std::string& name) const { return std::ranges::count(named_.program.outputs(), name) > 0; }
 
-  const Input& keep(Input input) {
+  const Input& keep(Input&& input) {
     kept_.reserve(inputs_ + outputs_);  // The key points into it.
     return kept_.emplace_back(std::move(input));
   }

@@ -34,7 +34,7 @@ struct Graph;
 namespace runtime {
 class Replays;
 struct Compilation;
-}
+}  // namespace runtime
 
 // How a new output is laid out: row-major, or with its axes in the order that they have in the inputs, as in NumPy.
 enum class Layout : std::uint8_t { kRowMajor, kLikeInputs };

@@ -10,7 +10,7 @@ namespace {
 
 // Nothing in these tests rounds when it is given these, so every order and contraction has the reference's bits.
 Tensor small_integers(const Shape& shape, std::uint64_t seed) {
-  const Tensor tensor = ordinary(DType::kF32, shape, seed);
+  Tensor tensor = ordinary(DType::kF32, shape, seed);
   for (float& value : tensor.values<float>()) value = 1 + std::floor(std::abs(value));
   return tensor;
 }

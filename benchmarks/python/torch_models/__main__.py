@@ -1,6 +1,6 @@
 """Times PyTorch's models on Warpsmith beside eager PyTorch and Inductor, which have their default settings.
 
-The sides take turns, and a figure is the best turn's median. Every first result is checked against eager's.
+The sides take turns, and a figure is the best turn's median. With eager among them, first results are checked.
 """
 
 import argparse
