@@ -43,5 +43,11 @@ TEST_P(Views, RowsOfMoreThanAMillionMayHaveJumpsOrMasks) {
   EXPECT_TRUE(agrees("s = sum(concat(x[0], x[1], x[2], axis=1))", inputs, {3}));
 }
 
+TEST_P(Views, ReductionsWithNoOrderTakeTheLongRunsOfAWindow) {
+  const std::string text = "let w = x[:, 1:-2]; a = min(w, axis=(0, 1)); b = sum(w, axis=(0, 1))";
+  EXPECT_TRUE(agrees(text, {{"x", awkward({3, 350'004}, DType::kU8)}}, {2}));
+  EXPECT_TRUE(agrees(text, {{"x", ordinary({3, 350'004})}}, {2}));
+}
+
 }  // namespace
 }  // namespace warpsmith

@@ -154,6 +154,13 @@ class Lowering {
     return axes == 1 ? places : add_reshape(graph_, places, std::move(shape));
   }
 
+  // The CPU must copy a tile that spans several runs of memory. A reduction with no order can take each run whole.
+  bool is_better_by_axes(const kind::Reduce& reduce, const std::vector<ValueId>& parts, std::size_t last) const {
+    const Value& terms = graph_[parts[0]];
+    return !limits_.runs_in_blocks && reduce.axes.count() > 1 && parts.size() == 1 &&
+           !numeric::is_ordered(reduce.reduction, terms.type) && Length{kSumTile}.is_at_most(terms.shape[last]);
+  }
+
   // The contract sums a long row as the sum of its tiles' sums, so cutting it there changes no bit.
   ValueId reduce_by_levels(kind::Reduce reduce, std::vector<ValueId> parts) {
     Lengths shape = graph_[parts[0]].shape;
@@ -168,6 +175,11 @@ class Lowering {
     if (!width.is_known() || width.is_at_most(limits_.widest_row)) return add_part(reduce);
 
     const std::size_t last = last_axis_of(reduce.axes, shape.size());
+    if (is_better_by_axes(reduce, parts, last)) {
+      const Axes inner = only_axis(shape.size(), last);
+      const ValueId rows = reduce_by_levels({reduce.reduction, inner}, std::move(parts));
+      return reduce_by_levels({reduce.reduction, reduce.axes & ~inner}, {rows});
+    }
     shape[last] = (width + (kSumTile - 1)) / kSumTile;
     std::vector<ValueId> tiles;
     tiles.reserve(parts.size());
