@@ -55,8 +55,10 @@ def _serve(pipe: Connection, work: workloads.Work, side: str, settings: Settings
     imports = _memory("VmRSS")
     with stepping(work, side, settings) as step:
         start = time.perf_counter()
-        result = step()
-        pipe.send((time.perf_counter() - start, result.float().numpy()))
+        result = step().float().numpy()
+        seconds = time.perf_counter() - start
+        step()  # A first call may change the model's config, and Dynamo then traces the second too.
+        pipe.send((seconds, result))
         del result
         while pipe.recv():
             Path("/proc/self/clear_refs").write_text("5")  # This starts a new high-water mark.
