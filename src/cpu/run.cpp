@@ -45,16 +45,19 @@ bool has_run_sums(const Sweep& sweep) {
   return std::ranges::count(sweep.streams, StreamKind::kRunSums, &Stream::kind) > 0;
 }
 
+// Whether the loop is one load or lookup that goes straight to its store, so that a block takes no room in the cache.
+bool only_copies(const Schedule& schedule) {
+  const std::vector<int>& steps = schedule.passes[0].element_steps;
+  return !schedule.reduces() && steps.size() == 2 && schedule.steps[steps[0]].direct_store >= 0;
+}
+
 // Sweeps are quick, so a block must be larger to hide the work around them. With one step, none of it is read twice.
 // But memory idles while a sweep works on copies, so with those a small block was measured to be faster.
 std::int64_t values_for_whole_rows(const Schedule& schedule) {
   std::size_t steps = 0;
   for (const Pass& pass : schedule.passes) steps += pass.element_steps.size();
-  const auto is_direct = [&](int id) {
-    return schedule.steps[id].direct_store >= 0 || schedule.steps[id].action == Action::kStore;
-  };
-  const bool only_copies = steps == 2 && std::ranges::count_if(schedule.passes[0].element_steps, is_direct) == 2;
-  if (only_copies || (steps == 1 && std::ranges::none_of(schedule.sweeps, has_run_sums))) return 32 * kBlockValues;
+  if (only_copies(schedule) || (steps == 1 && std::ranges::none_of(schedule.sweeps, has_run_sums)))
+    return 32 * kBlockValues;
   const auto is_load = [&](int id) { return schedule.steps[id].action == Action::kLoad; };
   if (schedule.sweeps.empty() || std::ranges::none_of(schedule.passes[0].element_steps, is_load))
     return 8 * kBlockValues;
@@ -81,9 +84,7 @@ Extent Run::block_for(std::int64_t columns) const {
     return {std::min(whole.rows, kTransposedBlock.rows),
             schedule.reduces() ? std::min(columns, kBlockValues) : kTransposedBlock.columns};
   }
-  // Rows that go straight from a table to the output take no room in the cache.
-  const std::vector<int>& steps = schedule.passes[0].element_steps;
-  if (!schedule.reduces() && steps.size() == 2 && schedule.steps[steps[0]].direct_store >= 0 && columns <= kBlockValues)
+  if (only_copies(schedule) && columns <= kBlockValues)
     return {std::min({whole.rows, 8 * kBlockValues / columns, kBlockValues}), columns};
   if (columns >= kWideRow) return {1, std::min(columns, kBlockValues)};
   // A row's results take several steps to store. With few arrays, more rows can share those and still fit the cache.
