@@ -1,4 +1,4 @@
-"""Writes docs/errors.md from the comments in each layer's errors.h. With --check, only says whether it is current."""
+"""Writes docs/reference/errors.md from the comments in each layer's errors.h. With --check, only compares."""
 
 import re
 import sys
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGE = ROOT / "docs/errors.md"
+PAGE = ROOT / "docs/reference/errors.md"
 DECLARATION = re.compile(r'((?:^//.*\n)+)inline constexpr ErrorCode \w+\{\s*"([\w-]+)"([^}]*)\}', re.MULTILINE)
 HEADING = """\
 # Error codes
@@ -41,7 +41,7 @@ def main() -> None:
     if "--check" not in sys.argv:
         PAGE.write_text(page)
     elif PAGE.read_text() != page:
-        sys.exit("docs/errors.md is out of date; run scripts/list_errors.py")
+        sys.exit("docs/reference/errors.md is out of date; run scripts/list_errors.py")
 
 
 if __name__ == "__main__":

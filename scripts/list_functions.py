@@ -1,4 +1,4 @@
-"""Writes docs/operations.md and the functions of warpsmith/expr.pyi from the library's lists and definitions.
+"""Writes docs/reference/operations.md and the functions of warpsmith/expr.pyi from the library's lists and definitions.
 
 With --check, it only says if they are current. `warpsmith.expr` makes its functions on import, from the same lists, but
 editors and type checkers cannot see those.
@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 STUB = ROOT / "python/warpsmith/expr.pyi"
-MANUAL = ROOT / "docs/operations.md"
+MANUAL = ROOT / "docs/reference/operations.md"
 STUB_START = "# scripts/list_functions.py writes the rest.\n"
 MANUAL_START = "<!-- scripts/list_functions.py writes the rest. -->\n"
 ANNOTATIONS = {"One": "Operand", "Many": "_Several", "Rest": "_Several | Sequence[_Several]", "Type": "Storage"}

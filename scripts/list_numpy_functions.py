@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes docs/numpy-functions.md from the table that fused functions use. With --check, fails if it is out of date.
+"""Writes docs/reference/numpy-functions.md from the table that fused functions use. With --check, only compares.
 
 It imports the built package, from build/python unless PYTHONPATH has another.
 """
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
-MANUAL = ROOT / "docs/numpy-functions.md"
+MANUAL = ROOT / "docs/reference/numpy-functions.md"
 START = "<!-- scripts/list_numpy_functions.py writes the rest. -->\n"
 
 # By the file of python/warpsmith/_lazy/functions/ that has them.

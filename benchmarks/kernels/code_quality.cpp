@@ -1,5 +1,5 @@
 // Counts what our kernels execute, beside ptxas's code for our PTX and nvcc's for good CUDA. It needs no GPU.
-// docs/code-quality.md explains the columns.
+// docs/reference/code-quality.md explains the columns.
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>

@@ -1,5 +1,5 @@
 // Warpsmith's C++ interface for tensor programs: write or build one, run it, compile it, and read and write its files.
-// <warpsmith/sass.h> has the tools for machine code. docs/cpp.md is the manual for both.
+// <warpsmith/sass.h> has the tools for machine code. docs/reference/cpp.md is the manual for both.
 #pragma once
 
 #include "core/error.h"

@@ -1,4 +1,4 @@
-// Warpsmith's C interface, for C99 and for any language that can call C. docs/cpp.md has first steps.
+// Warpsmith's C interface, for C99 and for any language that can call C. docs/reference/cpp.md has first steps.
 //
 // A function that can fail returns null, or an error that the caller frees; it then stores null for its result.
 // Strings are UTF-8 and end in a zero. A returned pointer lasts as long as the object that it came from. Any thread may
@@ -18,7 +18,7 @@ extern "C" {
 const char* warpsmith_version(void);
 
 typedef struct WarpsmithError {
-  const char* code;     // Such as "WS-PARSE-001". docs/errors.md lists them.
+  const char* code;     // Such as "WS-PARSE-001". docs/reference/errors.md lists them.
   const char* message;  // Where, what was found, and what would do.
 } WarpsmithError;
 

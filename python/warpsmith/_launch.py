@@ -52,8 +52,9 @@ def launch(
     other ways. Either may be a dict, whose keys are then the names in reports. `unwritten` has the names of arrays
     whose contents are undefined, so that it is a fault to use an element before writing it.
 
-    The options are the command line's, which docs/emulator.md describes. Without `checks`, only bounds, alignment and
-    deadlock are watched, and `skip` names single checks to leave out. The kernel's `printf` writes to `sys.stdout`.
+    The options are the command line's, which docs/reference/emulator.md describes. Without `checks`, only bounds,
+    alignment and deadlock are watched, and `skip` names single checks to leave out. The kernel's `printf` writes to
+    `sys.stdout`.
     """
     _, target, threads = _defaults.Defaults(None, target, threads).inside(_defaults.current())
     named = arguments.items() if isinstance(arguments, Mapping) else _numbered(arguments)

@@ -95,7 +95,8 @@ void check(const Function& function) {
       const bool is_mirrored = sign != 0 && function.symmetry != 0;
       if (!is_mirrored) function.truth(x, truth);
       function.ours(x, ours);
-      const double least_scale = function.name == "lgamma" && x[0] <= -0.5F ? 4 : 0x1p-126;  // See docs/numerics.md.
+      const double least_scale =
+          function.name == "lgamma" && x[0] <= -0.5F ? 4 : 0x1p-126;  // See docs/reference/numerics.md.
       worst.note(x, ours, truth, is_mirrored ? function.symmetry : 1, least_scale);
     }
   }

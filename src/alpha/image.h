@@ -1,5 +1,5 @@
 // What the Alpha programs share: a program, its image with identity and telemetry, and the error that refuses one.
-// They are sm_86 code, kept instruction for instruction; docs/alpha.md says where we had to choose or repair.
+// They are sm_86 code, kept instruction for instruction; docs/reference/alpha.md says where we had to choose or repair.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
 // The one exception that Warpsmith throws for bad input, a missing device or a fault in a kernel.
-// A code never changes its meaning; docs/errors.md lists them.
+// A code never changes its meaning; docs/reference/errors.md lists them.
 #pragma once
 
 #include <stdexcept>

@@ -1,4 +1,4 @@
-// Text to trees. docs/language.md has the grammar.
+// Text to trees. docs/reference/language.md has the grammar.
 #pragma once
 
 #include <string_view>

@@ -42,7 +42,8 @@ struct Cost {
   int gpu = 1;  // For each element.
 };
 
-// The largest error that has been seen, in units of the last place. docs/numerics.md says how it was looked for.
+// The largest error that has been seen, in units of the last place. docs/reference/numerics.md says how it was looked
+// for.
 struct Ulps {
   double f32 = 0;
   double f64 = 0;

@@ -5,7 +5,7 @@ import re
 
 
 def test_the_manuals_example_is_what_the_command_prints(warpsmith, root):
-    section = (root / "docs/commands.md").read_text().partition("## explain")[2]
+    section = (root / "docs/reference/commands.md").read_text().partition("## explain")[2]
     text, declaration, shown = re.search(r"explain -e '(.*)' '(.*)'\n```\s+```\n(.*?)```", section, re.S).groups()
     assert warpsmith("explain", "-e", text, declaration).stdout == shown
 

@@ -19,7 +19,7 @@ def listing(warpsmith, root):
 
 
 def test_the_edit_in_the_docs_goes_as_the_page_says(warpsmith, root, nvidia_tools):
-    steps = re.findall(r"```sh\n(.*?)```\n```text\n(.*?)```", (root / "docs/sass.md").read_text(), re.DOTALL)
+    steps = re.findall(r"```sh\n(.*?)```\n```text\n(.*?)```", (root / "docs/reference/sass.md").read_text(), re.DOTALL)
     folders = [warpsmith.program.parent, nvidia_tools, Path(sys.executable).parent, os.environ["PATH"]]
     environment = {**os.environ, "PATH": os.pathsep.join(map(str, folders))}
     assert len(steps) == 4

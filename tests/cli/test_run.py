@@ -28,7 +28,7 @@ def assert_same_bits(found, expected):
 
 
 def contract_sum(x):
-    """The summation order, written from docs/numerics.md."""
+    """The summation order, written from docs/reference/numerics.md."""
 
     def fold32(v):
         for half in (16, 8, 4, 2, 1):

@@ -217,7 +217,7 @@ def test_copying_unwritten_bytes_can_be_made_a_fault(run):
 
 
 def test_the_guides_program_gives_its_report_and_then_is_mended(run, root, programs, nvidia_tools, tmp_path):
-    page = (root / "docs/cuda.md").read_text()
+    page = (root / "docs/guides/cuda.md").read_text()
     source, report = (re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ["cuda", "text"])
     flags = re.search(r"^    nvcc (.*) tests.cu", page, re.MULTILINE)[1].split()
 

@@ -27,7 +27,7 @@ std::vector<double> first_matrix(const Tensor& tensor) {
   return values;
 }
 
-// The bound of docs/numerics.md, around the product in f64.
+// The bound of docs/reference/numerics.md, around the product in f64.
 testing::AssertionResult is_near_product(const Tensor& found, const Tensor& a, const Tensor& b) {
   const std::int64_t depth = a.shape().back();
   const std::int64_t columns = b.shape().back();

@@ -226,7 +226,9 @@ def test_portable_code_can_ask_what_is_missing():
 
 
 def test_the_manuals_examples_run(root):
-    blocks = re.findall(r"^```python\n(.*?)^```", (root / "docs/array-api.md").read_text(), re.MULTILINE | re.DOTALL)
+    blocks = re.findall(
+        r"^```python\n(.*?)^```", (root / "docs/reference/array-api.md").read_text(), re.MULTILINE | re.DOTALL
+    )
     assert blocks
     exec("\n".join(blocks), {})
 

@@ -338,6 +338,6 @@ def test_every_device_gives_the_same_bits(place):
 
 
 def test_the_manuals_examples_run(run_python, root):
-    blocks = re.findall(r"^```python\n(.*?)^```", (root / "docs/numpy.md").read_text(), re.MULTILINE | re.DOTALL)
+    blocks = re.findall(r"^```python\n(.*?)^```", (root / "docs/guides/numpy.md").read_text(), re.MULTILINE | re.DOTALL)
     assert blocks
     run_python("-c", "\n".join(blocks))

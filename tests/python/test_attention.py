@@ -12,7 +12,7 @@ import warpsmith as ws
 
 pytestmark = pytest.mark.filterwarnings("ignore:the program does not read")
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs/reference"
 
 
 def program_in(page):

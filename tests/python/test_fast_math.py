@@ -1,4 +1,4 @@
-"""Fast math on the emulator, held to NumPy in f64 within the bounds of docs/numerics.md and docs/kernels.md."""
+"""Fast math on the emulator, held to NumPy in f64 within the bounds of docs/reference/numerics.md."""
 
 import numpy as np
 import pytest

@@ -67,6 +67,8 @@ def test_dask_gives_the_same_bits_for_any_split_of_the_rows(run_cluster, root):
 
 
 def test_the_manuals_examples_run(run_python, root):
-    blocks = re.findall(r"^```python\n(.*?)^```", (root / "docs/python.md").read_text(), re.MULTILINE | re.DOTALL)
+    blocks = re.findall(
+        r"^```python\n(.*?)^```", (root / "docs/reference/python.md").read_text(), re.MULTILINE | re.DOTALL
+    )
     assert blocks
     run_python("-c", "\n".join(blocks))

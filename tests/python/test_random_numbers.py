@@ -1,4 +1,4 @@
-"""Philox's streams, held to Random123's known answers and to their definition in docs/numerics.md."""
+"""Philox's streams, held to Random123's known answers and to their definition in docs/reference/numerics.md."""
 
 import numpy as np
 import pytest

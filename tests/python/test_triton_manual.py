@@ -1,4 +1,4 @@
-"""Follows docs/triton.md as a reader would, with the page's own code."""
+"""Follows docs/guides/triton.md as a reader would, with the page's own code."""
 
 import os
 import re
@@ -12,7 +12,7 @@ if "CI" not in os.environ:
 
 
 def test_the_page_leads_from_its_report_to_tests_that_pass(root, build, torch_programs, run_cases, tmp_path):
-    page = (root / "docs/triton.md").read_text()
+    page = (root / "docs/guides/triton.md").read_text()
     for name, code in re.findall(r"`(\w+\.py)`[^`\n]*(?:`pytest`[^`\n]*)?\n\n```python\n(.*?)```", page, re.S):
         (tmp_path / name).write_text(code)
     assert len(list(tmp_path.iterdir())) == page.count("```python")

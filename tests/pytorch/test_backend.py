@@ -213,7 +213,7 @@ def test_a_compiled_function_may_enter_reproducible():
 
 
 def test_the_manuals_examples_run():
-    page = (Path(__file__).parents[2] / "docs/pytorch.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guides/pytorch.md").read_text()
     blocks = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     assert len(blocks) >= 4
     exec("\n".join(blocks), {})

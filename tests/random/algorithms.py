@@ -1,4 +1,4 @@
-"""The orders and algorithms of docs/numerics.md in NumPy. The tests in tests/python use them too."""
+"""The orders and algorithms of docs/reference/numerics.md in NumPy. The tests in tests/python use them too."""
 
 import numpy as np
 

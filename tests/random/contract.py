@@ -1,4 +1,4 @@
-"""The arithmetic of docs/numerics.md in NumPy, to the bit. It takes nothing from the library's source."""
+"""The arithmetic of docs/reference/numerics.md in NumPy, to the bit. It takes nothing from the library's source."""
 
 import ctypes
 import ctypes.util

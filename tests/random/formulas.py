@@ -1,4 +1,4 @@
-"""The functions whose bits docs/operations.md gives by a formula, written in the language itself.
+"""The functions whose bits docs/reference/operations.md gives by a formula, written in the language itself.
 
 A weight of 1 and a bias of -0 change no value, so they stand for one that is left out.
 """

@@ -241,7 +241,7 @@ def _summed_to(shape, gradient):
 
 
 def _attention(wanted, *operands, mask=None, causal=False, scale=None, offset=None):
-    """The program of docs/numerics.md. `wanted` is the position of the operand whose gradient is asked for, or None."""
+    """The program of docs/reference/numerics.md. `wanted` numbers the operand whose gradient is asked for, if any."""
     require(all(each.type == F32 and len(each.shape) >= 2 and each.array.size for each in operands))
     q, k, v, *dy = (each.operand for each in operands)
     if q.ndim > 2:

@@ -1,4 +1,4 @@
-"""The oracle: docs/language.md, evaluated with NumPy. Python's own parser reads the expressions."""
+"""The oracle: docs/reference/language.md, evaluated with NumPy. Python's own parser reads the expressions."""
 
 import ast
 import copy

@@ -38,7 +38,10 @@ def test_an_f64_is_rounded_once_to_bf16():
 @pytest.mark.parametrize("width", [0, 1, 33, 1024, 1025, 33_000])
 def test_a_sum_has_the_order_that_the_manual_prints(root, width):
     manual = {}
-    exec((root / "docs/numerics.md").read_text().split("## Sums")[1].split("```")[1].removeprefix("python"), manual)
+    exec(
+        (root / "docs/reference/numerics.md").read_text().split("## Sums")[1].split("```")[1].removeprefix("python"),
+        manual,
+    )
     x = np.random.default_rng(width).standard_normal(width)
     assert contract.row_sum(x).tolist() == [manual["row_sum"](x.tolist())]
 

@@ -1,4 +1,4 @@
-"""Runs Triton kernels on the emulator, with no GPU and no driver. docs/triton.md is the manual.
+"""Runs Triton kernels on the emulator, with no GPU and no driver. docs/guides/triton.md is the manual.
 
     warpsmith.triton.launch(add, (4,), x, y, out, 1000, BLOCK=256)
 

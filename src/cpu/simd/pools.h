@@ -105,7 +105,7 @@ void pool_means(const PoolLine<T> line) {
   });
 }
 
-// The fold of docs/numerics.md, of the values from `index` on that are kApart apart. It adds no zeros.
+// The fold of docs/reference/numerics.md, of the values from `index` on that are kApart apart. It adds no zeros.
 template <typename T, int kApart = 1>
 HWY_INLINE Vector<T> fold_from(const T* first, std::int64_t stride, std::int64_t count, std::int64_t index = 0) {
   if constexpr (kApart < kGroup) {

@@ -1,5 +1,5 @@
 // The part of scaled dot-product attention that would otherwise need the matrix of scores. The graph scales the
-// queries beforehand, and divides afterwards. docs/numerics.md writes the whole of it out.
+// queries beforehand, and divides afterwards. docs/reference/numerics.md writes the whole of it out.
 //
 // The core axes are the last two. The operands are, in order:
 //   q [queries, depth], k [keys, depth] and v [keys, width];

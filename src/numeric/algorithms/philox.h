@@ -1,5 +1,5 @@
 // A stream of random words. The two operands, the seed and the draw, are u64 with a core length of 1, and the result
-// is u32. docs/numerics.md says which counter gives each word.
+// is u32. docs/reference/numerics.md says which counter gives each word.
 #pragma once
 
 #include <string_view>

@@ -7,7 +7,7 @@
 
 namespace warpsmith::ops {
 
-// Nothing for any other power. docs/numerics.md lists them.
+// Nothing for any other power. docs/reference/numerics.md lists them.
 std::optional<ValueId> add_simple_power(Graph& graph, ValueId x, const Number& exponent);
 
 }  // namespace warpsmith::ops

@@ -1,5 +1,6 @@
 // What an expression stands for while a graph is built: a value of the graph, or a term that has no type yet. The
-// latter is arithmetic on numbers, and becomes a value each time that it meets a type. docs/language.md has the rules.
+// latter is arithmetic on numbers, and becomes a value each time that it meets a type. docs/reference/language.md has
+// the rules.
 #pragma once
 
 #include <array>

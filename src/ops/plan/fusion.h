@@ -1,7 +1,7 @@
 // Decides which values go through memory, and how early each can be computed.
 //
 // Work runs in stages. A value is computed in registers, inside every loop that needs it and at whatever index that
-// loop wants, unless an earlier stage left it in memory. docs/architecture.md lists what goes to memory.
+// loop wants, unless an earlier stage left it in memory. docs/internals/architecture.md lists what goes to memory.
 #pragma once
 
 #include <memory>

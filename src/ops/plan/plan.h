@@ -1,4 +1,5 @@
-// The fusion plan: a graph as a sequence of loops over buffers. docs/architecture.md gives the rules of fusion.
+// The fusion plan: a graph as a sequence of loops over buffers. docs/internals/architecture.md gives the rules of
+// fusion.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// Graphs, plans and loops as text, for people to read. docs/commands.md explains the notation.
+// Graphs, plans and loops as text, for people to read. docs/reference/commands.md explains the notation.
 #pragma once
 
 #include <string>

@@ -1,4 +1,5 @@
-// The proof on first use: whether a GPU may be given our machine code. docs/hardware.md describes it for users.
+// The proof on first use: whether a GPU may be given our machine code. docs/reference/hardware.md describes it for
+// users.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
 // What a launch asks of a GPU, counted by the emulator. These are counts and not times: no cache, latency or overlap of
-// warps is modelled. docs/emulator.md gives each rule.
+// warps is modelled. docs/reference/emulator.md gives each rule.
 #pragma once
 
 #include <cstdint>

@@ -71,8 +71,8 @@ struct Abi8Container {
 };
 
 // How the tensor cores add floats. Each step adds the products of a run of the depth to the sum so far. It truncates
-// every term some bits below the largest exponent among them, adds exactly, and rounds. docs/tensor-cores.md has the
-// evidence.
+// every term some bits below the largest exponent among them, adds exactly, and rounds. docs/reference/tensor-cores.md
+// has the evidence.
 struct TensorCores {
   int step_bytes;  // Of a row of A.
   int kept_bits;

@@ -1,4 +1,4 @@
-// Whole cubins as SASS text, and back. docs/sass.md defines the format.
+// Whole cubins as SASS text, and back. docs/reference/sass.md defines the format.
 //
 // A listing stands alone: assembling it gives the same code and everything that a driver needs to run it. Whatever
 // depends on where an instruction lies is written with a label, so instructions can be inserted and removed.

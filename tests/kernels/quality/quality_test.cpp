@@ -16,8 +16,8 @@ const std::vector<Trial>& trials() {
   return all;
 }
 
-// Where a workload misses the general bound on a figure, it is held to this one. docs/code-quality.md gives the
-// reasons.
+// Where a workload misses the general bound on a figure, it is held to this one. docs/reference/code-quality.md gives
+// the reasons.
 struct Allowance {
   std::string_view workload;
   std::string_view figure;

@@ -1,5 +1,5 @@
 // Random matrices for the tensor cores, their fragments as PTX's manual lays them out, and a model of their product.
-// The model is the rule of docs/tensor-cores.md in MPFR, and shares nothing with the emulator.
+// The model is the rule of docs/reference/tensor-cores.md in MPFR, and shares nothing with the emulator.
 #pragma once
 
 #include <gtest/gtest.h>

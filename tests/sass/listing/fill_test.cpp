@@ -111,7 +111,7 @@ std::vector<std::string> filled_lines(std::string_view body) {
   return lines;
 }
 
-// The distances are those of docs/checker.md, which are ptxas's.
+// The distances are those of docs/reference/checker.md, which are ptxas's.
 TEST(FilledCodes, GiveTheLeastStallsAndOnlyTheWaitsThatAreNeeded) {
   EXPECT_THAT(filled_lines("S2R R0, SR_TID.X\nMOV R1, 0x1\nIADD3 R2, R1, R0, RZ\nFADD R3, R2, R2\nEXIT"),
               testing::ElementsAre("[B------:R-:W0:-:S01] S2R R0, SR_TID.X", "[B------:R-:W-:Y:S04] MOV R1, 0x1",

@@ -1,4 +1,5 @@
-// The order of each formula is part of the numeric contract. docs/operations.md shows it, from the rows' summaries.
+// The order of each formula is part of the numeric contract. docs/reference/operations.md shows it, from the rows'
+// summaries.
 #include <algorithm>
 #include <string_view>
 #include <vector>

@@ -1,4 +1,4 @@
-// Random values, as elementwise work on Philox's words. docs/numerics.md defines them.
+// Random values, as elementwise work on Philox's words. docs/reference/numerics.md defines them.
 #include <numbers>
 #include <utility>
 #include <vector>

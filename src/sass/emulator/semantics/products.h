@@ -1,4 +1,5 @@
-// The arithmetic of the tensor cores: D = A B + C for one warp, to the bit. docs/tensor-cores.md gives the rule.
+// The arithmetic of the tensor cores: D = A B + C for one warp, to the bit. docs/reference/tensor-cores.md gives the
+// rule.
 //
 // Every matrix is a run of registers, laid out as for PTX's mma. A register holds eight rows of A, or eight columns of
 // B, and 16 bytes of each along the depth: four lanes share a row. So it is what wgmma calls a core matrix.
