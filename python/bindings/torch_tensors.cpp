@@ -62,6 +62,7 @@ TorchTensors::TorchTensors() {
   type_ = torch.attr("Tensor");
   parameter_type_ = torch.attr("nn").attr("Parameter");
   is_neg_ = type_.attr("is_neg");
+  storage_offset_ = type_.attr("storage_offset");
   requires_grad_ = interned_name("requires_grad");
   is_grad_enabled_ = torch.attr("is_grad_enabled");
   forward_ad_ = torch.attr("autograd").attr("forward_ad").attr("__dict__");
@@ -102,6 +103,14 @@ bool TorchTensors::may_have_gradient(nb::handle tensor) const {
   return nb::getattr(tensor, requires_grad_).is(Py_True) && is_grad_enabled_().is(Py_True);
 }
 
+// A storage that has been freed is at address 0, and so a view of it is at the view's offset.
+bool TorchTensors::has_memory(nb::handle tensor, const nb::dlpack::dltensor& description) const {
+  constexpr std::uintptr_t kLargestOffset = std::uintptr_t{1} << 42;  // Most memory is above it, and needs no call.
+  const auto address = reinterpret_cast<std::uintptr_t>(description.data);
+  if (address == 0 || address > kLargestOffset) return address != 0;
+  return address != nb::cast<std::uintptr_t>(storage_offset_(tensor)) * (description.dtype.bits / 8);
+}
+
 std::optional<runtime::Elements> TorchTensors::lend(nb::handle tensor, Use use) const {
   if (may_have_gradient(tensor)) return std::nullopt;
   const std::optional<nb::dlpack::dltensor> found = describe(tensor);
@@ -132,7 +141,7 @@ std::optional<nb::dlpack::dltensor> TorchTensors::describe(nb::handle tensor) co
   if ((place != nb::device::cpu::value && place != nb::device::cuda::value) || !find_dtype(found.dtype))
     return std::nullopt;
   // PyTorch keeps some zeros with no memory, and some negations as a flag that DLPack lacks.
-  if (found.data == nullptr && std::count(found.shape, found.shape + found.ndim, 0) == 0) return std::nullopt;
+  if (!has_memory(tensor, found) && std::count(found.shape, found.shape + found.ndim, 0) == 0) return std::nullopt;
   return is_neg_(tensor).is(Py_True) ? std::nullopt : std::optional{found};
 }
 

@@ -51,10 +51,12 @@ class TorchTensors {
   struct ExchangeApi;
 
   bool may_have_gradient(nb::handle tensor) const;
+  bool has_memory(nb::handle tensor, const nb::dlpack::dltensor& description) const;
 
   nb::object type_;
   nb::object parameter_type_;
   nb::object is_neg_;
+  nb::object storage_offset_;
   nb::object requires_grad_;  // The attribute's name.
   nb::object is_grad_enabled_;
   nb::object forward_ad_;     // The module's variables,

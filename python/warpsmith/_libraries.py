@@ -87,6 +87,12 @@ class GpuLibrary(Library):
             return self.export(array, stream=NO_SYNCHRONISATION if is_current else stream)
 
 
+def require_memory(tensor: Any) -> None:
+    """PyTorch puts a storage that has been freed at address 0, and so a view of it at the view's offset."""
+    if tensor.data_ptr() == tensor.storage_offset() * tensor.element_size() and tensor.numel() and not tensor.is_meta:
+        raise Error(UNSUPPORTED_INPUT, "this tensor has a shape but no memory, as when its storage has been freed")
+
+
 class PyTorch(GpuLibrary):
     def plain(self, array: Any) -> Any:
         torch = self.module
@@ -97,6 +103,8 @@ class PyTorch(GpuLibrary):
             raise Error(UNSUPPORTED_INPUT, "this tensor is negated lazily; call .resolve_neg() on it")
         if torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
             raise Error(NEEDS_GRADIENT, "this tensor has a tangent, which a program would drop; give .detach() of it")
+        if array.storage_offset():  # Otherwise the capsule shows the fault.
+            require_memory(array)
         if not array.requires_grad:
             return array
         self._require_no_grad()

@@ -155,11 +155,35 @@ def test_a_masked_tensor_is_refused():
         DOUBLE.run({"x": torch.masked.masked_tensor(X, X > 0)})
 
 
-def test_a_tensor_whose_storage_was_freed_is_refused():
-    x = torch.ones(3)
+USES = {
+    "input": lambda x: DOUBLE.run({"x": x}),
+    "output": lambda x: DOUBLE.run({"x": torch.ones(3)}, out={"y": x}),
+    "constant": lambda x: DOUBLE.run({"x": ws.constant(x)}),
+    "asarray": ws.array.asarray,
+    "from_dlpack": ws.array.from_dlpack,
+}
+
+
+@pytest.mark.parametrize("offset", [0, 1, 2**20])
+@pytest.mark.parametrize("use", USES)
+def test_a_tensor_whose_storage_was_freed_is_refused(use, offset):
+    x = torch.empty(offset + 3)[offset:]
+    USES[use](x)
     x.untyped_storage().resize_(0)
     with pytest.raises(ws.Error, match="no memory"):
-        DOUBLE.run({"x": x})
+        USES[use](x)
+
+
+def test_a_constant_serves_again_once_its_freed_storage_is_back():
+    x = torch.ones(8)[5:]
+    inputs = {"x": ws.constant(x)}
+    DOUBLE.run(inputs)
+    x.untyped_storage().resize_(0)
+    with pytest.raises(ws.Error, match="no memory"):
+        DOUBLE.run(inputs)
+    x.untyped_storage().resize_(32)
+    x.fill_(4)
+    assert DOUBLE.run(inputs)["y"].tolist() == [8, 8, 8]
 
 
 @pytest.mark.parametrize("x", [X.to_sparse(), torch.complex(X, X).conj().imag, X.to(torch.float8_e5m2), X.to("meta")])

@@ -33,6 +33,14 @@ def test_a_view_is_written_in_its_place_and_no_further():
         ws.triton.launch(copy_rows, (1,), out[:3], x, out.stride(), x.stride(), ROWS=4, COLUMNS=8)
 
 
+@pytest.mark.parametrize("offset", [0, 8])
+def test_a_tensor_whose_storage_was_freed_is_refused(offset):
+    x = torch.ones(offset + 128)[offset:]
+    x.untyped_storage().resize_(0)
+    with pytest.raises(ws.Error, match="no memory"):
+        ws.triton.launch(scale, (1,), torch.empty(128), x, 128)
+
+
 def test_tritons_own_descriptors_are_taken():
     x, out = torch.randn(20, 16), torch.empty(20, 16)
     ws.triton.launch(move_tile, (3,), *(TensorDescriptor.from_tensor(each, [8, 16]) for each in (out, x)))

@@ -12,6 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from .._core import Shortcuts
 from .._error import UNSUPPORTED_OPERATOR, Error
+from .._libraries import require_memory
 from . import _table
 from ._kernels import kernels_of
 from ._seeds import draw_seeds
@@ -244,6 +245,9 @@ def _run_outside_table(mode: Dispatcher, operator: Operator, args: Args, kwargs:
         result = operator(*args, **kwargs)
         if not _has_floats(result):
             return result
+    for tensor in tensors_in((args, kwargs)):
+        if is_supported(tensor) and not tensor._is_zerotensor():
+            require_memory(tensor)
     odd = next((leaf for leaf in leaves((args, kwargs)) if not is_supported(leaf)), None)
     if isinstance(odd, torch.Tensor):
         odd = f"a {odd.layout} tensor of {odd.dtype} on {odd.device}"

@@ -15,6 +15,7 @@ import numpy
 from numpy.typing import NDArray
 
 from .._error import BAD_KERNEL_ARGUMENTS, Error
+from .._libraries import require_memory
 from ._arrays import Tensor
 
 Bytes = NDArray[numpy.uint8]
@@ -45,6 +46,7 @@ def span_of(name: str, array: Any) -> Span:
         array = array.view(Tensor)
         strides, is_writable = array.strides, array.flags.writeable
     elif getattr(array, "is_cpu", False):
+        require_memory(array)
         strides, is_writable = [stride * array.element_size() for stride in array.stride()], True
     else:
         found = f"a tensor on '{array.device}'" if hasattr(array, "device") else f"a {type(array).__name__}"
