@@ -93,3 +93,30 @@ def test_a_write_that_overlaps_its_source_reads_the_old_values(settings):
         expected = write(x.clone(), x.clone())
         with warpsmith.use(**settings), reproducible():
             assert bits(write(x, x)) == bits(expected)
+
+
+@pytest.mark.filterwarnings("error:Dynamo", "ignore::warpsmith.torch.GraphBreakWarning")
+@pytest.mark.parametrize("seed", [None, 3])
+@pytest.mark.parametrize("backend", ["warpsmith", "eager"])
+def test_a_compiled_function_may_enter_it(backend, seed):
+    def step(x):
+        with reproducible(seed):
+            return x.sin().sum(0)
+
+    torch._dynamo.utils.warn_once_cache.clear()
+    x = torch.randn(300, 7)
+    expected = warpsmith.Program("y = sum(sin(x), axis=0)").run({"x": x})["y"].reshape(-1)
+    assert torch.equal(torch.compile(step, backend=backend)(x), expected)
+    assert torch._C._len_torch_dispatch_stack() == 0
+
+
+@pytest.mark.parametrize("offset", [0, 5])
+def test_a_tensor_whose_storage_was_freed_is_refused(offset):
+    x = torch.ones(offset + 3)[offset:]
+    compiled = torch.compile(lambda x: x * 2, backend="warpsmith")
+    compiled(x)
+    x.untyped_storage().resize_(0)
+    with pytest.raises(warpsmith.Error, match="memory"):
+        compiled(x)
+    with reproducible(), pytest.raises(warpsmith.Error, match="no memory"):
+        x * 2

@@ -39,14 +39,8 @@ def _displacing_other_back_ends() -> Iterator[None]:
 _our_compiler_only = SharedContext(_displacing_other_back_ends)
 
 
-@contextlib.contextmanager
-def reproducible(seed: int | None = None, *, fallback: Fallback = False) -> Iterator[None]:
-    """Runs every operator of this thread on Warpsmith's kernels, so the results have the same bits on every machine.
-
-    Random numbers follow PyTorch's CPU generator, on any device. A `seed` seeds it for the block, and its earlier state
-    comes back afterwards. `fallback` names operators, such as "aten._linalg_svd", that may use PyTorch's own arithmetic
-    where we have no kernel, or is True for all of them.
-    """
+def _set_up(seed: int | None, fallback: Fallback) -> contextlib.ExitStack:
+    """Closing the result undoes it all."""
     with contextlib.ExitStack() as stack:
         if seed is not None:
             stack.enter_context(torch.random.fork_rng(devices=[]))
@@ -61,4 +55,24 @@ def reproducible(seed: int | None = None, *, fallback: Fallback = False) -> Iter
         stack.enter_context(_our_compiler_only)
         stack.enter_context(unreported())
         stack.enter_context(Dispatcher.active(fallback))
+        return stack.pop_all()
+
+
+# A compiled function may enter `reproducible`, and Dynamo would then trace the changes to its own settings.
+_enter = torch.compiler.disable(_set_up)
+_leave = torch.compiler.disable(contextlib.ExitStack.close)
+
+
+@contextlib.contextmanager
+def reproducible(seed: int | None = None, *, fallback: Fallback = False) -> Iterator[None]:
+    """Runs every operator of this thread on Warpsmith's kernels, so the results have the same bits on every machine.
+
+    Random numbers follow PyTorch's CPU generator, on any device. A `seed` seeds it for the block, and its earlier state
+    comes back afterwards. `fallback` names operators, such as "aten._linalg_svd", that may use PyTorch's own arithmetic
+    where we have no kernel, or is True for all of them.
+    """
+    stack = _enter(seed, fallback)
+    try:
         yield
+    finally:
+        _leave(stack)
