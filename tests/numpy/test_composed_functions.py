@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 from like_numpy import check
@@ -389,6 +390,24 @@ def test_a_long_signal_has_numpys_ends(taps):
     rng = np.random.default_rng(taps)
     signal, kernel = random_array(rng, (70_000,), "d"), random_array(rng, (taps,), "d")
     check(lambda a, v: (np.convolve(a, v), np.convolve(a, v, "same"), np.correlate(v, a, "same")), signal, kernel)
+
+
+@pytest.mark.parametrize("edge_order", [1, 2])
+@pytest.mark.parametrize(
+    "places",
+    [[0, 1, 1, 2, 4, 5], [0, 0, 1, 3, 4, 4], [2] * 6, [0, 1, 0, 2, 2, 2], [0, 1, 2, 3, 4, 5], [0, 1, 3, 4, 6, 9]],
+)
+def test_a_gradient_has_numpys_infinities_and_nans(places, edge_order):
+    f = np.random.default_rng(0).choice([-2, -1, 0, 1, 3, 5, np.inf, np.nan], (200, 6))
+    check(lambda f, x: np.gradient(f, x, axis=1, edge_order=edge_order), f, np.array(places), ulps=8)
+
+
+@pytest.mark.parametrize("ufunc", [np.add, np.subtract, np.maximum])
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_at_rounds_a_narrow_float_after_each_step(dtype, ufunc):
+    x, index = np.array([2040, 250, -60000, 0], dtype), np.array([0, 1] * 12 + [2, 3, 3, 3])
+    for values in (1, np.full(28, 0.3, dtype), np.array([0.7] * 24 + [70000, 60000, 60000, -60000], np.float32)):
+        check(lambda x, index, values: ufunc.at(x, index, values), x, index, values)
 
 
 def test_each_function_of_the_table_has_a_case():

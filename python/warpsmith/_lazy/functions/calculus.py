@@ -43,15 +43,48 @@ def _even_derivative(f: Array, step: Any, edge_order: int) -> list[Array]:
     return [first, inside, 0.5 / step * f[..., -3:-2] - 2.0 / step * f[..., -2:-1] + 1.5 / step * f[..., -1:]]
 
 
-def _uneven_derivative(f: Array, places: Array, edge_order: int) -> list[Array]:
-    """The slope of the parabola through three neighbours, by divided differences."""
-    steps = places[1:] - places[:-1]
+def _by_divided_differences(f: Array, steps: Array, edge_order: int) -> list[Array]:
     slopes = (f[..., 1:] - f[..., :-1]) / steps
     bends = (slopes[..., 1:] - slopes[..., :-1]) / (steps[1:] + steps[:-1])
     first, inside, last = slopes[..., :1], slopes[..., :-1] + bends * steps[:-1], slopes[..., -1:]
     if edge_order == 1:
         return [first, inside, last]
     return [first - bends[..., :1] * steps[:1], inside, last + bends[..., -1:] * steps[-1:]]
+
+
+def _by_weights(f: Array, steps: Array, edge_order: int) -> list[Array]:
+    def weighted(start: int, stop: int | None, *numerators: Array) -> Array:
+        denominators = (before * span, before * after, after * span)
+        values = (f[..., :-2], f[..., 1:-1], f[..., 2:])
+        terms = [(n / d * value)[..., start:stop] for n, d, value in zip(numerators, denominators, values, strict=True)]
+        return terms[0] + terms[1] + terms[2]
+
+    before, after = steps[:-1], steps[1:]
+    span = before + after
+    inside = weighted(0, None, -after, after - before, before)
+    if edge_order == 1:
+        return [(f[..., 1:2] - f[..., :1]) / steps[:1], inside, (f[..., -1:] - f[..., -2:-1]) / steps[-1:]]
+    first = weighted(0, 1, -(2.0 * before + after), span, -before)
+    return [first, inside, weighted(-1, None, after, -span, 2.0 * after + before)]
+
+
+def _uneven_derivative(f: Array, places: Array, edge_order: int) -> list[Array]:
+    """The slope of the parabola through three neighbours.
+
+    Divided differences lose the least to cancellation. But at a repeated coordinate, or beside a value that is not
+    finite, the formula decides between an infinity, a NaN and a number. So there it is the one that NumPy uses.
+    """
+    steps = places[1:] - places[:-1]
+    is_even = reductions.all(steps == steps[0])
+    formulas = (
+        _by_divided_differences(f, steps, edge_order),
+        _even_derivative(f, steps[0], edge_order),
+        _by_weights(f, steps, edge_order),
+    )
+    return [
+        where(abs(usual) < math.inf, usual, where(is_even, even, weighted))
+        for usual, even, weighted in zip(*formulas, strict=True)
+    ]
 
 
 @implements(np.gradient)

@@ -205,7 +205,9 @@ def at(ufunc: np.ufunc, a: Array, indices: Any, b: Any = None, /) -> None:
     loop = ufunc.resolve_dtypes((a.dtype, *(each.dtype for each in others), None))
     # Rounding or wrapping the values first gives what doing so after each step would, or all but the last bit.
     commutes = is_float(a.dtype) or (loop[-1].kind in "iu" and (loop[-1] == a.dtype or ufunc in (np.add, np.subtract)))
-    if commutes and a.dtype != bool and (ufunc in _SCATTERS or ufunc is np.subtract):
+    # NumPy rounds a 16-bit sum after each step, so that it can stop growing. A scatter would round only the total.
+    is_narrow_sum = is_float(a.dtype) and a.dtype.itemsize == 2 and ufunc in (np.add, np.subtract)
+    if commutes and not is_narrow_sum and a.dtype != bool and (ufunc in _SCATTERS or ufunc is np.subtract):
         values = astype(others[0], a.dtype)
         indexing.accumulate_at(
             a, indices, -values if ufunc is np.subtract else values, _SCATTERS.get(ufunc, ops.scatter_add)
