@@ -131,7 +131,9 @@ def test_a_run_goes_on_to_as_many_faults_as_are_asked_for(warpsmith, fatbin):
 def test_each_check_can_be_skipped_alone(warpsmith, fatbin):
     mirror = ("launch", fatbin, "mirror", "--grid", 1, "--block", 64, "--shared", 256, "-o", "out.safetensors")
     racy = ("out=i32[64]", "bool:0")
-    assert "in a race with the write" in warpsmith.fails("WS-EMU-012", *mirror, *racy, status=1)
+    report = warpsmith.fails("WS-EMU-012", *mirror, *racy, status=1)
+    sides = re.search(r"read by .*?thread \((\d+),0,0\) is in a race with the write by .*?thread \((\d+),", report)
+    assert int(sides[1]) + int(sides[2]) == 63  # Each thread reads the slot of its mirror image.
     warpsmith.fails("WS-EMU-013", *mirror, "--skip", "unwritten-shared", *racy, status=1)
     warpsmith(*mirror, "--skip", "unwritten-shared,shared-races", *racy)
     warpsmith(*mirror, *racy, "--skip", "unwritten-shared", "--skip", "shared-races")

@@ -398,7 +398,9 @@ void Races::report(const Probe& probe, const Visit& earlier, bool earlier_writes
     return strf("by {} at {}", grid_.describe(one.cluster, one.thread), grid_.program().describe(one.index));
   };
   if (probe.shared && faults.awaits_writer(earlier.index)) {
-    faults.name_writer(earlier.index, ". That read is in a race with the write " + side(visit));
+    // The reader here need not be the thread whose read was reported.
+    faults.name_writer(earlier.index, strf(". That instruction's read by {} is in a race with the write {}",
+                                           grid_.describe(earlier.cluster, earlier.thread), side(visit)));
   }
   faults.report(probe.shared ? errors::kSharedRace : errors::kGlobalRace, site_of(visit), {visit.index, earlier.index},
                 [&] {
