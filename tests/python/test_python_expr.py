@@ -143,6 +143,10 @@ def test_what_an_earlier_release_pickled_still_runs():
         b"\x00\x00\x00programq\x03\x86q\x04Rq\x05X\x03\x00\x00\x00runq\x06\x86q\x07Rq\x08."
     )
     assert pickle.loads(method)({"x": np.array([1])})["y"].tolist() == [2]
+    constant = b"cwarpsmith._core\nConstant\n(" + pickle.dumps(np.array([4]), 0).removesuffix(b".") + b"tR."
+    assert pickle.loads(method)({"x": pickle.loads(constant)})["y"].tolist() == [5]
+    error = pickle.loads(b"cwarpsmith\nError\n(VWS-GATHER-001\nVno such row\nI00\ntR.")
+    assert (error.code, error.message, error.is_fault) == ("WS-GATHER-001", "no such row", False)
 
 
 def test_the_stub_that_editors_read_has_each_function_with_its_parameters(root):
