@@ -6,6 +6,7 @@
 #include <map>
 
 #include "arrays.h"
+#include "core/float_mode.h"
 #include "numeric/scalar.h"
 
 namespace warpsmith::python {
@@ -100,6 +101,7 @@ nb::object try_elementwise(nb::handle function, std::span<const nb::handle> valu
                            lazy::Array* spent = nullptr) {
   const nb::handle leader = leading_array(values);
   if (!leader.is_valid() || values.size() > kMostOperands) return {};
+  const StandardFloatMode mode;
   std::array<Operand, kMostOperands> operands;
   for (std::size_t index = 0; index < values.size(); ++index) {
     if (!read_operand(values[index], operands[index])) return {};

@@ -1,12 +1,14 @@
 // `_core.taped`: runs a function on lazy arrays once for each description of its arguments, and from then on only plays
 // what it did. So each of NumPy's functions is written once, in Python, and a repeated call runs none of that.
 //
-// The function must depend on nothing but its arguments, and change nothing but their elements.
+// The function must depend on nothing but its arguments, and change nothing but their elements. It runs in the
+// standard float mode, since a tape keeps the numbers that it works out, and any thread may play that.
 #include <algorithm>
 #include <array>
 
 #include "arrays.h"
 #include "core/byte_key.h"
+#include "core/float_mode.h"
 #include "lazy/tape.h"
 #include "numeric/scalar.h"
 
@@ -223,6 +225,7 @@ constinit std::uint64_t tapes_played = 0;
 
 nb::object call_taped(nb::handle function, nb::handle first, const nb::args& rest, const nb::kwargs& keywords) {
   static auto& calls = *new LruCache<lazy::Ref<TapedCall>>{4096};
+  const StandardFloatMode mode;
   const auto call = [&] { return function(first, *rest, **keywords); };
   // A function that is being recorded takes in all that its helpers do.
   if (lazy::Recorder::current() != nullptr) return call();
@@ -254,6 +257,10 @@ void bind_tapes(nb::module_& module) {
       return call_taped(function, first, rest, keywords);
     };
     return nb::cpp_function(call, nb::is_method(), nb::name(name.c_str()));
+  });
+  module.def("call_in_standard_mode", [](nb::handle function, const nb::tuple& arguments, const nb::dict& keywords) {
+    const StandardFloatMode mode;
+    return function(*arguments, **keywords);
   });
   module.def("tapes_played", [] { return tapes_played; });
 }

@@ -10,6 +10,7 @@
 
 #include "arrays.h"
 #include "core/fail.h"
+#include "core/float_mode.h"
 #include "language/arguments.h"
 #include "language/errors.h"
 #include "language/fold.h"
@@ -262,6 +263,7 @@ void bind_graph(nb::module_& module) {
 Expr expr_from(nb::handle operand) {
   static const nb::handle expr_type = nb::type<Expr>();
   if (operand.type().is(expr_type) && nb::inst_ready(operand)) return *nb::inst_ptr<Expr>(operand);
+  const StandardFloatMode mode;
   if (PyFloat_Check(operand.ptr())) return literal_of(PyFloat_AS_DOUBLE(operand.ptr()));
   if (PyLong_CheckExact(operand.ptr())) return as_number(operand).value();
   if (PyUnicode_Check(operand.ptr())) {

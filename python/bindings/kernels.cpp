@@ -3,6 +3,7 @@
 #include <memory_resource>
 
 #include "core/byte_key.h"
+#include "core/float_mode.h"
 #include "core/stack_arena.h"
 #include "launcher.h"
 
@@ -97,6 +98,7 @@ Kernels::Kernels(nb::object make, std::vector<bool> numbers_by_position, nb::set
       get_default_dtype_{nb::module_::import_("torch").attr("get_default_dtype")} {}
 
 nb::object Kernels::run(const nb::tuple& args, const nb::dict& kwargs) {
+  const StandardFloatMode mode;  // A lowering works out constants in Python.
   StackArena arena;
   Arguments arguments{arena};
   const std::shared_ptr<const Kernel> kernel =
@@ -105,6 +107,7 @@ nb::object Kernels::run(const nb::tuple& args, const nb::dict& kwargs) {
 }
 
 nb::object Kernels::repeat(const nb::tuple& args, const nb::dict& kwargs) {
+  const StandardFloatMode mode;
   StackArena arena;
   Arguments arguments{arena};
   const auto* known = describe(args, kwargs, arguments) ? kernels_.find(arguments.key.bytes()) : nullptr;

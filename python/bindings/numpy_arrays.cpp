@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "core/float_mode.h"
 #include "ops/graph/errors.h"
 #include "runtime/errors.h"
 
@@ -305,6 +306,7 @@ void WriteLock::release() {
 }
 
 std::optional<Number> as_number(nb::handle value) {
+  const StandardFloatMode mode;
   PyObject* object = value.ptr();
   if (PyBool_Check(object) || PyArray_IsScalar(object, Bool))
     return Number{PyObject_IsTrue(object)}.with_own_type(DType::kBool);

@@ -14,7 +14,17 @@ from . import elementwise, indexing, operands, ufuncs
 from .containers import map_leaves
 from .elementwise import DType
 from .operands import Array, is_lazy
-from .table import FUNCTIONS, LEFT_TO_NUMPY, TAKE_LIKE, Unsupported, allows_fallback, implement, name_of, refusal
+from .table import (
+    FUNCTIONS,
+    LEFT_TO_NUMPY,
+    TAKE_LIKE,
+    Unsupported,
+    allows_fallback,
+    implement,
+    in_standard_mode,
+    name_of,
+    refusal,
+)
 
 Same = TypeVar("Same", bound="LazyArray")
 
@@ -54,6 +64,7 @@ class LazyArray(_core.Array):
         return cls._ufunc(ufunc, "__call__", inputs, keywords)
 
     @classmethod
+    @in_standard_mode
     def _convert(cls, value: Any, dtype: DType, device: str) -> Array:
         """As an assignment converts its right side."""
         if dtype.kind in "iu" and isinstance(value, np.generic) and not np.can_cast(value.dtype, dtype):
@@ -125,11 +136,13 @@ class LazyArray(_core.Array):
                 array._assign(host)
         return map_leaves(enter, result)
 
+    @in_standard_mode
     def _item(self) -> Any:
         if self.size != 1:
             raise TypeError("only an array with one element can be converted to a Python number")
         return self._peek().item()
 
+    @in_standard_mode
     def __bool__(self) -> bool:
         return bool(self._peek() if self.size == 1 else self._phantom())
 
@@ -181,9 +194,11 @@ class LazyArray(_core.Array):
     def __format__(self, specification: str) -> str:
         return format(self._peek()[()], specification) if specification else str(self)
 
+    @in_standard_mode
     def item(self, *index: Any) -> Any:
         return self._peek().item(*index)
 
+    @in_standard_mode
     def tolist(self) -> Any:
         return self._peek().tolist()
 

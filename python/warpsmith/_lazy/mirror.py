@@ -20,7 +20,7 @@ from .base import Traced
 from .callees import Path, callees, owners_of, with_nested
 from .elementwise import is_supported
 from .operands import INT64, as_scalar, first_lazy
-from .table import FUNCTIONS, Unsupported
+from .table import FUNCTIONS, Unsupported, in_standard_mode
 
 # Where the arrays of the call in hand are.
 device = ContextVar("warpsmith_array_device", default="cpu")
@@ -49,6 +49,7 @@ def _creating(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _converting(function: Callable[..., Any]) -> Callable[..., Any]:
+    @in_standard_mode
     def convert(*arguments: Any, **keywords: Any) -> Any:
         like = first_lazy(arguments[:1] or keywords.values())
         return function(*arguments, **keywords) if like is None else like._call(function, arguments, keywords)

@@ -1,10 +1,11 @@
 """The table from NumPy's functions to ours, and what happens to a call that is not in it."""
 
 import contextlib
+import functools
 import inspect
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -34,6 +35,19 @@ LEFT_TO_NUMPY: set[object] = set()
 TAKE_LIKE: set[object] = set()
 
 allows_fallback = ContextVar("warpsmith_fallback", default=False)
+
+
+def in_standard_mode(function: Function) -> Function:
+    """Shields a function's own arithmetic and conversions from the thread's flush-to-zero and rounding settings.
+
+    `_core.taped` does the same, so this is for the entry points that have no tape.
+    """
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        return _core.call_in_standard_mode(function, arguments, keywords)
+
+    return cast(Function, call)
 
 
 def implements(*functions: object) -> Callable[[Function], Function]:

@@ -11,6 +11,7 @@ from .._lazy import operands
 from .._lazy.elementwise import DType
 from .._lazy.functions import creation, selection
 from .._lazy.operands import INT64, first_lazy, is_lazy, is_ndarray, is_weak
+from .._lazy.table import in_standard_mode
 from .._libraries import DEFAULT_STREAM
 from ._array import Array, CopyNeeded, device_named
 from ._dtypes import usable
@@ -57,6 +58,7 @@ def _shared_by_dlpack(x: Any) -> Array:
     return _core.array_from_capsule(Array, capsule, exchange.gpu)
 
 
+@in_standard_mode
 def _shared_by_numpy(obj: Any, dtype: DType | None, copy: bool | None) -> Array:
     if is_ndarray(obj):
         operands.require_ordinary(obj)
@@ -104,6 +106,7 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: str | None =
     return _converted(x, usable(np.dtype(dtype)), x.device if device is None else device_named(device), copy or None)
 
 
+@in_standard_mode
 def arange(
     start: float,
     /,
@@ -118,6 +121,7 @@ def arange(
     return creation.arange(start, stop, step, usable(dtype), like=_on(device))
 
 
+@in_standard_mode
 def linspace(
     start: float,
     stop: float,
@@ -151,6 +155,7 @@ def ones(shape: Shape, *, dtype: DType | None = None, device: str | None = None)
     return creation.ones(shape, usable(dtype), like=_on(device))
 
 
+@in_standard_mode
 def full(shape: Shape, fill_value: float, *, dtype: DType | None = None, device: str | None = None) -> Array:
     dtype = np.asarray(fill_value).dtype if dtype is None and not is_lazy(fill_value) else dtype
     return creation.full(shape, fill_value, usable(dtype), like=_on(device))
@@ -161,6 +166,7 @@ def empty_like(x: Array, /, *, dtype: DType | None = None, device: str | None = 
     return creation.empty(x.shape, x.dtype if dtype is None else usable(dtype), like=_beside(x, device))
 
 
+@in_standard_mode
 def full_like(x: Array, /, fill_value: float, *, dtype: DType | None = None, device: str | None = None) -> Array:
     x = own(x)
     dtype = x.dtype if dtype is None else usable(dtype)

@@ -9,6 +9,7 @@ from .._core import elementwise
 from .._lazy import operands
 from .._lazy.elementwise import is_bfloat16, is_float
 from .._lazy.functions import selection
+from .._lazy.table import in_standard_mode
 from ._array import Array
 from ._creation import asarray, own, zeros_like
 
@@ -146,6 +147,7 @@ trunc = _unary("trunc")
 # NumPy's functions of these names are not ufuncs.
 
 
+@in_standard_mode
 def clip(x: Array, /, min: Array | float | None = None, max: Array | float | None = None) -> Array:
     x = own(x)
     clipped = selection.clip(x, min, max)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from .._lazy.elementwise import DType
 from .._lazy.functions import products, reductions, scans
+from .._lazy.table import in_standard_mode
 from ._array import Array
 from ._creation import own
 from ._dtypes import usable
@@ -50,6 +51,7 @@ def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> 
     return reductions.count_nonzero(own(x), axis, keepdims=keepdims)
 
 
+@in_standard_mode
 def _spread(spread: Callable[..., Array], x: Array, axis: Axes, correction: float, keepdims: bool) -> Array:
     """With no degree of freedom left, NumPy gives an infinity and the standard a NaN."""
     result = spread(x, axis, correction=correction, keepdims=keepdims)
