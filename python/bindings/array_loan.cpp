@@ -204,8 +204,7 @@ struct FusedFunction {
       try {
         return call(self, nb::borrow<nb::tuple>(arguments), keywords);
       } catch (const nb::python_error& raised) {
-        if (raised.matches(PyExc_ValueError) || raised.matches(PyExc_UserWarning))
-          nb::handle{self}.attr("_explain")(raised.value());
+        if (raised.matches(PyExc_ValueError)) nb::handle{self}.attr("_explain")(raised.value());
         throw;
       }
     });

@@ -93,6 +93,11 @@ void set_item(nb::pointer_and_handle<BoundArray> self, nb::handle index, nb::han
     self.h.attr(kSetAdvanced)(index, value, is_spent);
     return;
   }
+  if (const BoundArray* row = PyLong_CheckExact(index.ptr()) ? as_lazy_array(value) : nullptr;
+      row != nullptr && row->array.storage == self.p->array.storage) {
+    static const nb::handle kRefuseShuffle = kept_name("_refuse_shuffle");
+    self.h.attr(kRefuseShuffle)();
+  }
   assign_to(self.h.type(), view_like(*self.p, indexed_phantom(*self.p, index, kind)).value(), value, if_spent(value));
 }
 

@@ -1,7 +1,9 @@
 """Views, writes and pending work, on random programs that NumPy runs too."""
 
 import gc
+import operator
 import threading
+import warnings
 
 import numpy as np
 import pytest
@@ -193,7 +195,23 @@ def test_threads_may_share_an_argument():
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("generator", [np.random.default_rng(0), np.random.RandomState(0)])
 def test_a_shuffle_is_refused_and_loses_no_row(generator):
+    def quietly(x):
+        warnings.simplefilter("ignore")
+        generator.shuffle(x)
+
     x = np.arange(12).reshape(6, 2)
-    with pytest.raises(warpsmith.Error, match="shuffle"):
-        warpsmith.fuse(lambda x: generator.shuffle(x))(x)
-    assert x.ravel().tolist() == list(range(12))
+    standard = warpsmith.array.asarray(x)
+    for shuffle, rows in ((warpsmith.fuse(quietly), x), (warpsmith.fuse(generator.shuffle), x), (quietly, standard)):
+        with pytest.raises(warpsmith.Error, match="shuffle"):
+            shuffle(rows)
+        assert np.asarray(rows).ravel().tolist() == list(range(12))
+
+
+@pytest.mark.filterwarnings("ignore:you are shuffling")
+def test_what_only_resembles_a_shuffle_of_rows_is_numpys():
+    def copy_rows(x):
+        x[len(x) - 1] = x[0]
+        operator.setitem(x, len(x) - 2, x[1])
+
+    check(copy_rows, np.arange(12).reshape(6, 2))
+    check(lambda x: np.random.default_rng(0).shuffle(x), np.arange(12))

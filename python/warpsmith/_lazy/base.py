@@ -3,13 +3,14 @@
 import dis
 import operator
 import sys
+import threading
 from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
 from .. import _core
-from .._error import UNSUPPORTED_INPUT, Error
+from .._error import UNSUPPORTED_CALL, UNSUPPORTED_INPUT, Error
 from . import elementwise, indexing, operands, ufuncs
 from .containers import map_leaves
 from .elementwise import DType
@@ -28,12 +29,20 @@ from .table import (
 
 Same = TypeVar("Same", bound="LazyArray")
 
+_last_len = threading.local()  # Its `call` is the thread's latest call of `len` on a lazy array.
+
+
+def _call_in_hand(array: "LazyArray") -> object:
+    """Identifies the array and the instruction that led to the calling method. Compiled code has no frame."""
+    frame = sys._getframe(1).f_back
+    return None if frame is None else (id(array), id(frame), id(frame.f_code), frame.f_lasti)
+
 
 class LazyArray(_core.Array):
     __slots__ = ()
     _follows_numpy: ClassVar[bool] = False
 
-    # `_core.Array` calls the next seven.
+    # `_core.Array` calls the next eight.
 
     @classmethod
     def _resolve(cls, function: Any, types: tuple[Any, ...], exponent: float | None) -> elementwise.Meaning | None:
@@ -88,6 +97,16 @@ class LazyArray(_core.Array):
         frame = sys._getframe().f_back
         name = "" if frame is None else dis.opname[frame.f_code.co_code[frame.f_lasti]]
         return name.startswith(("BINARY_OP", "INPLACE_", "STORE_SUBSCR", "STORE_SLICE"))
+
+    def _refuse_shuffle(self) -> None:
+        """For `x[i] = x[j]`, where the right side is a view.
+
+        NumPy's shuffle swaps the rows of anything but a real ndarray in this way, which loses some, and it only warns.
+        What gives it away is that one instruction of its caller both takes the length and assigns the row.
+        """
+        if getattr(_last_len, "call", ()) == _call_in_hand(self):
+            advice = "write x[:] = x[rng.permutation(len(x))]"
+            raise Error(UNSUPPORTED_CALL, f"numpy.random's shuffle is not supported; {advice}")
 
     _get_advanced = _core.taped(indexing.get)
     _set_advanced = _core.taped(indexing.put)
@@ -163,6 +182,7 @@ class LazyArray(_core.Array):
     def __len__(self) -> int:
         if self.ndim == 0:
             raise TypeError("len() of unsized object")
+        _last_len.call = _call_in_hand(self)
         return self.shape[0]
 
     def __iter__(self: Same) -> Iterator[Same]:

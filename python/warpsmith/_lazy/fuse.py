@@ -2,9 +2,7 @@
 
 import contextlib
 import functools
-import re
 import sys
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from types import CellType, FunctionType, MappingProxyType, MethodType
@@ -35,14 +33,6 @@ _CHANGED_TWICE = (
     "a fused function is given a copy of a {} that holds arrays, and this one was also changed under another name; "
     "change it only through the parameter"
 )
-
-# NumPy swaps the rows of anything but a real ndarray through views, which loses some of them, and only warns.
-# It is compiled here as a filter would compile it, since that takes as long as the rest of a first call.
-_SHUFFLE_WARNING = re.compile("you are shuffling a 'Traced' object", re.IGNORECASE)
-
-
-def _forbid_shuffles() -> None:
-    warnings.filterwarnings("error", _SHUFFLE_WARNING.pattern, UserWarning)
 
 
 @contextlib.contextmanager
@@ -168,16 +158,13 @@ class Fused(_core.FusedFunction[Parameters, Result]):
         self._fallback = fallback
         self._scope: tuple[dict[str, Any], tuple[str, ...], tuple[Any, ...]] | None = None
         self._mirror: mirror.Mirror | None = None
-        self._may_shuffle = False
 
     def _find_scope(self) -> tuple[dict[str, Any], tuple[str, ...], tuple[Any, ...]]:
         """It waits for the first call, by when the module's other functions exist."""
         function = self._function
-        _forbid_shuffles()
         if type(function) is not FunctionType:
             return {}, (), (CellType(getattr(function, "__self__", function)),)  # Its object may hold arrays.
         names = mirror.names_used(function)
-        self._may_shuffle = "shuffle" in names
         if mirror.needs_mirror(function):
             self._mirror = mirror.Mirror()
         return mirror.globals_of(function), names, function.__closure__ or ()
@@ -186,10 +173,8 @@ class Fused(_core.FusedFunction[Parameters, Result]):
         """The base class comes here for what it cannot do itself."""
         if self._scope is None:
             self._scope = self._find_scope()
-            if not (self._fallback or self._may_shuffle or self._mirror):
+            if not (self._fallback or self._mirror):
                 self._keep_usual_call(self._function, Traced, self._scope, _finish)
-        if self._may_shuffle:  # The filters may have changed since.
-            _forbid_shuffles()
         function = self._function if self._mirror is None else self._mirror.reflect(self._function)
         token = allows_fallback.set(True) if self._fallback else None
         try:
@@ -206,14 +191,10 @@ class Fused(_core.FusedFunction[Parameters, Result]):
                 allows_fallback.reset(token)
 
     @staticmethod
-    def _explain(error: ValueError | UserWarning) -> None:
-        """The base class shows it each such error of a call, and then raises that, unless this raises another."""
-        if isinstance(error, ValueError):
-            if "read-only" in str(error) and sys.version_info >= (3, 11):
-                error.add_note(_LOCK_NOTE)
-        elif _SHUFFLE_WARNING.match(str(error)):
-            advice = "write x[:] = x[rng.permutation(len(x))]"
-            raise Error(UNSUPPORTED_CALL, f"numpy.random's shuffle is not supported; {advice}") from error
+    def _explain(error: ValueError) -> None:
+        """The base class shows it each such error of a call, and then raises that."""
+        if "read-only" in str(error) and sys.version_info >= (3, 11):
+            error.add_note(_LOCK_NOTE)
 
     def _call_in_full(self, function: Any, loan: _core.Loan, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         call = _Call(loan)
