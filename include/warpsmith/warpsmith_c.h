@@ -1,4 +1,4 @@
-// Warpsmith's C interface, for C99 and for any language that can call C. docs/reference/cpp.md has first steps.
+// Warpsmith's C interface, for C99 and for any language that can call C. docs/guides/embedding.md has an example.
 //
 // A function that can fail returns null, or an error that the caller frees; it then stores null for its result.
 // Strings are UTF-8 and end in a zero. A returned pointer lasts as long as the object that it came from. Any thread may
