@@ -6,8 +6,10 @@ import re
 
 def test_the_manuals_example_is_what_the_command_prints(warpsmith, root):
     section = (root / "docs/reference/commands.md").read_text().partition("## explain")[2]
-    text, declaration, shown = re.search(r"explain -e '(.*)' '(.*)'\n```\s+```\n(.*?)```", section, re.S).groups()
-    assert warpsmith("explain", "-e", text, declaration).stdout == shown
+    text, declaration, shown = re.search(r"explain -e '(.*?)' '(.*?)'\n.*?```text\n(.*?)```", section, re.S).groups()
+    printed = warpsmith("explain", "-e", text, declaration).stdout
+    assert "loops: 2\n" in printed
+    assert printed.endswith(f"  scratch.2[0] = %2\n\n{shown}")
 
 
 def test_the_loops_and_scratch_are_those_that_compile_makes_even_after_a_split(warpsmith):

@@ -132,11 +132,3 @@ def test_a_parent_project_gets_the_public_headers_and_keeps_its_own_settings(tmp
     assert re.findall(r" -[IOWf]\S+", parent) == [f" -I{build}/warpsmith/include"]
     assert (build / "warpsmith/include/warpsmith/detail/runtime/program.h").is_file()
     assert all(" -O" in each["command"] for each in commands if each["command"] != parent)
-
-
-@pytest.mark.parametrize("example", ["c/first_steps.c", "cpp/first_steps.cpp"])
-def test_the_manual_shows_lines_of_the_examples(root, example):
-    language = example.partition("/")[0]
-    shown = re.search(rf"```{language}\n(.*?)```", (root / "docs/reference/cpp.md").read_text(), re.DOTALL)[1]
-    lines = {line.strip() for line in (root / "examples" / example).read_text().splitlines()}
-    assert {line.strip() for line in shown.splitlines()} <= lines

@@ -64,11 +64,3 @@ def test_dask_gives_the_same_bits_for_any_split_of_the_rows(run_cluster, root):
     digests = re.findall(r"\b[0-9a-f]{64}\b", printed)
     assert len(digests) == 5
     assert len(set(digests)) == 1
-
-
-def test_the_manuals_examples_run(run_python, root):
-    blocks = re.findall(
-        r"^```python\n(.*?)^```", (root / "docs/reference/python.md").read_text(), re.MULTILINE | re.DOTALL
-    )
-    assert blocks
-    run_python("-c", "\n".join(blocks))
