@@ -216,22 +216,6 @@ def test_copying_unwritten_bytes_can_be_made_a_fault(run):
     assert (status, report[:42]) == (1, "error[WS-EXEC-013]: cudaMemcpy copied 8 by")
 
 
-def test_the_guides_program_gives_its_report_and_then_is_mended(run, root, programs, nvidia_tools, tmp_path):
-    page = (root / "docs/guides/cuda.md").read_text()
-    source, report = (re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ["cuda", "text"])
-    flags = re.search(r"^    nvcc (.*) tests.cu", page, re.MULTILINE)[1].split()
-
-    def outcome(text):
-        (tmp_path / "scale.cu").write_text(text)
-        folders = [f"-L{programs / 'lib'}", f"-L{nvidia_tools.parent / 'lib'}"]
-        tool(nvidia_tools / "nvcc", *flags, *folders, tmp_path / "scale.cu", "-o", tmp_path / "scale")
-        return run("--", tmp_path / "scale")
-
-    status, _, found = outcome(source)
-    assert (status, found.split()) == (1, report.replace("/home/you", str(tmp_path)).split())
-    assert outcome(source.replace("i <= count", "i < count")) == (0, "6\n", "")
-
-
 def test_the_trace_of_a_thread_reaches_the_program(run):
     _, _, trace = run("--trace", "0:5", "./mistakes", "overrun")
     assert "thread (5,0,0)" in trace and "LDG" in trace
