@@ -42,7 +42,8 @@ COMMON_FEATURES = (
     *("slice_assignments", "annotations", "copies", "layouts", "aliases", "constants"),
     *("chains", "orders", "kept_order", "axes", "indexing", "joins"),
 )
-# A program has only two or three of these, so that each meets the common ones often.
+# A program has only two or three of these, so that each meets the common ones often. A new family also needs an
+# oracle in operations.py, and a step that calls it in algorithm_steps.py.
 FAMILIES = (
     *("integers", "bits", "statistics", "scans", "sorts", "takes", "scatters", "compression", "random_numbers"),
     *("typed_products", "windows", "pools", "attention", "activations", "norms"),

@@ -1,7 +1,14 @@
 // Decides which values go through memory, and how early each can be computed.
 //
 // Work runs in stages. A value is computed in registers, inside every loop that needs it and at whatever index that
-// loop wants, unless an earlier stage left it in memory. docs/internals/architecture.md lists what goes to memory.
+// loop wants, unless an earlier stage left it in memory. docs/internals/planner.md gives the main reasons for a value
+// to go to memory. It also goes there if:
+//   - it is a concatenation of more than four pieces, one that is nested over eight deep, one that is sliced and then
+//     only stored, or one that meets a product or a row with jumps;
+//   - it is a reshape that no extents can follow, as when its two sides broadcast along axes that do not line up;
+//   - it is costly and has several users, and the loops would together compute over eight times the graph's values;
+//   - on the CPU, each row of a large result would compute it again, or would gather it from a strided slice;
+//   - on the CPU, it is a table with strided rows, and a gather takes over twice its size from it.
 #pragma once
 
 #include <memory>

@@ -1,5 +1,4 @@
-// The fusion plan: a graph as a sequence of loops over buffers. docs/internals/architecture.md gives the rules of
-// fusion.
+// The fusion plan: a graph as a sequence of loops over buffers. docs/internals/planner.md explains fusion.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,8 @@
-"""Importing this fills `CASES`."""
+"""Importing this fills `CASES`.
+
+To add a case, write a kernel in one of these files, and beside it a function with `@case` (see case.py). The next build
+compiles it for each target, and every test of the corpus then includes it.
+"""
 
 from . import atomics, attention, descriptors, elementwise, products, rows, scans
 
