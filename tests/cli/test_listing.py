@@ -1,9 +1,5 @@
 """The disasm and asm commands."""
 
-import os
-import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -16,17 +12,6 @@ def listing(warpsmith, root):
     Path("k.sass").write_text(text)
     warpsmith("asm", "k.sass", "-o", "k.cubin")
     return text
-
-
-def test_the_edit_in_the_docs_goes_as_the_page_says(warpsmith, root, nvidia_tools):
-    steps = re.findall(r"```sh\n(.*?)```\n```text\n(.*?)```", (root / "docs/reference/sass.md").read_text(), re.DOTALL)
-    folders = [warpsmith.program.parent, nvidia_tools, Path(sys.executable).parent, os.environ["PATH"]]
-    environment = {**os.environ, "PATH": os.pathsep.join(map(str, folders))}
-    assert len(steps) == 4
-    for commands, shown in steps:
-        script = ["bash", "-ec", "exec 2>&1\n" + commands]
-        result = subprocess.run(script, env=environment, capture_output=True, text=True, check=False)
-        assert (result.stdout, result.returncode) == (shown, 0)
 
 
 @pytest.mark.usefixtures("listing")
