@@ -16,7 +16,7 @@ DOCS = Path(__file__).parents[2] / "docs/reference"
 
 
 def program_in(page):
-    return re.search(r"## Attention\n.*?```\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)[1]
+    return re.search(r"## Attention\n.*?```text\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)[1]
 
 
 def with_gradients(keywords=""):
