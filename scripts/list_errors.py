@@ -8,21 +8,52 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/reference/errors.md"
 DECLARATION = re.compile(r'((?:^//.*\n)+)inline constexpr ErrorCode \w+\{\s*"([\w-]+)"([^}]*)\}', re.MULTILINE)
-HEADING = """\
+INTRODUCTION = """\
 # Error codes
 
-An error is one `error[CODE]: ...` on standard error, which says where, what was found and what would do. In C++ and
-Python it is an `Error` with that code. A code keeps its meaning in every release. Exit status 1 means a fault was found
-in a kernel, and 2 that the input was refused or a device is missing.
+This page lists every error code by its prefix. A code keeps its meaning in every release.
 
-`scripts/list_errors.py` writes this page from the source.
+The `warpsmith` command prints an error on standard error as `error[CODE]: message`. C++ and Python throw an `Error`
+that carries the code. A code marked *fault* reports a defect in a kernel, and makes the command exit with status 1. The
+others report invalid input or a missing resource, with status 2.
 
-| Code | Exit status | Meaning |
-|---|---|---|
+<!-- scripts/list_errors.py writes this page from the comments in each errors.h. -->
 """
+# In the page's order.
+FAMILIES = {
+    "WS-ALPHA": "Alpha's parameters",
+    "WS-ASM": "assembly listings",
+    "WS-C": "the C interface",
+    "WS-CHECK": "the static checker",
+    "WS-CLI": "the command line",
+    "WS-CODEGEN": "code generation",
+    "WS-CUBIN": "cubins and fatbins",
+    "WS-EMU": "the emulator",
+    "WS-EXEC": "CUDA programs",
+    "WS-FILE": "file access",
+    "WS-GATHER": "indices",
+    "WS-GPU": "NVIDIA's driver",
+    "WS-GRAD": "gradients",
+    "WS-GRAPH": "building graphs",
+    "WS-INPUT": "a program's inputs",
+    "WS-IO": "tensor files",
+    "WS-ISA": "targets and instructions",
+    "WS-MODEL": "language models",
+    "WS-NUMPY": "NumPy",
+    "WS-PARSE": "syntax",
+    "WS-RUN": "running programs",
+    "WS-SHAPE": "shapes",
+    "WS-TENSOR": "tensors",
+    "WS-TOKEN": "tokenizers",
+    "WS-TORCH": "PyTorch",
+    "WS-TRITON": "Triton",
+    "WS-TYPE": "types",
+    "ALPHA-SM86-EMB": "Alpha's gather",
+    "ALPHA-SM86-REDUCE": "Alpha's reductions",
+}
 
 
-def rows() -> Iterator[tuple[str, int, str]]:
+def rows() -> Iterator[tuple[str, bool, str]]:
     for header in ROOT.glob("src/**/errors.h"):
         text = header.read_text()
         found = DECLARATION.findall(text)
@@ -30,14 +61,20 @@ def rows() -> Iterator[tuple[str, int, str]]:
             sys.exit(f"{header}: each code needs a comment directly above it")
         for comment, code, kind in found:
             meaning = " ".join(line.removeprefix("//").strip() for line in comment.splitlines())
-            yield code, 1 if "kKernelFault" in kind else 2, meaning
+            yield code, "kKernelFault" in kind, meaning
 
 
 def main() -> None:
     table = sorted(rows())
     if len({code for code, _, _ in table}) != len(table):
         sys.exit("two errors have the same code")
-    page = HEADING + "".join(f"| `{code}` | {status} | {meaning} |\n" for code, status, meaning in table)
+    sections = {name: f"\n## {name}: {topic}\n\n| Code | Meaning |\n|---|---|\n" for name, topic in FAMILIES.items()}
+    for code, is_fault, meaning in table:
+        family = code.rpartition("-")[0]
+        if family not in sections:
+            sys.exit(f"add {family} to FAMILIES in scripts/list_errors.py")
+        sections[family] += f"| `{code}`{' *fault*' * is_fault} | {meaning} |\n"
+    page = INTRODUCTION + "".join(sections.values())
     if "--check" not in sys.argv:
         PAGE.write_text(page)
     elif PAGE.read_text() != page:

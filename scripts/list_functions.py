@@ -17,7 +17,7 @@ MANUAL = ROOT / "docs/reference/operations.md"
 STUB_START = "# scripts/list_functions.py writes the rest.\n"
 MANUAL_START = "<!-- scripts/list_functions.py writes the rest. -->\n"
 ANNOTATIONS = {"One": "Operand", "Many": "_Several", "Rest": "_Several | Sequence[_Several]", "Type": "Storage"}
-DOMAINS = {"Floats": "floats", "Integers": "integers", "Numbers": "numbers", "Bools": "`bool`", "AnyType": "any"}
+DOMAINS = {"Floats": "floats", "Integers": "integers", "Numbers": "numeric", "Bools": "`bool`", "AnyType": "any"}
 
 
 @dataclass(frozen=True)

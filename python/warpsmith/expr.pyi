@@ -107,28 +107,28 @@ def logical_not(x: Operand) -> Expr: ...
 def f32(x: Operand) -> Expr: ...
 def f64(x: Operand) -> Expr: ...
 def i32(x: Operand) -> Expr:
-    """Truncates and saturates. NaN gives 0."""
+    """Wraps an integer. Truncates and saturates a float."""
 
 def i64(x: Operand) -> Expr:
-    """Truncates and saturates. NaN gives 0."""
+    """Wraps an integer. Truncates and saturates a float."""
 
 def i8(x: Operand) -> Expr:
-    """Wraps an integer. Truncates and saturates a float, and NaN gives 0."""
+    """Wraps an integer. Truncates and saturates a float."""
 
 def i16(x: Operand) -> Expr:
-    """Wraps an integer. Truncates and saturates a float, and NaN gives 0."""
+    """Wraps an integer. Truncates and saturates a float."""
 
 def u8(x: Operand) -> Expr:
-    """Wraps an integer. Truncates and saturates a float, and NaN gives 0."""
+    """Wraps an integer. Truncates and saturates a float."""
 
 def u16(x: Operand) -> Expr:
-    """Wraps an integer. Truncates and saturates a float, and NaN gives 0."""
+    """Wraps an integer. Truncates and saturates a float."""
 
 def u32(x: Operand) -> Expr:
-    """Wraps an integer. Truncates and saturates a float, and NaN gives 0."""
+    """Wraps an integer. Truncates and saturates a float."""
 
 def u64(x: Operand) -> Expr:
-    """Wraps an integer. Truncates and saturates a float, and NaN gives 0."""
+    """Wraps an integer. Truncates and saturates a float."""
 
 def bool(x: Operand) -> Expr:
     """False for a zero, and otherwise true."""
@@ -143,10 +143,10 @@ def add(a: Operand, b: Operand) -> Expr: ...
 def subtract(a: Operand, b: Operand) -> Expr: ...
 def multiply(a: Operand, b: Operand) -> Expr: ...
 def minimum(a: Operand, b: Operand) -> Expr:
-    """A NaN wins, and -0 is below +0."""
+    """Propagates NaN. -0 is below +0."""
 
 def maximum(a: Operand, b: Operand) -> Expr:
-    """A NaN wins, and -0 is below +0."""
+    """Propagates NaN. -0 is below +0."""
 
 def divide(a: Operand, b: Operand) -> Expr: ...
 def gate(x: Operand, other: Operand) -> Expr:
@@ -159,10 +159,10 @@ def nextafter(a: Operand, b: Operand) -> Expr:
     """The next f32 or f64 after `a` in the direction of `b`."""
 
 def remainder(a: Operand, b: Operand) -> Expr:
-    """What `a % b` gives in Python: it has the sign of `b`. An integer `b` of 0 gives 0."""
+    """As in Python, so the result has the sign of `b`. An integer `b` of 0 gives 0."""
 
 def floor_divide(a: Operand, b: Operand) -> Expr:
-    """What `a // b` gives in Python. Floats give a / b if either is infinite or `b` is 0, and integers then give 0."""
+    """As in Python. An integer `b` of 0 gives 0. Floats give `a / b` if `b` is 0 or either is infinite."""
 
 def pow(x: Operand, y: Operand) -> Expr:
     """x to the power y. `pow(x, 2)` is `x * x`."""
@@ -177,13 +177,13 @@ def logaddexp(a: Operand, b: Operand) -> Expr:
     """log(e^a + e^b), which overflows only if the result does."""
 
 def bitwise_and(a: Operand, b: Operand) -> Expr:
-    """It takes integers or bools."""
+    """Also takes bools."""
 
 def bitwise_or(a: Operand, b: Operand) -> Expr:
-    """It takes integers or bools."""
+    """Also takes bools."""
 
 def bitwise_xor(a: Operand, b: Operand) -> Expr:
-    """It takes integers or bools."""
+    """Also takes bools."""
 
 def bitwise_left_shift(x: Operand, count: Operand) -> Expr:
     """A count that is negative, or the width or more, gives 0."""
@@ -207,7 +207,7 @@ def fma(a: Operand, b: Operand, c: Operand) -> Expr:
     """a * b + c, rounded once."""
 
 def where(condition: Operand, a: Operand, b: Operand) -> Expr:
-    """`a` where the condition holds, and else `b`."""
+    """`a` where the condition is true, and otherwise `b`."""
 
 def relu2(x: Operand) -> Expr:
     """`round_bf16(square(round_bf16(gate(x, x))))`."""
@@ -216,10 +216,10 @@ def relu2_backward(x: Operand, dy: Operand) -> Expr:
     """`gate(x, round_bf16(dy * round_bf16(2 * round_bf16(gate(x, x)))))`."""
 
 def sum(x: Operand, *, axis: _Several | None = -1) -> Expr:
-    """Integers and bools are summed in 64 bits. The sum of nothing is 0."""
+    """The sum, or 0 for an empty row. Integers and bools use 64 bits."""
 
 def prod(x: Operand, *, axis: _Several | None = -1) -> Expr:
-    """Integers and bools are multiplied in 64 bits. The product of nothing is 1."""
+    """The product, or 1 for an empty row. Integers and bools use 64 bits."""
 
 def max(x: Operand, *, axis: _Several | None = -1) -> Expr:
     """The greatest value, or NaN if there is one."""
@@ -234,28 +234,28 @@ def argmin(x: Operand, *, axis: _Several | None = -1) -> Expr:
     """The row-major index, within the reduced axes, of the first NaN or else the first least value."""
 
 def mean(x: Operand, *, axis: _Several | None = -1) -> Expr:
-    """`sum(x) / n`, for n floats."""
+    """`sum(x) / n`, where `n` counts the reduced elements."""
 
 def var(x: Operand, *, axis: _Several | None = -1, correction: Operand | None = 0) -> Expr:
-    """`sum(square(x - mean(x))) / maximum(n - correction, 0)`, for n floats."""
+    """`sum(square(x - mean(x))) / maximum(n - correction, 0)`."""
 
 def std(x: Operand, *, axis: _Several | None = -1, correction: Operand | None = 0) -> Expr:
     """The square root of `var`."""
 
 def any(x: Operand, *, axis: _Several | None = -1) -> Expr:
-    """Whether some value is true, or is not zero."""
+    """Whether any value is nonzero."""
 
 def all(x: Operand, *, axis: _Several | None = -1) -> Expr:
-    """Whether every value is true, or is not zero."""
+    """Whether every value is nonzero."""
 
 def count_nonzero(x: Operand, *, axis: _Several | None = -1) -> Expr:
-    """How many values are true, or are not zero, as an `i64`."""
+    """The number of nonzero values, as an `i64`."""
 
 def cumulative_sum(x: Operand, *, axis: Operand | None = -1, include_initial: Operand | None = False) -> Expr:
-    """The sum of each prefix. Integers and bools are summed in 64 bits. `include_initial` puts 0 first."""
+    """The sum of each prefix. `include_initial` prepends a 0."""
 
 def cumulative_prod(x: Operand, *, axis: Operand | None = -1, include_initial: Operand | None = False) -> Expr:
-    """The product of each prefix. Integers and bools are multiplied in 64 bits. `include_initial` puts 1 first."""
+    """The product of each prefix. `include_initial` prepends a 1."""
 
 def cumulative_max(x: Operand, *, axis: Operand | None = -1) -> Expr:
     """The greatest value of each prefix."""
@@ -264,22 +264,22 @@ def cumulative_min(x: Operand, *, axis: Operand | None = -1) -> Expr:
     """The least value of each prefix."""
 
 def sort(x: Operand, *, axis: Operand | None = -1, descending: Operand | None = False) -> Expr:
-    """A stable sort. NaN is greatest, and the zeros tie."""
+    """A stable sort. NaN is greatest, and -0 ties with +0."""
 
 def argsort(x: Operand, *, axis: Operand | None = -1, descending: Operand | None = False) -> Expr:
-    """The `i64` positions in `x` of what `sort` gives."""
+    """The `i64` indices that sort `x`."""
 
 def top_k(x: Operand, k: Operand, *, axis: Operand | None = -1, largest: Operand | None = True) -> Expr:
-    """The `k` largest or smallest, in order. Of those that tie, the earliest comes first."""
+    """The `k` largest or smallest values, in order. Ties keep their original order."""
 
 def top_k_indices(x: Operand, k: Operand, *, axis: Operand | None = -1, largest: Operand | None = True) -> Expr:
-    """The `i64` positions in `x` of what `top_k` gives."""
+    """The `i64` indices of the values that `top_k` gives."""
 
 def searchsorted(x: Operand, values: Operand, *, right: Operand | None = False) -> Expr:
-    """For each of the values, how many elements of the ascending `x` are less, or with `right` are not greater."""
+    """Where each value would be inserted into the ascending `x`: before equal elements, or after them with `right`."""
 
 def reshape(x: Operand, *shape: _Several | Sequence[_Several]) -> Expr:
-    """One length may be -1."""
+    """The same elements in a new shape. One length may be -1."""
 
 def transpose(x: Operand, i: Operand, j: Operand) -> Expr:
     """Swaps two axes."""
@@ -294,23 +294,23 @@ def squeeze(x: Operand, axis: _Several) -> Expr:
     """Drops one axis of length 1, or a tuple of them."""
 
 def expand_dims(x: Operand, axis: _Several) -> Expr:
-    """The result has new axes of length 1 here."""
+    """Inserts an axis of length 1 at each given position."""
 
 def flip(x: Operand, *, axis: _Several | None = None) -> Expr:
     """Reverses one axis, a tuple of them, or all."""
 
 def roll(x: Operand, shift: _Several, *, axis: _Several | None = None) -> Expr:
-    """`shift` and `axis` may be tuples. With no axis, it rolls the flattened `x` and keeps the shape."""
+    """Shifts elements cyclically. `shift` and `axis` may be tuples. With no axis, it rolls the flattened `x`."""
 
 def concat(*arrays: _Several | Sequence[_Several], axis: Operand | None = 0) -> Expr:
-    """Joins along an axis that the tensors have, or flattens them if it is `None`. Mixed widths widen."""
+    """Joins along an existing axis. With `axis=None`, it flattens the tensors first."""
 
 def stack(*arrays: _Several | Sequence[_Several], axis: Operand | None = 0) -> Expr:
     """Joins along a new axis."""
 
 def pad(x: Operand, *widths: _Several | Sequence[_Several], value: Operand | None = 0) -> Expr:
-    """The widths are `(before, after)` for each axis, or one pair or number for all, so `pad(x, 1, 2)` puts 1 before
-    and 2 after every axis. `value` has no axes, and is rounded to the type that `x` is stored in."""
+    """Pads with the scalar `value`, rounded to the type that `x` is stored in. `widths` has a `(before, after)` pair
+    for each axis, or one pair or number for all axes."""
 
 def iota(count: Operand) -> Expr:
     """The `i64` values from 0 to `count` - 1."""
@@ -319,112 +319,105 @@ def length(x: Operand, axis: Operand) -> Expr:
     """The length of an axis, as a number."""
 
 def bit_cast(x: Operand, dtype: Storage) -> Expr:
-    """The same bits as another type of the same size, as in `bit_cast(x, u32)`. A computed NaN has the bits that it
-    would be stored with."""
+    """Reinterprets the bits as another type of the same size, as in `bit_cast(x, u32)`."""
 
 def gather(table: Operand, ids: Operand) -> Expr:
-    """Rows of a table with two axes. The result has the shape of the ids and then the table's width."""
+    """Looks up rows of a matrix. The result has the shape of `ids`, followed by the table's width."""
 
 def take(x: Operand, ids: Operand, *, axis: Operand | None = 0) -> Expr:
-    """Picks along one axis, whose place the axes of `ids` take. The ids are of any integer type, and a negative one
-    counts from the end. With `axis=None`, it picks from the flattened `x`."""
+    """Indexes one axis, which the axes of `ids` replace. With `axis=None`, it indexes the flattened `x`."""
 
 def take_along_axis(x: Operand, ids: Operand, *, axis: Operand | None = -1) -> Expr:
-    """Picks each element along one axis by an id of its own, such as `argsort` gives. `ids` has as many axes as `x`,
-    and the two broadcast along the others. A negative id counts from the end."""
+    """Picks each element along one axis by its own index, as in NumPy. `ids` has as many axes as `x`."""
 
 def scatter(x: Operand, ids: Operand, values: Operand, *, axis: Operand | None = 0) -> Expr:
-    """`x` with `values` written where `take` would read, for `ids` of one axis, or where `take_along_axis` would, for
-    `ids` with as many axes as `x`. The last of equal ids wins. `values` broadcast, and are rounded to the type that `x`
-    is stored in."""
+    """A copy of `x` with `values` written at `ids` along one axis. The last duplicate index wins. The values are
+    rounded to the type that `x` is stored in."""
 
 def scatter_add(x: Operand, ids: Operand, values: Operand, *, axis: Operand | None = 0) -> Expr:
-    """As `scatter`, but it adds each value in turn to what is there, so `scatter_add(counts, ids, 1)` is a histogram.
-    `bf16` and `f16` are summed in `f32` and then rounded once."""
+    """Like `scatter`, but adds each value to the element at its index."""
 
 def scatter_max(x: Operand, ids: Operand, values: Operand, *, axis: Operand | None = 0) -> Expr:
-    """As `scatter_add`, with `maximum` in place of the sum."""
+    """Like `scatter_add`, with `maximum` in place of addition."""
 
 def scatter_min(x: Operand, ids: Operand, values: Operand, *, axis: Operand | None = 0) -> Expr:
-    """As `scatter_add`, with `minimum` in place of the sum."""
+    """Like `scatter_add`, with `minimum` in place of addition."""
 
 def flatnonzero(x: Operand, count: Operand) -> Expr:
-    """The row-major positions of the first `count` elements that are not zero, as `i64`. If there are fewer, zeros
-    follow them."""
+    """The row-major `i64` indices of the first `count` nonzero elements, padded with zeros."""
 
 def compress(x: Operand, mask: Operand, count: Operand, *, axis: Operand | None = 0) -> Expr:
-    """The first `count` slices along an axis at which a `bool` mask of that length holds. If there are fewer, zeros
-    follow them. With `axis=None`, the mask broadcasts to `x` and both are flattened, as in NumPy's `x[mask]`."""
+    """The first `count` slices along an axis where the `bool` mask is true, padded with zeros. With `axis=None`, the
+    mask broadcasts to `x` and both are flattened."""
 
 def count_unique(x: Operand) -> Expr:
-    """How many distinct values `x` holds, as an `i64` with no axes. The zeros are one value, and each NaN is its
-    own."""
+    """The number of distinct values, as an `i64` with no axes. -0 equals +0, and every NaN is distinct."""
 
 def unique_values(x: Operand, count: Operand) -> Expr:
-    """The least `count` distinct values of `x`, in ascending order. If there are fewer, zeros follow them."""
+    """The `count` smallest distinct values in ascending order, padded with zeros."""
 
 def matmul(a: Operand, b: Operand) -> Expr:
     """As in NumPy: batch axes broadcast, and a vector is one row or column."""
 
 def linear(x: Operand, weight: Operand) -> Expr:
-    """The weight is [out, in]. Add a bias afterwards."""
+    """`x` times the transpose of `weight`, which is [out, in]."""
 
 def vecdot(a: Operand, b: Operand, *, axis: Operand | None = -1) -> Expr:
-    """Dot products along one axis of each, which is dropped. The other axes broadcast."""
+    """Dot products along one axis, which is dropped. The other axes broadcast."""
 
 def tensordot(a: Operand, b: Operand, *, axes: _Several | None = 2) -> Expr:
-    """Sums over the last `axes` axes of `a` and the first of `b`, or over a pair of tuples of axes."""
+    """Contracts the last `axes` axes of `a` with the first of `b`, as in NumPy. `axes` may instead be a pair of tuples
+    of axes."""
 
 def conv(x: Operand, weight: Operand, *, stride: _Several | None = 1, padding: _Several | None = 0, dilation: _Several | None = 1, groups: Operand | None = 1) -> Expr:
-    """PyTorch's convolution over 1 to 3 axes. `x` is [batch, in, lengths...] and the weight is [out, in / groups,
-    taps...]. Add a bias afterwards."""
+    """PyTorch's convolution, with no bias. `x` is [batch, in, lengths...] and the weight is [out, in / groups,
+    kernel...]."""
 
 def conv_transpose(x: Operand, weight: Operand, *, stride: _Several | None = 1, padding: _Several | None = 0, output_padding: _Several | None = 0, dilation: _Several | None = 1, groups: Operand | None = 1) -> Expr:
-    """PyTorch's transposed convolution. The weight is [in, out / groups, taps...]."""
+    """PyTorch's transposed convolution. The weight is [in, out / groups, kernel...]."""
 
 def conv_backward_input(dy: Operand, weight: Operand, size: _Several, *, stride: _Several | None = 1, padding: _Several | None = 0, dilation: _Several | None = 1, groups: Operand | None = 1) -> Expr:
-    """The gradient of `conv` for its `x`, whose lengths after the batch and channels are `size`."""
+    """The gradient of `conv` with respect to `x`, whose spatial lengths are `size`."""
 
 def conv_backward_weight(x: Operand, dy: Operand, kernel: _Several, *, stride: _Several | None = 1, padding: _Several | None = 0, dilation: _Several | None = 1, groups: Operand | None = 1) -> Expr:
-    """The gradient of `conv` for its weight, which has `kernel` taps."""
+    """The gradient of `conv` with respect to the weight, whose spatial lengths are `kernel`."""
 
 def conv2d(x: Operand, weight: Operand, stride: Operand, padding: Operand) -> Expr:
-    """NCHW and OIHW, in `f32`. Unlike `conv`, it rounds each product."""
+    """An `f32` convolution of NCHW by OIHW. Unlike `conv`, it rounds each product."""
 
 def max_pool(x: Operand, kernel: _Several, *, stride: _Several | None = None, padding: _Several | None = 0, dilation: _Several | None = 1, ceil_mode: Operand | None = False) -> Expr:
-    """The maximum of each window. A tuple for `kernel` is for that many of the last axes, and one number is for all
-    after the first two. With no `stride`, it is the kernel."""
+    """The maximum of each window. `stride` defaults to `kernel`."""
 
 def max_pool_indices(x: Operand, kernel: _Several, *, stride: _Several | None = None, padding: _Several | None = 0, dilation: _Several | None = 1, ceil_mode: Operand | None = False) -> Expr:
-    """Where each maximum of `max_pool` lies, as an `i64` that counts in row-major order over the pooled axes. The last
-    NaN wins, or else the first maximum."""
+    """The row-major `i64` index of each window's maximum within the pooled axes. The last NaN wins, or else the first
+    maximum."""
 
 def max_pool_backward(dy: Operand, indices: Operand, size: _Several) -> Expr:
-    """The gradient of `max_pool`, from `max_pool_indices`. `size` has the lengths of the axes that were pooled."""
+    """The gradient of `max_pool`, given `max_pool_indices`. `size` has the input's lengths on the pooled axes."""
 
 def avg_pool(x: Operand, kernel: _Several, *, stride: _Several | None = None, padding: _Several | None = 0, ceil_mode: Operand | None = False, count_include_pad: Operand | None = True) -> Expr:
-    """The mean of each window, with the options of `max_pool`."""
+    """The mean of each window. `stride` defaults to `kernel`."""
 
 def avg_pool_backward(dy: Operand, size: _Several, kernel: _Several, *, stride: _Several | None = None, padding: _Several | None = 0, ceil_mode: Operand | None = False, count_include_pad: Operand | None = True) -> Expr:
-    """The gradient of `avg_pool`. `size` has the lengths of the axes that were pooled."""
+    """The gradient of `avg_pool`. `size` has the input's lengths on the pooled axes."""
 
 def adaptive_avg_pool(x: Operand, size: _Several) -> Expr:
-    """The means of windows that are spread evenly, so that the pooled axes get the lengths `size`."""
+    """The means of evenly spread windows. `size` has the result's lengths on the pooled axes."""
 
 def adaptive_avg_pool_backward(dy: Operand, size: _Several) -> Expr:
-    """The gradient of `adaptive_avg_pool`. `size` has the lengths of the axes that were pooled."""
+    """The gradient of `adaptive_avg_pool`. `size` has the input's lengths on the pooled axes."""
 
 def attention(q: Operand, k: Operand, v: Operand, *, mask: Operand | None = None, causal: Operand | None = False, scale: Operand | None = None, offset: Operand | None = None) -> Expr:
     """Scaled dot-product attention over the last two axes, with grouped heads. It does not store the scores."""
 
 def attention_backward_q(q: Operand, k: Operand, v: Operand, dy: Operand, *, mask: Operand | None = None, causal: Operand | None = False, scale: Operand | None = None, offset: Operand | None = None) -> Expr:
-    """The gradient for `q`, given `dy`, which is that for the result of `attention`."""
+    """The gradient of `attention` with respect to `q`, given the result's gradient `dy`."""
 
 def attention_backward_k(q: Operand, k: Operand, v: Operand, dy: Operand, *, mask: Operand | None = None, causal: Operand | None = False, scale: Operand | None = None, offset: Operand | None = None) -> Expr:
-    """The gradient for `k`, given `dy`, which is that for the result of `attention`."""
+    """The gradient of `attention` with respect to `k`, given the result's gradient `dy`."""
 
 def attention_backward_v(q: Operand, k: Operand, v: Operand, dy: Operand, *, mask: Operand | None = None, causal: Operand | None = False, scale: Operand | None = None, offset: Operand | None = None) -> Expr:
-    """The gradient for `v`, given `dy`, which is that for the result of `attention`."""
+    """The gradient of `attention` with respect to `v`, given the result's gradient `dy`."""
 
 def relu(x: Operand) -> Expr:
     """`maximum(x, 0)`."""
@@ -469,7 +462,7 @@ def logsumexp(x: Operand, *, axis: _Several | None = -1) -> Expr:
     """`log(sum(exp(x - m))) + m`, where `m` is `max(x)`, or 0 if that is infinite. An empty row gives -inf."""
 
 def cross_entropy(logits: Operand, targets: Operand, *, axis: Operand | None = -1) -> Expr:
-    """The loss of each row: `-log_softmax(logits)` at the id in `targets`, or 0 where that is -100, as in PyTorch.
+    """The loss of each row: `-log_softmax(logits)` at the index in `targets`, or 0 where that is -100, as in PyTorch.
     `targets` and the result have the shape of `logits` without the axis."""
 
 def rms_norm(x: Operand, *, weight: Operand | None = None, axis: _Several | None = -1, eps: Operand | None = 1e-5) -> Expr:
@@ -492,7 +485,7 @@ def random_bits(seed: Operand, *shape: _Several | Sequence[_Several], draw: Oper
     """Random `u32` values, which depend only on `seed`, `draw` and their row-major position."""
 
 def random_uniform(seed: Operand, *shape: _Several | Sequence[_Several], draw: Operand | None = 0, dtype: Storage = "f32") -> Expr:
-    """As `random_bits`, but uniform from 0 to below 1."""
+    """Random values that are uniform in [0, 1)."""
 
 def random_normal(seed: Operand, *shape: _Several | Sequence[_Several], draw: Operand | None = 0, dtype: Storage = "f32") -> Expr:
-    """As `random_bits`, but normal, with mean 0 and variance 1."""
+    """Random values that are normal, with mean 0 and variance 1."""

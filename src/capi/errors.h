@@ -4,9 +4,9 @@
 
 namespace warpsmith::errors {
 
-// A C function was given a null pointer, a name twice, or a type that does not exist.
+// A C function was given a null pointer, a duplicate name or an unknown type.
 inline constexpr ErrorCode kBadCArgument{"WS-C-001"};
-// A C function ran out of memory, or the system refused it something else.
+// A C function ran out of memory or another system resource.
 inline constexpr ErrorCode kCCallFailed{"WS-C-002"};
 
 }  // namespace warpsmith::errors

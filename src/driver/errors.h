@@ -16,7 +16,7 @@ inline constexpr ErrorCode kDriverCannotStart{"WS-GPU-004"};
 inline constexpr ErrorCode kGpuOutOfMemory{"WS-GPU-005"};
 // The driver refused a cubin, as damaged or as made for another architecture, or found no such kernel in it.
 inline constexpr ErrorCode kDriverRefusedCode{"WS-GPU-006"};
-// The driver refused a launch: its grid, block, registers, shared memory or arguments pass a limit.
+// The driver refused a launch: its grid, block, registers, shared memory or arguments exceed a limit.
 inline constexpr ErrorCode kDriverRefusedLaunch{"WS-GPU-007"};
 // A kernel faulted on the GPU, after which the process cannot use that GPU again.
 inline constexpr ErrorCode kGpuFault{"WS-GPU-008", ErrorKind::kKernelFault};
@@ -26,9 +26,9 @@ inline constexpr ErrorCode kDriverCallFailed{"WS-GPU-009"};
 inline constexpr ErrorCode kNoCurrentContext{"WS-GPU-010"};
 // The driver could not compile PTX: its compiler is missing, switched off or too old, or found an error.
 inline constexpr ErrorCode kDriverRefusedPtx{"WS-GPU-011"};
-// A stream is being captured into a CUDA graph, which cannot hold what was asked for. The capture is still valid.
+// The operation cannot be captured into a CUDA graph. The stream's capture is still valid.
 inline constexpr ErrorCode kNotCapturable{"WS-GPU-012"};
-// A child process could not be started, or could not use the GPU. It is why a proof could not be run.
+// The child process that tests Warpsmith's machine code on a GPU could not start, or could not use the GPU.
 inline constexpr ErrorCode kCannotIsolate{"WS-GPU-013"};
 
 }  // namespace warpsmith::errors

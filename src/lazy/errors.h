@@ -4,7 +4,7 @@
 
 namespace warpsmith::errors {
 
-// No kernel of ours does this call of NumPy or the Array API, and `fuse(fallback=True)` does not allow NumPy's own.
+// Warpsmith does not support this NumPy or Array API call, and fallback to NumPy is not allowed.
 inline constexpr ErrorCode kUnsupportedCall{"WS-NUMPY-001"};
 
 }  // namespace warpsmith::errors

@@ -10,7 +10,7 @@ inline constexpr ErrorCode kBadTokenizer{"WS-TOKEN-001"};
 inline constexpr ErrorCode kUnsupportedTokenizer{"WS-TOKEN-002"};
 // The text to tokenize is not UTF-8.
 inline constexpr ErrorCode kTextNotUtf8{"WS-TOKEN-003"};
-// The text has a character whose Unicode properties, which the tokenizer's pattern asks about, Warpsmith does not know.
+// The tokenizer's pattern needs a Unicode property that Warpsmith does not know for a character of the text.
 inline constexpr ErrorCode kUncertainCharacter{"WS-TOKEN-004"};
 
 }  // namespace warpsmith::errors

@@ -62,7 +62,7 @@ struct Square {
   }
 };
 
-// A NaN wins, and -0 is below +0.
+// Propagates NaN. -0 is below +0.
 struct Minimum {
   static constexpr TypeRule kTypes{Domain::kNumbers};
   static constexpr Cost kCost{};
@@ -72,7 +72,7 @@ struct Minimum {
   }
 };
 
-// A NaN wins, and -0 is below +0.
+// Propagates NaN. -0 is below +0.
 struct Maximum {
   static constexpr TypeRule kTypes{Domain::kNumbers};
   static constexpr Cost kCost{};
@@ -168,7 +168,7 @@ struct Gate {
   }
 };
 
-// `a` where the condition holds, and else `b`.
+// `a` where the condition is true, and otherwise `b`.
 struct Where {
   static constexpr TypeRule kTypes{.domain = Domain::kAnyType, .has_condition = true};
   static constexpr Cost kCost{};
@@ -282,21 +282,21 @@ struct Cast {
 
 struct ToF32 : Cast<float> {};
 struct ToF64 : Cast<double> {};
-// Truncates and saturates. NaN gives 0.
+// Wraps an integer. Truncates and saturates a float.
 struct ToI32 : Cast<std::int32_t> {};
-// Truncates and saturates. NaN gives 0.
+// Wraps an integer. Truncates and saturates a float.
 struct ToI64 : Cast<std::int64_t> {};
-// Wraps an integer. Truncates and saturates a float, and NaN gives 0.
+// Wraps an integer. Truncates and saturates a float.
 struct ToI8 : Cast<std::int8_t> {};
-// Wraps an integer. Truncates and saturates a float, and NaN gives 0.
+// Wraps an integer. Truncates and saturates a float.
 struct ToI16 : Cast<std::int16_t> {};
-// Wraps an integer. Truncates and saturates a float, and NaN gives 0.
+// Wraps an integer. Truncates and saturates a float.
 struct ToU8 : Cast<std::uint8_t> {};
-// Wraps an integer. Truncates and saturates a float, and NaN gives 0.
+// Wraps an integer. Truncates and saturates a float.
 struct ToU16 : Cast<std::uint16_t> {};
-// Wraps an integer. Truncates and saturates a float, and NaN gives 0.
+// Wraps an integer. Truncates and saturates a float.
 struct ToU32 : Cast<std::uint32_t> {};
-// Wraps an integer. Truncates and saturates a float, and NaN gives 0.
+// Wraps an integer. Truncates and saturates a float.
 struct ToU64 : Cast<std::uint64_t> {};
 
 // False for a zero, and otherwise true.

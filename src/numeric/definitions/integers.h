@@ -21,7 +21,7 @@ struct Invert {
   }
 };
 
-// It takes integers or bools.
+// Also takes bools.
 struct BitwiseAnd {
   static constexpr TypeRule kTypes{Domain::kIntegers};
   static constexpr Cost kCost{};
@@ -31,7 +31,7 @@ struct BitwiseAnd {
   }
 };
 
-// It takes integers or bools.
+// Also takes bools.
 struct BitwiseOr {
   static constexpr TypeRule kTypes{Domain::kIntegers};
   static constexpr Cost kCost{};
@@ -41,7 +41,7 @@ struct BitwiseOr {
   }
 };
 
-// It takes integers or bools.
+// Also takes bools.
 struct BitwiseXor {
   static constexpr TypeRule kTypes{Domain::kIntegers};
   static constexpr Cost kCost{};

@@ -51,7 +51,7 @@ WS_INLINE_FORMULA Float<P> truncated_remainder(Float<P> a, Float<P> b) {
 
 }  // namespace formula
 
-// What `a % b` gives in Python: it has the sign of `b`. An integer `b` of 0 gives 0.
+// As in Python, so the result has the sign of `b`. An integer `b` of 0 gives 0.
 struct Remainder : FormulaOrIntegers<Remainder> {
   static constexpr Cost kCost{.cpu = 36, .gpu = 42};
   static constexpr bool kBranches = true;
@@ -68,7 +68,7 @@ struct Remainder : FormulaOrIntegers<Remainder> {
   }
 };
 
-// What `a // b` gives in Python. Floats give a / b if either is infinite or `b` is 0, and integers then give 0.
+// As in Python. An integer `b` of 0 gives 0. Floats give `a / b` if `b` is 0 or either is infinite.
 struct FloorDivide : FormulaOrIntegers<FloorDivide> {
   static constexpr Cost kCost{.cpu = 64, .gpu = 80};
   static constexpr bool kBranches = true;

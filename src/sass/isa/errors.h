@@ -4,7 +4,7 @@
 
 namespace warpsmith::errors {
 
-// The target is not one that the message lists or, for PTX, is not sm_75 or later.
+// The target is unknown or, for PTX, is older than sm_75.
 inline constexpr ErrorCode kUnknownTarget{"WS-ISA-001"};
 
 // The target has no instruction with this mnemonic, these modifiers and these kinds of operand.
@@ -16,7 +16,7 @@ inline constexpr ErrorCode kFieldOverflow{"WS-ISA-003"};
 // A 64-bit operand does not start at an even register, or a wider one at a multiple of four.
 inline constexpr ErrorCode kMisalignedRegister{"WS-ISA-004"};
 
-// The text is not an instruction in nvdisasm's spelling.
+// The text is not an instruction in nvdisasm's syntax.
 inline constexpr ErrorCode kInstructionSyntax{"WS-ISA-005"};
 
 }  // namespace warpsmith::errors

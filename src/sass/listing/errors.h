@@ -8,7 +8,7 @@ namespace warpsmith::errors {
 inline constexpr ErrorCode kListingFormat{"WS-ASM-001"};
 // A line of a listing is malformed, or a directive is unknown or out of place.
 inline constexpr ErrorCode kListingSyntax{"WS-ASM-002"};
-// A number in a listing is too large for its place.
+// A number in a listing is too large for its field.
 inline constexpr ErrorCode kListingRange{"WS-ASM-003"};
 // A label or a symbol in a listing is not defined, or is defined twice.
 inline constexpr ErrorCode kListingName{"WS-ASM-004"};
