@@ -25,12 +25,14 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 # Rounding is always written out: g++ would otherwise fuse a product with a sum, even across intrinsics.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-semantic-interposition
                     -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi)
+# The layers end up in shared libraries, which need not keep or export what nothing outside them can call.
+add_compile_options(-ffunction-sections -fdata-sections -fno-plt $<$<COMPILE_LANGUAGE:CXX>:-fvisibility-inlines-hidden>)
 if(WARPSMITH_WERROR)
   add_compile_options(-Werror)
 endif()
 
-include(GNUInstallDirs)
-file(RELATIVE_PATH libraries_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+# Shared libraries that are not in the loader's own folders, as in a conda environment, are used where they lie.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)

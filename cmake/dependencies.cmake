@@ -1,6 +1,5 @@
-# What ships in the library is header-only, a static archive, or a shared library that is installed along with it.
-# System copies come first. What is missing is fetched with apt-get and unpacked in the build folder, which needs no root
-# and installs nothing.
+# The libraries come from the system, or from a conda environment or other prefix that CMake searches. On Debian and
+# Ubuntu, one that is missing is fetched with apt-get and unpacked in the build folder, which needs no root.
 
 option(WARPSMITH_SYSTEM_DEPENDENCIES "Use the system's copies of libraries; if OFF, fetch every one" ON)
 option(WARPSMITH_FETCH_DEPENDENCIES "Fetch missing libraries into the build folder with apt-get" ON)
@@ -54,57 +53,60 @@ function(warpsmith_fetch package is_shared)
   file(REMOVE_RECURSE ${archives} ${folder}/partial)
 endfunction()
 
-# Sets `includes`, `archive` and `found` for the caller's arg_HEADER and arg_ARCHIVE. Its arguments steer the search.
+# Sets `includes`, `library` and `found` for the caller's arg_HEADER and arg_LIBRARY. Its arguments steer the search.
 macro(warpsmith_search)
   set(includes includes-NOTFOUND)
-  set(archive "")
+  set(library "")
   find_path(includes ${arg_HEADER} NO_CACHE PATH_SUFFIXES include ${ARGN})
-  if(arg_ARCHIVE)
-    set(archive archive-NOTFOUND)
-    find_library(archive ${arg_ARCHIVE} NO_CACHE PATH_SUFFIXES lib/${CMAKE_LIBRARY_ARCHITECTURE} lib ${ARGN})
+  if(arg_LIBRARY)
+    set(library library-NOTFOUND)
+    find_library(library NAMES ${file_names} NAMES_PER_DIR NO_CACHE PATH_SUFFIXES lib/${CMAKE_LIBRARY_ARCHITECTURE} lib ${ARGN})
   endif()
-  if(includes AND (archive OR NOT arg_ARCHIVE))
+  if(includes AND (library OR NOT arg_LIBRARY))
     set(found TRUE)
   endif()
 endmacro()
 
-# Defines the target `warpsmith_dependency::<name>` from a header and, if given, an archive. BUNDLED marks a shared
-# library that ships with ours.
+# Defines the target `warpsmith_dependency::<name>` from a header and, if given, a library. PACKAGE is Debian's name for
+# it. PREFER_STATIC is for a large library of which little is used.
 function(warpsmith_dependency name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "BUNDLED" "HEADER;ARCHIVE;PACKAGE" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PREFER_STATIC" "HEADER;LIBRARY;PACKAGE" "")
   set(found FALSE)
-  # A shared library that only a test uses is left to the system.
-  set(can_fetch FALSE)
-  if(arg_BUNDLED OR NOT arg_ARCHIVE OR arg_ARCHIVE MATCHES "\\.a$")
-    set(can_fetch TRUE)
+  set(is_shared FALSE)
+  set(file_names lib${arg_LIBRARY}.so)
+  if(arg_PREFER_STATIC)
+    list(PREPEND file_names lib${arg_LIBRARY}.a)
+  elseif(arg_LIBRARY)
+    set(is_shared TRUE)
   endif()
-  if(WARPSMITH_SYSTEM_DEPENDENCIES OR NOT can_fetch)
+  if(WARPSMITH_SYSTEM_DEPENDENCIES)
     warpsmith_search()
   endif()
-  if(NOT found AND can_fetch)
-    warpsmith_fetch(${arg_PACKAGE} ${arg_BUNDLED})
+  if(NOT found)
+    warpsmith_fetch(${arg_PACKAGE} ${is_shared})
     warpsmith_search(PATHS ${WARPSMITH_FETCHED}/${arg_PACKAGE}/usr NO_DEFAULT_PATH)
     if(EXISTS ${includes}/${CMAKE_LIBRARY_ARCHITECTURE})
       list(APPEND includes ${includes}/${CMAKE_LIBRARY_ARCHITECTURE})
     endif()
+    if(found AND is_shared)
+      set_property(GLOBAL APPEND PROPERTY warpsmith_fetched ${library})
+    endif()
   endif()
   if(NOT found)
-    message(SEND_ERROR "Warpsmith needs ${name} (${arg_HEADER} ${arg_ARCHIVE}). "
-                       "On Debian or Ubuntu install ${arg_PACKAGE}, or run scripts/quickstart.")
+    message(SEND_ERROR "Warpsmith needs ${name}, and found no <${arg_HEADER}> or no library with it. Debian calls it "
+                       "${arg_PACKAGE}. On any Linux, environment.yml makes a conda environment that has it.")
     set(includes "")
-    set(archive "")
+    set(library "")
   endif()
   add_library(warpsmith_dependency::${name} INTERFACE IMPORTED GLOBAL)
   target_include_directories(warpsmith_dependency::${name} INTERFACE ${includes})
-  target_link_libraries(warpsmith_dependency::${name} INTERFACE ${archive})
-  if(arg_BUNDLED)
-    set_property(GLOBAL APPEND PROPERTY warpsmith_bundled ${archive})
-  endif()
+  target_link_libraries(warpsmith_dependency::${name} INTERFACE ${library})
 endfunction()
 
-# Installs each bundled library under the name that the loader looks for. The arguments are for install(FILES).
-function(warpsmith_install_bundled)
-  get_property(libraries GLOBAL PROPERTY warpsmith_bundled)
+# Installs each shared library that was fetched, under the name that the loader looks for. The arguments are for
+# install(FILES).
+function(warpsmith_install_fetched)
+  get_property(libraries GLOBAL PROPERTY warpsmith_fetched)
   foreach(library IN LISTS libraries)
     file(REAL_PATH ${library} file)
     execute_process(COMMAND ${CMAKE_OBJDUMP} --private-headers ${file} OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)
@@ -114,15 +116,15 @@ function(warpsmith_install_bundled)
 endfunction()
 
 warpsmith_dependency(fmt HEADER fmt/core.h PACKAGE libfmt-dev)
-warpsmith_dependency(crypto HEADER openssl/sha.h ARCHIVE libcrypto.a PACKAGE libssl-dev)
+warpsmith_dependency(crypto HEADER openssl/sha.h LIBRARY crypto PACKAGE libssl-dev PREFER_STATIC)
 warpsmith_dependency(highway HEADER hwy/highway.h PACKAGE libhwy-dev)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   warpsmith_dependency(xbyak HEADER xbyak/xbyak.h PACKAGE libxbyak-dev)
 endif()
 warpsmith_dependency(json HEADER nlohmann/json.hpp PACKAGE nlohmann-json3-dev)
 warpsmith_dependency(cli11 HEADER CLI/CLI.hpp PACKAGE libcli11-dev)
-warpsmith_dependency(lz4 HEADER lz4.h ARCHIVE liblz4.a PACKAGE liblz4-dev)
-warpsmith_dependency(zstd HEADER zstd.h ARCHIVE libzstd.a PACKAGE libzstd-dev)
-warpsmith_dependency(oniguruma HEADER oniguruma.h ARCHIVE libonig.so PACKAGE libonig-dev BUNDLED)
-warpsmith_dependency(utf8proc HEADER utf8proc.h ARCHIVE libutf8proc.a PACKAGE libutf8proc-dev)
-warpsmith_dependency(zip HEADER zip.h ARCHIVE libzip.so PACKAGE libzip-dev BUNDLED)
+warpsmith_dependency(lz4 HEADER lz4.h LIBRARY lz4 PACKAGE liblz4-dev PREFER_STATIC)
+warpsmith_dependency(zstd HEADER zstd.h LIBRARY zstd PACKAGE libzstd-dev PREFER_STATIC)
+warpsmith_dependency(oniguruma HEADER oniguruma.h LIBRARY onig PACKAGE libonig-dev)
+warpsmith_dependency(utf8proc HEADER utf8proc.h LIBRARY utf8proc PACKAGE libutf8proc-dev PREFER_STATIC)
+warpsmith_dependency(zip HEADER zip.h LIBRARY zip PACKAGE libzip-dev)

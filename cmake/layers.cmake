@@ -38,3 +38,28 @@ function(warpsmith_layer)
     endif()
   endforeach()
 endfunction()
+
+# Puts all the code of the named layers into the shared library `target`.
+function(warpsmith_link_whole_layers target)
+  foreach(layer IN LISTS ARGN)
+    get_filename_component(name ${layer} NAME)
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:warpsmith_${name}>)
+    target_link_libraries(${target} PRIVATE warpsmith_${name})
+  endforeach()
+  # It is never unloaded, because the pool's threads run its code.
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+endfunction()
+
+# Has `target` export what the version script `map` names, and drop the code that none of that reaches.
+function(warpsmith_export_only target map)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${map} LINKER:--gc-sections)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${map})
+endfunction()
+
+# Installs the private library and what must lie beside it in `destination`. Further arguments are for install().
+function(warpsmith_install_private destination)
+  install(TARGETS warpsmith_private LIBRARY DESTINATION ${destination} ${ARGN})
+  install(TARGETS warpsmith_cudart warpsmith_cudart_12 warpsmith_cudart_13 DESTINATION ${destination}/cuda ${ARGN})
+  install(TARGETS warpsmith_cuda_stub DESTINATION ${destination}/cuda/stubs ${ARGN})
+  warpsmith_install_fetched(DESTINATION ${destination} ${ARGN})
+endfunction()

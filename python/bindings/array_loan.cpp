@@ -12,17 +12,33 @@
 namespace warpsmith::python {
 namespace {
 
+bool is_code(PyObject* value) {
+  static constinit nb::handle function;
+  if (!function.is_valid()) function = nb::object{nb::module_::import_("types").attr("FunctionType")}.release();
+  return PyModule_Check(value) || PyType_Check(value) || function.is(nb::handle{value}.type());
+}
+
+bool has_attribute_dict(nb::handle value) {
+  static const nb::handle name = interned_name("__dictoffset__").release();
+  return nb::cast<Py_ssize_t>(nb::getattr(value.type(), name)) != 0;
+}
+
+// Invalid if the cell is empty.
+nb::object contents_of(nb::handle cell) {
+  static const nb::handle name = interned_name("cell_contents").release();
+  return nb::getattr(cell, name, nb::handle{});
+}
+
 // Visits the first few items of a container, or attributes of an object. It runs no Python code.
 template <typename Visit>
 void for_some_parts(PyObject* value, Visit visit) {
   constexpr Py_ssize_t kMostParts = 64;
   if (PyList_Check(value) || PyTuple_Check(value)) {
-    for (Py_ssize_t index = 0; index < std::min(PySequence_Fast_GET_SIZE(value), kMostParts); ++index)
-      visit(nb::borrow(PySequence_Fast_GET_ITEM(value, index)));
+    for (Py_ssize_t index = 0; index < std::min(count_items(value), kMostParts); ++index)
+      visit(nb::borrow(item_of(value, index)));
     return;
   }
-  const bool is_code = PyModule_Check(value) || PyType_Check(value) || PyFunction_Check(value);
-  if (is_code || !(PyDict_Check(value) || Py_TYPE(value)->tp_dictoffset != 0)) return;
+  if (is_code(value) || !(PyDict_Check(value) || has_attribute_dict(value))) return;
   const nb::object parts = PyDict_Check(value) ? nb::borrow(value) : nb::steal(PyObject_GenericGetDict(value, nullptr));
   if (!parts.is_valid()) throw nb::python_error{};
   PyObject* part = nullptr;
@@ -49,7 +65,7 @@ class BoundLoan {
       search(nb::borrow(value));
     };
     for (const nb::handle name : names) note(PyDict_GetItem(globals.ptr(), name.ptr()));
-    for (const nb::handle cell : cells) note(PyCell_Check(cell.ptr()) ? PyCell_GET(cell.ptr()) : nullptr);
+    for (const nb::handle cell : cells) note(contents_of(cell).ptr());
     open_loans().push_back(loan_);
   }
 

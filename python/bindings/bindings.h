@@ -58,6 +58,20 @@ PyObject* in_slot(Work work) noexcept {
   }
 }
 
+inline nb::object interned_name(const char* name) {
+  PyObject* text = PyUnicode_InternFromString(name);
+  if (text == nullptr) throw nb::python_error{};
+  return nb::steal(text);
+}
+
+// These two take a list or a tuple.
+inline Py_ssize_t count_items(PyObject* items) {
+  return PyList_Check(items) ? PyList_Size(items) : PyTuple_Size(items);
+}
+inline nb::handle item_of(PyObject* items, Py_ssize_t index) {
+  return PyList_Check(items) ? PyList_GetItem(items, index) : PyTuple_GetItem(items, index);
+}
+
 inline nb::bytes to_python(const Bytes& bytes) { return nb::bytes{bytes.data(), bytes.size()}; }
 
 // Names and messages may quote a file's bytes, which need not be UTF-8.

@@ -1,12 +1,14 @@
 #include "defaults.h"
 
+#include <array>
+
 namespace warpsmith::python {
 namespace {
 
 // The module owns both, and warpsmith/_defaults.py changes them.
 struct UseBlocks {
-  nb::handle innermost;  // A ContextVar of (device, target, threads), each of which may be None.
-  nb::handle open;       // A list with an item for each block that is open in any thread.
+  nb::handle get_innermost;  // The `get` of a ContextVar of (device, target, threads), each of which may be None.
+  nb::handle open;           // A list with an item for each block that is open in any thread.
 };
 
 constinit UseBlocks use_blocks;
@@ -14,10 +16,10 @@ constinit UseBlocks use_blocks;
 }  // namespace
 
 nb::object innermost_block() {
-  PyObject* found = nullptr;
-  if (PyContextVar_Get(use_blocks.innermost.ptr(), nullptr, &found) < 0) throw nb::python_error{};
-  if (found != nullptr) return nb::steal(found);
-  if (PyList_GET_SIZE(use_blocks.open.ptr()) == 0) return nb::none();
+  const std::array<PyObject*, 1> otherwise{Py_None};
+  nb::object found = nb::steal(PyObject_Vectorcall(use_blocks.get_innermost.ptr(), otherwise.data(), 1, nullptr));
+  if (!found.is_valid()) throw nb::python_error{};
+  if (!found.is_none() || PyList_Size(use_blocks.open.ptr()) == 0) return found;
   return nb::module_::import_("warpsmith._defaults").attr("lent_by_autograd")();
 }
 
@@ -33,9 +35,9 @@ Defaults current_defaults() {
 }
 
 void bind_defaults(nb::module_& module) {
-  use_blocks = {PyContextVar_New("warpsmith_defaults", nullptr), nb::list{}.release()};
-  if (!use_blocks.innermost.is_valid()) throw nb::python_error{};
-  module.attr("block") = use_blocks.innermost;
+  const nb::object innermost = nb::module_::import_("contextvars").attr("ContextVar")("warpsmith_defaults");
+  use_blocks = {nb::object{innermost.attr("get")}.release(), nb::list{}.release()};
+  module.attr("block") = innermost;
   module.attr("open_blocks") = use_blocks.open;
   module.def("innermost_block", innermost_block);
 }

@@ -264,7 +264,7 @@ Expr expr_from(nb::handle operand) {
   static const nb::handle expr_type = nb::type<Expr>();
   if (operand.type().is(expr_type) && nb::inst_ready(operand)) return *nb::inst_ptr<Expr>(operand);
   const StandardFloatMode mode;
-  if (PyFloat_Check(operand.ptr())) return literal_of(PyFloat_AS_DOUBLE(operand.ptr()));
+  if (PyFloat_Check(operand.ptr())) return literal_of(PyFloat_AsDouble(operand.ptr()));
   if (PyLong_CheckExact(operand.ptr())) return as_number(operand).value();
   if (PyUnicode_Check(operand.ptr())) {
     throw nb::type_error("a str cannot be part of an expression; write name(text), or length(x, axis) for a length");

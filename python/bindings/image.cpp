@@ -63,11 +63,7 @@ nb::object image_to_python(runtime::Compilation compilation) {
 }
 
 void bind_image(nb::module_& module) {
-  const auto interned = [](const char* name) {
-    PyObject* text = PyUnicode_InternFromString(name);
-    if (text == nullptr) throw nb::python_error{};
-    return text;
-  };
+  const auto interned = [](const char* name) { return interned_name(name).release().ptr(); };
   image_names = {.target = interned("target"),
                  .cubin = interned("cubin"),
                  .compile_microseconds = interned("compile_microseconds"),

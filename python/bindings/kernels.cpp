@@ -141,9 +141,9 @@ bool Kernels::describe(const nb::tuple& args, const nb::dict& kwargs, Arguments&
 bool Kernels::describe(nb::handle value, bool takes_numbers, Arguments& arguments) {
   PyObject* object = value.ptr();
   if (PyList_Check(object) || PyTuple_Check(object)) {
-    arguments.sign(Arguments::kList, PySequence_Fast_GET_SIZE(object));
-    for (Py_ssize_t index = 0; index < PySequence_Fast_GET_SIZE(object); ++index) {
-      if (!describe(PySequence_Fast_GET_ITEM(object, index), takes_numbers, arguments)) return false;
+    arguments.sign(Arguments::kList, count_items(object));
+    for (Py_ssize_t index = 0; index < count_items(object); ++index) {
+      if (!describe(item_of(object, index), takes_numbers, arguments)) return false;
     }
     return true;
   }
@@ -152,9 +152,9 @@ bool Kernels::describe(nb::handle value, bool takes_numbers, Arguments& argument
     is_ours = describe_integer(value, takes_numbers, arguments);
   } else if (PyFloat_Check(object) && takes_numbers) {
     arguments.sign(Arguments::kFloatOperand);
-    arguments.add_operand(value, Number{PyFloat_AS_DOUBLE(object)});
+    arguments.add_operand(value, Number{PyFloat_AsDouble(object)});
   } else if (PyFloat_Check(object)) {
-    arguments.sign(Arguments::kFloat, PyFloat_AS_DOUBLE(object));
+    arguments.sign(Arguments::kFloat, PyFloat_AsDouble(object));
   } else if (torch_.is_tensor(value)) {
     is_ours = describe_tensor(value, arguments);
   } else if (PyObject_TypeCheck(object, reinterpret_cast<PyTypeObject*>(generator_type_.ptr())) != 0) {

@@ -1,3 +1,4 @@
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "bindings.h"
@@ -50,7 +51,7 @@ void bind_module(nb::module_& module) {
 }  // namespace
 
 void check_signals() {
-  if (gettid() != getpid()) return;
+  if (syscall(SYS_gettid) != getpid()) return;
   const nb::gil_scoped_acquire held;
   if (PyErr_CheckSignals() < 0) throw nb::python_error{};
 }

@@ -45,8 +45,13 @@ Object* checked(Object* result) {
 
 PyArrayObject* as_array(nb::handle value) { return reinterpret_cast<PyArrayObject*>(value.ptr()); }
 
-bool is_bfloat16(const PyTypeObject* scalar_type) {
-  return std::string_view{scalar_type->tp_name}.ends_with("bfloat16");
+bool is_bfloat16(PyTypeObject* scalar_type) {
+  static constinit nb::handle known;  // Asking for the name takes as long as a small run.
+  if (known.is(scalar_type)) return true;
+  const nb::handle type{scalar_type};
+  if (nb::cast<std::string>(type.attr("__name__")) != "bfloat16") return false;
+  known = type.inc_ref();
+  return true;
 }
 
 // Nothing here may change a value.
@@ -311,7 +316,7 @@ std::optional<Number> as_number(nb::handle value) {
   if (PyBool_Check(object) || PyArray_IsScalar(object, Bool))
     return Number{PyObject_IsTrue(object)}.with_own_type(DType::kBool);
   if (PyArray_IsScalar(object, Generic)) return numpy_number(value);
-  if (PyFloat_Check(object)) return PyFloat_AS_DOUBLE(object);
+  if (PyFloat_Check(object)) return PyFloat_AsDouble(object);
   if (PyLong_Check(object)) return whole_number(value);
   return std::nullopt;
 }

@@ -52,7 +52,7 @@ class Shortcuts {
 
   nb::object plain_types_;
   nb::object count_modes_;
-  nb::object slow_way_ = nb::steal(PyUnicode_InternFromString("_dispatch"));
+  nb::object slow_way_ = interned_name("_dispatch");
   std::unordered_map<PyObject*, Shortcut> by_operator_;
 };
 

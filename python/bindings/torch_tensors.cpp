@@ -37,8 +37,6 @@ struct ManagedResult {
   }
 };
 
-nb::object interned_name(const char* name) { return nb::steal(PyUnicode_InternFromString(name)); }
-
 bool has_exchange_api(nb::handle torch) {
   return nb::hasattr(nb::getattr(torch, "Tensor", nb::none()), "__dlpack_c_exchange_api__");
 }

@@ -1,7 +1,6 @@
 warpsmith_layer()
 target_link_libraries(warpsmith_cli PRIVATE warpsmith_dependency::cli11 warpsmith_dependency::json)
-target_compile_definitions(warpsmith_cli PRIVATE WARPSMITH_VERSION="${PROJECT_VERSION}"
-                           WARPSMITH_LIBRARIES_FROM_PROGRAM="${libraries_from_program}")
+target_compile_definitions(warpsmith_cli PRIVATE WARPSMITH_VERSION="${PROJECT_VERSION}")
 # CLI11 is slow to compile, and nothing here is hot, so it is compiled once and lightly.
 set_target_properties(warpsmith_cli PROPERTIES UNITY_BUILD ON)
 target_compile_options(warpsmith_cli PRIVATE -Og)

@@ -13,6 +13,7 @@
 #include "cli/output.h"
 #include "core/fail.h"
 #include "exec/device/settings.h"
+#include "private/location.h"
 
 namespace warpsmith::cli {
 namespace {
@@ -27,14 +28,11 @@ struct ExecFlags {
   exec::Settings settings;
 };
 
-// In a build folder, in an installed prefix, or where a wheel's data goes.
 std::filesystem::path exec_library_folder() {
-  const std::filesystem::path programs = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  for (const char* relative : {"cuda", WARPSMITH_LIBRARIES_FROM_PROGRAM "/warpsmith/cuda", "../lib/warpsmith/cuda"}) {
-    if (exists(programs / relative / kPreloaded.back())) return (programs / relative).lexically_normal();
-  }
-  fail(errors::kCannotExecute, "{} is not in lib/warpsmith/cuda beside {}; install Warpsmith again", kPreloaded.back(),
-       programs.string());
+  std::filesystem::path folder = private_library_folder() / "cuda";
+  if (!exists(folder / kPreloaded.back()))
+    fail(errors::kCannotExecute, "{} is not in {}; install Warpsmith again", kPreloaded.back(), folder.string());
+  return folder;
 }
 
 void put_first_in(const char* variable, const std::string& item) {

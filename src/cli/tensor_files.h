@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
-#include "io/npz.h"
 #include "io/safetensors.h"
+#include "npz/npz.h"
 
 namespace warpsmith::cli {
 

@@ -12,7 +12,7 @@ namespace detail {
 
 template <typename... Values>
 [[noreturn]] void fail(const ErrorCode& code, fmt::format_string<Values...> pattern, Values&&... values) {
-  detail::throw_error(code, pattern, fmt::make_format_args(values...));
+  detail::throw_error(code, detail::text_of(pattern), fmt::make_format_args(values...));
 }
 
 }  // namespace warpsmith

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -135,7 +136,7 @@ void write_file(const std::string& path, std::span<const std::span<const std::by
   if (unnamed.is_open() && !exists && give_name(unnamed, destination)) return;
 
   const InterruptsDeferred deferred;
-  const std::string draft = strf("{}.warpsmith-{}", folder, ::gettid());
+  const std::string draft = strf("{}.warpsmith-{}", folder, ::syscall(SYS_gettid));
   const auto write_draft = [&] {  // Some file systems, such as NFS, have no unnamed files.
     const Descriptor file{::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666)};
     return file.is_open() && fill(file);

@@ -9,12 +9,21 @@
 namespace warpsmith {
 namespace detail {
 std::string format_values(fmt::string_view pattern, fmt::format_args values);
+
+template <typename Pattern>
+fmt::string_view text_of(Pattern pattern) {
+#if FMT_VERSION >= 100000
+  return pattern.get();
+#else
+  return pattern;
+#endif
+}
 }  // namespace detail
 
 // Not called `format`, which argument-dependent lookup would confuse with std::format.
 template <typename... Values>
 std::string strf(fmt::format_string<Values...> pattern, Values&&... values) {
-  return detail::format_values(pattern, fmt::make_format_args(values...));
+  return detail::format_values(detail::text_of(pattern), fmt::make_format_args(values...));
 }
 
 // "a, b, c", where `text` gives the text of one item.

@@ -17,6 +17,8 @@ class Id {
   constexpr operator int() const { return index_; }
   explicit operator bool() const = delete;  // It would be false for the first item.
 
+  friend constexpr int format_as(Id id) { return id; }  // For {fmt}.
+
   constexpr Id& operator++() { return *this = Id{index_ + 1}; }
   constexpr Id& operator--() { return *this = Id{index_ - 1}; }
 

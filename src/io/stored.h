@@ -1,4 +1,4 @@
-// What the file formats share. Private to this folder.
+// What the file formats share. Private to this folder and npz.
 #pragma once
 
 #include <string>

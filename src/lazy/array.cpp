@@ -9,6 +9,8 @@
 
 namespace warpsmith::lazy {
 
+std::uint64_t Storage::count_made = 0;
+
 std::string Home::name() const {
   if (kind == Kind::kCuda) return strf("cuda:{}", gpu);
   return std::array{"cpu", "emulator", "reference"}.at(static_cast<std::size_t>(kind));

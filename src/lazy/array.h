@@ -62,7 +62,7 @@ struct Storage : Counted<Storage> {
   std::weak_ptr<const void> exported;  // Every tensor that another library holds keeps this alive.
 
   // Unlike its address, this is never another's.
-  static inline std::uint64_t count_made = 0;
+  static std::uint64_t count_made;
   const std::uint64_t serial = count_made++;
 };
 

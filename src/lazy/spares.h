@@ -42,7 +42,7 @@ class Spares {
 
   static constexpr std::size_t steps_in(std::size_t bytes) { return (bytes + kStep - 1) / kStep; }
 
-  static inline Shelf shelves_[kMostBytes / kStep + 1];
+  static Shelf shelves_[kMostBytes / kStep + 1];
 };
 
 template <typename T>

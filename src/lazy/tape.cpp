@@ -19,6 +19,8 @@ NodePtr constant_in(const Storage& storage) {
 
 }  // namespace
 
+constinit thread_local Recorder* Recorder::current_ = nullptr;
+
 std::optional<Array> Tape::take_step(Engine& engine, const Entry& entry, List<Array>& operands) {
   List<const Array*> given;
   given.reserve(operands.size());

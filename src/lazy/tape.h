@@ -89,7 +89,7 @@ class Recorder {
 
   Tape::View view_of(const Array& array);
 
-  static constinit inline thread_local Recorder* current_ = nullptr;
+  static constinit thread_local Recorder* current_;
 
   Tape tape_;
   std::vector<Known> storages_;

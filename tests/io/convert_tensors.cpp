@@ -3,8 +3,8 @@
 
 #include "core/error.h"
 #include "io/npy.h"
-#include "io/npz.h"
 #include "io/safetensors.h"
+#include "npz/npz.h"
 
 namespace warpsmith::io {
 namespace {

@@ -18,11 +18,11 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp calls/*.cpp)
 add_library(warpsmith_cudart MODULE ${sources} ${lacking_runtime} ${lacking_driver})
 target_compile_options(warpsmith_cudart PRIVATE -Og)  # Nothing here is hot.
-target_link_libraries(warpsmith_cudart PRIVATE warpsmith_device ${CMAKE_DL_LIBS})
-target_link_options(warpsmith_cudart PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-z,nodelete LINKER:-Bsymbolic-functions
-                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--wrap=__cxa_atexit)
+target_link_libraries(warpsmith_cudart PRIVATE warpsmith_private warpsmith_no_destructors)
+target_link_options(warpsmith_cudart PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+warpsmith_export_only(warpsmith_cudart ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(warpsmith_cudart PROPERTIES OUTPUT_NAME warpsmith-cuda LIBRARY_OUTPUT_DIRECTORY ${folder}
-                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+                      INSTALL_RPATH "$ORIGIN/..")
 set(libraries warpsmith_cudart)
 
 foreach(release 12 13)
@@ -45,9 +45,3 @@ target_link_options(warpsmith_cuda_stub PRIVATE LINKER:-soname,libcuda.so.1)
 set_target_properties(warpsmith_cuda_stub PROPERTIES OUTPUT_NAME cuda LIBRARY_OUTPUT_DIRECTORY ${folder}/stubs)
 
 add_custom_target(warpsmith_exec_libraries DEPENDS ${libraries} warpsmith_cuda_stub)
-
-# Installs them in `destination`/cuda. Further arguments are for install(TARGETS).
-function(warpsmith_install_exec_libraries destination)
-  install(TARGETS warpsmith_cudart warpsmith_cudart_12 warpsmith_cudart_13 DESTINATION ${destination}/cuda ${ARGN})
-  install(TARGETS warpsmith_cuda_stub DESTINATION ${destination}/cuda/stubs ${ARGN})
-endfunction()

@@ -13,6 +13,7 @@
 
 #include "core/format.h"
 #include "core/process.h"
+#include "private/location.h"
 #include "sass/isa/library_paths.h"
 
 namespace warpsmith::exec {
@@ -30,7 +31,7 @@ std::optional<CodePlace> place_of(void* return_address) {
   dladdr(reinterpret_cast<void*>(&place_of), &own);
   const char* call = static_cast<char*>(return_address) - 1;
   if (dladdr1(call, &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) return std::nullopt;
-  if (info.dli_fbase == own.dli_fbase) return std::nullopt;
+  if (info.dli_fbase == own.dli_fbase || is_in_private_library(call)) return std::nullopt;
   std::error_code ignored;
   const std::string file =
       object->l_name[0] != 0 ? object->l_name : std::filesystem::read_symlink("/proc/self/exe", ignored).string();

@@ -115,7 +115,3 @@ Status detail::enter(const char* name, void (*body)(const void* closure, Session
 }
 
 }  // namespace warpsmith::exec
-
-// The linker sends this library's registrations of static destructors here. They would run before the program's own,
-// which may still launch kernels.
-extern "C" int __wrap___cxa_atexit(void (* /*destructor*/)(void*), void* /*object*/, void* /*library*/) { return 0; }

@@ -1,8 +1,6 @@
 // The objects that a program knows by opaque pointers. No handle is given out twice, so a stale one is always caught.
 #pragma once
 
-#include <atomic>
-#include <cstdint>
 #include <map>
 #include <string_view>
 
@@ -13,10 +11,7 @@ namespace warpsmith::exec {
 using Handle = const void*;
 
 // Above the few small numbers that name the default streams.
-inline Handle new_handle() {
-  static std::atomic<std::uintptr_t> next = 0x1000;
-  return reinterpret_cast<Handle>(next += 0x10);
-}
+Handle new_handle();
 
 template <typename Object>
 class Handles {

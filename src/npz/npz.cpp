@@ -1,9 +1,9 @@
-#include "io/npz.h"
+#include "npz/npz.h"
 
 #include "core/fail.h"
 #include "io/errors.h"
 #include "io/stored.h"
-#include "io/zip.h"
+#include "npz/zip.h"
 
 namespace warpsmith::io {
 

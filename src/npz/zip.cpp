@@ -1,4 +1,4 @@
-#include "io/zip.h"
+#include "npz/zip.h"
 
 #include <zip.h>
 

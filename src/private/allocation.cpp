@@ -1,4 +1,5 @@
-// This module's own `new` and `delete`, which exports.map hides from the rest of the process.
+// The `new` and `delete` of the private library and of the Python module, which each hides from the rest of the
+// process.
 //
 // Planning or compiling a small program makes hundreds of short lists. The C library keeps only seven freed blocks of a
 // size at hand, and finding the rest takes a tenth of the time. So each thread keeps more. They are all still malloc's

@@ -1,0 +1,7 @@
+#include "lazy/spares.h"
+
+namespace warpsmith::lazy {
+
+Spares::Shelf Spares::shelves_[];
+
+}  // namespace warpsmith::lazy
