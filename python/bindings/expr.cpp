@@ -112,9 +112,8 @@ Expr subscript_from(nb::handle subscript) {
   if (subscript.ptr() == Py_Ellipsis) return {TensorOp::kEllipsis, {}};
   if (PyBool_Check(subscript.ptr())) throw nb::type_error("a subscript cannot be a bool; use where() to choose");
   if (!PySlice_Check(subscript.ptr())) return argument_from(subscript);
-  const auto* range = reinterpret_cast<const PySliceObject*>(subscript.ptr());
-  return {TensorOp::kRange,
-          list_of(argument_from(range->start), argument_from(range->stop), argument_from(range->step))};
+  return {TensorOp::kRange, list_of(argument_from(subscript.attr("start")), argument_from(subscript.attr("stop")),
+                                    argument_from(subscript.attr("step")))};
 }
 
 Expr subscripted(const Expr& x, nb::handle subscripts) {

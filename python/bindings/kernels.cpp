@@ -190,7 +190,8 @@ bool Kernels::describe_tensor(nb::handle value, Arguments& arguments) const {
 
 // None, a truth value, a word, a type, a device and the like. The first object with each value stands for it.
 bool Kernels::describe_other(nb::handle value, Arguments& arguments) {
-  const PyObject* first = PyDict_SetDefault(others_.ptr(), value.ptr(), value.ptr());
+  const PyObject* first = PyDict_GetItem(others_.ptr(), value.ptr());
+  if (first == nullptr && PyDict_SetItem(others_.ptr(), value.ptr(), value.ptr()) == 0) first = value.ptr();
   if (first == nullptr) PyErr_Clear();
   arguments.sign(Arguments::kOther, reinterpret_cast<std::uintptr_t>(first));
   return first != nullptr;

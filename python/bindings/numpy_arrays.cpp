@@ -86,7 +86,7 @@ PyArray_Descr* dtype_to_numpy(DType dtype) {
   static constinit PyArray_Descr* bfloat16 = nullptr;  // An import may give up the GIL, so this has no guard.
   if (bfloat16 == nullptr)
     bfloat16 = checked(PyArray_DescrFromTypeObject(nb::module_::import_("ml_dtypes").attr("bfloat16").ptr()));
-  Py_INCREF(bfloat16);
+  Py_INCREF(reinterpret_cast<PyObject*>(bfloat16));
   return bfloat16;
 }
 

@@ -1,9 +1,9 @@
 warpsmith_layer()
 target_link_libraries(warpsmith_cli PRIVATE warpsmith_dependency::cli11 warpsmith_dependency::json)
 target_compile_definitions(warpsmith_cli PRIVATE WARPSMITH_VERSION="${PROJECT_VERSION}")
-# CLI11 is slow to compile, and nothing here is hot, so it is compiled once and lightly.
+# CLI11 is slow to compile, and nothing here is hot, so it is compiled once, and for size.
 set_target_properties(warpsmith_cli PROPERTIES UNITY_BUILD ON)
-target_compile_options(warpsmith_cli PRIVATE -Og)
+target_compile_options(warpsmith_cli PRIVATE -Os)
 
 add_executable(warpsmith main.cpp)
 target_link_libraries(warpsmith PRIVATE warpsmith_cli)

@@ -51,7 +51,7 @@ std::vector<ValueId> too_costly_to_repeat(const Graph& graph, std::span<const in
     const bool is_costly =
         value.is<kind::Apply, kind::Concat>() && (std::ssize(paths[id]) - 1) * costs[id] > kMostRepeatedCost;
     if (is_costly) costly.push_back(id);
-    if (is_costly || !is_fusible(value) || paths[id].empty()) paths[id] = {0};
+    if (is_costly || !is_fusible(value) || paths[id].empty()) paths[id].assign(1, 0);
     for (std::size_t place = 0; place < value.operands.size(); ++place) {
       std::vector<std::size_t>& known = paths[value.operands[place]];
       for (std::size_t path : paths[id]) {
