@@ -19,13 +19,13 @@ START = "<!-- scripts/list_numpy_functions.py writes the rest. -->\n"
 
 # By the file of python/warpsmith/_lazy/functions/ that has them.
 FAMILIES = {
-    "Making arrays": ("creation",),
+    "Creating arrays": ("creation",),
     "Views and shapes": ("views",),
     "Types": ("types", "methods"),
     "Joining and padding": ("joining", "assembling", "padding"),
-    "Choosing and writing elements": ("selection", "choosing"),
-    "Comparing, and other functions of each element": ("comparing",),
-    "Reductions and running sums": ("reductions", "scans", "ignoring_nan"),
+    "Selecting and writing elements": ("selection", "choosing"),
+    "Comparisons and other elementwise functions": ("comparing",),
+    "Reductions and scans": ("reductions", "scans", "ignoring_nan"),
     "Statistics": ("statistics", "quantiles", "histograms"),
     "Sorting and searching": ("sorting",),
     "Products and linear algebra": ("products", "matrices", "einsum", "linalg"),
@@ -61,7 +61,7 @@ def manual() -> str:
     text = section("Ufuncs", ufuncs - {"isnat"})
     for heading, family in FAMILIES.items():
         text += section(heading, (name for name, file in files.items() if file in family))
-    return text + section("Left to NumPy", left) + section("Not covered", dispatched - left - set(files))
+    return text + section("Left to NumPy", left) + section("Unsupported", dispatched - left - set(files))
 
 
 def main() -> None:

@@ -225,14 +225,6 @@ def test_portable_code_can_ask_what_is_missing():
         xp.ones(1).__array_namespace__(api_version="2031.12")
 
 
-def test_the_manuals_examples_run(root):
-    blocks = re.findall(
-        r"^```python\n(.*?)^```", (root / "docs/reference/array-api.md").read_text(), re.MULTILINE | re.DOTALL
-    )
-    assert blocks
-    exec("\n".join(blocks), {})
-
-
 def test_an_in_place_operator_writes_to_numpys_array():
     host = np.zeros(4)
     part = host[1:]

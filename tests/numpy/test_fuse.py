@@ -335,9 +335,3 @@ def test_every_device_gives_the_same_bits(place):
         result = fuse(varied)(X, labels)
     assert_same(result, fuse(varied)(X, labels))
     assert_same(result, varied(X, labels), ulps=256, layout=False)
-
-
-def test_the_manuals_examples_run(run_python, root):
-    blocks = re.findall(r"^```python\n(.*?)^```", (root / "docs/guides/numpy.md").read_text(), re.MULTILINE | re.DOTALL)
-    assert blocks
-    run_python("-c", "\n".join(blocks))

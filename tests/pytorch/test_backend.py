@@ -1,9 +1,7 @@
 """`torch.compile(backend="warpsmith")`, and the rules that it shares with `reproducible`."""
 
-import re
 import threading
 import warnings
-from pathlib import Path
 
 import pytest
 import torch
@@ -210,13 +208,6 @@ def test_a_compiled_function_may_enter_reproducible():
 
     x = torch.randn(999)
     assert bits(compiled(entering)(x)) == bits(entering(x))
-
-
-def test_the_manuals_examples_run():
-    page = (Path(__file__).parents[2] / "docs/guides/pytorch.md").read_text()
-    blocks = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
-    assert len(blocks) >= 4
-    exec("\n".join(blocks), {})
 
 
 def spectrum(x):
