@@ -19,6 +19,7 @@ dependencies:
   - libutf8proc
   - libzip
   - lz4-c
+  - lz4-c-static
   - nlohmann_json
   - oniguruma
   - xbyak

@@ -6,6 +6,13 @@ option(WARPSMITH_FETCH_DEPENDENCIES "Fetch missing libraries into the build fold
 
 find_package(Threads REQUIRED)
 
+# A conda environment's compiler has its own C library, so it must not be given the system's packages.
+cmake_path(SET compiler_prefix NORMALIZE ${CMAKE_CXX_COMPILER}/../..)
+if(EXISTS ${compiler_prefix}/conda-meta)
+  set(WARPSMITH_SEARCHED PATHS ${compiler_prefix} NO_DEFAULT_PATH)
+  set(WARPSMITH_FETCH_DEPENDENCIES OFF)
+endif()
+
 set(WARPSMITH_FETCHED ${PROJECT_BINARY_DIR}/dependencies)
 
 # Runs apt-get on lists of our own, since the system's may be stale or empty. A failure is shown, and is not fatal here.
@@ -80,7 +87,7 @@ function(warpsmith_dependency name)
     set(is_shared TRUE)
   endif()
   if(WARPSMITH_SYSTEM_DEPENDENCIES)
-    warpsmith_search()
+    warpsmith_search(${WARPSMITH_SEARCHED})
   endif()
   if(NOT found)
     warpsmith_fetch(${arg_PACKAGE} ${is_shared})

@@ -15,7 +15,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
 # STABLE_ABI takes effect only if the wheel asks for it, as scripts/wheel does with `wheel.py-api`.
-nanobind_add_module(warpsmith_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${bindings})
+nanobind_add_module(warpsmith_python STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${bindings})
 get_target_property(nanobind warpsmith_python LINK_LIBRARIES)
 list(FILTER nanobind INCLUDE REGEX "^nanobind")
 target_compile_options(${nanobind} PRIVATE -w)

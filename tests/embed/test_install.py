@@ -7,9 +7,6 @@ import subprocess
 
 import pytest
 
-# What a C++ compiler's own installation provides.
-RUNTIME_LIBRARIES = re.compile(r"(libc|libm|libdl|libpthread|libgcc_s|libstdc\+\+|ld-linux[\w-]*)\.so")
-
 
 def run(*command):
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
@@ -83,16 +80,14 @@ def test_the_headers_include_only_each_other_and_the_standard_library(prefix):
             assert re.fullmatch(r"[a-z_]+|std\w+\.h", name) or (prefix / "include" / name).is_file(), (header, name)
 
 
-def test_the_library_brings_what_it_needs_and_exports_no_dependency(prefix):
+def test_the_prefix_needs_no_build_folder_and_the_library_exports_no_dependency(prefix, build):
     [library] = prefix.glob("lib*/**/libwarpsmith.so")
-    for binary in [library, prefix / "bin/warpsmith"]:
-        needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "--dynamic", binary))
-        loaded = dict(re.findall(r"(\S+) => (\S+)", run("ldd", binary)))
-        bundled = [loaded[name] for name in needed if not RUNTIME_LIBRARIES.match(name)]
-        assert bundled and all(path.startswith(str(prefix)) for path in bundled), bundled
+    for binary in [library, prefix / "bin/warpsmith", *prefix.glob("lib*/**/libwarpsmith-cuda.so")]:
+        loaded = run("ldd", binary)
+        assert "not found" not in loaded and f"{build.resolve()}/" not in loaded, loaded
     exported = run("nm", "--dynamic", "--defined-only", "--format=just-symbols", library).split()
-    assert "warpsmith_program_run" in exported
-    assert [name for name in exported if "warpsmith" not in name] == []
+    assert "warpsmith_program_run@@WARPSMITH" in exported
+    assert [name for name in exported if "warpsmith" not in name.lower()] == []
 
 
 def test_the_library_exports_what_the_headers_declare_and_no_inner_layer(build, prefix, tmp_path):
@@ -104,7 +99,7 @@ def test_the_library_exports_what_the_headers_declare_and_no_inner_layer(build, 
     declared = set(re.findall(r'"mangledName": "(\w+)"', tree))
 
     def symbols(kinds, *options):
-        return set(re.findall(rf" [{kinds}] (\S+)", run("nm", "--defined-only", *options)))
+        return set(re.findall(rf" [{kinds}] ([^@\s]+)", run("nm", "--defined-only", *options)))
 
     # An inline function is weak in the layers' archives, and the user compiles a copy of it.
     defined = symbols("TDBR", *build.glob("src/**/libwarpsmith_*.a"))

@@ -71,7 +71,7 @@ def descriptor(array: Any, block_shape: Sequence[int], *, padding: str = "zero")
 
 
 def _triton() -> ModuleType:
-    advice = "run pip install 'warpsmith[triton]'"
+    advice = "run pip install --upgrade triton"
     try:
         triton = importlib.import_module("triton")
     except ImportError as error:

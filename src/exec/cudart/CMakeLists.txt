@@ -17,7 +17,7 @@ endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp calls/*.cpp)
 add_library(warpsmith_cudart MODULE ${sources} ${lacking_runtime} ${lacking_driver})
-target_compile_options(warpsmith_cudart PRIVATE -Og)  # Nothing here is hot.
+target_compile_options(warpsmith_cudart PRIVATE -Os)  # Nothing here is hot.
 target_link_libraries(warpsmith_cudart PRIVATE warpsmith_private warpsmith_no_destructors)
 target_link_options(warpsmith_cudart PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 warpsmith_export_only(warpsmith_cudart ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
