@@ -5,19 +5,17 @@ strict: true
 use_directory_urls: false  # So the site also works from a folder.
 exclude_docs: /hardware/
 theme:
-  name: material
-  font: false
-  features: [content.code.copy, navigation.sections]
+  name: mkdocs
+  highlightjs: false
 validation:
   omitted_files: warn
   absolute_links: warn
   unrecognized_links: warn
   anchors: warn
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight:
+      noclasses: true
   - pymdownx.superfences
-  - toc:
-      permalink: true
 nav:
   - index.md
   - Guides:

@@ -71,5 +71,5 @@ def draw_chart(results: Sequence[Result], path: Path) -> None:
     panels[-1].axis("off")
     panels[-1].legend(*panels[0].get_legend_handles_labels(), loc="center", frameon=False, markerscale=2)
     chart.supxlabel("Elements of the largest array")
-    chart.supylabel("Our time over the faster peer's")
+    chart.supylabel("Time relative to the faster of NumPy and PyTorch")
     chart.savefig(path, metadata={"Date": None, "Creator": None})
