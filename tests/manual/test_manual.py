@@ -1,4 +1,4 @@
-"""Follows each page of the manual in an empty folder. scripts/test-package follows the README and install.md."""
+"""Follows each page of the manual in an empty folder. scripts/test-package follows the README."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ import sysconfig
 import pytest
 from reader import ROOT, blocks_of, follow
 
-PAGES = [page for page in sorted((ROOT / "docs").rglob("*.md")) if page.name != "install.md" and blocks_of(page)]
+PAGES = [page for page in sorted((ROOT / "docs").rglob("*.md")) if blocks_of(page)]
 
 
 @pytest.fixture(scope="module")
