@@ -44,7 +44,7 @@ jobs:
             python=${{ matrix.python }} pip numpy ml_dtypes pytest markdown-it-py pytorch-cpu cuda-nvcc
       - run: pip install --no-index --find-links dist warpsmith
       - run: python -m pytest --noconftest tests/package
-      - run: python -m pytest tests/numpy/test_fuse.py
+      - run: python -m pytest tests/numpy/test_{fuse,large_arrays}.py
 
   attach:
     if: github.event_name == 'release'

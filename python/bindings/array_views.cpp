@@ -134,12 +134,21 @@ nb::object reinterpreted(nb::pointer_and_handle<BoundArray> self, nb::handle dty
   return new_array(self.h.type(), std::move(view));
 }
 
+// A module for the stable ABI runs on later versions than that of its headers.
+unsigned long running_python() {
+#if PY_VERSION_HEX >= 0x030B0000
+  return Py_Version;
+#else
+  return PY_VERSION_HEX;
+#endif
+}
+
 }  // namespace
 
 // A count of one is not enough: a tuple of arguments may hold that reference, and from Python 3.14 a variable may.
 lazy::Array* if_spent(nb::handle value) {
   constexpr std::int64_t kFewElements = 1 << 13;
-  BoundArray* own = Py_REFCNT(value.ptr()) == 1 && PY_VERSION_HEX < 0x030E0000 ? as_lazy_array(value) : nullptr;
+  BoundArray* own = Py_REFCNT(value.ptr()) == 1 && running_python() < 0x030E0000 ? as_lazy_array(value) : nullptr;
   if (own == nullptr || own->array.layout->size < kFewElements || own->array.storage->is_settled()) return nullptr;
   return nb::cast<bool>(value.type().attr("_is_in_statement")()) ? &own->array : nullptr;
 }
