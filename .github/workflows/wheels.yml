@@ -41,7 +41,7 @@ jobs:
         with:
           environment-name: test
           create-args: >-
-            python=${{ matrix.python }} pip numpy ml_dtypes pytest markdown-it-py pytorch-cpu cuda-nvcc
+            python=${{ matrix.python }} pip numpy ml_dtypes pytest markdown-it-py "pytorch-cpu>=2.11" cuda-nvcc
       - run: pip install --no-index --find-links dist warpsmith
       - run: python -m pytest --noconftest tests/package
       - run: python -m pytest tests/numpy/test_{fuse,large_arrays}.py

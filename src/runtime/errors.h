@@ -8,6 +8,8 @@ namespace warpsmith::errors {
 inline constexpr ErrorCode kNeedsGradient{"WS-GRAD-001"};
 // Warpsmith does not support this PyTorch operator for these types, and `fallback` does not allow PyTorch's.
 inline constexpr ErrorCode kUnsupportedOperator{"WS-TORCH-001"};
+// The installed PyTorch is older than Warpsmith supports.
+inline constexpr ErrorCode kOldTorch{"WS-TORCH-002"};
 // `warpsmith.triton` cannot use Triton, which is missing, too old, or set to interpret its kernels.
 inline constexpr ErrorCode kNoTriton{"WS-TRITON-001"};
 // The `config` that was asked for is not one that Triton's autotuner could choose for these arguments.

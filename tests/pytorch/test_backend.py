@@ -1,5 +1,6 @@
 """`torch.compile(backend="warpsmith")`, and the rules that it shares with `reproducible`."""
 
+import importlib
 import threading
 import warnings
 
@@ -451,3 +452,13 @@ def test_a_graph_with_dynamic_shapes_can_be_retained():
     x = torch.randn(5, 5, requires_grad=True)
     y = compiled(lambda x: (x @ x).sin().sum(), dynamic=True)(x)
     assert bits(torch.autograd.grad(y, x, retain_graph=True)) == bits(torch.autograd.grad(y, x))
+
+
+def test_an_old_pytorch_is_refused_by_its_version(monkeypatch):
+    version = importlib.import_module("warpsmith.torch._version")
+    for accepted in ["2.11.0a0+git1", "2.11.0+cu130", "3.0.0"]:
+        monkeypatch.setattr(torch, "__version__", torch.torch_version.TorchVersion(accepted))
+        importlib.reload(version)
+    monkeypatch.setattr(torch, "__version__", torch.torch_version.TorchVersion("2.9.1"))
+    with pytest.raises(warpsmith.Error, match="WS-TORCH-002.*2.11 or later, not 2.9.1"):
+        importlib.reload(version)

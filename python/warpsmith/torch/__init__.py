@@ -6,6 +6,9 @@ with warpsmith.torch.reproducible(seed=0):
     train(model)
 """
 
+from . import _version  # noqa: F401
+
+# isort: split
 from . import _operators  # noqa: F401  It fills the table.
 from ._backend import backend
 from ._distributed import fixed_order_hook
