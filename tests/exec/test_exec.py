@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 PARTS = ["memory", "pitches", "symbols", "pools", "callbacks", "threads", "capture", "nodes", "cooperative", "driver"]
@@ -214,6 +215,13 @@ def test_a_program_that_fails_is_told_of_the_unwritten_bytes_that_it_copied(run,
 def test_copying_unwritten_bytes_can_be_made_a_fault(run):
     status, _, report = run("--check-copies", "./mistakes", "unwritten-result")
     assert (status, report[:42]) == (1, "error[WS-EXEC-013]: cudaMemcpy copied 8 by")
+
+
+def test_warpsmith_itself_runs_on_the_emulated_gpu(run, build, tmp_path):
+    program = ["run", "-e", "y = sum(f32(iota(100)))", "--device", "cuda", "-o", tmp_path / "y.npy"]
+    status, _, report = run("--", build / "warpsmith", *program)
+    assert status == 0, report
+    assert np.load(tmp_path / "y.npy").tolist() == [4950]
 
 
 def test_the_trace_of_a_thread_reaches_the_program(run):

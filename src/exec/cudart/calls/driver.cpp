@@ -189,6 +189,15 @@ Status cuCtxGetCurrent(Handle* context) {
   return enter(__func__, [&](Session& /*session*/) { at(context) = current_context(); });
 }
 
+// No handle is given out twice, so it serves as the ID.
+Status cuCtxGetId(Handle context, unsigned long long* id) {
+  return enter(__func__, [&](Session& /*session*/) {
+    const Handle meant = context != nullptr ? context : current_context();
+    if (meant == nullptr) refuse(Status::kInvalidContext, "the thread has no context");
+    at(id) = reinterpret_cast<std::uintptr_t>(meant);
+  });
+}
+
 Status cuCtxSetCurrent(Handle context) {
   return enter(__func__, [&](Session& /*session*/) {
     if (context_stack().depth > 0) --context_stack().depth;
