@@ -40,7 +40,8 @@ def test_it_is_this_environments_and_has_every_source_file():
     assert PACKAGE.is_relative_to(sys.prefix)
     sources = run("git", "-C", ROOT / "python/warpsmith", "ls-files").split()
     assert "py.typed" in sources and [name for name in sources if not (PACKAGE / name).is_file()] == []
-    assert run("warpsmith", "--version") == f"warpsmith {importlib.metadata.version('warpsmith')}\n"
+    result = attempt("warpsmith", "--version")
+    assert (result.stdout, result.stderr) == (f"warpsmith {importlib.metadata.version('warpsmith')}\n", "")
 
 
 def test_the_readme_goes_as_it_says():

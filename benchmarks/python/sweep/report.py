@@ -9,6 +9,14 @@ from .trial import Result
 
 SIZES = {"under 1,000": 1e3, "1,000 to 100,000": 1e5, "over 100,000": float("inf")}
 
+_TITLES = {
+    "text": "Program.run on NumPy arrays",
+    "tensors": "Program.run on tensors",
+    "C++": "Program::run in C++",
+    "fuse": "NumPy under fuse",
+    "reproducible": "PyTorch in reproducible",
+}
+
 
 def line(result: Result) -> str:
     return (
@@ -65,7 +73,7 @@ def draw_chart(results: Sequence[Result], path: Path) -> None:
             points = [each for each in results if (each.door, each.family) == (door, family)]
             axes.scatter([each.elements for each in points], [each.ratio for each in points], 9, label=family, lw=0)
         axes.axhline(1, color="black", linewidth=0.8)
-        axes.set(title=door, xscale="log", yscale="log")
+        axes.set(title=_TITLES[door], xscale="log", yscale="log")
         axes.yaxis.set_major_formatter("{x:g}")
         axes.spines[["top", "right"]].set_visible(False)
     panels[-1].axis("off")
