@@ -101,7 +101,7 @@ function(warpsmith_dependency name)
   endif()
   if(NOT found)
     message(SEND_ERROR "Warpsmith needs ${name}, and found no <${arg_HEADER}> or no library with it. Debian calls it "
-                       "${arg_PACKAGE}. On any Linux, environment.yml makes a conda environment that has it.")
+                       "${arg_PACKAGE}. On x86-64, environment.yml makes a conda environment that has it.")
     set(includes "")
     set(library "")
   endif()

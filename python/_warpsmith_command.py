@@ -9,8 +9,10 @@ def main() -> None:
     # Python ignores these, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-    # In the C locale Python also sets LC_CTYPE, which a program under `exec` must not see.
+    # In the C locale Python also overwrites LC_CTYPE, and a program under `exec` must see its caller's.
+    os.unsetenv("LC_CTYPE")
     with open("/proc/self/environ", "rb") as original:
-        if not any(each.startswith(b"LC_CTYPE=") for each in original.read().split(b"\0")):
-            os.environ.pop("LC_CTYPE", None)
+        for variable in original.read().split(b"\0"):
+            if variable.startswith(b"LC_CTYPE="):
+                os.putenv(*variable.split(b"=", 1))
     os.execv(os.path.join(os.path.dirname(__file__), "warpsmith", "lib", "warpsmith"), sys.argv)

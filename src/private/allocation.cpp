@@ -15,7 +15,7 @@
 
 #ifndef __SANITIZE_ADDRESS__  // It must see each block freed.
 
-namespace warpsmith::python {
+namespace warpsmith {
 namespace {
 
 // A host program or a preloaded library may have its own `new` and `delete`. Then libstdc++ calls those, and its blocks
@@ -140,12 +140,12 @@ SpareBlocks& own_spare_blocks() {
 }
 
 }  // namespace
-}  // namespace warpsmith::python
+}  // namespace warpsmith
 
-[[gnu::noinline]] void* operator new(std::size_t bytes) { return warpsmith::python::own_spare_blocks().take(bytes); }
-[[gnu::noinline]] void operator delete(void* block) noexcept { warpsmith::python::release_block(block); }
+[[gnu::noinline]] void* operator new(std::size_t bytes) { return warpsmith::own_spare_blocks().take(bytes); }
+[[gnu::noinline]] void operator delete(void* block) noexcept { warpsmith::release_block(block); }
 [[gnu::noinline]] void operator delete(void* block, std::size_t bytes) noexcept {
-  warpsmith::python::own_spare_blocks().give(block, bytes);
+  warpsmith::own_spare_blocks().give(block, bytes);
 }
 
 #endif
