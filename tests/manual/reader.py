@@ -60,12 +60,13 @@ def blocks_of(page):
     blocks, notes = [], []
     for token in MarkdownIt().parse(page.read_text()):
         if token.type == "html_block":
-            notes += re.findall(r"<!-- (prints|fails|run by): (.*?) -->", token.content)
+            notes += re.findall(r"<!--\s*([a-z ]+): (.*?)\s*-->", token.content, re.DOTALL)
         elif token.type in ("fence", "code_block"):
             title = re.search(r'title="(.*?)"', token.info)
             language = token.info.partition(" ")[0]
             blocks.append(Block(token.map[0] + 1, language, title and title[1], token.content, notes))
             notes = []
+    assert not notes, f"{page}: no block follows {notes}"
     return blocks
 
 
@@ -132,6 +133,9 @@ def follow(page, folder, environment):
         try:
             for index, block in enumerate(blocks):
                 where = f"{page}:{block.line}"
+                is_run = block.language in ("sh", "python") and not block.title and not block.noted("run by")
+                heeded = block.noted("prints", "fails") if is_run else block.noted("run by")
+                assert len(heeded) == len(block.notes), f"{where}: a comment before this block has no effect"
                 if block.noted("run by"):
                     [file] = block.noted("run by")
                     assert commands_in(block.text) <= commands_in((ROOT / file).read_text()), f"{where}: not in {file}"
@@ -141,12 +145,10 @@ def follow(page, folder, environment):
                     assert ("cmake" if file.name == "CMakeLists.txt" else file.stem) in later, f"{where}: never used"
                     file.parent.mkdir(parents=True, exist_ok=True)
                     file.write_text(block.text)
-                elif block.language in ("sh", "python"):
+                elif is_run:
                     went_well, output = reader.run(block)
                     assert went_well, f"{where}: it did not go as the page says:\n{output}"
-                    for text in block.noted("prints", "fails") + re.findall(
-                        r"^ *print\(.*\)  # (.*)", block.text, re.M
-                    ):
+                    for text in heeded + re.findall(r"^ *print\(.*\)  # (.*)", block.text, re.MULTILINE):
                         assert text in output, f"{where}: no {text!r} in:\n{output}"
                 else:
                     assert not runs_everything, f"{where}: nothing runs this block"

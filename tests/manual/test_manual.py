@@ -56,6 +56,9 @@ def test_it_goes_as_the_page_says(page, environment, tmp_path):
         ("<!-- fails: x -->\n```python\nprint('x')\n```", "did not go"),
         ("<!-- run by: .ci/run -->\n```sh\nscripts/other\n```", "not in .ci/run"),
         ('```c title="unused.c"\nint x;\n```', "never used"),
+        ("<!-- print: x -->\n```sh\ntrue\n```", "no effect"),
+        ('<!-- prints: x -->\n```sh title="a.sh"\ntrue\n```', "no effect"),
+        ("```sh\ntrue\n```\n<!-- prints: x -->", "no block follows"),
         ("    indented", "nothing runs"),
     ],
 )
