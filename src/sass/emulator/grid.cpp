@@ -82,7 +82,10 @@ void Grid::work(std::atomic<std::uint64_t>& running) {
   const auto cluster = std::make_unique<Cluster>(*this);
   running = 0;
   try {
-    while ((running = next_cluster_++) < std::min(clusters_.count(), failed_cluster_.load())) cluster->run(running);
+    for (running = next_cluster_++; running < std::min(clusters_.count(), failed_cluster_.load());
+         running = next_cluster_++) {
+      cluster->run(running);
+    }
   } catch (const Cancelled&) {
     // The failure that counts is an earlier cluster's.
   } catch (...) {

@@ -113,8 +113,9 @@ class Allocator {
   const NextWrites& writes_;
   ByName<std::vector<Slot>> slots_;
   std::array<std::uint64_t, kSlots / 64 + 1> free_{};
-  std::array<Time, kSlots> taken_from_{};  // The start of the earliest range that has been put there.
-  int end_ = kFirstGeneralSlot;            // One past the last slot that the budget allows so far.
+  // The start of the earliest range that has been put there. kNoSlot is never free, but GCC 14 cannot tell.
+  std::array<Time, kSlots + 1> taken_from_{};
+  int end_ = kFirstGeneralSlot;  // One past the last slot that the budget allows so far.
   Shortage shortage_ = Shortage::kNone;
 };
 
