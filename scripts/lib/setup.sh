@@ -1,6 +1,7 @@
 # Shared by quickstart, test and bench, which source it from the repository's root.
 
-build_packages=(g++ cmake ninja-build libfmt-dev libssl-dev libhwy-dev nlohmann-json3-dev libcli11-dev liblz4-dev
+# make is for the applications of the manual, which use CMake's default generator.
+build_packages=(g++ cmake make ninja-build libfmt-dev libssl-dev libhwy-dev nlohmann-json3-dev libcli11-dev liblz4-dev
   libzstd-dev libonig-dev libutf8proc-dev libzip-dev)
 [[ $(uname -m) != x86_64 ]] || build_packages+=(libxbyak-dev)
 test_packages=(git python3 python3-dev python3-venv libgtest-dev libgmock-dev libbenchmark-dev libmpfr-dev clang clang-format
