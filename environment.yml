@@ -9,7 +9,7 @@ dependencies:
   - sysroot_linux-64=2.28
   - cmake
   - ninja
-  - python
+  - python=3.14
   - pip
 
   - cli11

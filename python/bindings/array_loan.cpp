@@ -19,13 +19,13 @@ bool is_code(PyObject* value) {
 }
 
 bool has_attribute_dict(nb::handle value) {
-  static const nb::handle name = interned_name("__dictoffset__").release();
+  static const nb::handle name = kept_name("__dictoffset__");
   return nb::cast<Py_ssize_t>(nb::getattr(value.type(), name)) != 0;
 }
 
 // Invalid if the cell is empty.
 nb::object contents_of(nb::handle cell) {
-  static const nb::handle name = interned_name("cell_contents").release();
+  static const nb::handle name = kept_name("cell_contents");
   return nb::getattr(cell, name, nb::handle{});
 }
 

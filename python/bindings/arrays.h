@@ -63,6 +63,6 @@ lazy::Array* if_spent(nb::handle value);
 void require_writable(const BoundArray& target);
 
 // An attribute's name, to keep in a static variable.
-inline nb::handle kept_name(const char* name) { return PyUnicode_InternFromString(name); }
+inline nb::handle kept_name(const char* name) { return interned_name(name).release(); }
 
 }  // namespace warpsmith::python

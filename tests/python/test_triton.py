@@ -416,7 +416,7 @@ def test_triton_is_imported_only_by_a_call_and_its_lack_is_explained(run_python)
             emulate()
         except warpsmith.Error as error:
             print(error)"""
-    assert re.match(r"error\[WS-TRITON-001\].*warpsmith\[triton\]", run_python("-c", script))
+    assert re.match(r"error\[WS-TRITON-001\].*pip install --upgrade triton", run_python("-c", script))
 
 
 def test_pytorchs_tensors(run_cases, torch_programs, cache):
